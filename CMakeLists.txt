@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.18)
+project(inferprof VERSION 0.1.0 LANGUAGES C)
+
+option(IFP_BUILD_TESTS "Build the tests" ON)
+option(IFP_WERROR "Treat compiler warnings as errors" OFF)
+option(IFP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(IFP_LIBFUZZER "Link the fuzz targets with libFuzzer (needs clang)" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+add_subdirectory(core/base)
+add_subdirectory(core/topology)
+add_subdirectory(core/text)
+add_subdirectory(core/model)
+add_subdirectory(core/kernels)
+add_subdirectory(core/runtime)
+add_subdirectory(probes/profile)
+add_subdirectory(probes)
+add_subdirectory(analyzers)
+add_subdirectory(reports)
+add_subdirectory(workflows)
+add_subdirectory(cli)
+
+if(IFP_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

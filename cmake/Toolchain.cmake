@@ -1,0 +1,25 @@
+# Compiler settings shared by every target.
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE IFP_VERSION="${PROJECT_VERSION}")
+
+# Without contraction, a multiply-add is fused only where the code says so, and results do not
+# depend on the compiler's mood.
+add_compile_options(-ffp-contract=off
+    -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef)
+
+if(IFP_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(IFP_SANITIZE)
+    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+if(IFP_LIBFUZZER)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()

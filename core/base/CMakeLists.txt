@@ -1,0 +1,4 @@
+ifp_add_layer(base
+    SOURCES clock.c file.c memory.c status.c text.c
+    USES m
+    PRIVATE_USES Threads::Threads)

@@ -1,0 +1,42 @@
+/* Reading whole files, and writing files that appear whole or not at all. */
+#ifndef INFERPROF_FILE_H
+#define INFERPROF_FILE_H
+
+#include <inferprof/text.h>
+#include <stdio.h>
+
+/**
+ * Appends a file's bytes to *content, which the caller releases whatever the outcome. Works on
+ * pipes and /proc. A file of more than `limit_bytes` is IFP_ERR_LIMIT.
+ */
+IFP_API ifp_status ifp_file_read(const char *path, size_t limit_bytes, ifp_text *content,
+                                 ifp_error *err);
+
+/** As `mkdir -p`. */
+IFP_API ifp_status ifp_make_directories(const char *path, ifp_error *err);
+
+typedef enum {
+    IFP_OUTPUT_REPLACE, /* the user named this path, or it is in our cache */
+    IFP_OUTPUT_NEW,     /* we chose the name: fail rather than replace a file */
+} ifp_output_mode;
+
+/** Write to `stream`; the bytes go to a temporary file beside the path until the commit. */
+typedef struct {
+    FILE *stream;
+    char *path;
+    char *temporary; /* NULL when the path is a device or a pipe, which is written directly */
+    ifp_output_mode mode;
+} ifp_output;
+
+/** After success, end with exactly one of ifp_output_commit() and ifp_output_discard(). */
+IFP_API ifp_status ifp_output_open(const char *path, ifp_output_mode mode, ifp_output *out,
+                                   ifp_error *err);
+/** Reports any write error on the stream; on failure the old file, if any, is untouched. */
+IFP_API ifp_status ifp_output_commit(ifp_output *output, ifp_error *err);
+IFP_API void ifp_output_discard(ifp_output *output);
+
+/** Open, write and commit in one. */
+IFP_API ifp_status ifp_file_write(const char *path, ifp_output_mode mode, const void *bytes,
+                                  size_t length, ifp_error *err);
+
+#endif

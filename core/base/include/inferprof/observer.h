@@ -1,0 +1,33 @@
+/* The engine's one hook. The engine emits these events and knows nothing of who listens. */
+#ifndef INFERPROF_OBSERVER_H
+#define INFERPROF_OBSERVER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/**
+ * One thread's part in one step: work, then a wait at the barrier that ends the step. Every thread
+ * of a team emits the same sequence of steps, and each span starts where the thread's last one
+ * ended, so a thread's spans cover a phase without gaps. Times are ifp_ticks().
+ */
+typedef struct {
+    uint64_t start;
+    uint64_t arrival; /* at the barrier */
+    uint64_t end;
+    uint64_t spin;  /* the part of end - arrival that the thread spent on a CPU */
+    uint64_t bytes; /* of weights and KV cache, that this thread had to read */
+    uint64_t ops;   /* a multiply-add counts as two */
+    int32_t layer;  /* -1 outside the layers */
+    uint16_t kernel;
+    bool serial;       /* only thread 0 has work in this step */
+    bool arrived_last; /* true for exactly one thread of each step */
+} ifp_span;
+
+typedef struct {
+    /* Called by team member `thread` after each of its spans; must not block. A thread may make
+     * this call late, but always before it arrives at its next barrier. */
+    void (*span)(void *context, unsigned thread, const ifp_span *span);
+    void *context;
+} ifp_observer;
+
+#endif

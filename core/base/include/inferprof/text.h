@@ -1,0 +1,47 @@
+/* A growing byte string, and the text helpers that several layers need. */
+#ifndef INFERPROF_TEXT_H
+#define INFERPROF_TEXT_H
+
+#include <inferprof/status.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/** Start from {0}. Appending after a failed allocation does nothing: check `failed` at the end. */
+typedef struct {
+    char *data; /* ends with a NUL; NULL until the first append */
+    size_t length;
+    size_t capacity;
+    bool failed;
+} ifp_text;
+
+IFP_API void ifp_text_append(ifp_text *text, const void *bytes, size_t length);
+IFP_API void ifp_text_puts(ifp_text *text, const char *string);
+IFP_API void ifp_text_putc(ifp_text *text, char byte);
+IFP_API void ifp_text_printf(ifp_text *text, const char *format, ...) IFP_PRINTF(2, 3);
+/** Appends `word` so that a POSIX shell reads it back as that one word. */
+IFP_API void ifp_text_shell_word(ifp_text *text, const char *word);
+/** Appends the NULL-terminated `words` as a shell line. */
+IFP_API void ifp_text_shell_line(ifp_text *text, const char *const *words);
+/** Empties the text and keeps its memory. */
+IFP_API void ifp_text_clear(ifp_text *text);
+IFP_API void ifp_text_release(ifp_text *text);
+
+static inline const char *ifp_text_string(const ifp_text *text)
+{
+    return text->data ? text->data : "";
+}
+
+/** The length, 1 to 4, of the well-formed UTF-8 character at `bytes`; 0 if there is none. */
+IFP_API size_t ifp_utf8_decode(const char *bytes, size_t available, uint32_t *code_point);
+/** Writes 1 to 4 bytes and returns how many. */
+IFP_API size_t ifp_utf8_encode(uint32_t code_point, char bytes[4]);
+
+/** A size for people, such as "8.54 GB" (powers of 1000). Use as ifp_format_bytes(n).text. */
+typedef struct {
+    char text[24];
+} ifp_short_text;
+
+IFP_API ifp_short_text ifp_format_bytes(double bytes);
+
+#endif

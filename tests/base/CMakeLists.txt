@@ -1,0 +1,1 @@
+ifp_add_test(base SOURCES test_base.c)

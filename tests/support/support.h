@@ -1,0 +1,58 @@
+/* cmocka, and what the tests share. */
+#ifndef TESTS_SUPPORT_H
+#define TESTS_SUPPORT_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <inferprof/file.h>
+#include <inferprof/status.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* cmocka leaves a failed test by longjmp, which the analyser cannot see; abort() tells it. */
+#define require(condition, ...)                                                                    \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            fail_msg(__VA_ARGS__);                                                                 \
+            abort();                                                                               \
+        }                                                                                          \
+    } while (0)
+
+/** The error that assert_ok() and assert_fails() expect a call to fill. */
+extern ifp_error test_error;
+
+#define assert_ok(call) require((call) == IFP_OK, "%s: %s", #call, test_error.message)
+
+#define assert_fails(call, expected_status, message_part)                                          \
+    do {                                                                                           \
+        assert_int_equal((call), (expected_status));                                               \
+        assert_contains(test_error.message, message_part);                                         \
+    } while (0)
+
+#define assert_contains(text, part)                                                                \
+    require(strstr(text, part), "\"%s\" is not in \"%.2000s\"", part, text)
+
+/** Fails on NaN. */
+#define assert_near(actual, expected, tolerance)                                                   \
+    require(fabs((double)(actual) - (double)(expected)) <= (tolerance), "%s is %.9g, not %.9g",    \
+            #actual, (double)(actual), (double)(expected))
+
+/** A path in this program's scratch folder. The string and the folder go when the program ends. */
+const char *test_path(const char *format, ...) IFP_PRINTF(1, 2);
+
+/** Writes a scratch file, making its folders, and returns its path. */
+const char *test_write(const char *name, const void *bytes, size_t length);
+const char *test_write_text(const char *name, const char *text);
+
+/** A path under $INFERPROF_TEST_DATA. Skips the calling test, saying so, if it is absent. */
+const char *test_data_path(const char *name);
+
+/** $INFERPROF_TEST_MODEL, a Hugging Face folder of SmolLM2-135M-Instruct. Skips likewise. */
+const char *test_model_folder(void);
+
+#endif
