@@ -1,0 +1,70 @@
+/* Everything that a report shows, computed from one profile. Reports only lay it out. */
+#ifndef INFERPROF_ANALYSIS_H
+#define INFERPROF_ANALYSIS_H
+
+#include <inferprof/memory.h>
+#include <inferprof/table.h>
+
+typedef enum {
+    IFP_CHART_LINES,        /* x is a number */
+    IFP_CHART_STACKED_BARS, /* x is a label; one bar a row */
+    IFP_CHART_TIMELINE,     /* one box a row, from x to y[0], in lane y[1], coloured by y[2] */
+} ifp_chart_kind;
+
+/** A plot of some columns of a table. */
+typedef struct {
+    const char *title;
+    const char *help;
+    ifp_chart_kind kind;
+    const ifp_table *table;
+    const char *x;    /* a column key */
+    const char *y[8]; /* column keys, one a series; NULL after the last */
+    const char *y_title;
+} ifp_chart;
+
+/** Tables and charts on one subject, in reading order. */
+typedef struct {
+    const char *key;
+    const char *title;
+    const char *help;
+    const ifp_table *const *tables;
+    size_t table_count;
+    const ifp_chart *charts;
+    size_t chart_count;
+} ifp_section;
+
+/** A headline number. */
+typedef struct {
+    ifp_column column;
+    ifp_cell value;
+    const char *detail; /* a few words of context; may be NULL */
+} ifp_figure;
+
+typedef struct {
+    const char *title;          /* the model, or else the program */
+    const char *subtitle;       /* threads, instruction set, host */
+    const char *const *notices; /* must be seen: synthetic weights, a failed or incomplete run */
+    size_t notice_count;
+    const char *const *verdicts; /* the answer, in a few sentences */
+    size_t verdict_count;
+    const ifp_figure *figures;
+    size_t figure_count;
+    const ifp_table *const *brief; /* short tables for the one-screen summary */
+    size_t brief_count;
+    const ifp_section *sections; /* what people read */
+    size_t section_count;
+    const ifp_table *const *tables; /* what programs read: JSON's keys and the CSV files */
+    size_t table_count;
+    /* A tree of node > socket > NUMA node > cache > core > CPU, to draw the machine from. Columns:
+     * kind ("node", "socket", "numa", "cache", "core", "cpu"), label, allowed, busy_pct (of the
+     * run's wall time), threads (short names of those that ran there, the longest first). */
+    const ifp_table *machine;
+    ifp_arena memory;
+} ifp_analysis;
+
+IFP_API void ifp_analysis_free(ifp_analysis *analysis);
+
+/** One of `tables`, or NULL. */
+IFP_API const ifp_table *ifp_analysis_table(const ifp_analysis *analysis, const char *key);
+
+#endif

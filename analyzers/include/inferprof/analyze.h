@@ -1,0 +1,11 @@
+/* From a profile to its analysis: a pure function. */
+#ifndef INFERPROF_ANALYZE_H
+#define INFERPROF_ANALYZE_H
+
+#include <inferprof/analysis.h>
+#include <inferprof/profile.h>
+
+/** *out refers to `profile`, which must outlive it. Release it with ifp_analysis_free(). */
+IFP_API ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error *err);
+
+#endif

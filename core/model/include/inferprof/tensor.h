@@ -1,0 +1,45 @@
+/* Tensor types and their layout in a GGUF file. */
+#ifndef INFERPROF_TENSOR_H
+#define INFERPROF_TENSOR_H
+
+#include <inferprof/status.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/** The values are GGUF's. */
+typedef enum {
+    IFP_TYPE_F32 = 0,
+    IFP_TYPE_F16 = 1,
+    IFP_TYPE_Q8_0 = 8,
+    IFP_TYPE_BF16 = 30,
+} ifp_tensor_type;
+
+typedef struct {
+    uint16_t scale; /* IEEE half */
+    int8_t values[32];
+} ifp_block_q8_0;
+
+/** One function table per weight format. Counts are multiples of `block_weights`. */
+typedef struct {
+    ifp_tensor_type type;
+    const char *name; /* "Q8_0" */
+    size_t block_weights;
+    size_t block_bytes;
+    void (*to_float)(const void *blocks, float *values, size_t count);
+    void (*from_float)(const float *values, void *blocks, size_t count);
+} ifp_type_info;
+
+/** NULL for a type that we cannot compute with. */
+IFP_API const ifp_type_info *ifp_type_lookup(uint32_t type);
+
+/** A matrix of `rows` outputs by `columns` inputs. A vector has one row. */
+typedef struct {
+    const char *name; /* as in GGUF: "blk.0.attn_q.weight" */
+    const ifp_type_info *type;
+    size_t rows;
+    size_t columns;
+    size_t row_bytes;
+    uint64_t origin; /* where the model finds the data: a file offset, or a seed */
+} ifp_tensor;
+
+#endif

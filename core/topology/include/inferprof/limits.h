@@ -1,0 +1,24 @@
+/* What this process may use. hwloc knows the CPUs; quotas come from the cgroup files. */
+#ifndef INFERPROF_LIMITS_H
+#define INFERPROF_LIMITS_H
+
+#include <inferprof/status.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    double cpu_quota;                /* in CPUs, the tightest on the way to the root; NAN if none */
+    uint64_t memory_available_bytes; /* UINT64_MAX if nothing says */
+    const char *memory_bound;        /* what sets it, as a phrase: "the cgroup's limit" */
+} ifp_limits;
+
+/** Reads /proc and /sys under `root`: "" for this machine. A file that is absent sets no limit. */
+IFP_API ifp_limits ifp_limits_read(const char *root);
+
+/**
+ * One thread for each physical core that has one of `cpus` (operating system numbers), within this
+ * process's CPU quota, and at least 1.
+ */
+IFP_API unsigned ifp_default_thread_count(const unsigned *cpus, size_t cpu_count);
+
+#endif

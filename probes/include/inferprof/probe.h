@@ -1,0 +1,55 @@
+/*
+ * Kernel probes, inside the measured process. They add up a team's spans in memory that the
+ * recorder shares, so what was measured survives a crash of this process.
+ *
+ * Call everything but ifp_probe_join() from the team's thread 0. No call fails: what does not fit
+ * is counted, and reported in the profile. Every function accepts a NULL probe and does nothing.
+ */
+#ifndef INFERPROF_PROBE_H
+#define INFERPROF_PROBE_H
+
+#include <inferprof/observer.h>
+#include <inferprof/status.h>
+#include <stddef.h>
+
+typedef struct ifp_probe ifp_probe;
+
+typedef struct {
+    size_t size; /* sizeof this struct */
+    unsigned threads;
+    unsigned layers;
+    const char *const *kernel_names; /* indexed by ifp_span.kernel; copied */
+    unsigned kernel_count;
+} ifp_probe_options;
+
+/**
+ * Connects to the recorder that watches this process. Without one the probe works the same, at
+ * the same cost, and nobody reads it. Close it after the team has emitted its last span.
+ */
+IFP_API ifp_status ifp_probe_open(const ifp_probe_options *options, ifp_probe **out,
+                                  ifp_error *err);
+IFP_API void ifp_probe_close(ifp_probe *probe);
+
+/** The hook to give to the engine. It takes no lock, allocates nothing and makes no system call. */
+IFP_API const ifp_observer *ifp_probe_observer(ifp_probe *probe);
+
+/** Each team member calls this once, itself, before its first span. `requested_cpus` may be NULL.
+ */
+IFP_API void ifp_probe_join(ifp_probe *probe, unsigned member, const char *requested_cpus);
+
+/** Saves a line of the run's configuration; `scope` is "model" or "engine". */
+IFP_API void ifp_probe_setting(ifp_probe *probe, const char *scope, const char *key,
+                               const char *value);
+
+/*
+ * Phases follow one another, and hold passes. Each call takes its instant in ifp_ticks(), and is
+ * made between steps. A span belongs to the phase and pass that were open when its step began,
+ * even if another thread reports it later. Phases and passes are recorded whether or not the
+ * observer is in use.
+ */
+IFP_API void ifp_probe_phase_begin(ifp_probe *probe, const char *name, uint64_t ticks);
+IFP_API void ifp_probe_phase_end(ifp_probe *probe, uint64_t ticks);
+/** Ends a pass, which began at the end of the one before or with the phase. */
+IFP_API void ifp_probe_pass_end(ifp_probe *probe, uint64_t tokens, uint64_t ticks);
+
+#endif

@@ -1,0 +1,32 @@
+/* Runs a program as a child, watches its threads and probes, and writes the profile. */
+#ifndef INFERPROF_RECORDER_H
+#define INFERPROF_RECORDER_H
+
+#include <inferprof/file.h>
+
+typedef struct {
+    size_t size;             /* sizeof this struct */
+    const char *const *argv; /* NULL-terminated; argv[0] is looked up as a shell would */
+    const char *command;     /* the shell line that the profile shows; NULL: made from argv */
+    const char *profile_path;
+    ifp_output_mode profile_mode;
+    /* Leave no profile, and an old file untouched, if the program ends without having opened a
+     * probe: our engine does that when it refuses its input. */
+    bool needs_probe;
+} ifp_record_options;
+
+typedef struct {
+    int exit_code; /* the program's; 128 + the signal, if one ended it */
+    int signal;    /* that ended it, or 0 */
+    bool saved;    /* there is a profile at profile_path */
+} ifp_record_result;
+
+/**
+ * Returns when the program has ended. A program that fails is not an error of this call. The
+ * program inherits our streams, affinity mask and signal dispositions. Meanwhile SIGINT, SIGTERM
+ * and SIGHUP reach the program once, and do not end the caller.
+ */
+IFP_API ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out,
+                              ifp_error *err);
+
+#endif

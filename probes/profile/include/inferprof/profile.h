@@ -1,0 +1,186 @@
+/*
+ * A profile in memory: one array of rows for each table of the file (docs/profile-schema.md).
+ *
+ * Unknown is never zero: it is NAN in a double, IFP_UNKNOWN in an integer and NULL in text. Times
+ * are seconds; a `start_s` or `end_s` counts from the start of the run. CPUs are the operating
+ * system's numbers, and sets of them are lists such as "0-3,8".
+ *
+ * Rows name each other by `id`. In a loaded profile an id is the row's index in its array, and
+ * every reference is in range or, where a comment allows it, IFP_UNKNOWN.
+ */
+#ifndef INFERPROF_PROFILE_H
+#define INFERPROF_PROFILE_H
+
+#include <inferprof/memory.h>
+#include <stdint.h>
+
+#define IFP_UNKNOWN (-1)
+
+typedef struct {
+    const char *version;  /* of the inferprof that recorded it */
+    const char *command;  /* a shell line */
+    const char *launcher; /* "mpirun", "srun"; NULL when started directly */
+    const char *directory;
+    const char *started_at; /* ISO 8601, UTC */
+    double wall_s;
+    int64_t exit_code;          /* 128 + the signal, if one ended the program */
+    int64_t complete;           /* 0 if recording stopped before the program did */
+    const char *collector;      /* "perf_event" or "proc" */
+    const char *collector_note; /* why this one, what it cannot see, and the remedy */
+    int64_t lost_events;
+} ifp_run_row;
+
+typedef struct {
+    int64_t id;
+    const char *host;
+    const char *system; /* "Linux 6.1.0 x86_64" */
+    const char *cpu_model;
+    const char *topology_xml; /* hwloc's */
+    const char *allowed_cpus; /* of the command when it started */
+    double cpu_quota;         /* in CPUs; NAN when there is none */
+    int64_t memory_bytes;
+} ifp_node_row;
+
+typedef struct {
+    int64_t id;
+    int64_t node;
+    int64_t pid;
+    int64_t parent_pid;
+    const char *name;
+    const char *command;
+    double start_s, end_s;
+} ifp_process_row;
+
+typedef struct {
+    int64_t process;
+    const char *scope; /* "environment", "model" or "engine" */
+    const char *key;
+    const char *value;
+} ifp_setting_row;
+
+/** What the operating system saw of a thread. */
+typedef struct {
+    int64_t id;
+    int64_t process;
+    int64_t tid;
+    const char *name;
+    double start_s, end_s;
+    double cpu_s; /* spinning included */
+    double runqueue_s;
+    double max_same_cpu_s; /* the longest stretch of wall time without a move to another CPU */
+    int64_t migrations;
+    int64_t preemptions;
+    const char *allowed_cpus; /* the mask that it ran under longest */
+} ifp_thread_row;
+
+typedef struct {
+    int64_t thread;
+    int64_t cpu;
+    double time_s;
+} ifp_thread_cpu_row;
+
+/** A thread's place in an instrumented team. Only these threads have a known spin time. */
+typedef struct {
+    int64_t thread;
+    int64_t member;             /* the OpenMP thread number */
+    const char *requested_cpus; /* its OpenMP place; NULL when no binding was asked for */
+} ifp_worker_row;
+
+typedef struct {
+    int64_t id;
+    int64_t process;
+    const char *name; /* "load", "prefill", "decode", ... */
+    double start_s;
+    double time_s;
+    int64_t tokens;
+    int64_t passes; /* each pass over the model handles one or more tokens */
+} ifp_phase_row;
+
+/**
+ * Exact totals of one thread's spans (observer.h) for one kernel, layer and phase. Every thread of
+ * a team takes part in every step, so their `calls` are equal.
+ */
+typedef struct {
+    int64_t phase;
+    int64_t thread;
+    const char *kernel;
+    int64_t layer;  /* IFP_UNKNOWN outside the layers */
+    int64_t serial; /* 1 if only the team's first thread works in this kernel */
+    int64_t calls;
+    double work_s; /* wall time until arrival at the barrier */
+    double wait_s; /* wall time at the barrier */
+    double spin_s; /* the part of wait_s spent on a CPU */
+    /* Summed over the team's rows, this is the sum over steps of the longest work_s that any
+     * thread had in the step. One row's value means nothing alone. */
+    double longest_s;
+    int64_t last_arrivals; /* steps in which this thread reached the barrier last */
+    int64_t bytes;
+    int64_t ops;
+} ifp_kernel_row;
+
+/** One pass over the model; in decode, one token. Bounded: see `omissions`. */
+typedef struct {
+    int64_t phase;
+    int64_t number; /* from 0 within the phase */
+    int64_t tokens;
+    double start_s;
+    double time_s;
+    double work_s, wait_s; /* means over the team */
+} ifp_pass_row;
+
+/** A histogram of the time_s of all passes, however many. Bins are at most 1% wide. */
+typedef struct {
+    int64_t phase;
+    double low_s, high_s;
+    int64_t passes;
+} ifp_latency_row;
+
+/** The detailed timeline. Bounded: see `omissions`. */
+typedef struct {
+    int64_t phase;
+    int64_t thread;
+    int64_t pass; /* its number; IFP_UNKNOWN outside a pass */
+    const char *kernel;
+    int64_t layer;
+    double start_s, work_s, wait_s;
+    int64_t bytes;
+    int64_t ops;
+} ifp_span_row;
+
+/** What a bounded table left out. */
+typedef struct {
+    int64_t process;
+    const char *subject; /* the table's name */
+    int64_t kept;
+    int64_t dropped;
+    const char *rule; /* a sentence that says which rows were kept */
+} ifp_omission_row;
+
+#define IFP_ROWS(type)                                                                             \
+    struct {                                                                                       \
+        const type *rows;                                                                          \
+        size_t count;                                                                              \
+    }
+
+typedef struct {
+    ifp_run_row run;
+    IFP_ROWS(ifp_node_row) nodes;
+    IFP_ROWS(ifp_process_row) processes;
+    IFP_ROWS(ifp_setting_row) settings;
+    IFP_ROWS(ifp_thread_row) threads;
+    IFP_ROWS(ifp_thread_cpu_row) thread_cpus;
+    IFP_ROWS(ifp_worker_row) workers;
+    IFP_ROWS(ifp_phase_row) phases;
+    IFP_ROWS(ifp_kernel_row) kernels;
+    IFP_ROWS(ifp_pass_row) passes;
+    IFP_ROWS(ifp_latency_row) latencies;
+    IFP_ROWS(ifp_span_row) spans;
+    IFP_ROWS(ifp_omission_row) omissions;
+    ifp_arena memory;
+} ifp_profile;
+
+/** Reads and checks a whole profile. Release *out with ifp_profile_free(). */
+IFP_API ifp_status ifp_profile_load(const char *path, ifp_profile **out, ifp_error *err);
+IFP_API void ifp_profile_free(ifp_profile *profile);
+
+#endif

@@ -1,0 +1,44 @@
+/* The one writer of a profile file. What has been committed survives the writer's death. */
+#ifndef INFERPROF_PROFILE_WRITER_H
+#define INFERPROF_PROFILE_WRITER_H
+
+#include <inferprof/file.h>
+#include <inferprof/profile.h>
+
+typedef struct ifp_profile_writer ifp_profile_writer;
+
+/** Each takes the row type of the same name in profile.h. */
+typedef enum {
+    IFP_ROW_RUN,
+    IFP_ROW_NODE,
+    IFP_ROW_PROCESS,
+    IFP_ROW_SETTING,
+    IFP_ROW_THREAD,
+    IFP_ROW_THREAD_CPU,
+    IFP_ROW_WORKER,
+    IFP_ROW_PHASE,
+    IFP_ROW_KERNEL,
+    IFP_ROW_PASS,
+    IFP_ROW_LATENCY,
+    IFP_ROW_SPAN,
+    IFP_ROW_OMISSION,
+} ifp_row_kind;
+
+/**
+ * Nothing appears at `path`, and an old file there stays as it is, until the first commit. End
+ * with ifp_profile_writer_close().
+ */
+IFP_API ifp_status ifp_profile_writer_open(const char *path, ifp_output_mode mode,
+                                           ifp_profile_writer **out, ifp_error *err);
+
+/**
+ * Adds a row, or replaces the one with the same key. Ids count up from 0 in each table. After a
+ * failure this does nothing, and the next commit reports the failure.
+ */
+IFP_API void ifp_profile_writer_put(ifp_profile_writer *writer, ifp_row_kind kind, const void *row);
+IFP_API ifp_status ifp_profile_writer_commit(ifp_profile_writer *writer, ifp_error *err);
+
+/** Drops what was put since the last commit. */
+IFP_API void ifp_profile_writer_close(ifp_profile_writer *writer);
+
+#endif

@@ -1,0 +1,28 @@
+/* An analysis, laid out for people or for programs. No metric is computed here. */
+#ifndef INFERPROF_REPORT_H
+#define INFERPROF_REPORT_H
+
+#include <inferprof/analysis.h>
+#include <stdio.h>
+
+typedef enum {
+    IFP_REPORT_SUMMARY, /* one screen of text */
+    IFP_REPORT_TEXT,
+    IFP_REPORT_HTML,
+    IFP_REPORT_JSON,
+    IFP_REPORT_CSV,
+} ifp_report_format;
+
+typedef struct {
+    size_t size; /* sizeof this struct */
+    ifp_report_format format;
+    const char *table; /* text, JSON and CSV: only the table with this key; NULL for all */
+    unsigned columns;  /* of the terminal; 0 for 100 */
+    bool colour;       /* text may use terminal colours */
+} ifp_report_options;
+
+/** The caller checks `stream` for write errors. */
+IFP_API ifp_status ifp_report_write(const ifp_analysis *analysis, const ifp_report_options *options,
+                                    FILE *stream, ifp_error *err);
+
+#endif
