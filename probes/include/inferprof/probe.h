@@ -42,10 +42,10 @@ IFP_API void ifp_probe_setting(ifp_probe *probe, const char *scope, const char *
                                const char *value);
 
 /*
- * Phases follow one another, and hold passes. Each call takes its instant in ifp_ticks(), and is
- * made between steps. A span belongs to the phase and pass that were open when its step began,
- * even if another thread reports it later. Phases and passes are recorded whether or not the
- * observer is in use.
+ * Phases follow one another, and hold passes. Each call takes its instant in ifp_ticks(). All spans
+ * of a step belong to the phase and pass that were open when thread 0 reported its own, though
+ * another thread may report later. Phases and passes are recorded whether or not the observer is in
+ * use; a step is reported by all of the team or by none.
  */
 IFP_API void ifp_probe_phase_begin(ifp_probe *probe, const char *name, uint64_t ticks);
 IFP_API void ifp_probe_phase_end(ifp_probe *probe, uint64_t ticks);

@@ -24,8 +24,7 @@ typedef struct {
 } ifp_span;
 
 typedef struct {
-    /* Called by team member `thread` after each of its spans; must not block. A thread may make
-     * this call late, but always before it arrives at its next barrier. */
+    /* Called by team member `thread` as it leaves each barrier; must not block. */
     void (*span)(void *context, unsigned thread, const ifp_span *span);
     void *context;
 } ifp_observer;
