@@ -15,6 +15,9 @@ typedef struct {
 /** Reads /proc and /sys under `root`: "" for this machine. A file that is absent sets no limit. */
 IFP_API ifp_limits ifp_limits_read(const char *root);
 
+/** `cores` or the quota rounded down, whichever is less, and at least 1. The quota may be NAN. */
+IFP_API unsigned ifp_threads_within_quota(size_t cores, double cpu_quota);
+
 /**
  * One thread for each physical core that has one of `cpus` (operating system numbers), within this
  * process's CPU quota, and at least 1.

@@ -1,0 +1,154 @@
+#include "describe.h"
+
+#include <hwloc.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The attributes that describe a kind of machine. All others go, since they may identify one. */
+static const char *const kept_attributes[] = {
+    "Architecture", "Backend",        "CoreType",       "CPUArchitecture",  "CPUFamilyNumber",
+    "CPUModel",     "CPUImplementer", "CPUModelNumber", "CPUPart",          "CPURevision",
+    "CPUStepping",  "CPUVariant",     "CPUVendor",      "FrequencyBaseMHz", "FrequencyMaxMHz",
+    "Inclusive",    "LinuxCapacity",  "OSName",         "OSRelease",        "hwlocVersion",
+};
+
+static bool is_kept(const char *line)
+{
+    static const char opening[] = "<info name=\"";
+    line += strspn(line, " ");
+    if (strncmp(line, opening, strlen(opening)) != 0)
+        return true;
+    const char *name = line + strlen(opening);
+    size_t length = strcspn(name, "\"");
+    for (size_t i = 0; i < IFP_COUNT(kept_attributes); i++)
+        if (strlen(kept_attributes[i]) == length && memcmp(name, kept_attributes[i], length) == 0)
+            return true;
+    return false;
+}
+
+/* hwloc 2 has no call that removes an attribute, but it writes each on a line of its own. */
+static ifp_status export_xml(hwloc_topology_t machine, ifp_description *description)
+{
+    char *xml;
+    int bytes;
+    if (hwloc_topology_export_xmlbuffer(machine, &xml, &bytes, 0) != 0)
+        return IFP_ERR_FORMAT;
+    bool fits = (size_t)bytes < sizeof description->xml;
+    char *end = description->xml;
+    for (const char *line = xml; fits && *line;) {
+        size_t length = strcspn(line, "\n");
+        length += line[length] == '\n';
+        if (is_kept(line))
+            end = mempcpy(end, line, length);
+        line += length;
+    }
+    hwloc_free_xmlbuffer(machine, xml);
+    return fits ? IFP_OK : IFP_ERR_LIMIT;
+}
+
+static hwloc_obj_t last_level_cache(hwloc_obj_t cpu)
+{
+    hwloc_obj_t cache = NULL;
+    for (hwloc_obj_t above = cpu->parent; above; above = above->parent)
+        if (hwloc_obj_type_is_dcache(above->type))
+            cache = above;
+    return cache;
+}
+
+/* The nearest node. Where several are as near, as with HBM, hwloc lists ordinary memory first. */
+static int numa_node_of(hwloc_obj_t cpu)
+{
+    hwloc_obj_t holder = cpu;
+    while (holder && !holder->memory_first_child)
+        holder = holder->parent;
+    while (holder && holder->type != HWLOC_OBJ_NUMANODE)
+        holder = holder->memory_first_child;
+    return holder ? (int)holder->os_index : -1;
+}
+
+/* Numbers objects as they are met. hwloc's own indexes restart at each level of cache. */
+typedef struct {
+    hwloc_obj_t latest;
+    size_t count;
+} numbering;
+
+static int number_of(numbering *numbers, hwloc_obj_t object)
+{
+    if (!object)
+        return -1;
+    numbers->count += object != numbers->latest;
+    numbers->latest = object;
+    return (int)numbers->count - 1;
+}
+
+static ifp_status list_cpus(hwloc_topology_t machine, ifp_description *description)
+{
+    numbering cores = {0};
+    numbering caches = {0};
+    numbering sockets = {0};
+    size_t count = 0;
+    for (hwloc_obj_t cpu = hwloc_get_obj_by_type(machine, HWLOC_OBJ_PU, 0); cpu;
+         cpu = cpu->next_cousin) {
+        if (count == IFP_MAX_CPUS || cpu->os_index >= IFP_MAX_CPUS)
+            return IFP_ERR_LIMIT;
+        hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(machine, HWLOC_OBJ_CORE, cpu);
+        hwloc_obj_t socket = hwloc_get_ancestor_obj_by_type(machine, HWLOC_OBJ_PACKAGE, cpu);
+        hwloc_obj_t cache = last_level_cache(cpu);
+        description->cpus[count++] = (ifp_cpu){
+            .number = (int)cpu->os_index,
+            .core = number_of(&cores, core),
+            .cache = number_of(&caches, cache),
+            .cache_level = cache ? (int)cache->attr->cache.depth : 0,
+            .cache_bytes = cache ? cache->attr->cache.size : 0,
+            .numa_node = numa_node_of(cpu),
+            .socket = number_of(&sockets, socket),
+        };
+    }
+    description->counts = (ifp_topology){
+        .cpu_count = count,
+        .core_count = cores.count,
+        .cache_count = caches.count,
+        .socket_count = sockets.count,
+        .numa_node_count = (size_t)hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_NUMANODE),
+        .memory_bytes = hwloc_get_root_obj(machine)->total_memory,
+    };
+    return IFP_OK;
+}
+
+static const char *cpu_model(hwloc_topology_t machine)
+{
+    const char *model = NULL;
+    hwloc_obj_t object = hwloc_get_obj_by_type(machine, HWLOC_OBJ_PU, 0);
+    for (; object && !model; object = object->parent)
+        model = hwloc_obj_get_info_by_name(object, "CPUModel");
+    return model ? model + strspn(model, " ") : "";
+}
+
+static int choose_source(hwloc_topology_t machine, ifp_topology_source source, const char *text)
+{
+    if (source == IFP_SOURCE_XML)
+        return hwloc_topology_set_xmlbuffer(machine, text, (int)strlen(text) + 1);
+    if (source == IFP_SOURCE_SYNTHETIC)
+        return hwloc_topology_set_synthetic(machine, text);
+    /* The x86 component would move this thread to every CPU in turn, among others' work. Linux
+     * has what we need. The call fails, harmlessly, where there is no such component. */
+    hwloc_topology_set_components(machine, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    return 0;
+}
+
+ifp_status ifp_describe(ifp_topology_source source, const char *text, ifp_description *description)
+{
+    hwloc_topology_t machine;
+    if (hwloc_topology_init(&machine) != 0)
+        return IFP_ERR_FORMAT;
+    ifp_status status = IFP_ERR_FORMAT;
+    if (hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) == 0 &&
+        choose_source(machine, source, text) == 0 && hwloc_topology_load(machine) == 0)
+        status = list_cpus(machine, description);
+    if (status == IFP_OK) {
+        snprintf(description->cpu_model, sizeof description->cpu_model, "%s", cpu_model(machine));
+        status = export_xml(machine, description);
+    }
+    hwloc_topology_destroy(machine);
+    return status;
+}

@@ -1,0 +1,53 @@
+/* A machine's CPUs, and the cores, caches, NUMA nodes and sockets that they belong to. */
+#ifndef INFERPROF_TOPOLOGY_H
+#define INFERPROF_TOPOLOGY_H
+
+#include <inferprof/cpuset.h>
+
+#define IFP_TOPOLOGY_MAX_XML_BYTES (16 << 20)
+
+/**
+ * One hardware thread. `core`, `cache` and `socket` count from 0 in topology order across the whole
+ * machine, and are below the topology's counts. They and `numa_node` are -1 where the machine has
+ * none for this CPU, or does not say.
+ */
+typedef struct {
+    int number; /* the operating system's */
+    int core;
+    int cache;            /* the last-level data cache */
+    int cache_level;      /* 3 for an L3; 0 without a cache */
+    uint64_t cache_bytes; /* 0 if unknown */
+    int numa_node;        /* the operating system's number, as numactl takes it; may have gaps */
+    int socket;
+} ifp_cpu;
+
+typedef struct {
+    const ifp_cpu *cpus; /* in topology order: those that share a core or a cache are neighbours */
+    size_t cpu_count;    /* at least 1 */
+    size_t core_count, cache_count, socket_count;
+    size_t numa_node_count; /* nodes without CPUs included */
+    uint64_t memory_bytes;  /* 0 if unknown */
+    const char *cpu_model;  /* NULL if unknown */
+    const char *xml;        /* hwloc's, without serial numbers, addresses or other identifiers */
+} ifp_topology;
+
+/** This machine, with the CPUs that we may not use. Release *out with ifp_topology_free(). */
+IFP_API ifp_status ifp_topology_load(ifp_topology **out, ifp_error *err);
+
+/*
+ * From hwloc's XML, or a synthetic description such as "pack:2 numa:2 l3:1 core:8 pu:2". The text
+ * may be damaged: hwloc can crash on that, so it is read in a short-lived child process.
+ */
+IFP_API ifp_status ifp_topology_from_xml(const char *xml, ifp_topology **out, ifp_error *err);
+IFP_API ifp_status ifp_topology_from_synthetic(const char *description, ifp_topology **out,
+                                               ifp_error *err);
+
+IFP_API void ifp_topology_free(ifp_topology *topology);
+
+/** The CPU with this operating system number, or NULL. */
+IFP_API const ifp_cpu *ifp_topology_find(const ifp_topology *topology, int64_t number);
+
+/** How many physical cores have one of `cpus`. A CPU of no known core counts as a core. */
+IFP_API size_t ifp_topology_count_cores(const ifp_topology *topology, const ifp_cpuset *cpus);
+
+#endif

@@ -1,0 +1,138 @@
+#include <inferprof/limits.h>
+
+#include "cgroup.h"
+
+#include <inferprof/topology.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Version 1 writes "no limit" as the largest multiple of the page size below 2^63. */
+#define NO_MEMORY_LIMIT 0x1p62
+
+typedef struct {
+    const char *limit, *usage;
+    const char *cache_keys[2]; /* in memory.stat: file pages, which the kernel can take back */
+} memory_files;
+
+static const memory_files memory_files_by_version[] = {
+    [1] = {"memory.limit_in_bytes",
+           "memory.usage_in_bytes",
+           {"total_active_file ", "total_inactive_file "}},
+    [2] = {"memory.max", "memory.current", {"active_file ", "inactive_file "}},
+};
+
+/* NAN for anything but a count, such as "max", "unlimited" and "-1". */
+static double parse_count(const char *text)
+{
+    text += strspn(text, " \t");
+    return *text >= '0' && *text <= '9' ? (double)strtoull(text, NULL, 10) : NAN;
+}
+
+/* The count after `key` on the first line that starts with it; NAN if there is none. */
+static double read_count(const char *folder, const char *name, const char *key)
+{
+    ifp_text content = {0};
+    const char *line = ifp_read_system_file(folder, name, &content);
+    while (*line && strncmp(line, key, strlen(key)) != 0) {
+        line += strcspn(line, "\n");
+        line += *line == '\n';
+    }
+    double count = *line ? parse_count(line + strlen(key)) : NAN;
+    ifp_text_release(&content);
+    return count;
+}
+
+static double or_zero(double value)
+{
+    return isnan(value) ? 0 : value;
+}
+
+static double quota_of(const ifp_cgroup *group)
+{
+    const char *folder = group->folder.data;
+    if (group->version == 1)
+        return read_count(folder, "cpu.cfs_quota_us", "") /
+               read_count(folder, "cpu.cfs_period_us", "");
+    ifp_text content = {0};
+    const char *line = ifp_read_system_file(folder, "cpu.max", &content); /* "QUOTA PERIOD" */
+    double quota = parse_count(line) / parse_count(line + strcspn(line, " "));
+    ifp_text_release(&content);
+    return quota;
+}
+
+static double memory_left_in(const ifp_cgroup *group)
+{
+    const char *folder = group->folder.data;
+    const memory_files *files = &memory_files_by_version[group->version];
+    double limit = read_count(folder, files->limit, "");
+    if (isnan(limit) || limit >= NO_MEMORY_LIMIT)
+        return NAN;
+    double used = or_zero(read_count(folder, files->usage, ""));
+    for (size_t i = 0; i < IFP_COUNT(files->cache_keys); i++)
+        used -= or_zero(read_count(folder, "memory.stat", files->cache_keys[i]));
+    return limit - fmax(used, 0);
+}
+
+/* The least value on the way from our group to the root; NAN if no group has one. */
+static double tightest(const char *root, const char *controller,
+                       double (*value_of)(const ifp_cgroup *))
+{
+    ifp_cgroup group;
+    if (!ifp_cgroup_find(root, controller, &group))
+        return NAN;
+    double least = value_of(&group);
+    while (ifp_cgroup_ascend(&group))
+        least = fmin(least, value_of(&group));
+    ifp_text_release(&group.folder);
+    return least;
+}
+
+static double read_quota(const char *root)
+{
+    double quota = tightest(root, "cpu", quota_of);
+    return quota > 0 && isfinite(quota) ? quota : NAN;
+}
+
+static void bound_memory(ifp_limits *limits, double bytes, const char *bound)
+{
+    if (bytes < (double)limits->memory_available_bytes) {
+        limits->memory_available_bytes = (uint64_t)fmax(bytes, 0);
+        limits->memory_bound = bound;
+    }
+}
+
+ifp_limits ifp_limits_read(const char *root)
+{
+    ifp_limits limits = {.cpu_quota = read_quota(root),
+                         .memory_available_bytes = UINT64_MAX,
+                         .memory_bound = "no known limit"};
+    bound_memory(&limits, 1024 * read_count(root, "proc/meminfo", "MemAvailable:"),
+                 "the machine's available memory");
+    bound_memory(&limits, tightest(root, "memory", memory_left_in), "the cgroup's limit");
+    bound_memory(&limits,
+                 read_count(root, "proc/self/limits", "Max address space") -
+                     1024 * or_zero(read_count(root, "proc/self/status", "VmSize:")),
+                 "the address space limit (ulimit -v)");
+    return limits;
+}
+
+unsigned ifp_threads_within_quota(size_t cores, double cpu_quota)
+{
+    /* Rounded down: one thread too many is throttled, and the whole team waits for it. */
+    return (unsigned)fmax(1, floor(fmin((double)cores, cpu_quota)));
+}
+
+unsigned ifp_default_thread_count(const unsigned *cpus, size_t cpu_count)
+{
+    ifp_cpuset set = {0};
+    for (size_t i = 0; i < cpu_count; i++)
+        ifp_cpuset_add(&set, cpus[i]);
+    size_t cores = ifp_cpuset_count(&set);
+    ifp_topology *machine;
+    if (ifp_topology_load(&machine, NULL) == IFP_OK) {
+        cores = ifp_topology_count_cores(machine, &set);
+        ifp_topology_free(machine);
+    }
+    return ifp_threads_within_quota(cores, read_quota(""));
+}

@@ -1,0 +1,180 @@
+#include "describe.h"
+
+#include <errno.h>
+#include <inferprof/memory.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* hwloc takes well under a second for the largest real machines. */
+#define READER_CPU_SECONDS 5
+
+typedef struct {
+    ifp_status status;
+    ifp_description description;
+} answer;
+
+typedef struct {
+    ifp_topology topology;
+    ifp_arena memory;
+} owned_topology;
+
+static const char *const failures[] = {
+    [IFP_SOURCE_MACHINE] = "hwloc cannot read this machine's topology",
+    [IFP_SOURCE_XML] = "the topology is damaged, or is not XML that this version of hwloc reads",
+    [IFP_SOURCE_SYNTHETIC] =
+        "not a synthetic topology such as \"pack:2 core:8 pu:2\", or too large",
+};
+
+static _Noreturn void describe_and_exit(ifp_topology_source source, const char *text, answer *reply)
+{
+    /* A crash here is an answer: no handler of the caller's, no core file and no message. */
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    prctl(PR_SET_DUMPABLE, 0);
+    close(STDERR_FILENO);
+    setrlimit(RLIMIT_CPU, &(struct rlimit){READER_CPU_SECONDS, READER_CPU_SECONDS});
+    reply->status = ifp_describe(source, text, &reply->description);
+    _exit(0);
+}
+
+static ifp_status describe_in_child(ifp_topology_source source, const char *text, answer *reply,
+                                    ifp_error *err)
+{
+    reply->status = IFP_ERR_FORMAT;
+    pid_t child = fork();
+    if (child < 0)
+        return ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot start a process to read the topology");
+    if (child == 0)
+        describe_and_exit(source, text, reply);
+    while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    return IFP_OK;
+}
+
+static bool is_index(int index, size_t count)
+{
+    return index == -1 || (size_t)index < count;
+}
+
+/* What topology.h promises, which damaged text may have broken without a crash. */
+static bool is_sound(const ifp_description *description)
+{
+    const ifp_topology *counts = &description->counts;
+    size_t total = counts->cpu_count;
+    bool sound = total > 0 && total <= IFP_MAX_CPUS && counts->core_count <= total &&
+                 counts->cache_count <= total && counts->socket_count <= total;
+    ifp_cpuset numbers = {0};
+    for (size_t i = 0; sound && i < total; i++) {
+        const ifp_cpu *cpu = &description->cpus[i];
+        ifp_cpuset_add(&numbers, (size_t)cpu->number);
+        sound = is_index(cpu->core, counts->core_count) &&
+                is_index(cpu->cache, counts->cache_count) &&
+                is_index(cpu->socket, counts->socket_count) && cpu->numa_node >= -1;
+    }
+    return sound && ifp_cpuset_count(&numbers) == total;
+}
+
+static ifp_status copy_out(const ifp_description *description, ifp_topology **out, ifp_error *err)
+{
+    owned_topology *owned = calloc(1, sizeof *owned);
+    if (!owned)
+        return ifp_fail_memory(err);
+    ifp_topology *topology = &owned->topology;
+    *topology = description->counts;
+    ifp_cpu *cpus = ifp_arena_alloc(&owned->memory, topology->cpu_count, sizeof *cpus);
+    const char *model =
+        ifp_arena_strndup(&owned->memory, description->cpu_model, sizeof description->cpu_model);
+    topology->xml = ifp_arena_strndup(&owned->memory, description->xml,
+                                      strnlen(description->xml, sizeof description->xml));
+    if (!cpus || !model || !topology->xml) {
+        ifp_topology_free(topology);
+        return ifp_fail_memory(err);
+    }
+    topology->cpus = memcpy(cpus, description->cpus, topology->cpu_count * sizeof *cpus);
+    topology->cpu_model = *model ? model : NULL;
+    *out = topology;
+    return IFP_OK;
+}
+
+static ifp_status read_into(answer *reply, ifp_topology_source source, const char *text,
+                            ifp_topology **out, ifp_error *err)
+{
+    if (source == IFP_SOURCE_MACHINE)
+        reply->status = ifp_describe(source, text, &reply->description);
+    else
+        IFP_TRY(describe_in_child(source, text, reply, err));
+    if (reply->status == IFP_ERR_LIMIT)
+        return ifp_fail(err, IFP_ERR_LIMIT,
+                        "the topology is past the limit of %d CPUs or %s of XML", IFP_MAX_CPUS,
+                        ifp_format_bytes(IFP_TOPOLOGY_MAX_XML_BYTES).text);
+    if (reply->status != IFP_OK || !is_sound(&reply->description))
+        return ifp_fail(err, source == IFP_SOURCE_MACHINE ? IFP_ERR_SYSTEM : IFP_ERR_FORMAT, "%s",
+                        failures[source]);
+    return copy_out(&reply->description, out, err);
+}
+
+static ifp_status load(ifp_topology_source source, const char *text, ifp_topology **out,
+                       ifp_error *err)
+{
+    if (strnlen(text, IFP_TOPOLOGY_MAX_XML_BYTES) == IFP_TOPOLOGY_MAX_XML_BYTES)
+        return ifp_fail(err, IFP_ERR_LIMIT, "the topology's text is past the limit of %s",
+                        ifp_format_bytes(IFP_TOPOLOGY_MAX_XML_BYTES).text);
+    answer *reply =
+        mmap(NULL, sizeof *reply, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (reply == MAP_FAILED)
+        return ifp_fail_memory(err);
+    ifp_status status = read_into(reply, source, text, out, err);
+    munmap(reply, sizeof *reply);
+    return status;
+}
+
+ifp_status ifp_topology_load(ifp_topology **out, ifp_error *err)
+{
+    return load(IFP_SOURCE_MACHINE, "", out, err);
+}
+
+ifp_status ifp_topology_from_xml(const char *xml, ifp_topology **out, ifp_error *err)
+{
+    return load(IFP_SOURCE_XML, xml, out, err);
+}
+
+ifp_status ifp_topology_from_synthetic(const char *description, ifp_topology **out, ifp_error *err)
+{
+    return load(IFP_SOURCE_SYNTHETIC, description, out, err);
+}
+
+void ifp_topology_free(ifp_topology *topology)
+{
+    owned_topology *owned = (owned_topology *)topology;
+    if (owned)
+        ifp_arena_release(&owned->memory);
+    free(owned);
+}
+
+const ifp_cpu *ifp_topology_find(const ifp_topology *topology, int64_t number)
+{
+    for (size_t i = 0; i < topology->cpu_count; i++)
+        if (topology->cpus[i].number == number)
+            return &topology->cpus[i];
+    return NULL;
+}
+
+size_t ifp_topology_count_cores(const ifp_topology *topology, const ifp_cpuset *cpus)
+{
+    size_t cores = ifp_cpuset_count(cpus);
+    int latest = -1;
+    for (size_t i = 0; i < topology->cpu_count; i++) {
+        const ifp_cpu *cpu = &topology->cpus[i];
+        if (cpu->core < 0 || !ifp_cpuset_has(cpus, (size_t)cpu->number))
+            continue;
+        cores -= cpu->core == latest;
+        latest = cpu->core;
+    }
+    return cores;
+}
