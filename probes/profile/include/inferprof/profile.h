@@ -6,7 +6,8 @@
  * system's numbers, and sets of them are lists such as "0-3,8".
  *
  * Rows name each other by `id`. In a loaded profile an id is the row's index in its array, and
- * every reference is in range or, where a comment allows it, IFP_UNKNOWN.
+ * every reference is in range. No number is negative or infinite. Keys are unique, and neither they
+ * nor the names of phases and kernels are unknown, a `layer` excepted.
  */
 #ifndef INFERPROF_PROFILE_H
 #define INFERPROF_PROFILE_H
@@ -162,20 +163,21 @@ typedef struct {
         size_t count;                                                                              \
     }
 
+/** Each array is sorted as its comment says; unless it says otherwise, that is also its key. */
 typedef struct {
     ifp_run_row run;
-    IFP_ROWS(ifp_node_row) nodes;
-    IFP_ROWS(ifp_process_row) processes;
-    IFP_ROWS(ifp_setting_row) settings;
-    IFP_ROWS(ifp_thread_row) threads;
-    IFP_ROWS(ifp_thread_cpu_row) thread_cpus;
-    IFP_ROWS(ifp_worker_row) workers;
-    IFP_ROWS(ifp_phase_row) phases;
-    IFP_ROWS(ifp_kernel_row) kernels;
-    IFP_ROWS(ifp_pass_row) passes;
-    IFP_ROWS(ifp_latency_row) latencies;
-    IFP_ROWS(ifp_span_row) spans;
-    IFP_ROWS(ifp_omission_row) omissions;
+    IFP_ROWS(ifp_node_row) nodes;        /* by id */
+    IFP_ROWS(ifp_process_row) processes; /* by id */
+    IFP_ROWS(ifp_setting_row) settings;  /* by process, then as put; key: process, scope, key */
+    IFP_ROWS(ifp_thread_row) threads;    /* by id */
+    IFP_ROWS(ifp_thread_cpu_row) thread_cpus; /* by thread, cpu */
+    IFP_ROWS(ifp_worker_row) workers;         /* by thread */
+    IFP_ROWS(ifp_phase_row) phases;           /* by id */
+    IFP_ROWS(ifp_kernel_row) kernels;         /* by phase, thread, kernel, layer */
+    IFP_ROWS(ifp_pass_row) passes;            /* by phase, number */
+    IFP_ROWS(ifp_latency_row) latencies;      /* by phase, low_s */
+    IFP_ROWS(ifp_span_row) spans;             /* by phase, thread, start_s; no key */
+    IFP_ROWS(ifp_omission_row) omissions;     /* by process, subject */
     ifp_arena memory;
 } ifp_profile;
 

@@ -22,6 +22,7 @@ typedef enum {
     IFP_ROW_LATENCY,
     IFP_ROW_SPAN,
     IFP_ROW_OMISSION,
+    IFP_ROW_KIND_COUNT,
 } ifp_row_kind;
 
 /**
@@ -32,10 +33,17 @@ IFP_API ifp_status ifp_profile_writer_open(const char *path, ifp_output_mode mod
                                            ifp_profile_writer **out, ifp_error *err);
 
 /**
- * Adds a row, or replaces the one with the same key. Ids count up from 0 in each table. After a
- * failure this does nothing, and the next commit reports the failure.
+ * Adds a row, or replaces the one with the same key (profile.h lists the keys). Ids count up from 0
+ * in each table, and a row that is referred to must be put by the same commit. A number outside its
+ * column's range, such as a negative time, is stored as unknown. After a failure this does nothing,
+ * and the next commit reports the failure.
  */
 IFP_API void ifp_profile_writer_put(ifp_profile_writer *writer, ifp_row_kind kind, const void *row);
+
+/**
+ * Once the run's row says `complete`, a commit waits for readers and for the disk. Before that it
+ * waits for neither: if a reader holds the file, the rows are left for the next commit.
+ */
 IFP_API ifp_status ifp_profile_writer_commit(ifp_profile_writer *writer, ifp_error *err);
 
 /** Drops what was put since the last commit. */

@@ -1,0 +1,126 @@
+/* Opens a profile so that nothing in the file can run, and nothing on the disk changes. */
+#include "table_reader.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define MAX_FILE_BYTES 4000000000
+#define WRITER_PATIENCE_MS 10000
+#define INSTRUCTIONS_PER_CHECK 1000
+
+/* `view` names the view or trigger on whose behalf the action is asked. */
+static int authorize(void *context, int action, const char *table, const char *detail,
+                     const char *schema, const char *view)
+{
+    (void)context, (void)table, (void)schema;
+    if (action == SQLITE_FUNCTION && strcmp(detail, "count") != 0 && strcmp(detail, "like") != 0)
+        return SQLITE_DENY;
+    return view ? SQLITE_DENY : SQLITE_OK;
+}
+
+/* Trees that share pages can make a small file seem endless. */
+static int spend_check(void *checks_left)
+{
+    return --*(int64_t *)checks_left < 0;
+}
+
+/* Starts one transaction, so that all tables come from the same commit of a live recording. */
+static int begin(profile_reader *reader, const char *parameters, int64_t *application)
+{
+    int code = ifp_database_open(reader->path, parameters, &reader->database);
+    if (code != SQLITE_OK)
+        return code;
+    sqlite3 *database = reader->database;
+    sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_set_authorizer(database, authorize, NULL);
+    sqlite3_limit(database, SQLITE_LIMIT_LENGTH, 2 * PROFILE_MAX_TEXT_BYTES);
+    sqlite3_limit(database, SQLITE_LIMIT_SQL_LENGTH, 100000);
+    sqlite3_busy_timeout(database, WRITER_PATIENCE_MS);
+    code = sqlite3_exec(database,
+                        "PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON;"
+                        "PRAGMA temp_store = MEMORY; BEGIN",
+                        NULL, NULL, NULL);
+    return code == SQLITE_OK ? ifp_database_integer(database, "PRAGMA application_id", application)
+                             : code;
+}
+
+static ifp_status open_profile(profile_reader *reader)
+{
+    int64_t application = 0;
+    int code = begin(reader, "mode=ro", &application);
+    /* A killed writer leaves a journal that only a writer may play back, and some file systems
+     * have no locks. Our writer changes the file only while it commits, so read it as it is. */
+    if (code == SQLITE_READONLY || code == SQLITE_CANTOPEN || code == SQLITE_IOERR) {
+        sqlite3_close(reader->database);
+        code = begin(reader, "mode=ro&immutable=1", &application);
+    }
+    if (code == SQLITE_OK && application != PROFILE_APPLICATION_ID)
+        code = SQLITE_NOTADB;
+    return ifp_reader_check(reader, code);
+}
+
+static ifp_status check_header(const profile_reader *reader, int64_t file_bytes)
+{
+    int64_t version = 0;
+    int64_t page_bytes = 0;
+    int code = ifp_database_integer(reader->database, "PRAGMA user_version", &version);
+    if (code == SQLITE_OK)
+        code = ifp_database_integer(reader->database, "PRAGMA page_size", &page_bytes);
+    IFP_TRY(ifp_reader_check(reader, code));
+    if (version > PROFILE_VERSION)
+        return ifp_fail(reader->err, IFP_ERR_UNSUPPORTED,
+                        "%s: the profile has format version %lld, and inferprof " IFP_VERSION
+                        " reads up to version %d; use a newer inferprof",
+                        reader->path, (long long)version, PROFILE_VERSION);
+    /* SQLite would fill a partial last page with zeros. */
+    bool sound = version >= 1 && page_bytes > 0 && file_bytes % page_bytes == 0;
+    return ifp_reader_check(reader, sound ? SQLITE_OK : SQLITE_CORRUPT);
+}
+
+static ifp_status read_profile(profile_reader *reader, int64_t file_bytes)
+{
+    IFP_TRY(open_profile(reader));
+    IFP_TRY(check_header(reader, file_bytes));
+    /* A sound file takes under 10 instructions a byte; the rest allows for one that is growing. */
+    int64_t checks_left = (file_bytes + 1000000) * 30 / INSTRUCTIONS_PER_CHECK;
+    sqlite3_progress_handler(reader->database, INSTRUCTIONS_PER_CHECK, spend_check, &checks_left);
+    ifp_status status = IFP_OK;
+    for (int kind = 0; kind < IFP_ROW_KIND_COUNT && status == IFP_OK; kind++)
+        status = ifp_reader_read_table(reader, (ifp_row_kind)kind);
+    sqlite3_progress_handler(reader->database, 0, NULL, NULL);
+    return status;
+}
+
+ifp_status ifp_profile_load(const char *path, ifp_profile **out, ifp_error *err)
+{
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return ifp_fail_errno(err, IFP_ERR_NOT_FOUND, "%s: cannot open", path);
+    if (!S_ISREG(info.st_mode))
+        return ifp_fail(err, IFP_ERR_FORMAT, "%s: is %s, not a profile", path,
+                        S_ISDIR(info.st_mode) ? "a folder" : "a pipe or a device");
+    if (info.st_size > MAX_FILE_BYTES)
+        return ifp_fail(err, IFP_ERR_LIMIT, "%s: larger than the limit of %s for a profile", path,
+                        ifp_format_bytes(MAX_FILE_BYTES).text);
+
+    profile_reader reader = {.path = path, .profile = calloc(1, sizeof(ifp_profile)), .err = err};
+    if (!reader.profile)
+        return ifp_fail_memory(err);
+    ifp_status status = read_profile(&reader, info.st_size);
+    sqlite3_close(reader.database);
+    if (status == IFP_OK)
+        *out = reader.profile;
+    else
+        ifp_profile_free(reader.profile);
+    return status;
+}
+
+void ifp_profile_free(ifp_profile *profile)
+{
+    if (profile)
+        ifp_arena_release(&profile->memory);
+    free(profile);
+}

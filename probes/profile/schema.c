@@ -1,0 +1,192 @@
+#include "schema.h"
+
+#define FEW_ROWS 2000000
+#define MANY_ROWS 16000000
+#define MAX_INDEX 65535 /* of what a reader may use to index an array */
+
+/* A column has the name of its field, and a table that of its array in ifp_profile. */
+#define FIELD(row, field) .name = #field, .offset = offsetof(row, field)
+#define TABLE(field, row, list)                                                                    \
+    .name = #field, .offset = offsetof(ifp_profile, field), .row_bytes = sizeof(row),              \
+    .columns = (list), .column_count = IFP_COUNT(list)
+
+static const schema_column run_columns[] = {
+    {FIELD(ifp_run_row, version), .type = COLUMN_TEXT},
+    {FIELD(ifp_run_row, command), .type = COLUMN_TEXT},
+    {FIELD(ifp_run_row, launcher), .type = COLUMN_TEXT},
+    {FIELD(ifp_run_row, directory), .type = COLUMN_TEXT},
+    {FIELD(ifp_run_row, started_at), .type = COLUMN_TEXT},
+    {FIELD(ifp_run_row, wall_s), .type = COLUMN_REAL},
+    {FIELD(ifp_run_row, exit_code), .type = COLUMN_INTEGER},
+    {FIELD(ifp_run_row, complete), .type = COLUMN_INTEGER, .maximum = 1},
+    {FIELD(ifp_run_row, collector), .type = COLUMN_TEXT},
+    {FIELD(ifp_run_row, collector_note), .type = COLUMN_TEXT},
+    {FIELD(ifp_run_row, lost_events), .type = COLUMN_INTEGER},
+};
+
+static const schema_column node_columns[] = {
+    {FIELD(ifp_node_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_node_row, host), .type = COLUMN_TEXT},
+    {FIELD(ifp_node_row, system), .type = COLUMN_TEXT},
+    {FIELD(ifp_node_row, cpu_model), .type = COLUMN_TEXT},
+    {FIELD(ifp_node_row, topology_xml), .type = COLUMN_TEXT},
+    {FIELD(ifp_node_row, allowed_cpus), .type = COLUMN_TEXT},
+    {FIELD(ifp_node_row, cpu_quota), .type = COLUMN_REAL},
+    {FIELD(ifp_node_row, memory_bytes), .type = COLUMN_INTEGER},
+};
+
+static const schema_column process_columns[] = {
+    {FIELD(ifp_process_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_process_row, node), .type = COLUMN_REFERENCE, .target = IFP_ROW_NODE},
+    {FIELD(ifp_process_row, pid), .type = COLUMN_INTEGER},
+    {FIELD(ifp_process_row, parent_pid), .type = COLUMN_INTEGER},
+    {FIELD(ifp_process_row, name), .type = COLUMN_TEXT},
+    {FIELD(ifp_process_row, command), .type = COLUMN_TEXT},
+    {FIELD(ifp_process_row, start_s), .type = COLUMN_REAL},
+    {FIELD(ifp_process_row, end_s), .type = COLUMN_REAL},
+};
+
+static const schema_column setting_columns[] = {
+    {FIELD(ifp_setting_row, process), .type = COLUMN_REFERENCE, .target = IFP_ROW_PROCESS,
+     .key = true},
+    {FIELD(ifp_setting_row, scope), .type = COLUMN_TEXT, .key = true},
+    {FIELD(ifp_setting_row, key), .type = COLUMN_TEXT, .key = true},
+    {FIELD(ifp_setting_row, value), .type = COLUMN_TEXT},
+};
+
+static const schema_column thread_columns[] = {
+    {FIELD(ifp_thread_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_thread_row, process), .type = COLUMN_REFERENCE, .target = IFP_ROW_PROCESS},
+    {FIELD(ifp_thread_row, tid), .type = COLUMN_INTEGER},
+    {FIELD(ifp_thread_row, name), .type = COLUMN_TEXT},
+    {FIELD(ifp_thread_row, start_s), .type = COLUMN_REAL},
+    {FIELD(ifp_thread_row, end_s), .type = COLUMN_REAL},
+    {FIELD(ifp_thread_row, cpu_s), .type = COLUMN_REAL},
+    {FIELD(ifp_thread_row, runqueue_s), .type = COLUMN_REAL},
+    {FIELD(ifp_thread_row, max_same_cpu_s), .type = COLUMN_REAL},
+    {FIELD(ifp_thread_row, migrations), .type = COLUMN_INTEGER},
+    {FIELD(ifp_thread_row, preemptions), .type = COLUMN_INTEGER},
+    {FIELD(ifp_thread_row, allowed_cpus), .type = COLUMN_TEXT},
+};
+
+static const schema_column thread_cpu_columns[] = {
+    {FIELD(ifp_thread_cpu_row, thread), .type = COLUMN_REFERENCE, .target = IFP_ROW_THREAD,
+     .key = true},
+    {FIELD(ifp_thread_cpu_row, cpu), .type = COLUMN_INTEGER, .key = true, .maximum = MAX_INDEX},
+    {FIELD(ifp_thread_cpu_row, time_s), .type = COLUMN_REAL},
+};
+
+static const schema_column worker_columns[] = {
+    {FIELD(ifp_worker_row, thread), .type = COLUMN_REFERENCE, .target = IFP_ROW_THREAD,
+     .key = true},
+    {FIELD(ifp_worker_row, member), .type = COLUMN_INTEGER, .required = true, .maximum = MAX_INDEX},
+    {FIELD(ifp_worker_row, requested_cpus), .type = COLUMN_TEXT},
+};
+
+static const schema_column phase_columns[] = {
+    {FIELD(ifp_phase_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_phase_row, process), .type = COLUMN_REFERENCE, .target = IFP_ROW_PROCESS},
+    {FIELD(ifp_phase_row, name), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_phase_row, start_s), .type = COLUMN_REAL},
+    {FIELD(ifp_phase_row, time_s), .type = COLUMN_REAL},
+    {FIELD(ifp_phase_row, tokens), .type = COLUMN_INTEGER},
+    {FIELD(ifp_phase_row, passes), .type = COLUMN_INTEGER},
+};
+
+static const schema_column kernel_columns[] = {
+    {FIELD(ifp_kernel_row, phase), .type = COLUMN_REFERENCE, .target = IFP_ROW_PHASE, .key = true},
+    {FIELD(ifp_kernel_row, thread), .type = COLUMN_REFERENCE, .target = IFP_ROW_THREAD,
+     .key = true},
+    {FIELD(ifp_kernel_row, kernel), .type = COLUMN_TEXT, .key = true},
+    {FIELD(ifp_kernel_row, layer), .type = COLUMN_LAYER, .key = true, .maximum = MAX_INDEX},
+    {FIELD(ifp_kernel_row, serial), .type = COLUMN_INTEGER, .maximum = 1},
+    {FIELD(ifp_kernel_row, calls), .type = COLUMN_INTEGER},
+    {FIELD(ifp_kernel_row, work_s), .type = COLUMN_REAL},
+    {FIELD(ifp_kernel_row, wait_s), .type = COLUMN_REAL},
+    {FIELD(ifp_kernel_row, spin_s), .type = COLUMN_REAL},
+    {FIELD(ifp_kernel_row, longest_s), .type = COLUMN_REAL},
+    {FIELD(ifp_kernel_row, last_arrivals), .type = COLUMN_INTEGER},
+    {FIELD(ifp_kernel_row, bytes), .type = COLUMN_INTEGER},
+    {FIELD(ifp_kernel_row, ops), .type = COLUMN_INTEGER},
+};
+
+static const schema_column pass_columns[] = {
+    {FIELD(ifp_pass_row, phase), .type = COLUMN_REFERENCE, .target = IFP_ROW_PHASE, .key = true},
+    {FIELD(ifp_pass_row, number), .type = COLUMN_INTEGER, .key = true},
+    {FIELD(ifp_pass_row, tokens), .type = COLUMN_INTEGER},
+    {FIELD(ifp_pass_row, start_s), .type = COLUMN_REAL},
+    {FIELD(ifp_pass_row, time_s), .type = COLUMN_REAL},
+    {FIELD(ifp_pass_row, work_s), .type = COLUMN_REAL},
+    {FIELD(ifp_pass_row, wait_s), .type = COLUMN_REAL},
+};
+
+static const schema_column latency_columns[] = {
+    {FIELD(ifp_latency_row, phase), .type = COLUMN_REFERENCE, .target = IFP_ROW_PHASE, .key = true},
+    {FIELD(ifp_latency_row, low_s), .type = COLUMN_REAL, .key = true},
+    {FIELD(ifp_latency_row, high_s), .type = COLUMN_REAL, .required = true},
+    {FIELD(ifp_latency_row, passes), .type = COLUMN_INTEGER, .required = true},
+};
+
+static const schema_column span_columns[] = {
+    {FIELD(ifp_span_row, phase), .type = COLUMN_REFERENCE, .target = IFP_ROW_PHASE},
+    {FIELD(ifp_span_row, thread), .type = COLUMN_REFERENCE, .target = IFP_ROW_THREAD},
+    {FIELD(ifp_span_row, pass), .type = COLUMN_INTEGER},
+    {FIELD(ifp_span_row, kernel), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_span_row, layer), .type = COLUMN_LAYER, .maximum = MAX_INDEX},
+    {FIELD(ifp_span_row, start_s), .type = COLUMN_REAL, .required = true},
+    {FIELD(ifp_span_row, work_s), .type = COLUMN_REAL},
+    {FIELD(ifp_span_row, wait_s), .type = COLUMN_REAL},
+    {FIELD(ifp_span_row, bytes), .type = COLUMN_INTEGER},
+    {FIELD(ifp_span_row, ops), .type = COLUMN_INTEGER},
+};
+
+static const schema_column omission_columns[] = {
+    {FIELD(ifp_omission_row, process), .type = COLUMN_REFERENCE, .target = IFP_ROW_PROCESS,
+     .key = true},
+    {FIELD(ifp_omission_row, subject), .type = COLUMN_TEXT, .key = true},
+    {FIELD(ifp_omission_row, kept), .type = COLUMN_INTEGER},
+    {FIELD(ifp_omission_row, dropped), .type = COLUMN_INTEGER},
+    {FIELD(ifp_omission_row, rule), .type = COLUMN_TEXT},
+};
+
+const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
+    [IFP_ROW_RUN] = {TABLE(run, ifp_run_row, run_columns), .max_rows = 1, .order = "rowid"},
+    [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_PROCESS] = {TABLE(processes, ifp_process_row, process_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_SETTING] = {TABLE(settings, ifp_setting_row, setting_columns), .max_rows = MANY_ROWS,
+                         .order = "process, rowid"},
+    [IFP_ROW_THREAD] = {TABLE(threads, ifp_thread_row, thread_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_THREAD_CPU] = {TABLE(thread_cpus, ifp_thread_cpu_row, thread_cpu_columns),
+                            .max_rows = MANY_ROWS},
+    [IFP_ROW_WORKER] = {TABLE(workers, ifp_worker_row, worker_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_PHASE] = {TABLE(phases, ifp_phase_row, phase_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_KERNEL] = {TABLE(kernels, ifp_kernel_row, kernel_columns), .max_rows = MANY_ROWS},
+    [IFP_ROW_PASS] = {TABLE(passes, ifp_pass_row, pass_columns), .max_rows = MANY_ROWS},
+    [IFP_ROW_LATENCY] = {TABLE(latencies, ifp_latency_row, latency_columns), .max_rows = MANY_ROWS},
+    [IFP_ROW_SPAN] = {TABLE(spans, ifp_span_row, span_columns), .max_rows = MANY_ROWS,
+                      .order = "phase, thread, start_s, rowid"},
+    [IFP_ROW_OMISSION] = {TABLE(omissions, ifp_omission_row, omission_columns),
+                          .max_rows = FEW_ROWS},
+};
+
+bool ifp_schema_allows_integer(const schema_column *column, int64_t value)
+{
+    int64_t minimum = column->type == COLUMN_LAYER ? IFP_UNKNOWN : 0;
+    return value >= minimum && (column->maximum == 0 || value <= column->maximum);
+}
+
+bool ifp_schema_allows_real(double value)
+{
+    return value >= 0 && value <= PROFILE_MAX_REAL;
+}
+
+void ifp_schema_key_list(const schema_table *table, const char *suffix, ifp_text *sql)
+{
+    const char *separator = "";
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->columns[i].key) {
+            ifp_text_printf(sql, "%s%s%s", separator, table->columns[i].name, suffix);
+            separator = ", ";
+        }
+    }
+}

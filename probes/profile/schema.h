@@ -1,0 +1,57 @@
+/* The file format as data. The writer and the reader make all their SQL from it. */
+#ifndef PROBES_PROFILE_SCHEMA_H
+#define PROBES_PROFILE_SCHEMA_H
+
+#include <inferprof/profile_writer.h>
+
+#define PROFILE_APPLICATION_ID 0x49465052 /* "IFPR" */
+/* Adding a table, or a column that may be NULL, does not change the version. */
+#define PROFILE_VERSION 1
+
+#define PROFILE_MAX_REAL 1e9
+#define PROFILE_MAX_TEXT_BYTES 32000000
+#define PROFILE_MAX_COLUMNS 32
+
+typedef enum {
+    COLUMN_ID,        /* int64_t: the row's index */
+    COLUMN_REFERENCE, /* int64_t: an id in an earlier table */
+    COLUMN_INTEGER,   /* int64_t: 0 to the column's maximum */
+    COLUMN_LAYER,     /* likewise, but IFP_UNKNOWN is stored as -1, so that it can be in a key */
+    COLUMN_REAL,      /* double: 0 to PROFILE_MAX_REAL */
+    COLUMN_TEXT,      /* const char * */
+} schema_type;
+
+typedef struct {
+    const char *name;
+    size_t offset; /* in the row's struct */
+    schema_type type;
+    bool key;            /* part of what identifies the row; never NULL */
+    bool required;       /* never NULL, though not in the key */
+    ifp_row_kind target; /* of a reference */
+    int64_t maximum;     /* of an integer; 0 for none */
+} schema_column;
+
+typedef struct {
+    const char *name;
+    const schema_column *columns; /* those of the key come first, and are not all */
+    size_t column_count;
+    size_t row_bytes;
+    size_t offset; /* of its IFP_ROWS in ifp_profile; for `run`, of the row itself */
+    size_t max_rows;
+    const char *order; /* SQL; NULL for the key's order, in which the rows are then stored */
+} schema_table;
+
+/** Indexed by ifp_row_kind. */
+extern const schema_table ifp_schema[IFP_ROW_KIND_COUNT];
+
+static inline bool schema_required(const schema_column *column)
+{
+    return column->key || column->required || column->type == COLUMN_REFERENCE;
+}
+
+bool ifp_schema_allows_integer(const schema_column *column, int64_t value);
+bool ifp_schema_allows_real(double value);
+/** Appends the names of the key's columns, each followed by `suffix`, with commas between. */
+void ifp_schema_key_list(const schema_table *table, const char *suffix, ifp_text *sql);
+
+#endif

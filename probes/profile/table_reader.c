@@ -1,0 +1,256 @@
+#include "table_reader.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MAX_TOTAL_TEXT_BYTES 500000000
+
+typedef IFP_ROWS(void) any_rows;
+
+ifp_status ifp_reader_check(const profile_reader *reader, int code)
+{
+    if (code == SQLITE_OK || code == SQLITE_DONE)
+        return IFP_OK;
+    const char *cause = ifp_database_cause(reader->database, code);
+    switch (code) {
+    case SQLITE_NOMEM:
+        return ifp_fail(reader->err, IFP_ERR_MEMORY, "%s: out of memory", reader->path);
+    case SQLITE_NOTADB:
+        return ifp_fail(reader->err, IFP_ERR_FORMAT, "%s: not an inferprof profile", reader->path);
+    case SQLITE_CANTOPEN:
+        return ifp_fail(reader->err, IFP_ERR_NOT_FOUND, "%s: cannot open: %s", reader->path, cause);
+    case SQLITE_BUSY:
+    case SQLITE_IOERR:
+        return ifp_fail(reader->err, IFP_ERR_IO, "%s: cannot read: %s", reader->path, cause);
+    case SQLITE_TOOBIG:
+        return ifp_fail(reader->err, IFP_ERR_LIMIT, "%s: a text is longer than the limit of %s",
+                        reader->path, ifp_format_bytes(PROFILE_MAX_TEXT_BYTES).text);
+    default:
+        return ifp_fail(reader->err, IFP_ERR_FORMAT, "%s: the profile is damaged or cut short: %s",
+                        reader->path, cause);
+    }
+}
+
+static ifp_status damaged(const profile_reader *reader, const char *table, const char *column,
+                          const char *problem)
+{
+    return ifp_fail(reader->err, IFP_ERR_FORMAT, "%s: the profile is damaged: %s%s%s %s",
+                    reader->path, table, column ? "." : "", column ? column : "", problem);
+}
+
+static ifp_status query_integer(const profile_reader *reader, int64_t *value, const char *format,
+                                ...) IFP_PRINTF(3, 4);
+
+static ifp_status query_integer(const profile_reader *reader, int64_t *value, const char *format,
+                                ...)
+{
+    char sql[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sql, sizeof sql, format, arguments);
+    va_end(arguments);
+    return ifp_reader_check(reader, ifp_database_integer(reader->database, sql, value));
+}
+
+/* A table that the file lacks has no rows. */
+static ifp_status count_rows(const profile_reader *reader, const schema_table *table, size_t *count)
+{
+    int64_t plain = -1;
+    IFP_TRY(query_integer(reader, &plain,
+                          "SELECT sql LIKE 'CREATE TABLE %%' FROM sqlite_master "
+                          "WHERE name = '%s' COLLATE NOCASE AND type <> 'trigger'",
+                          table->name));
+    if (plain == 0)
+        return damaged(reader, table->name, NULL, "is not a plain table");
+    int64_t rows = 0;
+    if (plain == 1)
+        IFP_TRY(query_integer(reader, &rows, "SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %zu)",
+                              table->name, table->max_rows + 1));
+    if ((size_t)rows > table->max_rows)
+        return ifp_fail(reader->err, IFP_ERR_LIMIT, "%s: %s has more rows than the limit of %zu",
+                        reader->path, table->name, table->max_rows);
+    *count = (size_t)rows;
+    return IFP_OK;
+}
+
+/* A generated column counts as absent, since reading it would run the file's own SQL. */
+static ifp_status find_columns(const profile_reader *reader, const schema_table *table,
+                               bool *present)
+{
+    enum {
+        NAME = 1,
+        HIDDEN = 6
+    };
+    ifp_text sql = {0};
+    ifp_text_printf(&sql, "PRAGMA table_xinfo(%s)", table->name);
+    sqlite3_stmt *listing;
+    IFP_TRY(ifp_reader_check(reader, ifp_database_prepare(reader->database, &sql, &listing)));
+    while (sqlite3_step(listing) == SQLITE_ROW) {
+        const char *name = (const char *)sqlite3_column_text(listing, NAME);
+        for (size_t i = 0; name && i < table->column_count; i++)
+            if (sqlite3_stricmp(name, table->columns[i].name) == 0)
+                present[i] = sqlite3_column_int(listing, HIDDEN) == 0;
+    }
+    return ifp_reader_check(reader, sqlite3_finalize(listing));
+}
+
+static ifp_status prepare_select(const profile_reader *reader, const schema_table *table,
+                                 sqlite3_stmt **select)
+{
+    bool present[PROFILE_MAX_COLUMNS] = {false};
+    IFP_TRY(find_columns(reader, table, present));
+    for (size_t i = 0; i < table->column_count; i++)
+        if (!present[i] && schema_required(&table->columns[i]))
+            return damaged(reader, table->name, table->columns[i].name, "is missing");
+
+    ifp_text sql = {0};
+    for (size_t i = 0; i < table->column_count; i++)
+        ifp_text_printf(&sql, "%s%s", i ? ", " : "SELECT ",
+                        present[i] ? table->columns[i].name : "NULL");
+    ifp_text_printf(&sql, " FROM %s ORDER BY ", table->name);
+    if (table->order)
+        ifp_text_puts(&sql, table->order);
+    else
+        ifp_schema_key_list(table, " COLLATE BINARY", &sql);
+    return ifp_reader_check(reader, ifp_database_prepare(reader->database, &sql, select));
+}
+
+static ifp_status keep_text(profile_reader *reader, const char *text, size_t length,
+                            const char **kept)
+{
+    size_t hash = 0;
+    for (size_t i = 0; i < length; i++)
+        hash = hash * 31 + (unsigned char)text[i];
+    const char **recent = &reader->recent_texts[hash % IFP_COUNT(reader->recent_texts)];
+    if (!*recent || strcmp(*recent, text) != 0)
+        *recent = ifp_arena_strndup(&reader->profile->memory, text, length);
+    *kept = *recent;
+    return ifp_reader_check(reader, *kept ? SQLITE_OK : SQLITE_NOMEM);
+}
+
+static ifp_status read_text(profile_reader *reader, const schema_table *table, sqlite3_stmt *select,
+                            int place, const char **field)
+{
+    const char *text = (const char *)sqlite3_column_text(select, place);
+    size_t length = (size_t)sqlite3_column_bytes(select, place);
+    if (!text || length > PROFILE_MAX_TEXT_BYTES)
+        return ifp_reader_check(reader, text ? SQLITE_TOOBIG : SQLITE_NOMEM);
+    if (strlen(text) != length)
+        return damaged(reader, table->name, table->columns[place].name, "holds a NUL byte");
+    reader->text_bytes += length;
+    if (reader->text_bytes > MAX_TOTAL_TEXT_BYTES)
+        return ifp_fail(reader->err, IFP_ERR_LIMIT, "%s: more text than the limit of %s",
+                        reader->path, ifp_format_bytes(MAX_TOTAL_TEXT_BYTES).text);
+    return keep_text(reader, text, length, field);
+}
+
+static void set_unknown(const schema_column *column, void *field)
+{
+    if (column->type == COLUMN_TEXT)
+        *(const char **)field = NULL;
+    else if (column->type == COLUMN_REAL)
+        *(double *)field = NAN;
+    else
+        *(int64_t *)field = IFP_UNKNOWN;
+}
+
+/* Returns what is wrong with the value, or NULL. */
+static const char *integer_problem(const profile_reader *reader, const schema_column *column,
+                                   int64_t value, size_t row_index)
+{
+    if (!ifp_schema_allows_integer(column, value))
+        return "is out of range";
+    if (column->type == COLUMN_ID && (uint64_t)value != row_index)
+        return "does not count up from 0, each value once";
+    if (column->type == COLUMN_REFERENCE && (uint64_t)value >= reader->row_counts[column->target])
+        return "names a row that does not exist";
+    return NULL;
+}
+
+static ifp_status read_field(profile_reader *reader, const schema_table *table,
+                             sqlite3_stmt *select, int place, size_t row_index, void *field)
+{
+    const schema_column *column = &table->columns[place];
+    int stored = sqlite3_column_type(select, place);
+    const char *problem = "has a value of the wrong type";
+    if (stored == SQLITE_NULL) {
+        set_unknown(column, field);
+        problem = schema_required(column) ? "is NULL" : NULL;
+    } else if (column->type == COLUMN_TEXT) {
+        if (stored == SQLITE_TEXT)
+            return read_text(reader, table, select, place, field);
+    } else if (column->type == COLUMN_REAL) {
+        if (stored == SQLITE_FLOAT || stored == SQLITE_INTEGER) {
+            *(double *)field = sqlite3_column_double(select, place);
+            problem = ifp_schema_allows_real(*(double *)field) ? NULL : "is out of range";
+        }
+    } else if (stored == SQLITE_INTEGER) {
+        *(int64_t *)field = sqlite3_column_int64(select, place);
+        problem = integer_problem(reader, column, *(int64_t *)field, row_index);
+    }
+    return problem ? damaged(reader, table->name, column->name, problem) : IFP_OK;
+}
+
+/* SQLite trusts the order of the file's own trees, which may be false. */
+static bool key_precedes(const schema_table *table, const char *first, const char *second)
+{
+    for (const schema_column *column = table->columns; column->key; column++) {
+        const void *a = first + column->offset;
+        const void *b = second + column->offset;
+        if (column->type == COLUMN_TEXT) {
+            int order = strcmp(*(const char *const *)a, *(const char *const *)b);
+            if (order != 0)
+                return order < 0;
+        } else if (column->type == COLUMN_REAL) {
+            if (*(const double *)a != *(const double *)b)
+                return *(const double *)a < *(const double *)b;
+        } else if (*(const int64_t *)a != *(const int64_t *)b) {
+            return *(const int64_t *)a < *(const int64_t *)b;
+        }
+    }
+    return false;
+}
+
+static ifp_status read_rows(profile_reader *reader, const schema_table *table, sqlite3_stmt *select,
+                            char *rows, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        int code = sqlite3_step(select);
+        if (code != SQLITE_ROW)
+            return ifp_reader_check(reader, code == SQLITE_DONE ? SQLITE_CORRUPT : code);
+        char *row = rows + index * table->row_bytes;
+        for (size_t i = 0; i < table->column_count; i++)
+            IFP_TRY(
+                read_field(reader, table, select, (int)i, index, row + table->columns[i].offset));
+        if (!table->order && index > 0 && !key_precedes(table, row - table->row_bytes, row))
+            return damaged(reader, table->name, NULL, "has a key twice, or out of order");
+    }
+    return IFP_OK;
+}
+
+ifp_status ifp_reader_read_table(profile_reader *reader, ifp_row_kind kind)
+{
+    const schema_table *table = &ifp_schema[kind];
+    size_t count = 0;
+    IFP_TRY(count_rows(reader, table, &count));
+    reader->row_counts[kind] = count;
+
+    char *rows = (char *)reader->profile + table->offset;
+    if (kind != IFP_ROW_RUN) {
+        void *array = ifp_arena_alloc(&reader->profile->memory, count, table->row_bytes);
+        if (!array)
+            return ifp_reader_check(reader, SQLITE_NOMEM);
+        memcpy(rows, &(any_rows){array, count}, sizeof(any_rows));
+        rows = array;
+    } else if (count == 0) {
+        return damaged(reader, table->name, NULL, "has no row");
+    }
+    if (count == 0)
+        return IFP_OK;
+
+    sqlite3_stmt *select = NULL;
+    IFP_TRY(prepare_select(reader, table, &select));
+    ifp_status status = read_rows(reader, table, select, rows, count);
+    sqlite3_finalize(select);
+    return status;
+}

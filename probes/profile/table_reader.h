@@ -1,0 +1,24 @@
+/* Reads the tables of an untrusted file, and checks every value against the schema. */
+#ifndef PROBES_PROFILE_TABLE_READER_H
+#define PROBES_PROFILE_TABLE_READER_H
+
+#include "database.h"
+#include "schema.h"
+
+typedef struct {
+    sqlite3 *database;
+    const char *path;
+    ifp_profile *profile;
+    ifp_error *err;
+    size_t row_counts[IFP_ROW_KIND_COUNT];
+    size_t text_bytes;
+    const char *recent_texts[256]; /* by hash: a few names fill millions of rows */
+} profile_reader;
+
+/** Call in the order of ifp_row_kind, in which references point backwards. */
+ifp_status ifp_reader_read_table(profile_reader *reader, ifp_row_kind kind);
+
+/** IFP_OK for SQLite's codes of success; otherwise fills reader->err. */
+ifp_status ifp_reader_check(const profile_reader *reader, int code);
+
+#endif

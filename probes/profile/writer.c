@@ -1,0 +1,246 @@
+#include "database.h"
+#include "schema.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define JOURNAL_SUFFIX "-journal"
+#define LAST_COMMIT_PATIENCE_MS 30000
+
+struct ifp_profile_writer {
+    sqlite3 *database;
+    sqlite3_stmt *inserts[IFP_ROW_KIND_COUNT]; /* compiled at first use */
+    ifp_output output;                         /* the temporary file, until the first commit */
+    char *path;
+    bool complete; /* as the run's row says */
+    ifp_error failure;
+};
+
+/* Keeps the first failure. Returns whether there has been none. */
+static bool check(ifp_profile_writer *writer, int code)
+{
+    if (code != SQLITE_OK && code != SQLITE_DONE && writer->failure.status == IFP_OK)
+        ifp_error_set(&writer->failure, code == SQLITE_NOMEM ? IFP_ERR_MEMORY : IFP_ERR_IO, 0,
+                      "%s: cannot write the profile: %s", writer->path,
+                      ifp_database_cause(writer->database, code));
+    return writer->failure.status == IFP_OK;
+}
+
+static ifp_status report(const ifp_profile_writer *writer, ifp_error *err)
+{
+    if (err && writer->failure.status != IFP_OK)
+        *err = writer->failure;
+    return writer->failure.status;
+}
+
+static bool execute(ifp_profile_writer *writer, const char *sql)
+{
+    return check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
+}
+
+/* Without spilling, the file changes only during a commit, so between commits it is whole even
+ * without its journal. Not syncing is safe against the death of the process. */
+static bool connect_to(ifp_profile_writer *writer, const char *path)
+{
+    return check(writer, ifp_database_open(path, "mode=rw", &writer->database)) &&
+           check(writer, sqlite3_busy_timeout(writer->database, LAST_COMMIT_PATIENCE_MS)) &&
+           execute(writer, "PRAGMA journal_mode = DELETE; PRAGMA synchronous = OFF;"
+                           "PRAGMA cache_spill = OFF");
+}
+
+static void disconnect(ifp_profile_writer *writer)
+{
+    for (size_t kind = 0; kind < IFP_ROW_KIND_COUNT; kind++) {
+        sqlite3_finalize(writer->inserts[kind]);
+        writer->inserts[kind] = NULL;
+    }
+    sqlite3_close(writer->database);
+    writer->database = NULL;
+}
+
+static bool has_key(const schema_table *table)
+{
+    return table->columns[0].key;
+}
+
+static void append_create(const schema_table *table, ifp_text *sql)
+{
+    ifp_text_printf(sql, "CREATE TABLE %s (", table->name);
+    for (size_t i = 0; i < table->column_count; i++) {
+        const schema_column *column = &table->columns[i];
+        const char *type = column->type == COLUMN_REAL   ? "REAL"
+                           : column->type == COLUMN_TEXT ? "TEXT"
+                                                         : "INTEGER";
+        ifp_text_printf(sql, "%s\n  %s %s%s", i ? "," : "", column->name, type,
+                        schema_required(column) ? " NOT NULL" : "");
+        if (column->type == COLUMN_REFERENCE)
+            ifp_text_printf(sql, " REFERENCES %s", ifp_schema[column->target].name);
+    }
+    if (has_key(table)) {
+        ifp_text_puts(sql, ",\n  PRIMARY KEY (");
+        ifp_schema_key_list(table, "", sql);
+        ifp_text_putc(sql, ')');
+    }
+    ifp_text_puts(sql, table->order ? "\n);" : "\n) WITHOUT ROWID;");
+}
+
+static void create_tables(ifp_profile_writer *writer)
+{
+    ifp_text sql = {0};
+    ifp_text_printf(&sql, "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;",
+                    PROFILE_APPLICATION_ID, PROFILE_VERSION);
+    for (size_t kind = 0; kind < IFP_ROW_KIND_COUNT; kind++)
+        append_create(&ifp_schema[kind], &sql);
+    ifp_text_puts(&sql, "INSERT INTO run DEFAULT VALUES");
+    if (check(writer, sql.failed ? SQLITE_NOMEM : SQLITE_OK))
+        execute(writer, sql.data);
+    ifp_text_release(&sql);
+}
+
+static ifp_status start(ifp_profile_writer *writer, const char *path, ifp_output_mode mode,
+                        ifp_error *err)
+{
+    IFP_TRY(ifp_output_open(path, mode, &writer->output, err));
+    if (!writer->output.temporary)
+        return ifp_fail(err, IFP_ERR_USAGE, "%s: a profile must be a regular file", path);
+    if (strlen(basename(writer->output.path)) + strlen(JOURNAL_SUFFIX) > NAME_MAX)
+        return ifp_fail(err, IFP_ERR_USAGE, "%s: the name is too long for a profile", path);
+    writer->path = strdup(writer->output.path);
+    if (!writer->path)
+        return ifp_fail_memory(err);
+    if (connect_to(writer, writer->output.temporary))
+        create_tables(writer);
+    return report(writer, err);
+}
+
+ifp_status ifp_profile_writer_open(const char *path, ifp_output_mode mode, ifp_profile_writer **out,
+                                   ifp_error *err)
+{
+    ifp_profile_writer *writer = calloc(1, sizeof *writer);
+    if (!writer)
+        return ifp_fail_memory(err);
+    ifp_status status = start(writer, path, mode, err);
+    if (status == IFP_OK)
+        *out = writer;
+    else
+        ifp_profile_writer_close(writer);
+    return status;
+}
+
+static int prepare_insert(ifp_profile_writer *writer, ifp_row_kind kind)
+{
+    const schema_table *table = &ifp_schema[kind];
+    ifp_text sql = {0};
+    ifp_text_printf(&sql, "INSERT INTO %s VALUES (?", table->name);
+    for (size_t i = 1; i < table->column_count; i++)
+        ifp_text_puts(&sql, ", ?");
+    ifp_text_putc(&sql, ')');
+    if (has_key(table)) {
+        /* Unlike a REPLACE, an update leaves the row in its place. */
+        ifp_text_puts(&sql, " ON CONFLICT (");
+        ifp_schema_key_list(table, "", &sql);
+        const char *separator = ") DO UPDATE SET ";
+        for (size_t i = 0; i < table->column_count; i++) {
+            if (!table->columns[i].key) {
+                ifp_text_printf(&sql, "%s%s = ?%zu", separator, table->columns[i].name, i + 1);
+                separator = ", ";
+            }
+        }
+    }
+    return ifp_database_prepare(writer->database, &sql, &writer->inserts[kind]);
+}
+
+static int bind(sqlite3_stmt *insert, int place, const schema_column *column, const void *field)
+{
+    if (column->type == COLUMN_TEXT) {
+        const char *text = *(const char *const *)field;
+        if (text && strlen(text) <= PROFILE_MAX_TEXT_BYTES)
+            return sqlite3_bind_text(insert, place, text, -1, SQLITE_STATIC);
+    } else if (column->type == COLUMN_REAL) {
+        if (ifp_schema_allows_real(*(const double *)field))
+            return sqlite3_bind_double(insert, place, *(const double *)field);
+    } else if (ifp_schema_allows_integer(column, *(const int64_t *)field)) {
+        return sqlite3_bind_int64(insert, place, *(const int64_t *)field);
+    }
+    return sqlite3_bind_null(insert, place);
+}
+
+void ifp_profile_writer_put(ifp_profile_writer *writer, ifp_row_kind kind, const void *row)
+{
+    if (writer->failure.status != IFP_OK)
+        return;
+    if (sqlite3_get_autocommit(writer->database) && !execute(writer, "BEGIN"))
+        return;
+    if (!writer->inserts[kind] && !check(writer, prepare_insert(writer, kind)))
+        return;
+    if (kind == IFP_ROW_RUN) {
+        writer->complete = ((const ifp_run_row *)row)->complete == 1;
+        execute(writer, "DELETE FROM run");
+    }
+
+    const schema_table *table = &ifp_schema[kind];
+    sqlite3_stmt *insert = writer->inserts[kind];
+    for (size_t i = 0; i < table->column_count; i++) {
+        const schema_column *column = &table->columns[i];
+        if (!check(writer, bind(insert, (int)i + 1, column, (const char *)row + column->offset)))
+            return;
+    }
+    check(writer, sqlite3_step(insert));
+    sqlite3_reset(insert);
+}
+
+/* SQLite names the journal after the file, so the file cannot move while it is open. */
+static void publish(ifp_profile_writer *writer)
+{
+    disconnect(writer);
+    char *journal;
+    if (asprintf(&journal, "%s" JOURNAL_SUFFIX, writer->path) < 0) {
+        check(writer, SQLITE_NOMEM);
+        return;
+    }
+    if (ifp_output_commit(&writer->output, &writer->failure) == IFP_OK) {
+        /* A killed writer may have left one, which SQLite would now play into the new file. */
+        if (unlink(journal) != 0 && errno != ENOENT)
+            ifp_error_set(&writer->failure, IFP_ERR_IO, errno, "%s: cannot remove", journal);
+        else
+            connect_to(writer, writer->path);
+    }
+    free(journal);
+}
+
+static int sync_file(sqlite3 *database)
+{
+    sqlite3_file *file;
+    int code = sqlite3_file_control(database, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    return code == SQLITE_OK ? file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) : code;
+}
+
+ifp_status ifp_profile_writer_commit(ifp_profile_writer *writer, ifp_error *err)
+{
+    if (writer->failure.status != IFP_OK || sqlite3_get_autocommit(writer->database))
+        return report(writer, err);
+    sqlite3_busy_timeout(writer->database, writer->complete ? LAST_COMMIT_PATIENCE_MS : 0);
+    int code = sqlite3_exec(writer->database, "COMMIT", NULL, NULL, NULL);
+    if (code == SQLITE_BUSY && !writer->complete)
+        return IFP_OK; /* the transaction stays open */
+    if (!check(writer, code))
+        return report(writer, err);
+    if (writer->output.temporary)
+        publish(writer);
+    else if (writer->complete)
+        check(writer, sync_file(writer->database));
+    return report(writer, err);
+}
+
+void ifp_profile_writer_close(ifp_profile_writer *writer)
+{
+    if (!writer)
+        return;
+    disconnect(writer);
+    ifp_output_discard(&writer->output);
+    free(writer->path);
+    free(writer);
+}
