@@ -8,7 +8,18 @@
 
 typedef struct ifp_tokenizer ifp_tokenizer;
 
-/** `vocab` must outlive *out. Release it with ifp_tokenizer_close(). Threads may share it. */
+/** Past these limits, a call fails with IFP_ERR_LIMIT. */
+enum {
+    IFP_VOCAB_MAX_ENTRIES = 1 << 24, /* tokens, and likewise merges */
+    IFP_VOCAB_MAX_ENTRY_BYTES = 4096,
+    IFP_VOCAB_MAX_SPECIAL_BYTES = 256,
+    IFP_ENCODE_MAX_BYTES = 64 << 20,
+};
+
+/**
+ * `vocab` must outlive *out. Release it with ifp_tokenizer_close(). Threads may share it. Of tokens
+ * with the same text, encoding gives the first.
+ */
 IFP_API ifp_status ifp_tokenizer_open(const ifp_vocab *vocab, ifp_tokenizer **out, ifp_error *err);
 IFP_API void ifp_tokenizer_close(ifp_tokenizer *tokenizer);
 
@@ -17,14 +28,19 @@ enum {
     IFP_ENCODE_PARSE_SPECIAL = 2, /* read control tokens that the text spells out */
 };
 
-/** On success the caller frees *tokens. */
+/**
+ * On success the caller frees *tokens. The text may hold any bytes: invalid UTF-8 is kept, where
+ * llama.cpp would replace it. A byte that the vocabulary has no token for becomes the unknown token
+ * in SentencePiece, and is left out in BPE.
+ */
 IFP_API ifp_status ifp_tokenizer_encode(const ifp_tokenizer *tokenizer, const char *text,
                                         size_t length, unsigned flags, ifp_token **tokens,
                                         size_t *count, ifp_error *err);
 
 /**
  * The bytes that a token stands for, which may be part of a UTF-8 character. Control tokens give
- * none unless `show_special`. The tokenizer owns them; nothing is allocated.
+ * none unless `show_special`, and an id outside the vocabulary gives none. The tokenizer owns them;
+ * nothing is allocated. SentencePiece's first piece starts with the space that encoding added.
  */
 IFP_API ifp_string ifp_tokenizer_piece(const ifp_tokenizer *tokenizer, ifp_token token,
                                        bool show_special);

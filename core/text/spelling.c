@@ -1,0 +1,95 @@
+#include "spelling.h"
+
+#include <string.h>
+
+/* GPT-2 keeps Latin-1's printable characters, and moves these bytes to U+0100 and up. */
+static const struct {
+    uint32_t first_byte, count, first_code_point;
+} moved_bytes[] = {{0x00, 33, 0x100}, {0x7f, 34, 0x121}, {0xad, 1, 0x143}};
+
+enum {
+    MARK_LENGTH = sizeof IFP_SPACE_MARK - 1
+};
+
+static uint32_t code_point_of_byte(uint32_t byte)
+{
+    for (size_t i = 0; i < IFP_COUNT(moved_bytes); i++)
+        if (byte - moved_bytes[i].first_byte < moved_bytes[i].count)
+            return byte - moved_bytes[i].first_byte + moved_bytes[i].first_code_point;
+    return byte;
+}
+
+static int byte_of_code_point(uint32_t code_point)
+{
+    if (code_point < 0x100)
+        return (int)code_point;
+    for (size_t i = 0; i < IFP_COUNT(moved_bytes); i++)
+        if (code_point - moved_bytes[i].first_code_point < moved_bytes[i].count)
+            return (int)(code_point - moved_bytes[i].first_code_point + moved_bytes[i].first_byte);
+    return -1;
+}
+
+void ifp_spell_bpe(ifp_string bytes, ifp_text *out)
+{
+    for (size_t i = 0; i < bytes.length; i++) {
+        char character[4];
+        uint32_t code_point = code_point_of_byte((unsigned char)bytes.bytes[i]);
+        ifp_text_append(out, character, ifp_utf8_encode(code_point, character));
+    }
+}
+
+void ifp_spell_sentencepiece(ifp_string bytes, ifp_text *out)
+{
+    for (size_t i = 0; i < bytes.length; i++) {
+        if (bytes.bytes[i] == ' ')
+            ifp_text_append(out, IFP_SPACE_MARK, MARK_LENGTH);
+        else
+            ifp_text_putc(out, bytes.bytes[i]);
+    }
+}
+
+size_t ifp_unspell_bpe(ifp_string token, char *out)
+{
+    size_t written = 0;
+    for (size_t at = 0; at < token.length;) {
+        uint32_t code_point = 0;
+        size_t length = ifp_utf8_decode(token.bytes + at, token.length - at, &code_point);
+        int byte = length > 0 ? byte_of_code_point(code_point) : -1;
+        if (byte < 0) { /* not in the alphabet, so it stands for itself */
+            out[written++] = token.bytes[at++];
+        } else {
+            out[written++] = (char)byte;
+            at += length;
+        }
+    }
+    return written;
+}
+
+size_t ifp_unspell_sentencepiece(ifp_string token, char *out)
+{
+    size_t written = 0;
+    for (size_t at = 0; at < token.length;) {
+        bool is_mark = token.length - at >= MARK_LENGTH &&
+                       memcmp(token.bytes + at, IFP_SPACE_MARK, MARK_LENGTH) == 0;
+        out[written++] = is_mark ? ' ' : token.bytes[at];
+        at += is_mark ? MARK_LENGTH : 1;
+    }
+    return written;
+}
+
+int ifp_unspell_byte(ifp_string token)
+{
+    static const char digits[] = "0123456789ABCDEF";
+    if (token.length != 6 || memcmp(token.bytes, "<0x", 3) != 0 || token.bytes[5] != '>')
+        return -1;
+    const char *high = memchr(digits, token.bytes[3], 16);
+    const char *low = memchr(digits, token.bytes[4], 16);
+    return high && low ? (int)((high - digits) * 16 + (low - digits)) : -1;
+}
+
+size_t ifp_character_length(const char *bytes, size_t available)
+{
+    uint32_t code_point = 0;
+    size_t length = ifp_utf8_decode(bytes, available, &code_point);
+    return length > 0 ? length : 1;
+}
