@@ -2,6 +2,7 @@
 #ifndef INFERPROF_MODEL_H
 #define INFERPROF_MODEL_H
 
+#include <inferprof/file.h>
 #include <inferprof/progress.h>
 #include <inferprof/tensor.h>
 #include <inferprof/vocab.h>
@@ -62,7 +63,9 @@ typedef struct {
     const ifp_tensor *output_norm;   /* [1][width] */
     const ifp_tensor *output;        /* [vocab_size][width]; equals `embedding` when tied */
     const ifp_tensor *rope_divisors; /* [1][rope_size / 2], or NULL */
-    ifp_vocab vocab;
+    const ifp_tensor *tensors;       /* [tensor_count]: each of the above once, in file order */
+    size_t tensor_count;
+    ifp_vocab vocab; /* has config.vocab_size tokens, or none */
     ifp_sampling_hints sampling;
 } ifp_model_info;
 
@@ -75,8 +78,9 @@ IFP_API ifp_status ifp_model_resolve(const char *spec, const char *type,
                                      const ifp_progress *progress, char **out, ifp_error *err);
 
 /**
- * Opens a GGUF file or synth:SHAPE:TYPE, and checks every tensor's type, shape and extent, without
- * reading weights. Release *out with ifp_model_close(). Threads may share it.
+ * Opens a GGUF file, synth:SHAPE:TYPE or a Hugging Face folder (in the types that it has), and
+ * checks every tensor's type, shape and extent, without reading weights. Release *out with
+ * ifp_model_close(). Threads may share it.
  */
 IFP_API ifp_status ifp_model_open(const char *source, ifp_model **out, ifp_error *err);
 IFP_API void ifp_model_close(ifp_model *model);
@@ -91,5 +95,39 @@ IFP_API const ifp_model_info *ifp_model_describe(const ifp_model *model);
 IFP_API ifp_status ifp_model_read_rows(const ifp_model *model, const ifp_tensor *tensor,
                                        size_t first_row, size_t row_count, void *rows,
                                        ifp_error *err);
+
+/**
+ * Writes the model and all its metadata as a GGUF file, which appears whole or not at all. Matrices
+ * are converted to `type`, or to F16 where their rows do not divide into its blocks; NULL keeps
+ * their types. Vectors become F32. Memory use does not grow with the weights.
+ */
+IFP_API ifp_status ifp_model_write(const ifp_model *model, const ifp_type_info *type,
+                                   const char *path, ifp_output_mode mode,
+                                   const ifp_progress *progress, ifp_error *err);
+
+/**
+ * Reads only the vocabulary of what ifp_model_open() takes. A GGUF file may be of any architecture,
+ * and need have no tensors. Release *out with ifp_vocab_close().
+ */
+IFP_API ifp_status ifp_vocab_open(const char *source, ifp_vocab **out, ifp_error *err);
+IFP_API void ifp_vocab_close(ifp_vocab *vocab);
+
+/** What a synthetic model is made from. */
+typedef struct {
+    const char *name; /* the SHAPE of synth:SHAPE:TYPE; may be NULL in a caller's own shape */
+    ifp_model_config config;
+    bool tied;          /* the embedding is also the output matrix */
+    bool rope_divisors; /* slows the low frequencies, as Llama 3.1 does */
+} ifp_shape;
+
+/** The shapes that synth: names know, in static storage. */
+IFP_API const ifp_shape *ifp_shapes(size_t *count);
+
+/**
+ * Opens a model of any shape with seeded random weights. The weights are the same for every type,
+ * but for its rounding. The vocabulary covers all bytes from 259 tokens up. Close it as any model.
+ */
+IFP_API ifp_status ifp_model_open_synthetic(const ifp_shape *shape, const ifp_type_info *type,
+                                            ifp_model **out, ifp_error *err);
 
 #endif

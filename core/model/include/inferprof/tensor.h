@@ -27,19 +27,24 @@ typedef struct {
     size_t block_bytes;
     void (*to_float)(const void *blocks, float *values, size_t count);
     void (*from_float)(const float *values, void *blocks, size_t count);
+    float largest;      /* the greatest magnitude that it holds */
+    uint32_t file_type; /* GGUF's general.file_type for a model of this type */
 } ifp_type_info;
 
 /** NULL for a type that we cannot compute with. */
 IFP_API const ifp_type_info *ifp_type_lookup(uint32_t type);
 
-/** A matrix of `rows` outputs by `columns` inputs. A vector has one row. */
+/** The type that a user names, in either case: "q8_0". The error lists the choices. */
+IFP_API ifp_status ifp_type_parse(const char *name, const ifp_type_info **out, ifp_error *err);
+
+/** A matrix of `rows` outputs by `columns` inputs. A vector has one row, and may be of any type. */
 typedef struct {
     const char *name; /* as in GGUF: "blk.0.attn_q.weight" */
     const ifp_type_info *type;
     size_t rows;
     size_t columns;
     size_t row_bytes;
-    uint64_t origin; /* where the model finds the data: a file offset, or a seed */
+    uint64_t origin; /* the model's own handle on the data */
 } ifp_tensor;
 
 #endif

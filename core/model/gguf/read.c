@@ -1,0 +1,221 @@
+#include "gguf.h"
+
+#include "architecture.h"
+
+#include <errno.h>
+#include <inferprof/checked.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#define MAX_HEADER_BYTES 64000000
+#define MAX_KEYS 4096
+#define MAX_NAME_BYTES 255 /* of a key or a tensor */
+#define MAX_DIMENSIONS 4
+#define MAX_ALIGNMENT (1 << 20)
+
+typedef struct {
+    ifp_weight_file file;
+    uint64_t position;
+    ifp_text value; /* the encoding of the value being read */
+    ifp_error *err;
+} gguf_reader;
+
+static ifp_status check_room(const gguf_reader *reader, uint64_t count, size_t item_bytes)
+{
+    if (count > (reader->file.bytes - reader->position) / item_bytes)
+        return ifp_fail(reader->err, IFP_ERR_FORMAT,
+                        "the file is truncated or damaged: its header runs past its %" PRIu64
+                        " bytes; the download may be incomplete",
+                        reader->file.bytes);
+    if (count > (MAX_HEADER_BYTES - reader->position) / item_bytes)
+        return ifp_fail(reader->err, IFP_ERR_LIMIT, "the header is larger than the limit of %s",
+                        ifp_format_bytes(MAX_HEADER_BYTES).text);
+    return IFP_OK;
+}
+
+static ifp_status take(gguf_reader *reader, void *out, size_t bytes)
+{
+    IFP_TRY(check_room(reader, bytes, 1));
+    if (fread(out, 1, bytes, reader->file.stream) != bytes)
+        return ifp_fail_errno(reader->err, IFP_ERR_IO, "cannot read the header");
+    reader->position += bytes;
+    return IFP_OK;
+}
+
+static ifp_status take_name(gguf_reader *reader, char name[MAX_NAME_BYTES + 1])
+{
+    uint64_t length = 0;
+    IFP_TRY(take(reader, &length, sizeof length));
+    if (length > MAX_NAME_BYTES)
+        return ifp_fail(reader->err, IFP_ERR_LIMIT,
+                        "the header is damaged, or the name at byte %" PRIu64
+                        " is longer than the limit of %d",
+                        reader->position, MAX_NAME_BYTES);
+    IFP_TRY(take(reader, name, length));
+    ifp_make_printable(name, length);
+    name[length] = '\0';
+    return IFP_OK;
+}
+
+/* The keep_ functions append what they read to reader->value. */
+static ifp_status keep_field(gguf_reader *reader, void *field, size_t bytes)
+{
+    IFP_TRY(take(reader, field, bytes));
+    ifp_text_append(&reader->value, field, bytes);
+    return IFP_OK;
+}
+
+static ifp_status keep_items(gguf_reader *reader, uint64_t count, size_t item_bytes)
+{
+    IFP_TRY(check_room(reader, count, item_bytes));
+    char chunk[4096];
+    for (size_t done = 0, bytes = count * item_bytes; done < bytes; done += sizeof chunk)
+        IFP_TRY(keep_field(reader, chunk, ifp_min_size(bytes - done, sizeof chunk)));
+    return IFP_OK;
+}
+
+static ifp_status keep_strings(gguf_reader *reader, uint64_t count)
+{
+    IFP_TRY(check_room(reader, count, sizeof(uint64_t)));
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t length = 0;
+        IFP_TRY(keep_field(reader, &length, sizeof length));
+        IFP_TRY(keep_items(reader, length, 1));
+    }
+    return IFP_OK;
+}
+
+static ifp_status keep_value(gguf_reader *reader, const char *key, uint32_t type)
+{
+    uint64_t count = 1;
+    if (type == IFP_VALUE_ARRAY) {
+        IFP_TRY(keep_field(reader, &type, sizeof type));
+        IFP_TRY(keep_field(reader, &count, sizeof count));
+    }
+    if (type == IFP_VALUE_STRING)
+        return keep_strings(reader, count);
+    if (type == IFP_VALUE_ARRAY)
+        return ifp_fail(reader->err, IFP_ERR_UNSUPPORTED, "%s: nested arrays are unsupported", key);
+    size_t item_bytes = ifp_value_bytes(type);
+    if (item_bytes == 0)
+        return ifp_fail(reader->err, IFP_ERR_FORMAT, "%s has the unknown value type %u", key, type);
+    return keep_items(reader, count, item_bytes);
+}
+
+static ifp_status read_entry(gguf_reader *reader, ifp_metadata *metadata)
+{
+    char key[MAX_NAME_BYTES + 1];
+    uint32_t type = 0;
+    IFP_TRY(take_name(reader, key));
+    IFP_TRY(take(reader, &type, sizeof type));
+    if (ifp_metadata_find(metadata, key))
+        return ifp_fail(reader->err, IFP_ERR_FORMAT, "the key \"%s\" appears twice", key);
+    ifp_text_clear(&reader->value);
+    IFP_TRY(keep_value(reader, key, type));
+    if (reader->value.failed)
+        return ifp_fail_memory(reader->err);
+    ifp_metadata_set(metadata, key, type, reader->value.data, reader->value.length);
+    return IFP_OK;
+}
+
+static ifp_status read_version(gguf_reader *reader)
+{
+    char start[256];
+    size_t length = fread(start, 1, sizeof start, reader->file.stream);
+    rewind(reader->file.stream);
+    if (length == 0 || memcmp(start, IFP_GGUF_MAGIC, ifp_min_size(length, 4)) != 0) {
+        const char *kind = ifp_recognise_foreign(start, length);
+        return ifp_fail(reader->err, IFP_ERR_FORMAT, "not a GGUF file: it %s%s",
+                        kind ? "is " : "does not start with the magic bytes \"GGUF\"",
+                        kind ? kind : "");
+    }
+    uint32_t version = 0;
+    IFP_TRY(take(reader, start, 4));
+    IFP_TRY(take(reader, &version, sizeof version));
+    if (version != 0 && version % 0x1000000 == 0)
+        return ifp_fail(reader->err, IFP_ERR_UNSUPPORTED,
+                        "big-endian GGUF files are unsupported; get the little-endian version");
+    if (version != 2 && version != 3)
+        return ifp_fail(reader->err, IFP_ERR_UNSUPPORTED,
+                        "unsupported GGUF version %u; versions 2 and 3 are read", version);
+    return IFP_OK;
+}
+
+/* The place's offset is from the start of the data, which is known only after the last record. */
+static ifp_status read_tensor(gguf_reader *reader, ifp_model *model)
+{
+    char name[MAX_NAME_BYTES + 1];
+    uint32_t rank = 0, type = 0;
+    uint64_t extents[MAX_DIMENSIONS] = {1, 1, 1, 1};
+    ifp_place place = {.file = model->file_count - 1};
+    IFP_TRY(take_name(reader, name));
+    IFP_TRY(take(reader, &rank, sizeof rank));
+    if (rank > MAX_DIMENSIONS)
+        return ifp_fail(reader->err, IFP_ERR_FORMAT, "tensor %s has %u dimensions", name, rank);
+    IFP_TRY(take(reader, extents, rank * sizeof *extents));
+    IFP_TRY(take(reader, &type, sizeof type));
+    IFP_TRY(take(reader, &place.offset, sizeof place.offset));
+    if (extents[2] != 1 || extents[3] != 1)
+        return ifp_fail(reader->err, IFP_ERR_UNSUPPORTED,
+                        "unsupported tensor %s: it has more than two dimensions", name);
+    ifp_tensor tensor = {.name = name, .rows = extents[1], .columns = extents[0]};
+    IFP_TRY(ifp_name_failure(ifp_type_require(type, &tensor.type, reader->err), name, reader->err));
+    return ifp_model_add_tensor(model, tensor, place, reader->err);
+}
+
+static ifp_status read_tensors(gguf_reader *reader, ifp_model *model, uint64_t count)
+{
+    double stated = IFP_GGUF_ALIGNMENT;
+    IFP_TRY(ifp_metadata_number(&model->metadata, IFP_GGUF_ALIGNMENT_KEY, &stated, reader->err));
+    int exponent;
+    if (frexp(stated, &exponent) != 0.5 || stated < 1 || stated > MAX_ALIGNMENT)
+        return ifp_fail(reader->err, IFP_ERR_FORMAT,
+                        IFP_GGUF_ALIGNMENT_KEY " is %.12g, not a power of two up to %d", stated,
+                        MAX_ALIGNMENT);
+    size_t alignment = (size_t)stated;
+
+    for (uint64_t i = 0; i < count; i++)
+        IFP_TRY(read_tensor(reader, model));
+    uint64_t data_start = ifp_round_up(reader->position, alignment);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *offset = &model->places[i].offset;
+        if (*offset % alignment != 0 || *offset > INT64_MAX)
+            return ifp_fail(reader->err, IFP_ERR_FORMAT, "tensor %s has the bad offset %" PRIu64,
+                            model->tensors[i].name, *offset);
+        *offset += data_start;
+    }
+    return ifp_model_check_extents(model, reader->err);
+}
+
+static ifp_status read_header(gguf_reader *reader, ifp_model *model, ifp_load_scope scope)
+{
+    uint64_t tensor_count = 0, key_count = 0;
+    IFP_TRY(read_version(reader));
+    IFP_TRY(take(reader, &tensor_count, sizeof tensor_count));
+    IFP_TRY(take(reader, &key_count, sizeof key_count));
+    if (key_count > MAX_KEYS || tensor_count > IFP_MAX_TENSORS)
+        return ifp_fail(reader->err, IFP_ERR_LIMIT,
+                        "the header claims %" PRIu64 " keys and %" PRIu64
+                        " tensors; the limits are %d and %d",
+                        key_count, tensor_count, MAX_KEYS, IFP_MAX_TENSORS);
+    for (uint64_t i = 0; i < key_count; i++)
+        IFP_TRY(read_entry(reader, &model->metadata));
+    if (scope == IFP_LOAD_VOCAB)
+        return ifp_model_load_vocab(model, reader->err);
+
+    /* Settings come first, so that a foreign architecture is named rather than its tensors. */
+    IFP_TRY(ifp_model_load_config(model, reader->err));
+    IFP_TRY(ifp_model_load_vocab(model, reader->err));
+    IFP_TRY(read_tensors(reader, model, tensor_count));
+    return ifp_model_bind_tensors(model, IFP_NAMES_GGUF, reader->err);
+}
+
+ifp_status ifp_gguf_load(ifp_model *model, ifp_load_scope scope, ifp_error *err)
+{
+    IFP_TRY(ifp_model_add_file(model, model->info.source, NULL, err));
+    gguf_reader reader = {.file = model->files[0], .err = err};
+    ifp_status status = read_header(&reader, model, scope);
+    ifp_text_release(&reader.value);
+    return status;
+}

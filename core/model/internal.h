@@ -1,0 +1,97 @@
+/*
+ * Inside a model. Each kind of source (gguf/, synth/, folder/) states GGUF metadata and a list of
+ * tensors; the same checks then turn those into the public description, and one writer saves them.
+ *
+ * Errors here do not name the model: the public entry points put its name in front.
+ */
+#ifndef MODEL_INTERNAL_H
+#define MODEL_INTERNAL_H
+
+#include "metadata.h"
+#include "types.h"
+
+#include <inferprof/model.h>
+
+#define IFP_MAX_TENSORS 8192
+#define IFP_SYNTHETIC_KEY "inferprof.synthetic"
+
+typedef struct {
+    const char *name; /* for messages; NULL when the file is the model */
+    FILE *stream;
+    uint64_t bytes;
+} ifp_weight_file;
+
+typedef struct ifp_place ifp_place;
+
+/** Where a tensor's rows come from. */
+struct ifp_place {
+    /* Computes one row; NULL when the rows are in a file. */
+    void (*generate)(const ifp_tensor *tensor, const ifp_place *place, size_t row, void *out);
+    const float *values; /* for generate(): given values */
+    float deviation;     /* for generate(): of random values */
+    size_t quiet_rows;   /* for generate(): so many leading rows are much smaller */
+    size_t file;
+    uint64_t offset;
+    size_t head_rows; /* if not 0, the two halves of each head are interleaved as they are read */
+    bool used;
+};
+
+struct ifp_model {
+    ifp_model_info info;
+    ifp_arena arena;
+    ifp_metadata metadata;
+    const struct ifp_architecture *architecture;
+    ifp_tensor *tensors; /* [info.tensor_count]; a tensor's origin is its index */
+    ifp_place *places;   /* likewise */
+    ifp_weight_file *files;
+    size_t file_count;
+    size_t tensor_capacity, place_capacity, file_capacity;
+};
+
+typedef enum {
+    IFP_LOAD_MODEL,
+    IFP_LOAD_VOCAB,
+} ifp_load_scope;
+
+/** Puts "`name`: " before a failure's message and makes it printable. Returns `status`. */
+ifp_status ifp_name_failure(ifp_status status, const char *name, ifp_error *err);
+
+bool ifp_has_prefix(const char *text, const char *prefix);
+bool ifp_has_suffix(const char *text, const char *suffix);
+
+/* weights.c */
+
+/** Opens a regular file, which becomes the last of model->files. `name` must last. */
+ifp_status ifp_model_add_file(ifp_model *model, const char *path, const char *name, ifp_error *err);
+/** Takes the name, type, rows and columns from `tensor`. */
+ifp_status ifp_model_add_tensor(ifp_model *model, ifp_tensor tensor, ifp_place place,
+                                ifp_error *err);
+/** Checks that the tensors in the last file lie within it, and apart. */
+ifp_status ifp_model_check_extents(const ifp_model *model, ifp_error *err);
+/** Fails if `bytes` more cannot fit on the file system of `fd`. */
+ifp_status ifp_check_disk_space(int fd, uint64_t bytes, ifp_error *err);
+
+/* foreign.c */
+
+/** What a file that starts with these bytes is, and what to do about it; NULL if unknown. */
+const char *ifp_recognise_foreign(const char *start, size_t length);
+
+/* vocab.c */
+
+void ifp_vocab_store(const ifp_vocab *vocab, ifp_metadata *metadata);
+/** Fills info.vocab from the metadata. */
+ifp_status ifp_model_load_vocab(ifp_model *model, ifp_error *err);
+
+/* rope.c */
+
+/** Llama 3.1's scaling: slow rotations are divided by `factor`, fast ones kept, with a ramp. */
+typedef struct {
+    double factor;
+    double low_turns, high_turns; /* the ramp's ends, in turns over the original context */
+    double original_context;
+} ifp_rope_ramp;
+
+/** Adds the tensor of divisors, for a model whose configuration is loaded. */
+ifp_status ifp_model_add_rope_divisors(ifp_model *model, ifp_rope_ramp ramp, ifp_error *err);
+
+#endif
