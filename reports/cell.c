@@ -1,0 +1,176 @@
+#include "cell.h"
+
+#include "escape.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    const char *names[6]; /* each 1000 times the one before */
+    double first_factor;
+    int digits; /* significant, of a column's largest value */
+    int most_decimals;
+} unit_style;
+
+static const unit_style styles[] = {
+    [IFP_UNIT_TEXT] = {{""}, 1, 3, 3},
+    [IFP_UNIT_ID] = {{""}, 1, 3, 3},
+    [IFP_UNIT_COUNT] = {{""}, 1, 3, 2},
+    [IFP_UNIT_NUMBER] = {{""}, 1, 3, 4},
+    [IFP_UNIT_SECONDS] = {{"ns", "µs", "ms", "s"}, 1e-9, 4, 3},
+    [IFP_UNIT_PERCENT] = {{"%"}, 1, 4, 1},
+    [IFP_UNIT_BYTES] = {{"B", "kB", "MB", "GB", "TB", "PB"}, 1, 4, 2},
+    [IFP_UNIT_OPS] = {{"OP", "kOP", "MOP", "GOP", "TOP", "POP"}, 1, 4, 2},
+    [IFP_UNIT_GB_PER_S] = {{"GB/s"}, 1, 4, 1},
+    [IFP_UNIT_GOP_PER_S] = {{"GOP/s"}, 1, 4, 1},
+    [IFP_UNIT_TOKENS_PER_S] = {{"tokens/s"}, 1, 4, 2},
+};
+
+ifp_scale ifp_scale_for(ifp_unit unit, double largest, bool whole)
+{
+    const unit_style *style = &styles[unit];
+    if (unit == IFP_UNIT_SECONDS && largest == 0)
+        return (ifp_scale){1, 0, "s"};
+    ifp_scale scale = {style->first_factor, 0, style->names[0]};
+    for (size_t i = 1; i < IFP_COUNT(style->names) && style->names[i]; i++) {
+        if (largest / scale.factor < 999.95)
+            break;
+        scale.factor *= 1000;
+        scale.unit = style->names[i];
+    }
+    if (whole && fabs(scale.factor - 1) < 1e-9)
+        return scale;
+    double leading_digits = largest > 0 ? floor(log10(largest / scale.factor) + 1e-5) + 1 : 1;
+    scale.decimals = (int)fmax(0, fmin(style->digits - leading_digits, style->most_decimals));
+    return scale;
+}
+
+/* A real that counts things, or that is a size in plain bytes, needs no decimals if it is whole. */
+static bool is_whole(ifp_unit unit, const ifp_cell *cell)
+{
+    bool counts = unit == IFP_UNIT_COUNT || unit == IFP_UNIT_BYTES || unit == IFP_UNIT_OPS;
+    return cell->kind != IFP_CELL_REAL || (counts && cell->real == floor(cell->real));
+}
+
+static double magnitude(const ifp_cell *cell)
+{
+    double largest = fmax(0, fabs(ifp_cell_number(cell)));
+    for (unsigned i = 0; cell->kind == IFP_CELL_PER_CPU && i < cell->count; i++)
+        largest = fmax(largest, fabs(cell->values[i]));
+    return largest;
+}
+
+static ifp_scale rows_scale(ifp_unit unit, const ifp_row *rows, size_t row_count, size_t column)
+{
+    double largest = 0;
+    bool whole = true;
+    for (size_t row = 0; row < row_count; row++) {
+        const ifp_cell *cell = &rows[row].cells[column];
+        largest = fmax(largest, magnitude(cell));
+        whole = whole && cell->kind != IFP_CELL_PER_CPU && is_whole(unit, cell);
+    }
+    return ifp_scale_for(unit, largest, whole);
+}
+
+ifp_scale ifp_column_scale(const ifp_table *table, size_t column)
+{
+    return rows_scale(table->columns[column].unit, table->rows, table->row_count, column);
+}
+
+/* A value too small for the column's decimals is shown as a bound, so that it never reads as 0. */
+static const char *format_number(ifp_page *page, double number, ifp_scale scale)
+{
+    double scaled = number / scale.factor;
+    double step = pow(10, -scale.decimals);
+    if (scaled != 0 && fabs(scaled) <= step / 2)
+        return ifp_page_printf(page, "%s%.*f", scaled > 0 ? "<" : ">-", scale.decimals, step);
+    if (!(fabs(scaled) < 1e15))
+        return ifp_page_printf(page, "%.4g", scaled);
+
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.*f", scale.decimals, fabs(scaled));
+    size_t leading = strcspn(digits, ".");
+    ifp_text text = {0};
+    ifp_text_puts(&text, scaled < 0 ? "-" : "");
+    for (size_t i = 0; digits[i]; i++) {
+        if (i > 0 && i < leading && (leading - i) % 3 == 0)
+            ifp_text_putc(&text, ',');
+        ifp_text_putc(&text, digits[i]);
+    }
+    return ifp_page_keep(page, &text);
+}
+
+static const char *format_per_cpu(ifp_page *page, const ifp_cell *cell, ifp_scale scale)
+{
+    ifp_text text = {0};
+    for (unsigned i = 0; i < cell->count; i++) {
+        ifp_shown shown = {format_number(page, cell->values[i], scale), scale.unit, NULL};
+        ifp_text_printf(&text, "%s%u: %s", i > 0 ? ", " : "", cell->cpus[i],
+                        ifp_shown_text(page, shown));
+    }
+    return ifp_printable(page, ifp_page_keep(page, &text));
+}
+
+ifp_shown ifp_show_cell(ifp_page *page, const ifp_column *column, ifp_scale scale,
+                        const ifp_cell *cell)
+{
+    ifp_shown shown = {"", "", NULL};
+    switch (cell->kind) {
+    case IFP_CELL_EMPTY:
+        break;
+    case IFP_CELL_UNKNOWN:
+        shown.value = IFP_UNKNOWN_MARK;
+        shown.reason = ifp_printable(page, cell->text);
+        break;
+    case IFP_CELL_BOOLEAN:
+        shown.value = cell->integer ? "yes" : "no";
+        break;
+    case IFP_CELL_INTEGER:
+    case IFP_CELL_REAL:
+        if (column->unit == IFP_UNIT_ID && cell->kind == IFP_CELL_INTEGER)
+            shown.value = ifp_page_printf(page, "%lld", (long long)cell->integer);
+        else
+            shown =
+                (ifp_shown){format_number(page, ifp_cell_number(cell), scale), scale.unit, NULL};
+        break;
+    case IFP_CELL_TEXT:
+    case IFP_CELL_CPUS:
+        shown.value = ifp_printable(page, cell->text);
+        break;
+    case IFP_CELL_PER_CPU:
+        shown.value = format_per_cpu(page, cell, scale);
+        break;
+    }
+    return shown;
+}
+
+ifp_shown ifp_show_value(ifp_page *page, const ifp_column *column, const ifp_cell *cell)
+{
+    ifp_row row = {.cells = cell};
+    ifp_shown shown = ifp_show_cell(page, column, rows_scale(column->unit, &row, 1, 0), cell);
+    if (shown.reason)
+        shown.value = "unavailable";
+    return shown;
+}
+
+const char *ifp_shown_text(ifp_page *page, ifp_shown shown)
+{
+    bool attached = shown.unit[0] == '\0' || shown.unit[0] == '%';
+    return ifp_page_printf(page, "%s%s%s", shown.value, attached ? "" : " ", shown.unit);
+}
+
+const char *ifp_column_title(ifp_page *page, const ifp_column *column)
+{
+    return ifp_page_printf(page, "%s%s", ifp_printable(page, column->title),
+                           column->flags & IFP_COLUMN_MODELLED ? IFP_MODELLED_MARK : "");
+}
+
+const char *ifp_cell_label(ifp_page *page, const ifp_table *table, size_t row, const char *key)
+{
+    int column = ifp_table_column(table, key);
+    if (column < 0)
+        return "";
+    return ifp_shown_text(
+        page, ifp_show_value(page, &table->columns[column], &table->rows[row].cells[column]));
+}

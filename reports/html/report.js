@@ -1,0 +1,158 @@
+// Sorting, folding, help and the theme switch. The report can be read in full without them.
+"use strict";
+
+// ---- Tables: the rows as a forest, in which a flat table has only roots.
+
+function readForest(body) {
+    const top = { depth: -1, children: [] };
+    const path = [top];
+    for (const [order, row] of [...body.rows].entries()) {
+        const depth = Number(row.style.getPropertyValue("--depth"));
+        while (path[path.length - 1].depth >= depth) path.pop();
+        const node = { row, depth, order, open: true, children: [] };
+        path[path.length - 1].children.push(node);
+        path.push(node);
+    }
+    return top;
+}
+
+function walk(node, visit) {
+    for (const child of node.children) {
+        visit(child, node);
+        walk(child, visit);
+    }
+}
+
+function showOpenRows(top) {
+    walk(top, (node, parent) => {
+        node.row.hidden = parent !== top && (parent.row.hidden || !parent.open);
+    });
+}
+
+function addFolds(top) {
+    walk(top, (node) => {
+        if (node.children.length === 0) return;
+        const cell = node.row.cells[0];
+        const fold = document.createElement("button");
+        fold.className = "fold";
+        fold.setAttribute("aria-label", "Rows under " + cell.textContent);
+        fold.setAttribute("aria-expanded", "true");
+        fold.addEventListener("click", () => {
+            node.open = !node.open;
+            fold.setAttribute("aria-expanded", String(node.open));
+            showOpenRows(top);
+        });
+        cell.prepend(fold);
+        node.row.classList.add("parent");
+    });
+}
+
+const collator = new Intl.Collator("en", { numeric: true });
+
+// Null where there is no value: such rows come last in either direction.
+function sortKey(cell) {
+    if (cell.dataset.v !== undefined) return Number(cell.dataset.v);
+    return cell.querySelector(".unknown") || cell.textContent === "" ? null : cell.textContent;
+}
+
+function compareKeys(a, b, sign) {
+    if (a === null || b === null) return (a === null) - (b === null);
+    const numbers = typeof a === "number" && typeof b === "number";
+    return sign * (numbers ? a - b : collator.compare(a, b));
+}
+
+// A sign of 0 restores the report's own order. Rows move only among their siblings.
+function sortRows(body, top, column, sign) {
+    const compare = (a, b) => (sign && compareKeys(a.key, b.key, sign)) || a.order - b.order;
+    walk(top, (node) => (node.key = sortKey(node.row.cells[column])));
+    top.children.sort(compare);
+    walk(top, (node) => {
+        node.children.sort(compare);
+        body.append(node.row);
+    });
+}
+
+function addSorting(table, top) {
+    const headers = [...table.tHead.rows[0].cells];
+    const names = { 1: "ascending", "-1": "descending" };
+    for (const [column, header] of headers.entries()) {
+        const first = header.classList.contains("num") ? -1 : 1;
+        const sort = () => {
+            const now = header.getAttribute("aria-sort");
+            const sign = now === null ? first : now === names[first] ? -first : 0;
+            for (const other of headers) other.removeAttribute("aria-sort");
+            if (sign) header.setAttribute("aria-sort", names[sign]);
+            sortRows(table.tBodies[0], top, column, sign);
+        };
+        header.querySelector(".term").setAttribute("role", "button");
+        header.addEventListener("click", sort);
+        header.addEventListener("keydown", (event) => {
+            if (event.key !== "Enter" && event.key !== " ") return;
+            event.preventDefault();
+            sort();
+        });
+    }
+}
+
+// ---- Help: one box, outside the tables so that their scrolling cannot clip it.
+
+function addHelp() {
+    const tip = document.createElement("div");
+    Object.assign(tip, { id: "tip", hidden: true });
+    tip.setAttribute("role", "tooltip");
+    document.body.append(tip);
+    for (const element of document.querySelectorAll("[title]")) {
+        if (element.title) element.setAttribute("aria-description", element.title);
+        element.removeAttribute("title");
+    }
+    const show = (target) => {
+        const owner = target?.closest?.("[aria-description]");
+        tip.hidden = !owner;
+        if (!owner) return;
+        tip.textContent = owner.getAttribute("aria-description");
+        const box = owner.getBoundingClientRect();
+        const room = document.documentElement.clientWidth - tip.offsetWidth - 8;
+        const above = box.top - tip.offsetHeight - 8;
+        tip.style.left = Math.max(8, Math.min(box.left, room)) + "px";
+        tip.style.top = (above >= 8 ? above : box.bottom + 8) + "px";
+    };
+    document.addEventListener("mouseover", (event) => show(event.target));
+    document.addEventListener("focusin", (event) => show(event.target));
+    document.addEventListener("focusout", () => show(null));
+    document.addEventListener("keydown", (event) => event.key === "Escape" && show(null));
+    // Tab may scroll to reach a name, whose help must then stay.
+    document.addEventListener("scroll", () => show(document.querySelector(":focus-visible")), true);
+}
+
+// ---- The bar at the top.
+
+function addThemeSwitch() {
+    const button = document.getElementById("theme");
+    const root = document.documentElement;
+    const system = matchMedia("(prefers-color-scheme: dark)");
+    const follow = () => root.classList.toggle("dark", system.matches);
+    follow();
+    system.addEventListener("change", follow);
+    button.addEventListener("click", () => root.classList.toggle("dark"));
+    button.hidden = false;
+}
+
+function followSections() {
+    const links = [...document.querySelectorAll("nav a")];
+    const mark = () => {
+        const top = (link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top;
+        const current = links.filter((link) => top(link) < innerHeight / 3).pop() ?? links[0];
+        for (const link of links) link.classList.toggle("current", link === current);
+    };
+    addEventListener("scroll", mark, { passive: true });
+    mark();
+}
+
+addThemeSwitch();
+for (const table of document.querySelectorAll("table")) {
+    const forest = readForest(table.tBodies[0]);
+    addFolds(forest);
+    addSorting(table, forest);
+}
+addHelp();
+followSections();

@@ -1,0 +1,37 @@
+/* What every format writes into, and the formats themselves. */
+#ifndef REPORTS_PAGE_H
+#define REPORTS_PAGE_H
+
+#include <inferprof/analysis.h>
+#include <inferprof/text.h>
+
+/** Writers do not check each allocation: a failure sets out.failed, which is read at the end. */
+typedef struct {
+    const ifp_analysis *analysis;
+    const ifp_table *only; /* the one table asked for, or NULL */
+    size_t columns;
+    bool colour;
+    ifp_text out;
+    ifp_arena memory;
+    const char *gnuplot_trouble; /* it is missing or hangs, so later plots do not try it */
+    unsigned plot_count;
+} ifp_page;
+
+/** Zeroed memory that lasts as long as the page, or NULL. */
+void *ifp_page_alloc(ifp_page *page, size_t count, size_t item_bytes);
+/** Never NULL. */
+const char *ifp_page_printf(ifp_page *page, const char *format, ...) IFP_PRINTF(2, 3);
+/** Moves `text` into the page's memory, leaving it released. Never NULL. */
+const char *ifp_page_keep(ifp_page *page, ifp_text *text);
+
+/** Findings are shown once, near the top, rather than where a section lists them. */
+bool ifp_is_findings(const ifp_table *table);
+bool ifp_section_has_content(const ifp_section *section);
+
+void ifp_write_summary(ifp_page *page);
+void ifp_write_text(ifp_page *page);
+void ifp_write_html(ifp_page *page);
+void ifp_write_json(ifp_page *page);
+void ifp_write_csv(ifp_page *page);
+
+#endif

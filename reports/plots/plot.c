@@ -1,0 +1,144 @@
+#include "plots/plot.h"
+
+#include "escape.h"
+#include "plots/gnuplot.h"
+#include "plots/script.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    TIMEOUT_MS = 20000
+};
+
+static const char *not_drawn(ifp_page *page, const char *reason)
+{
+    return ifp_page_printf(page, "Not drawn: %s.", reason);
+}
+
+/* Returns what gnuplot printed, or NULL. Either way, sets the plot's note. */
+static const char *draw(ifp_script *script)
+{
+    ifp_page *page = script->page;
+    const ifp_table *table = script->chart->table;
+    bool written = ifp_script_write(script);
+    const char *commands = ifp_page_keep(page, &script->commands);
+    if (!written || page->gnuplot_trouble) {
+        script->plot.note = not_drawn(page, written ? page->gnuplot_trouble : "there is no data");
+        return NULL;
+    }
+    ifp_text output = {0};
+    ifp_error error;
+    ifp_status status = ifp_gnuplot_run(commands, TIMEOUT_MS, &output, &error);
+    const char *picture = ifp_page_keep(page, &output);
+    if (status == IFP_ERR_NOT_FOUND || status == IFP_ERR_LIMIT)
+        page->gnuplot_trouble = ifp_printable(page, error.message);
+    if (status != IFP_OK) {
+        script->plot.note = not_drawn(page, error.message);
+        return NULL;
+    }
+    if (script->row_count < table->row_count)
+        script->plot.note = ifp_page_printf(page, "The first %zu of %zu rows are drawn.",
+                                            script->row_count, table->row_count);
+    return picture;
+}
+
+static bool take(const char **at, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    if (strncmp(*at, prefix, length) != 0)
+        return false;
+    *at += length;
+    return true;
+}
+
+/* `at` follows "rgb(". Returns what follows the colour. */
+static const char *put_colour(ifp_text *out, const char *at)
+{
+    static const char *const inks[] = {"muted", "axis", "grid"};
+    unsigned long colour = 0;
+    for (int i = 0; i < 3; i++) {
+        char *end;
+        colour = colour << 8 | (strtoul(at, &end, 10) & 0xff);
+        at = end + (*end != '\0');
+    }
+    if (colour - IFP_INK_SERIES < IFP_MOST_SERIES)
+        ifp_text_printf(out, "var(--series-%lu)", colour - IFP_INK_SERIES);
+    else if (colour - IFP_INK_TEXT < IFP_COUNT(inks))
+        ifp_text_printf(out, "var(--%s)", inks[colour - IFP_INK_TEXT]);
+    else
+        ifp_text_puts(out, "currentColor");
+    return at;
+}
+
+/* `at` follows "@". Returns what follows the stand-in. */
+static const char *put_label(ifp_text *out, const ifp_script *script, const char *at)
+{
+    char *end;
+    unsigned long index = strtoul(at, &end, 10);
+    if (*end != '@' || index >= script->label_count)
+        return at;
+    ifp_escape_markup(out, script->labels[index]);
+    return end + 1;
+}
+
+/* Gives gnuplot's SVG the page's colours, the real labels and ids of its own. It drops the titles,
+ * which a browser would show as tips. */
+static const char *adopt_svg(const ifp_script *script, const char *at, const char *end)
+{
+    static const char *const id_starts[] = {" id='", " id=\"", "href='#", "href=\"#", "url(#"};
+    unsigned number = ++script->page->plot_count;
+    ifp_text svg = {0};
+    while (at < end) {
+        size_t id = 0;
+        while (id < IFP_COUNT(id_starts) && !take(&at, id_starts[id]))
+            id++;
+        if (id < IFP_COUNT(id_starts)) {
+            ifp_text_printf(&svg, "%splot%u-", id_starts[id], number);
+        } else if (take(&at, "rgb(")) {
+            at = put_colour(&svg, at);
+        } else if (take(&at, "@")) {
+            at = put_label(&svg, script, at);
+        } else if (take(&at, "<title>")) {
+            const char *close = strstr(at, "</title>");
+            at = close ? close + strlen("</title>") : end;
+        } else {
+            ifp_text_putc(&svg, *at++);
+        }
+    }
+    ifp_text_puts(&svg, "</svg>");
+    return ifp_page_keep(script->page, &svg);
+}
+
+ifp_plot ifp_plot_svg(ifp_page *page, const ifp_chart *chart, bool wide)
+{
+    ifp_script script = {.page = page, .chart = chart, .plot.wide = wide};
+    const char *output = draw(&script);
+    const char *start = output ? strstr(output, "<svg") : NULL;
+    const char *end = start ? strstr(start, "</svg>") : NULL;
+    if (end)
+        script.plot.picture = adopt_svg(&script, start, end);
+    else if (output)
+        script.plot.note = not_drawn(page, "gnuplot printed no picture");
+    return script.plot;
+}
+
+ifp_plot ifp_plot_text(ifp_page *page, const ifp_chart *chart)
+{
+    ifp_script script = {.page = page, .chart = chart, .for_terminal = true};
+    const char *output = chart->kind == IFP_CHART_LINES ? draw(&script) : NULL;
+    if (!output)
+        return script.plot;
+    ifp_text picture = {0};
+    for (size_t length; *output; output += length + (output[length] == '\n')) {
+        length = strcspn(output, "\n");
+        size_t used = length;
+        while (used > 0 && output[used - 1] == ' ')
+            used--;
+        if (used > 0)
+            ifp_text_printf(&picture, "%s\n",
+                            ifp_printable(page, ifp_page_printf(page, "%.*s", (int)used, output)));
+    }
+    script.plot.picture = ifp_page_keep(page, &picture);
+    return script.plot;
+}

@@ -1,0 +1,74 @@
+#include <inferprof/report.h>
+
+#include "page.h"
+
+#include <inferprof/checked.h>
+#include <locale.h>
+
+enum {
+    DEFAULT_COLUMNS = 100,
+    FEWEST_COLUMNS = 40
+};
+
+static const struct {
+    void (*write)(ifp_page *page);
+    bool takes_table;
+} formats[] = {
+    [IFP_REPORT_SUMMARY] = {ifp_write_summary, false}, [IFP_REPORT_TEXT] = {ifp_write_text, true},
+    [IFP_REPORT_HTML] = {ifp_write_html, false},       [IFP_REPORT_JSON] = {ifp_write_json, true},
+    [IFP_REPORT_CSV] = {ifp_write_csv, true},
+};
+
+static ifp_status choose_table(const ifp_analysis *analysis, const ifp_report_options *options,
+                               const ifp_table **out, ifp_error *err)
+{
+    if (!formats[options->format].takes_table)
+        return ifp_fail(err, IFP_ERR_USAGE, "a single table can be had only as text, JSON or CSV");
+    *out = ifp_analysis_table(analysis, options->table);
+    if (*out)
+        return IFP_OK;
+    ifp_text keys = {0};
+    for (size_t i = 0; i < analysis->table_count; i++)
+        ifp_text_printf(&keys, "%s%s", i > 0 ? ", " : "", analysis->tables[i]->key);
+    ifp_error_set(err, IFP_ERR_USAGE, 0, "there is no table '%.64s'; the tables are: %s",
+                  options->table, ifp_text_string(&keys));
+    ifp_text_release(&keys);
+    return IFP_ERR_USAGE;
+}
+
+/* Whatever the caller's locale, numbers have a decimal point and widths are those of UTF-8. */
+static locale_t new_report_locale(void)
+{
+    locale_t locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    return locale ? locale : newlocale(LC_ALL_MASK, "C", (locale_t)0);
+}
+
+ifp_status ifp_report_write(const ifp_analysis *analysis, const ifp_report_options *options,
+                            FILE *stream, ifp_error *err)
+{
+    if (options->size < sizeof *options || (size_t)options->format >= IFP_COUNT(formats))
+        return ifp_fail(err, IFP_ERR_USAGE, "the report options have a wrong size or format");
+    ifp_page page = {
+        .analysis = analysis,
+        .columns =
+            options->columns ? ifp_max_size(options->columns, FEWEST_COLUMNS) : DEFAULT_COLUMNS,
+        .colour = options->colour,
+    };
+    if (options->table)
+        IFP_TRY(choose_table(analysis, options, &page.only, err));
+
+    locale_t locale = new_report_locale();
+    if (!locale)
+        return ifp_fail_memory(err);
+    locale_t callers_locale = uselocale(locale);
+    formats[options->format].write(&page);
+    uselocale(callers_locale);
+    freelocale(locale);
+
+    bool failed = page.out.failed;
+    if (!failed)
+        fwrite(ifp_text_string(&page.out), 1, page.out.length, stream);
+    ifp_text_release(&page.out);
+    ifp_arena_release(&page.memory);
+    return failed ? ifp_fail_memory(err) : IFP_OK;
+}

@@ -1,0 +1,231 @@
+#include "text/terminal.h"
+
+#include "escape.h"
+
+#include <inferprof/checked.h>
+#include <string.h>
+
+enum {
+    GAP = 2,
+    INDENT = 2,
+    NARROWEST_TEXT = 20,
+    TALLEST_HEADER = 3
+};
+
+typedef struct {
+    ifp_page *page;
+    ifp_view view;
+    bool brief;
+    size_t *widths;    /* [view.column_count] */
+    ifp_lines *pieces; /* [view.column_count], the row that is being written */
+} grid;
+
+static size_t indent_of(const grid *table, size_t row, size_t column)
+{
+    return column == 0 ? INDENT * ifp_view_depth(&table->view, row) : 0;
+}
+
+static size_t longest_word(ifp_page *page, const char *text)
+{
+    size_t longest = 1;
+    for (size_t length; *text; text += length + (text[length] == ' ')) {
+        length = strcspn(text, " ");
+        const char *word = ifp_page_printf(page, "%.*s", (int)length, text);
+        longest = ifp_max_size(longest, ifp_display_width(word));
+    }
+    return longest;
+}
+
+static size_t natural_width(const grid *table, size_t index)
+{
+    ifp_page *page = table->page;
+    const ifp_view_column *column = &table->view.columns[index];
+    size_t width = longest_word(page, column->title);
+    for (size_t row = 0; row < table->view.row_count; row++) {
+        size_t own = ifp_display_width(ifp_shown_text(page, column->cells[row]));
+        width = ifp_max_size(width, indent_of(table, row, index) + own);
+    }
+    while (ifp_wrap(page, column->title, width).count > TALLEST_HEADER)
+        width++;
+    return width;
+}
+
+/* Of the first column and the columns [first, end). */
+static size_t panel_width(const grid *table, size_t first, size_t end)
+{
+    size_t width = table->widths[0];
+    for (size_t i = first; i < end; i++)
+        width += GAP + table->widths[i];
+    return width;
+}
+
+/* Narrows the widest columns of words, whose cells then wrap, until the table fits. */
+static void narrow_to_fit(grid *table)
+{
+    size_t count = table->view.column_count;
+    size_t columns = table->page->columns;
+    for (size_t total = panel_width(table, 1, count); total > columns; total--) {
+        size_t *widest = NULL;
+        for (size_t i = 0; i < count; i++) {
+            if (!table->view.columns[i].numeric && (!widest || table->widths[i] > *widest))
+                widest = &table->widths[i];
+        }
+        if (!widest || *widest <= NARROWEST_TEXT)
+            return;
+        (*widest)--;
+    }
+}
+
+/* Spends spare room on headers of one line. */
+static void widen_headers(grid *table)
+{
+    size_t count = table->view.column_count;
+    size_t total = panel_width(table, 1, count);
+    for (size_t i = 0; i < count; i++) {
+        size_t title = ifp_display_width(table->view.columns[i].title);
+        total += title - ifp_min_size(title, table->widths[i]);
+    }
+    for (size_t i = 0; total <= table->page->columns && i < count; i++)
+        table->widths[i] =
+            ifp_max_size(table->widths[i], ifp_display_width(table->view.columns[i].title));
+}
+
+static bool measure(grid *table)
+{
+    size_t count = table->view.column_count;
+    table->widths = ifp_page_alloc(table->page, count, sizeof *table->widths);
+    table->pieces = ifp_page_alloc(table->page, count, sizeof *table->pieces);
+    if (count == 0 || !table->widths || !table->pieces)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        table->widths[i] = natural_width(table, i);
+    narrow_to_fit(table);
+    widen_headers(table);
+    return true;
+}
+
+static size_t panel_end(const grid *table, size_t first)
+{
+    size_t end = ifp_min_size(first + 1, table->view.column_count);
+    while (end < table->view.column_count &&
+           panel_width(table, first, end + 1) <= table->page->columns)
+        end++;
+    return end;
+}
+
+/* Writes `pieces` side by side: a header's rest on its last line, and a row's hang from its first.
+ */
+static void put_pieces(const grid *table, size_t first, size_t end, size_t indent, bool header)
+{
+    size_t height = ifp_max_size(table->pieces[0].count, 1);
+    for (size_t i = first; i < end; i++)
+        height = ifp_max_size(height, table->pieces[i].count);
+    for (size_t line = 0; line < height; line++) {
+        for (size_t i = 0; i < end; i = i == 0 ? first : i + 1) {
+            ifp_lines piece = table->pieces[i];
+            size_t blank = header ? height - piece.count : 0;
+            bool filled = line >= blank && line - blank < piece.count;
+            ifp_print_spaces(table->page, i == 0 ? indent : GAP);
+            ifp_print_padded(table->page, header ? IFP_STYLE_STRONG : IFP_STYLE_PLAIN,
+                             filled ? piece.lines[line - blank] : "",
+                             table->widths[i] - (i == 0 ? indent : 0),
+                             table->view.columns[i].numeric);
+        }
+        ifp_print_newline(table->page);
+    }
+}
+
+/* The first column, which names the rows, and the columns [first, end). */
+static void put_panel(const grid *table, size_t first, size_t end)
+{
+    ifp_page *page = table->page;
+    const ifp_view_column *columns = table->view.columns;
+    for (size_t i = 0; i < end; i++)
+        table->pieces[i] = ifp_wrap(page, columns[i].title, table->widths[i]);
+    put_pieces(table, first, end, 0, true);
+    if (!table->brief)
+        ifp_print_rule(page, panel_width(table, first, end));
+    for (size_t row = 0; row < table->view.row_count; row++) {
+        size_t indent = ifp_min_size(indent_of(table, row, 0), table->widths[0] - 1);
+        for (size_t i = 0; i < end; i = i == 0 ? first : i + 1) {
+            size_t width = table->widths[i] - (i == 0 ? indent : 0);
+            const char *text = ifp_shown_text(page, columns[i].cells[row]);
+            table->pieces[i] =
+                ifp_wrap(page, table->brief ? ifp_shorten(page, text, width) : text, width);
+        }
+        put_pieces(table, first, end, indent, false);
+    }
+}
+
+static void put_record(ifp_page *page, const ifp_view *view, bool brief)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < view->column_count; i++)
+        width = ifp_max_size(width, ifp_display_width(view->columns[i].title));
+    width = ifp_min_size(width, page->columns / 2);
+    for (size_t i = 0; i < view->column_count; i++) {
+        const ifp_view_column *column = &view->columns[i];
+        const char *title = ifp_shorten(page, column->title, width);
+        const char *lead = ifp_page_printf(page, "%s%*s", title,
+                                           (int)(width + GAP - ifp_display_width(title)), "");
+        const char *text = ifp_shown_text(page, column->cells[0]);
+        if (column->cells[0].reason)
+            text = ifp_page_printf(page, "%s: %s", text, column->cells[0].reason);
+        /* A command stays on one line, so that it can be copied. */
+        if (!*text || (!brief && (column->column->flags & IFP_COLUMN_CODE))) {
+            ifp_text_printf(&page->out, "%s%s", lead, text);
+            ifp_print_newline(page);
+        } else {
+            ifp_print_paragraph(page, IFP_STYLE_PLAIN, lead, text, brief ? 1 : SIZE_MAX);
+        }
+    }
+}
+
+void ifp_print_full_table(ifp_page *page, const ifp_table *source)
+{
+    grid table = {page, ifp_view_make(page, source, IFP_COLUMN_DATA_ONLY, SIZE_MAX),
+                  .brief = false};
+    ifp_print_paragraph(page, IFP_STYLE_STRONG, "", ifp_printable(page, source->title), SIZE_MAX);
+    if (source->shape == IFP_TABLE_RECORD) {
+        put_record(page, &table.view, false);
+    } else if (measure(&table)) {
+        for (size_t first = 1, end = 0; end < table.view.column_count; first = end) {
+            end = panel_end(&table, first);
+            if (first > 1)
+                ifp_print_newline(page);
+            put_panel(&table, first, end);
+        }
+    }
+    ifp_notes notes = ifp_view_notes(page, &table.view);
+    for (size_t i = 0; i < notes.count; i++)
+        ifp_print_paragraph(page, IFP_STYLE_FAINT, "", notes.lines[i], SIZE_MAX);
+}
+
+void ifp_print_brief_table(ifp_page *page, const ifp_table *source, size_t most_rows)
+{
+    unsigned hidden = IFP_COLUMN_DATA_ONLY | IFP_COLUMN_DETAIL;
+    grid table = {page, ifp_view_make(page, source, hidden, most_rows), .brief = true};
+    const char *title = ifp_printable(page, source->title);
+    size_t left_out = source->row_count - table.view.row_count;
+    if (source->shape == IFP_TABLE_RECORD) {
+        left_out = table.view.column_count - ifp_min_size(table.view.column_count, most_rows);
+        table.view.column_count -= left_out;
+        ifp_print_paragraph(page, IFP_STYLE_STRONG, "", title, 1);
+        put_record(page, &table.view, true);
+    } else if (table.view.column_count > 0) {
+        table.view.columns[0].title = title;
+        table.view.columns[0].numeric = false;
+        if (!measure(&table))
+            return;
+        table.view.column_count = panel_end(&table, 1);
+        put_panel(&table, 1, table.view.column_count);
+    }
+
+    ifp_text footer = {0};
+    if (left_out > 0)
+        ifp_text_printf(&footer, "… and %zu more. ", left_out);
+    ifp_notes notes = ifp_view_notes(page, &table.view);
+    for (size_t i = notes.count; i-- > 0;) /* the shortest and most needed are last */
+        ifp_text_printf(&footer, "%s ", notes.lines[i]);
+    ifp_print_paragraph(page, IFP_STYLE_FAINT, "", ifp_page_keep(page, &footer), 1);
+}
