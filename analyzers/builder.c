@@ -110,6 +110,13 @@ void ifp_draft_hide(ifp_draft *draft, const char *key)
         draft->columns[index].flags |= IFP_COLUMN_DATA_ONLY;
 }
 
+void ifp_draft_retitle(ifp_draft *draft, const char *key, const char *title)
+{
+    int index = find(draft, key);
+    if (index >= 0)
+        draft->columns[index].title = title;
+}
+
 void ifp_draft_row(ifp_draft *draft, unsigned depth)
 {
     ifp_table *table = &draft->table;

@@ -60,6 +60,7 @@ const ifp_table *ifp_draft_finish(ifp_draft *draft);
 
 /** Keeps a column, if it was picked, for programs only. */
 void ifp_draft_hide(ifp_draft *draft, const char *key);
+void ifp_draft_retitle(ifp_draft *draft, const char *key, const char *title);
 
 /** Starts a row of empty cells. */
 void ifp_draft_row(ifp_draft *draft, unsigned depth);

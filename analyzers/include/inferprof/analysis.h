@@ -11,6 +11,9 @@ typedef enum {
     IFP_CHART_TIMELINE,     /* one box a row, from x to y[0], in lane y[1], coloured by y[2] */
 } ifp_chart_kind;
 
+/** In a timeline, y[1] and y[2] are text. This y[2] marks a wait; any other is a kernel. */
+#define IFP_TIMELINE_WAITING "waiting"
+
 /** A plot of some columns of a table. */
 typedef struct {
     const char *title;

@@ -1,0 +1,71 @@
+#include <inferprof/analyze.h>
+
+#include "layout.h"
+#include <stdlib.h>
+
+static const struct {
+    const char *key;
+    const char *title;
+    const char *help;
+    void (*analyzers[4])(const ifp_study *study, ifp_layout *layout);
+} sections[] = {
+    {"findings", "Findings", "What deserves a look, and what to do about it.", {ifp_add_findings}},
+    {"tokens",
+     "Tokens",
+     "How fast the prompt was read (prefill) and the text was generated (decode).",
+     {ifp_add_phases, ifp_add_tokens}},
+    {"kernels",
+     "Kernels",
+     "Where the time goes. A kernel is one step of the model: the threads work on it, then wait "
+     "for each other at a barrier.",
+     {ifp_add_kernels, ifp_add_layer_chart, ifp_add_timeline, ifp_add_functions}},
+    {"activity",
+     "Active time",
+     "What the threads did with their time. A thread that spins at a barrier looks active to the "
+     "operating system, but does no work.",
+     {ifp_add_activity, ifp_add_efficiency, ifp_add_thread_states}},
+    {"topology",
+     "Topology",
+     "How the run was launched, and its nodes, processes and threads.",
+     {ifp_add_run, ifp_add_thread_tree}},
+    {"affinity",
+     "Affinity",
+     "Where the threads were asked to run, and where they ran.",
+     {ifp_add_affinity, ifp_add_machine}},
+    {"configuration",
+     "Configuration",
+     "The machines, the settings, and what the profile leaves out.",
+     {ifp_add_configuration}},
+};
+
+static void lay_out(const ifp_study *study, ifp_analysis *analysis)
+{
+    ifp_layout layout = {.builder = study->builder, .analysis = analysis};
+    for (size_t i = 0; i < IFP_COUNT(sections); i++) {
+        ifp_layout_section(&layout, sections[i].key, sections[i].title, sections[i].help);
+        for (size_t j = 0; j < IFP_COUNT(sections[i].analyzers) && sections[i].analyzers[j]; j++)
+            sections[i].analyzers[j](study, &layout);
+    }
+    ifp_layout_end(&layout);
+    if (study->builder->status != IFP_OK)
+        return;
+    ifp_add_verdicts(study, analysis);
+    ifp_add_summary(study, analysis);
+}
+
+ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error *err)
+{
+    ifp_analysis *analysis = calloc(1, sizeof *analysis);
+    if (!analysis)
+        return ifp_fail_memory(err);
+    ifp_builder builder = {.arena = &analysis->memory, .err = err};
+    ifp_study study;
+    if (ifp_study_open(profile, &builder, &study) == IFP_OK)
+        lay_out(&study, analysis);
+    ifp_study_release(&study);
+    if (builder.status == IFP_OK)
+        *out = analysis;
+    else
+        ifp_analysis_free(analysis);
+    return builder.status;
+}

@@ -1,0 +1,63 @@
+/* Small rules, each of which may raise one finding. */
+#include "layout.h"
+#include "wording.h"
+
+#define SHORT_RUN_S 10.0
+
+typedef struct {
+    const char *message; /* the evidence, in numbers; NULL if the rule does not apply */
+    const char *fix;
+} finding;
+
+static finding short_run(const ifp_study *study)
+{
+    double wall_s = ifp_known(study->profile->run.wall_s);
+    if (!(wall_s < SHORT_RUN_S))
+        return (finding){0};
+    return (finding){
+        ifp_build_text(study->builder,
+                       "The run lasted %s. Under %.0f s, start-up and brief disturbances weigh "
+                       "heavily, so another run may differ.",
+                       ifp_say_seconds(wall_s).text, SHORT_RUN_S),
+        study->decode ? "Generate more tokens: raise -n, and add --ignore-eos."
+                      : "Give the program more work.",
+    };
+}
+
+static const struct {
+    const char *id;
+    const char *severity;
+    finding (*check)(const ifp_study *study);
+} rules[] = {
+    {"short-run", "info", short_run},
+};
+
+static const ifp_column columns[] = {
+    {"id", "Finding", IFP_UNIT_TEXT, 0, "The rule's name."},
+    {"severity", "Severity", IFP_UNIT_TEXT, 0, "info, warning or critical."},
+    {"message", "Evidence", IFP_UNIT_TEXT, 0, "What was measured."},
+    {"fix", "Fix", IFP_UNIT_TEXT, 0, "What to try."},
+};
+
+static const ifp_table_plan plan = {
+    "findings",
+    "Findings",
+    "What the rules found in this profile.",
+    IFP_VOCABULARY(columns),
+};
+
+void ifp_add_findings(const ifp_study *study, ifp_layout *layout)
+{
+    ifp_draft draft = ifp_draft_begin(study->builder, &plan);
+    for (size_t i = 0; i < IFP_COUNT(rules); i++) {
+        finding found = rules[i].check(study);
+        if (!found.message)
+            continue;
+        ifp_draft_row(&draft, 0);
+        ifp_put_text(&draft, "id", rules[i].id);
+        ifp_put_text(&draft, "severity", rules[i].severity);
+        ifp_put_text(&draft, "message", found.message);
+        ifp_put_text(&draft, "fix", found.fix);
+    }
+    ifp_layout_table(layout, ifp_draft_finish(&draft));
+}

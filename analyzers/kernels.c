@@ -1,0 +1,188 @@
+/* Time by phase, kernel and layer. */
+#include "layout.h"
+
+#include <inttypes.h>
+
+#define BRIEF_KERNELS 6
+#define CHART_KERNELS 12
+
+static const ifp_column columns[] = {
+    {"phase", "Phase", IFP_UNIT_TEXT, 0, "The phase in which the kernel ran."},
+    {"phase_id", "Phase #", IFP_UNIT_ID, 0, "Tells phases of the same name apart."},
+    {"name", "Kernel", IFP_UNIT_TEXT, 0, "The work between two barriers."},
+    {"part", "Phase, kernel, layer", IFP_UNIT_TEXT, 0,
+     "A phase, one of its kernels, or that kernel in one of the model's layers."},
+    {"layer", "Layer", IFP_UNIT_ID, IFP_COLUMN_DATA_ONLY, "The model's layer, from 0."},
+    {"serial", "Serial", IFP_UNIT_TEXT, IFP_COLUMN_DATA_ONLY, "Only one thread works on it."},
+    {"calls", "Calls", IFP_UNIT_COUNT, 0, "How often the team ran it."},
+    {"time_s", "Time", IFP_UNIT_SECONDS, 0,
+     "Wall time, work and wait together: the mean over the team's threads."},
+    {"share_pct", "Share", IFP_UNIT_PERCENT, IFP_COLUMN_BAR, "Of the phase's wall time."},
+    {"pass_s", "Per pass", IFP_UNIT_SECONDS, 0,
+     "Time divided by the phase's passes over the model. In decode a pass is a token."},
+    {"pass_work_s", "Working", IFP_UNIT_SECONDS, 0, "The mean thread's work in one pass."},
+    {"pass_wait_s", "Waiting", IFP_UNIT_SECONDS, 0, "The mean thread's wait in one pass."},
+    {"wait_s", "Wait", IFP_UNIT_SECONDS, 0,
+     "The part of Time that the mean thread spent at the barrier, spinning or asleep."},
+    {"wait_pct", "Wait %", IFP_UNIT_PERCENT, 0, "Wait as a share of Time."},
+    {"balance_pct", "Balance", IFP_UNIT_PERCENT, 0,
+     "The mean thread's work divided by the slowest thread's, call by call. Blank where only one "
+     "thread works."},
+    {"bytes", "Bytes", IFP_UNIT_BYTES, IFP_COLUMN_MODELLED | IFP_COLUMN_DATA_ONLY,
+     "Weights and KV cache that the team had to read, counted from tensor shapes."},
+    {"ops", "Operations", IFP_UNIT_OPS, IFP_COLUMN_MODELLED | IFP_COLUMN_DATA_ONLY,
+     "Counted from tensor shapes; a multiply-add is two."},
+    {"gb_per_s", "Bandwidth", IFP_UNIT_GB_PER_S, IFP_COLUMN_MODELLED,
+     "Weights and KV cache to read, counted from tensor shapes, divided by Time. Some may have "
+     "come from a cache."},
+    {"gop_per_s", "Compute", IFP_UNIT_GOP_PER_S, IFP_COLUMN_MODELLED,
+     "Operations, counted from tensor shapes, divided by Time. A multiply-add is two."},
+};
+
+static const ifp_table_plan kernels_plan = {
+    "kernels",
+    "Kernels by phase",
+    "Exact totals over all layers and tokens, each phase's longest kernel first.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("phase", "phase_id", "name", "serial", "calls", "time_s", "share_pct", "wait_s",
+             "wait_pct", "balance_pct", "bytes", "ops", "gb_per_s", "gop_per_s"),
+};
+
+static const ifp_table_plan tree_plan = {
+    "layers",
+    "Kernels by layer",
+    "The same totals, with each kernel split by layer.",
+    IFP_TABLE_TREE,
+    IFP_VOCABULARY(columns),
+    IFP_PICK("part", "layer", "calls", "time_s", "share_pct", "wait_s", "wait_pct", "balance_pct",
+             "bytes", "ops", "gb_per_s", "gop_per_s"),
+};
+
+static const ifp_table_plan brief_plan = {
+    "brief_kernels",
+    "Kernels",
+    "The longest kernels.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("name", "pass_s", "share_pct", "wait_pct", "balance_pct", "gb_per_s", "gop_per_s"),
+};
+
+static const ifp_table_plan chart_plan = {
+    "chart_kernels",
+    "Kernels",
+    "Each kernel's time over all layers, split into work and waiting at its barrier.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("name", "pass_work_s", "pass_wait_s"),
+};
+
+static void add_steps(ifp_draft *draft, unsigned depth, const ifp_phase_facts *phase,
+                      const ifp_steps *steps, bool serial)
+{
+    double time_s = ifp_steps_time(steps), passes = ifp_phase_unit_of(phase).count;
+    ifp_draft_row(draft, depth);
+    ifp_put_text(draft, "phase", phase->name);
+    ifp_put_integer(draft, "phase_id", phase->row->id);
+    ifp_put_flag(draft, "serial", serial);
+    ifp_put_number(draft, "calls", steps->calls);
+    ifp_put_number(draft, "time_s", time_s);
+    ifp_put_number(draft, "share_pct", ifp_percent(time_s, phase->time_s));
+    ifp_put_number(draft, "pass_s", time_s / passes);
+    ifp_put_number(draft, "pass_work_s", steps->work_s / passes);
+    ifp_put_number(draft, "pass_wait_s", steps->wait_s / passes);
+    ifp_put_number(draft, "wait_s", steps->wait_s);
+    ifp_put_number(draft, "wait_pct", ifp_percent(steps->wait_s, time_s));
+    if (!serial)
+        ifp_put_number(draft, "balance_pct", ifp_percent(steps->work_s, steps->longest_s));
+    ifp_put_number(draft, "bytes", steps->bytes);
+    ifp_put_number(draft, "ops", steps->ops);
+    ifp_put_rates(draft, steps);
+}
+
+/** At most `limit` rows, the last of which may sum up several kernels. */
+static void add_kernels(ifp_draft *draft, const ifp_phase_facts *phase, size_t limit)
+{
+    size_t named = phase->kernel_count > limit ? limit - 1 : phase->kernel_count;
+    ifp_steps others = {0};
+    for (size_t i = 0; i < phase->kernel_count; i++) {
+        const ifp_kernel_facts *kernel = &phase->kernels[i];
+        if (i >= named) {
+            ifp_steps_add(&others, &kernel->steps);
+            continue;
+        }
+        add_steps(draft, 0, phase, &kernel->steps, kernel->serial);
+        ifp_put_text(draft, "name", kernel->name);
+    }
+    if (named < phase->kernel_count) {
+        add_steps(draft, 0, phase, &others, false);
+        ifp_put_text(draft, "name",
+                     ifp_build_text(draft->builder, "%zu others", phase->kernel_count - named));
+    }
+}
+
+static void add_layers(ifp_draft *draft, const ifp_phase_facts *phase,
+                       const ifp_kernel_facts *kernel)
+{
+    add_steps(draft, 1, phase, &kernel->steps, kernel->serial);
+    ifp_put_text(draft, "part", kernel->name);
+    if (kernel->layers[kernel->layer_count - 1].layer < 0)
+        return;
+    for (size_t i = 0; i < kernel->layer_count; i++) {
+        int64_t layer = kernel->layers[i].layer;
+        add_steps(draft, 2, phase, &kernel->layers[i].steps, kernel->serial);
+        if (layer < 0) {
+            ifp_put_text(draft, "part", "outside the layers");
+        } else {
+            ifp_put_text(draft, "part", ifp_build_text(draft->builder, "layer %" PRId64, layer));
+            ifp_put_integer(draft, "layer", layer);
+        }
+    }
+}
+
+static void add_focus(const ifp_phase_facts *phase, ifp_layout *layout)
+{
+    ifp_builder *builder = layout->builder;
+    const char *noun = ifp_phase_unit_of(phase).noun;
+    const char *title = ifp_build_text(builder, "Where a %s %s's time goes", phase->label, noun);
+    const char *per_unit = ifp_build_text(builder, "Time per %s", noun);
+
+    ifp_draft brief = ifp_draft_begin(builder, &brief_plan);
+    brief.table.title = title;
+    ifp_draft_retitle(&brief, "pass_s", per_unit);
+    add_kernels(&brief, phase, BRIEF_KERNELS);
+    ifp_layout_brief(layout, ifp_draft_finish(&brief));
+
+    ifp_draft bars = ifp_draft_begin(builder, &chart_plan);
+    bars.table.title = title;
+    add_kernels(&bars, phase, CHART_KERNELS);
+    ifp_chart chart = {
+        .kind = IFP_CHART_STACKED_BARS,
+        .table = ifp_draft_finish(&bars),
+        .x = "name",
+        .y = {"pass_work_s", "pass_wait_s"},
+        .y_title = per_unit,
+    };
+    ifp_layout_chart(layout, chart);
+}
+
+void ifp_add_kernels(const ifp_study *study, ifp_layout *layout)
+{
+    ifp_draft flat = ifp_draft_begin(study->builder, &kernels_plan);
+    ifp_draft tree = ifp_draft_begin(study->builder, &tree_plan);
+    for (size_t i = 0; i < study->profile->phases.count; i++) {
+        const ifp_phase_facts *phase = &study->phases[i];
+        if (phase->kernel_count == 0)
+            continue;
+        add_kernels(&flat, phase, SIZE_MAX);
+        add_steps(&tree, 0, phase, &phase->all, false);
+        ifp_put_text(&tree, "part", phase->label);
+        for (size_t j = 0; j < phase->kernel_count; j++)
+            add_layers(&tree, phase, &phase->kernels[j]);
+    }
+    if (!study->repeated_phases)
+        ifp_draft_hide(&flat, "phase_id");
+    if (study->profile->kernels.count == 0)
+        flat.table.note = study->why_no_kernels;
+    ifp_layout_table(layout, ifp_draft_finish(&flat));
+    ifp_layout_table(layout, ifp_draft_finish(&tree));
+    if (study->focus)
+        add_focus(study->focus, layout);
+}

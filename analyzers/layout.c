@@ -1,0 +1,67 @@
+#include "layout.h"
+
+#include <string.h>
+
+void ifp_layout_end(ifp_layout *layout)
+{
+    ifp_analysis *analysis = layout->analysis;
+    if (layout->section.table_count + layout->section.chart_count > 0)
+        ifp_build_append(layout->builder, &analysis->sections, &analysis->section_count,
+                         &layout->section, sizeof layout->section);
+    layout->section = (ifp_section){0};
+}
+
+void ifp_layout_section(ifp_layout *layout, const char *key, const char *title, const char *help)
+{
+    ifp_layout_end(layout);
+    layout->section = (ifp_section){.key = key, .title = title, .help = help};
+}
+
+void ifp_layout_export(ifp_layout *layout, const ifp_table *table)
+{
+    ifp_analysis *analysis = layout->analysis;
+    ifp_build_append(layout->builder, &analysis->tables, &analysis->table_count, &table,
+                     sizeof table);
+}
+
+void ifp_layout_table(ifp_layout *layout, const ifp_table *table)
+{
+    ifp_section *section = &layout->section;
+    ifp_layout_export(layout, table);
+    if (table->row_count > 0 || table->note)
+        ifp_build_append(layout->builder, &section->tables, &section->table_count, &table,
+                         sizeof table);
+}
+
+void ifp_layout_brief(ifp_layout *layout, const ifp_table *table)
+{
+    ifp_analysis *analysis = layout->analysis;
+    if (table->row_count > 0)
+        ifp_build_append(layout->builder, &analysis->brief, &analysis->brief_count, &table,
+                         sizeof table);
+}
+
+static bool has_value(const ifp_table *table, const char *key)
+{
+    for (size_t row = 0; row < table->row_count; row++) {
+        const ifp_cell *cell = ifp_table_cell(table, row, key);
+        if (cell && cell->kind != IFP_CELL_EMPTY && cell->kind != IFP_CELL_UNKNOWN)
+            return true;
+    }
+    return false;
+}
+
+void ifp_layout_chart(ifp_layout *layout, ifp_chart chart)
+{
+    ifp_chart shown = chart;
+    shown.title = chart.table->title;
+    shown.help = chart.table->help;
+    memset(shown.y, 0, sizeof shown.y);
+    size_t series = 0;
+    for (size_t i = 0; i < IFP_COUNT(chart.y) && chart.y[i]; i++)
+        if (has_value(chart.table, chart.y[i]))
+            shown.y[series++] = chart.y[i];
+    if (series > 0)
+        ifp_build_append(layout->builder, &layout->section.charts, &layout->section.chart_count,
+                         &shown, sizeof shown);
+}

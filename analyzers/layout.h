@@ -1,0 +1,52 @@
+/* Puts tables and charts into an analysis, in reading order. */
+#ifndef ANALYZERS_LAYOUT_H
+#define ANALYZERS_LAYOUT_H
+
+#include "study.h"
+#include <inferprof/analysis.h>
+
+typedef struct {
+    ifp_builder *builder;
+    ifp_analysis *analysis;
+    ifp_section section; /* the one being filled */
+} ifp_layout;
+
+/** Ends the section before. One with nothing to show is left out. */
+void ifp_layout_section(ifp_layout *layout, const char *key, const char *title, const char *help);
+void ifp_layout_end(ifp_layout *layout);
+
+/** For programs only. */
+void ifp_layout_export(ifp_layout *layout, const ifp_table *table);
+/** For programs and, unless it is empty and has no note, in the section. */
+void ifp_layout_table(ifp_layout *layout, const ifp_table *table);
+/**
+ * The title and help are the table's. Drops the series that have no known value, and a chart that
+ * is left with none.
+ */
+void ifp_layout_chart(ifp_layout *layout, ifp_chart chart);
+/** For the one-screen summary, unless it is empty. */
+void ifp_layout_brief(ifp_layout *layout, const ifp_table *table);
+
+/* The analyzers. Each adds its tables and charts to the open section. */
+void ifp_add_findings(const ifp_study *study, ifp_layout *layout);
+void ifp_add_phases(const ifp_study *study, ifp_layout *layout);
+void ifp_add_tokens(const ifp_study *study, ifp_layout *layout);
+void ifp_add_kernels(const ifp_study *study, ifp_layout *layout);
+void ifp_add_layer_chart(const ifp_study *study, ifp_layout *layout);
+void ifp_add_timeline(const ifp_study *study, ifp_layout *layout);
+void ifp_add_functions(const ifp_study *study, ifp_layout *layout);
+void ifp_add_activity(const ifp_study *study, ifp_layout *layout);
+void ifp_add_efficiency(const ifp_study *study, ifp_layout *layout);
+void ifp_add_thread_states(const ifp_study *study, ifp_layout *layout);
+void ifp_add_run(const ifp_study *study, ifp_layout *layout);
+void ifp_add_thread_tree(const ifp_study *study, ifp_layout *layout);
+void ifp_add_affinity(const ifp_study *study, ifp_layout *layout);
+void ifp_add_machine(const ifp_study *study, ifp_layout *layout);
+void ifp_add_configuration(const ifp_study *study, ifp_layout *layout);
+
+/* These read the tables that are already there. */
+void ifp_add_verdicts(const ifp_study *study, ifp_analysis *analysis);
+/** Title, notices and figures. */
+void ifp_add_summary(const ifp_study *study, ifp_analysis *analysis);
+
+#endif

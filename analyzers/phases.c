@@ -1,0 +1,171 @@
+/* The tables with a row for each phase: speed, and parallel efficiency. */
+#include "layout.h"
+
+#include <inferprof/checked.h>
+
+#define BRIEF_PHASES 3
+
+static const ifp_column columns[] = {
+    {"name", "Phase", IFP_UNIT_TEXT, 0,
+     "Load reads the model. Prefill reads the prompt and ends with the first generated token. "
+     "Decode generates the others."},
+    {"id", "Phase #", IFP_UNIT_ID, 0, "Tells phases of the same name apart."},
+    IFP_NODE_COLUMN,
+    IFP_PID_COLUMN,
+    {"start_s", "Start", IFP_UNIT_SECONDS, 0, "From the start of the run."},
+    {"time_s", "Time", IFP_UNIT_SECONDS, 0, "The phase's wall time."},
+    {"tokens", "Tokens", IFP_UNIT_COUNT, 0, "Tokens that went through the model."},
+    {"passes", "Passes", IFP_UNIT_COUNT, 0, "Passes over the model, each of one or more tokens."},
+    {"tokens_per_s", "Speed", IFP_UNIT_TOKENS_PER_S, 0, "Tokens divided by wall time."},
+    {"gb_per_s", "Bandwidth", IFP_UNIT_GB_PER_S, IFP_COLUMN_MODELLED,
+     "Weights and KV cache that the kernels had to read, counted from tensor shapes, divided by "
+     "the kernels' time. Some may have come from a cache."},
+    {"gop_per_s", "Compute", IFP_UNIT_GOP_PER_S, IFP_COLUMN_MODELLED,
+     "Operations, counted from tensor shapes, divided by the kernels' time."},
+    {"coverage_pct", "In kernels", IFP_UNIT_PERCENT, 0,
+     "The share of the phase's wall time that the kernels account for."},
+    {"threads", "Threads", IFP_UNIT_COUNT, 0, "Threads in the team."},
+    {"parallel_efficiency_pct", "Parallel efficiency", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
+     "The share of the team's time spent working, not waiting: load balance times communication. "
+     "A thread that stalls on memory counts as working."},
+    {"load_balance_pct", "Load balance", IFP_UNIT_PERCENT, 0,
+     "POP's mean work divided by the slowest thread's, taken between each two barriers."},
+    {"communication_pct", "Communication", IFP_UNIT_PERCENT, 0,
+     "POP's communication efficiency: the slowest thread's work between each two barriers, as a "
+     "share of the time. The rest is the barriers' own cost."},
+    {"whole_phase_balance_pct", "Whole-phase balance", IFP_UNIT_PERCENT, 0,
+     "Load balance from each thread's total. If it is well above Load balance, the slowest thread "
+     "changes from step to step."},
+    {"serialisation_pct", "TALP serialisation", IFP_UNIT_PERCENT, 0,
+     "The share of time left after the waits for steps that only one thread works on."},
+    {"region_balance_pct", "TALP load balance", IFP_UNIT_PERCENT, 0,
+     "Of that, the share left after the waits for the slowest thread of each parallel step."},
+    {"scheduling_pct", "TALP scheduling", IFP_UNIT_PERCENT, 0,
+     "Of that, the share left after the barriers' own cost. TALP's three factors multiply to the "
+     "parallel efficiency."},
+};
+
+static const ifp_table_plan phases_plan = {
+    "phases",
+    "Phases",
+    "The run's phases, in order.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("name", "id", "node", "pid", "start_s", "time_s", "tokens", "passes", "tokens_per_s",
+             "gb_per_s", "gop_per_s", "coverage_pct"),
+};
+
+static const ifp_table_plan efficiency_plan = {
+    "efficiency",
+    "Parallel efficiency",
+    "POP's efficiencies and TALP's split, over the time that the kernels cover. POP takes 80% as "
+    "acceptable.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("name", "id", "threads", "parallel_efficiency_pct", "load_balance_pct",
+             "communication_pct", "whole_phase_balance_pct", "serialisation_pct",
+             "region_balance_pct", "scheduling_pct"),
+};
+
+static const ifp_table_plan brief_plan = {
+    "brief_phases",
+    "Phases",
+    "The run's phases, in order.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("name", "time_s", "tokens", "tokens_per_s", "gb_per_s", "gop_per_s",
+             "parallel_efficiency_pct"),
+};
+
+static void put_efficiency(ifp_draft *draft, const ifp_phase_facts *phase, const char *why)
+{
+    const ifp_steps *all = &phase->all;
+    double total_s = ifp_steps_time(all);
+    ifp_waits waits = ifp_phase_waits(phase);
+    double after_serial_s = total_s - waits.serial_s;
+    double after_imbalance_s = after_serial_s - waits.imbalance_s;
+    const struct {
+        const char *key;
+        double part_s, whole_s;
+    } shares[] = {
+        {"parallel_efficiency_pct", all->work_s, total_s},
+        {"load_balance_pct", all->work_s, all->longest_s},
+        {"communication_pct", all->longest_s, total_s},
+        {"whole_phase_balance_pct", all->work_s, phase->busiest_s},
+        {"serialisation_pct", after_serial_s, total_s},
+        {"region_balance_pct", after_imbalance_s, after_serial_s},
+        {"scheduling_pct", all->work_s, after_imbalance_s},
+    };
+    for (size_t i = 0; i < IFP_COUNT(shares); i++)
+        ifp_put_number_or(draft, shares[i].key, ifp_percent(shares[i].part_s, shares[i].whole_s),
+                          why);
+}
+
+static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_facts *phase)
+{
+    ifp_draft_row(draft, 0);
+    ifp_put_text(draft, "name", phase->name);
+    ifp_put_integer(draft, "id", phase->row->id);
+    ifp_put_process(study, draft, phase->process);
+    ifp_put_number(draft, "start_s", phase->row->start_s);
+    ifp_put_number(draft, "time_s", phase->time_s);
+    ifp_put_number(draft, "tokens", phase->tokens);
+    ifp_put_number(draft, "passes", phase->passes);
+    if (phase->tokens != 0)
+        ifp_put_number(draft, "tokens_per_s", ifp_ratio(phase->tokens, phase->time_s));
+
+    if (phase->team == 0) {
+        ifp_put_unknown(draft, "gb_per_s", study->why_no_kernels);
+        ifp_put_unknown(draft, "gop_per_s", study->why_no_kernels);
+        ifp_put_unknown(draft, "coverage_pct", study->why_no_kernels);
+        put_efficiency(draft, phase, study->why_no_kernels);
+        return;
+    }
+    ifp_put_rates(draft, &phase->all);
+    /* Not capped at 100: more would be a fault in the probes, and should show. */
+    ifp_put_number(draft, "coverage_pct",
+                   100 * ifp_ratio(ifp_steps_time(&phase->all), phase->time_s));
+    ifp_put_number(draft, "threads", (double)phase->team);
+    put_efficiency(draft, phase, "The kernels' times are zero or unknown.");
+}
+
+/** The phases that end with the one in focus, or else the first ones. */
+static const ifp_table *brief_phases(const ifp_study *study)
+{
+    ifp_draft draft = ifp_draft_begin(study->builder, &brief_plan);
+    size_t count = study->profile->phases.count;
+    size_t through_focus = study->focus ? (size_t)(study->focus - study->phases) + 1 : 0;
+    size_t end = ifp_min_size(ifp_max_size(through_focus, BRIEF_PHASES), count);
+    for (size_t i = end - ifp_min_size(end, BRIEF_PHASES); i < end; i++) {
+        add_phase(study, &draft, &study->phases[i]);
+        ifp_put_text(&draft, "name", study->phases[i].label);
+    }
+    if (count > BRIEF_PHASES)
+        draft.table.title =
+            ifp_build_text(study->builder, "Phases: %d of %zu", BRIEF_PHASES, count);
+    return ifp_draft_finish(&draft);
+}
+
+static ifp_draft list_phases(const ifp_study *study, const ifp_table_plan *plan)
+{
+    ifp_draft draft = ifp_draft_begin(study->builder, plan);
+    ifp_hide_sole_process(study, &draft);
+    if (!study->repeated_phases)
+        ifp_draft_hide(&draft, "id");
+    for (size_t i = 0; i < study->profile->phases.count; i++)
+        add_phase(study, &draft, &study->phases[i]);
+    return draft;
+}
+
+void ifp_add_phases(const ifp_study *study, ifp_layout *layout)
+{
+    ifp_draft draft = list_phases(study, &phases_plan);
+    ifp_layout_table(layout, ifp_draft_finish(&draft));
+    ifp_layout_brief(layout, brief_phases(study));
+}
+
+void ifp_add_efficiency(const ifp_study *study, ifp_layout *layout)
+{
+    ifp_draft draft = list_phases(study, &efficiency_plan);
+    if (study->profile->kernels.count > 0)
+        ifp_layout_table(layout, ifp_draft_finish(&draft));
+    else
+        ifp_layout_export(layout, ifp_draft_finish(&draft));
+}

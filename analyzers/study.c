@@ -1,0 +1,86 @@
+#include "study.h"
+
+#include <string.h>
+
+ifp_status ifp_study_open(const ifp_profile *profile, ifp_builder *builder, ifp_study *study)
+{
+    *study = (ifp_study){.profile = profile, .builder = builder};
+    ifp_study_threads(study);
+    IFP_TRY(builder->status);
+    ifp_study_nodes(study);
+    IFP_TRY(builder->status);
+    ifp_study_phases(study);
+    study->why_no_kernels =
+        ifp_study_setting_is(study, "engine", "probes", "off")
+            ? "The probes were off. Run without --no-probes to time work and waiting."
+            : "No kernel was timed here. Only threads with probes tell work from waiting.";
+    return builder->status;
+}
+
+void ifp_study_release(ifp_study *study)
+{
+    for (size_t i = 0; study->nodes && i < study->profile->nodes.count; i++)
+        if (study->nodes[i].topology)
+            ifp_topology_free(study->nodes[i].topology);
+}
+
+const char *ifp_study_setting(const ifp_study *study, const char *scope, const char *key)
+{
+    const char *found = NULL;
+    for (size_t i = 0; i < study->profile->settings.count; i++) {
+        const ifp_setting_row *row = &study->profile->settings.rows[i];
+        if (strcmp(ifp_text_or(row->scope, ""), scope) != 0 ||
+            strcmp(ifp_text_or(row->key, ""), key) != 0)
+            continue;
+        if (!found || (study->focus && row->process == study->focus->row->process))
+            found = row->value;
+    }
+    return found;
+}
+
+bool ifp_study_setting_is(const ifp_study *study, const char *scope, const char *key,
+                          const char *value)
+{
+    const char *found = ifp_study_setting(study, scope, key);
+    return found && strcmp(found, value) == 0;
+}
+
+void ifp_hide_sole_process(const ifp_study *study, ifp_draft *draft)
+{
+    if (study->profile->nodes.count < 2)
+        ifp_draft_hide(draft, "node");
+    if (study->profile->processes.count < 2)
+        ifp_draft_hide(draft, "pid");
+}
+
+void ifp_put_process(const ifp_study *study, ifp_draft *draft, const ifp_process_row *process)
+{
+    ifp_put_text(draft, "node", study->nodes[process->node].label);
+    ifp_put_integer(draft, "pid", process->pid);
+}
+
+ifp_cell ifp_cpus_cell(ifp_builder *builder, const ifp_cpuset *set)
+{
+    unsigned *cpus = ifp_build_array(builder, ifp_cpuset_count(set), sizeof *cpus);
+    ifp_cell cell = {.kind = IFP_CELL_CPUS, .cpus = cpus};
+    for (int cpu = -1; cpus && (cpu = ifp_cpuset_next(set, cpu)) >= 0;)
+        cpus[cell.count++] = (unsigned)cpu;
+
+    ifp_text list = {0};
+    ifp_cpuset_format(set, &list);
+    if (list.failed)
+        ifp_build_out_of_memory(builder);
+    cell.text = ifp_build_text(builder, "%s", ifp_text_string(&list));
+    ifp_text_release(&list);
+    return cell;
+}
+
+ifp_cell ifp_cpu_list_cell(ifp_builder *builder, const char *list)
+{
+    ifp_cpuset set;
+    if (list && ifp_cpuset_parse(list, &set, NULL) == IFP_OK)
+        return ifp_cpus_cell(builder, &set);
+    return (ifp_cell){.kind = IFP_CELL_UNKNOWN,
+                      .text = list ? "The profile's list of CPUs is damaged."
+                                   : "The affinity mask was not recorded."};
+}

@@ -1,0 +1,167 @@
+/* A profile, with the facts that several tables need worked out once. Unknown values are NAN. */
+#ifndef ANALYZERS_STUDY_H
+#define ANALYZERS_STUDY_H
+
+#include "numbers.h"
+#include "selection.h"
+#include <inferprof/profile.h>
+#include <inferprof/topology.h>
+
+typedef struct {
+    const ifp_thread_row *row;
+    const ifp_process_row *process;
+    const ifp_worker_row *worker; /* NULL outside a team */
+    const char *label;            /* short, and unique on its node */
+    double elapsed_s, time_s, same_cpu_s;
+    double useful_s, spin_s, runqueue_s, asleep_s; /* where known, they add up to elapsed_s */
+    ifp_cell requested, allowed, observed;         /* IFP_CELL_CPUS, where known */
+    ifp_cell cpu_time;                             /* IFP_CELL_PER_CPU, where known */
+} ifp_thread_facts;
+
+/** The few threads that weigh most on a CPU, the heaviest first, and how many there were in all. */
+typedef struct {
+    size_t count;
+    struct {
+        const ifp_thread_facts *thread;
+        double time_s;
+    } top[4];
+} ifp_visitors;
+
+typedef struct {
+    ifp_cpu place;
+    bool allowed;
+    double busy_s;
+    ifp_visitors ran, asked;
+} ifp_cpu_facts;
+
+typedef struct {
+    const ifp_node_row *row;
+    const char *label;
+    ifp_selection processes;
+    ifp_cell allowed;
+    ifp_topology *topology;   /* owned; NULL if unknown */
+    const char *why_no_place; /* for a CPU whose core, cache or the like is unknown */
+    ifp_cpu_facts *cpus;      /* in topology order, then those that the topology lacks */
+    size_t cpu_count;
+} ifp_node_facts;
+
+/** A sum of barrier steps. */
+typedef struct {
+    double calls;
+    double work_s, wait_s; /* means over the team */
+    double longest_s;      /* the sum over steps of the slowest thread's work */
+    double bytes, ops;
+} ifp_steps;
+
+typedef struct {
+    int64_t layer; /* IFP_UNKNOWN outside the layers */
+    ifp_steps steps;
+} ifp_layer_facts;
+
+typedef struct {
+    const char *name;
+    bool serial;
+    ifp_steps steps;
+    ifp_layer_facts *layers; /* ascending */
+    size_t layer_count;
+} ifp_kernel_facts;
+
+typedef struct {
+    const ifp_phase_row *row;
+    const ifp_process_row *process;
+    const char *name;
+    const char *label; /* the name, with the id if another phase has the same name */
+    double time_s, tokens, passes;
+    size_t team; /* threads with kernel rows */
+    ifp_steps all, parallel;
+    double busiest_s;          /* the most work that one thread did */
+    ifp_kernel_facts *kernels; /* the longest first */
+    size_t kernel_count;
+    ifp_selection pass_rows, latency_rows;
+} ifp_phase_facts;
+
+typedef struct {
+    const ifp_profile *profile;
+    ifp_builder *builder;
+    ifp_thread_facts *threads;      /* one for each of the profile's */
+    ifp_selection *process_threads; /* [processes] */
+    ifp_node_facts *nodes;
+    ifp_phase_facts *phases;
+    const char *why_no_kernels; /* for a thread or phase without kernel rows */
+    bool repeated_phases;       /* two have the same name */
+    /* The phases that the summary and the charts describe; any may be NULL. */
+    const ifp_phase_facts *prefill, *decode;
+    const ifp_phase_facts *focus; /* decode, or else the most telling phase */
+} ifp_study;
+
+/** Call ifp_study_release() whatever the outcome. */
+ifp_status ifp_study_open(const ifp_profile *profile, ifp_builder *builder, ifp_study *study);
+void ifp_study_release(ifp_study *study);
+
+/* The steps of ifp_study_open(), in order. */
+void ifp_study_threads(ifp_study *study);
+void ifp_study_nodes(ifp_study *study);
+void ifp_study_phases(ifp_study *study);
+
+/** The focus phase's process's value, or else any process's; NULL if there is none. */
+const char *ifp_study_setting(const ifp_study *study, const char *scope, const char *key);
+bool ifp_study_setting_is(const ifp_study *study, const char *scope, const char *key,
+                          const char *value);
+
+/** Hides the columns "node" and "pid" where all rows would be the same. */
+void ifp_hide_sole_process(const ifp_study *study, ifp_draft *draft);
+/** Sets those two columns. */
+void ifp_put_process(const ifp_study *study, ifp_draft *draft, const ifp_process_row *process);
+
+#define IFP_NODE_COLUMN                                                                            \
+    {                                                                                              \
+        "node", "Node", IFP_UNIT_TEXT, 0, "The host's name."                                       \
+    }
+#define IFP_PID_COLUMN                                                                             \
+    {                                                                                              \
+        "pid", "PID", IFP_UNIT_ID, 0, "The operating system's number for the process."             \
+    }
+
+ifp_cell ifp_cpus_cell(ifp_builder *builder, const ifp_cpuset *set);
+/** From a list such as "0-3,8"; unknown if that is NULL or damaged. */
+ifp_cell ifp_cpu_list_cell(ifp_builder *builder, const char *list);
+
+/** `allowed`, or unknown if the node's allowed CPUs are. */
+ifp_cell ifp_allowed_cell(const ifp_node_facts *node, bool allowed);
+
+/** Such as "T3, T7 and 12 more"; empty without visitors. */
+ifp_cell ifp_visitors_cell(ifp_builder *builder, const ifp_visitors *visitors);
+
+void ifp_steps_add(ifp_steps *sum, const ifp_steps *steps);
+
+static inline double ifp_steps_time(const ifp_steps *steps)
+{
+    return steps->work_s + steps->wait_s;
+}
+
+/** Sets the columns "gb_per_s" and "gop_per_s", for steps that read or compute anything. */
+void ifp_put_rates(ifp_draft *draft, const ifp_steps *steps);
+
+/** A phase's waiting by cause, as TALP splits it; means over the team. */
+typedef struct {
+    double serial_s;    /* in steps that one thread works on */
+    double imbalance_s; /* for the slowest thread of a parallel step */
+    double barrier_s;   /* what even that thread waited */
+} ifp_waits;
+
+ifp_waits ifp_phase_waits(const ifp_phase_facts *phase);
+
+/** What a chart divides a phase's times by, and the word for it: a token, a pass or the phase. */
+typedef struct {
+    double count;
+    const char *noun;
+} ifp_phase_unit;
+
+ifp_phase_unit ifp_phase_unit_of(const ifp_phase_facts *phase);
+
+static inline const char *ifp_text_or(const char *text, const char *fallback)
+{
+    return text ? text : fallback;
+}
+
+#endif

@@ -1,0 +1,219 @@
+/* Each phase's kernel rows, summed over its team, and the choice of phases to describe. */
+#include "study.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+void ifp_steps_add(ifp_steps *sum, const ifp_steps *steps)
+{
+    sum->calls += steps->calls;
+    sum->work_s += steps->work_s;
+    sum->wait_s += steps->wait_s;
+    sum->longest_s += steps->longest_s;
+    sum->bytes += steps->bytes;
+    sum->ops += steps->ops;
+}
+
+void ifp_put_rates(ifp_draft *draft, const ifp_steps *steps)
+{
+    if (steps->bytes != 0)
+        ifp_put_number(draft, "gb_per_s", ifp_ratio(steps->bytes, ifp_steps_time(steps)) / 1e9);
+    if (steps->ops != 0)
+        ifp_put_number(draft, "gop_per_s", ifp_ratio(steps->ops, ifp_steps_time(steps)) / 1e9);
+}
+
+ifp_waits ifp_phase_waits(const ifp_phase_facts *phase)
+{
+    const ifp_steps *parallel = &phase->parallel;
+    return (ifp_waits){
+        .serial_s = ifp_between(parallel->wait_s, phase->all.wait_s),
+        .imbalance_s = ifp_between(parallel->work_s, parallel->longest_s),
+        .barrier_s = ifp_between(parallel->longest_s, ifp_steps_time(parallel)),
+    };
+}
+
+ifp_phase_unit ifp_phase_unit_of(const ifp_phase_facts *phase)
+{
+    if (phase->passes > 0)
+        return (ifp_phase_unit){phase->passes, phase->passes == phase->tokens ? "token" : "pass"};
+    return (ifp_phase_unit){1, "phase"};
+}
+
+static const char *kernel_name(const ifp_kernel_row *row)
+{
+    return ifp_text_or(row->kernel, "unnamed");
+}
+
+static int compare_rows(const ifp_kernel_row *a, const ifp_kernel_row *b)
+{
+    int order = a->kernel == b->kernel ? 0 : strcmp(kernel_name(a), kernel_name(b));
+    return order ? order : (a->layer > b->layer) - (a->layer < b->layer);
+}
+
+static int by_kernel_and_layer(const void *left, const void *right, void *context)
+{
+    const ifp_kernel_row *rows = ((const ifp_study *)context)->profile->kernels.rows;
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    int order = compare_rows(&rows[a], &rows[b]);
+    return order ? order : (a > b) - (a < b);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    const ifp_kernel_facts *a = left, *b = right;
+    int order = ifp_compare(ifp_steps_time(&b->steps), ifp_steps_time(&a->steps));
+    return order ? order : strcmp(a->name, b->name);
+}
+
+/** What a thread did in the last phase that it took part in. */
+typedef struct {
+    const ifp_phase_facts *phase;
+    double work_s;
+} thread_total;
+
+static void count_team(const ifp_study *study, ifp_phase_facts *phase, ifp_selection rows,
+                       thread_total *totals)
+{
+    for (size_t i = 0; i < rows.count; i++) {
+        const ifp_kernel_row *row = &study->profile->kernels.rows[rows.rows[i]];
+        thread_total *total = &totals[row->thread];
+        if (total->phase != phase) {
+            *total = (thread_total){.phase = phase};
+            phase->team++;
+        }
+        total->work_s += ifp_known(row->work_s);
+        phase->busiest_s = fmax(phase->busiest_s, total->work_s);
+    }
+}
+
+/** Sums the rows from *next on that have the same kernel and layer, and moves *next past them. */
+static ifp_steps sum_team(const ifp_study *study, double team, ifp_selection rows, size_t *next)
+{
+    const ifp_kernel_row *all = study->profile->kernels.rows, *first = &all[rows.rows[*next]];
+    ifp_steps steps = {.calls = NAN};
+    for (; *next < rows.count && compare_rows(first, &all[rows.rows[*next]]) == 0; ++*next) {
+        const ifp_kernel_row *row = &all[rows.rows[*next]];
+        steps.calls = fmax(steps.calls, ifp_known((double)row->calls));
+        steps.work_s += ifp_known(row->work_s) / team;
+        steps.wait_s += ifp_known(row->wait_s) / team;
+        steps.longest_s += ifp_known(row->longest_s);
+        steps.bytes += ifp_known((double)row->bytes);
+        steps.ops += ifp_known((double)row->ops);
+    }
+    /* It can be out of bounds when the program died in the middle of a step. */
+    steps.longest_s = ifp_clamp(steps.longest_s, steps.work_s, ifp_steps_time(&steps));
+    return steps;
+}
+
+static void sum_kernels(ifp_study *study, ifp_phase_facts *phase, ifp_selection rows)
+{
+    if (rows.count == 0)
+        return;
+    qsort_r(rows.rows, rows.count, sizeof *rows.rows, by_kernel_and_layer, study);
+    ifp_kernel_facts *kernel = NULL;
+    for (size_t next = 0; next < rows.count;) {
+        const ifp_kernel_row *row = &study->profile->kernels.rows[rows.rows[next]];
+        if (!kernel || strcmp(kernel->name, kernel_name(row)) != 0) {
+            ifp_kernel_facts added = {.name = kernel_name(row), .serial = true};
+            if (!ifp_build_append(study->builder, &phase->kernels, &phase->kernel_count, &added,
+                                  sizeof added))
+                return;
+            kernel = &phase->kernels[phase->kernel_count - 1];
+        }
+        ifp_layer_facts layer = {row->layer, sum_team(study, (double)phase->team, rows, &next)};
+        ifp_build_append(study->builder, &kernel->layers, &kernel->layer_count, &layer,
+                         sizeof layer);
+        ifp_steps_add(&kernel->steps, &layer.steps);
+        ifp_steps_add(&phase->all, &layer.steps);
+        if (row->serial != 1) {
+            kernel->serial = false;
+            ifp_steps_add(&phase->parallel, &layer.steps);
+        }
+    }
+    qsort(phase->kernels, phase->kernel_count, sizeof *phase->kernels, longest_first);
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp((*(ifp_phase_facts *const *)left)->name,
+                  (*(ifp_phase_facts *const *)right)->name);
+}
+
+static void label_phases(ifp_study *study)
+{
+    size_t count = study->profile->phases.count;
+    ifp_phase_facts **sorted = ifp_build_array(study->builder, count, sizeof *sorted);
+    if (!sorted)
+        return;
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = &study->phases[i];
+    qsort(sorted, count, sizeof *sorted, by_name);
+    for (size_t i = 0; i < count; i++) {
+        ifp_phase_facts *phase = sorted[i];
+        bool repeated = (i > 0 && by_name(&sorted[i - 1], &sorted[i]) == 0) ||
+                        (i + 1 < count && by_name(&sorted[i], &sorted[i + 1]) == 0);
+        phase->label = phase->name;
+        if (repeated) {
+            phase->label =
+                ifp_build_text(study->builder, "%s #%" PRId64, phase->name, phase->row->id);
+            study->repeated_phases = true;
+        }
+    }
+}
+
+static const ifp_phase_facts *longer(const ifp_phase_facts *best, const ifp_phase_facts *phase)
+{
+    return !best || ifp_compare(phase->time_s, best->time_s) > 0 ? phase : best;
+}
+
+static void choose_phases(ifp_study *study)
+{
+    size_t count = study->profile->phases.count;
+    const ifp_phase_facts *with_tokens = NULL, *with_kernels = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const ifp_phase_facts *phase = &study->phases[i];
+        if (phase->kernel_count > 0)
+            with_kernels = longer(with_kernels, phase);
+        if (!(phase->tokens > 0))
+            continue;
+        with_tokens = longer(with_tokens, phase);
+        if (strcmp(phase->name, "decode") == 0)
+            study->decode = longer(study->decode, phase);
+        if (strcmp(phase->name, "prefill") == 0)
+            study->prefill = longer(study->prefill, phase);
+    }
+    study->focus = study->decode ? study->decode : with_tokens ? with_tokens : with_kernels;
+}
+
+void ifp_study_phases(ifp_study *study)
+{
+    const ifp_profile *profile = study->profile;
+    ifp_builder *builder = study->builder;
+    size_t count = profile->phases.count;
+    study->phases = ifp_build_array(builder, count, sizeof *study->phases);
+    thread_total *totals = ifp_build_array(builder, profile->threads.count, sizeof *totals);
+    ifp_selection *kernels = IFP_GROUP(builder, profile->kernels, ifp_kernel_row, phase, count);
+    ifp_selection *passes = IFP_GROUP(builder, profile->passes, ifp_pass_row, phase, count);
+    ifp_selection *bins = IFP_GROUP(builder, profile->latencies, ifp_latency_row, phase, count);
+    if (builder->status != IFP_OK)
+        return;
+
+    for (size_t i = 0; i < count; i++) {
+        const ifp_phase_row *row = &profile->phases.rows[i];
+        study->phases[i] = (ifp_phase_facts){
+            .row = row,
+            .process = &profile->processes.rows[row->process],
+            .name = ifp_text_or(row->name, "unnamed"),
+            .time_s = ifp_known(row->time_s),
+            .tokens = ifp_known((double)row->tokens),
+            .passes = ifp_known((double)row->passes),
+            .pass_rows = passes[i],
+            .latency_rows = bins[i],
+        };
+        count_team(study, &study->phases[i], kernels[i], totals);
+        sum_kernels(study, &study->phases[i], kernels[i]);
+    }
+    label_phases(study);
+    choose_phases(study);
+}

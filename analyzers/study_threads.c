@@ -1,0 +1,120 @@
+/* Each thread's four states, and its CPUs. */
+#include "study.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void sum_spin(ifp_study *study)
+{
+    const ifp_profile *profile = study->profile;
+    bool *timed = ifp_build_array(study->builder, profile->threads.count, sizeof *timed);
+    if (!timed)
+        return;
+    for (size_t i = 0; i < profile->kernels.count; i++) {
+        const ifp_kernel_row *row = &profile->kernels.rows[i];
+        study->threads[row->thread].spin_s += ifp_known(row->spin_s);
+        timed[row->thread] = true;
+    }
+    for (size_t i = 0; i < profile->threads.count; i++)
+        if (!timed[i])
+            study->threads[i].spin_s = NAN;
+}
+
+/* The times come from different clocks, so each is cut to what the surer ones leave. */
+static void split_lifetime(ifp_thread_facts *thread)
+{
+    const ifp_thread_row *row = thread->row;
+    thread->elapsed_s = ifp_between(row->start_s, row->end_s);
+    thread->same_cpu_s = ifp_clamp(ifp_known(row->max_same_cpu_s), 0, thread->elapsed_s);
+    thread->time_s = ifp_clamp(ifp_known(row->cpu_s), 0, thread->elapsed_s);
+    thread->spin_s = ifp_clamp(thread->spin_s, 0, fmin(thread->time_s, thread->elapsed_s));
+    thread->useful_s = thread->time_s - thread->spin_s;
+    double off_cpu_s = thread->elapsed_s - thread->time_s;
+    thread->runqueue_s =
+        ifp_clamp(ifp_known(row->runqueue_s), 0, fmin(off_cpu_s, thread->elapsed_s));
+    thread->asleep_s = off_cpu_s - thread->runqueue_s;
+}
+
+/** `by_cpu_s` is scratch for IFP_MAX_CPUS values, all zero before and after. */
+static void observe_cpus(ifp_study *study, ifp_thread_facts *thread, ifp_selection rows,
+                         double *by_cpu_s)
+{
+    ifp_cpuset seen = {0};
+    for (size_t i = 0; i < rows.count; i++) {
+        const ifp_thread_cpu_row *row = &study->profile->thread_cpus.rows[rows.rows[i]];
+        if (row->cpu < 0 || row->cpu >= IFP_MAX_CPUS ||
+            !isfinite(by_cpu_s[row->cpu] + ifp_known(row->time_s)))
+            continue;
+        ifp_cpuset_add(&seen, (size_t)row->cpu);
+        by_cpu_s[row->cpu] += row->time_s;
+    }
+    ifp_cell cell = ifp_cpus_cell(study->builder, &seen);
+    double *values = ifp_build_array(study->builder, cell.count, sizeof *values);
+    for (unsigned i = 0; values && i < cell.count; i++) {
+        values[i] = by_cpu_s[cell.cpus[i]];
+        by_cpu_s[cell.cpus[i]] = 0;
+    }
+    if (cell.count == 0) {
+        thread->observed = thread->cpu_time =
+            (ifp_cell){.kind = IFP_CELL_UNKNOWN, .text = "The thread was never seen on a CPU."};
+        return;
+    }
+    thread->observed = thread->cpu_time = cell;
+    thread->cpu_time.kind = IFP_CELL_PER_CPU;
+    thread->cpu_time.values = values;
+}
+
+static void read_masks(ifp_study *study, size_t index)
+{
+    ifp_thread_facts *thread = &study->threads[index];
+    const char *allowed = thread->row->allowed_cpus;
+    const char *before = index > 0 ? thread[-1].row->allowed_cpus : NULL;
+    /* Unpinned threads all have the same long list. */
+    bool same = allowed && before && strcmp(allowed, before) == 0;
+    thread->allowed = same ? thread[-1].allowed : ifp_cpu_list_cell(study->builder, allowed);
+    if (thread->worker && thread->worker->requested_cpus)
+        thread->requested = ifp_cpu_list_cell(study->builder, thread->worker->requested_cpus);
+}
+
+static const char *make_label(ifp_builder *builder, const ifp_thread_facts *thread, bool one_team)
+{
+    if (!thread->worker)
+        return ifp_build_text(builder, "%" PRId64, thread->row->tid);
+    if (one_team)
+        return ifp_build_text(builder, "T%" PRId64, thread->worker->member);
+    return ifp_build_text(builder, "%" PRId64 ":T%" PRId64, thread->process->pid,
+                          thread->worker->member);
+}
+
+void ifp_study_threads(ifp_study *study)
+{
+    const ifp_profile *profile = study->profile;
+    ifp_builder *builder = study->builder;
+    size_t count = profile->threads.count;
+    study->threads = ifp_build_array(builder, count, sizeof *study->threads);
+    study->process_threads =
+        IFP_GROUP(builder, profile->threads, ifp_thread_row, process, profile->processes.count);
+    const ifp_selection *cpu_rows =
+        IFP_GROUP(builder, profile->thread_cpus, ifp_thread_cpu_row, thread, count);
+    double *by_cpu_s = ifp_build_array(builder, IFP_MAX_CPUS, sizeof *by_cpu_s);
+    if (builder->status != IFP_OK)
+        return;
+
+    bool one_team = true;
+    for (size_t i = 0; i < profile->workers.count; i++) {
+        const ifp_worker_row *worker = &profile->workers.rows[i];
+        study->threads[worker->thread].worker = worker;
+        one_team &= profile->threads.rows[worker->thread].process ==
+                    profile->threads.rows[profile->workers.rows[0].thread].process;
+    }
+    sum_spin(study);
+    for (size_t i = 0; i < count; i++) {
+        ifp_thread_facts *thread = &study->threads[i];
+        thread->row = &profile->threads.rows[i];
+        thread->process = &profile->processes.rows[thread->row->process];
+        thread->label = make_label(builder, thread, one_team);
+        split_lifetime(thread);
+        read_masks(study, i);
+        observe_cpus(study, thread, cpu_rows[i], by_cpu_s);
+    }
+}

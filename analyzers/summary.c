@@ -1,0 +1,156 @@
+/* The top of a report: its title, what a reader must not miss, and the headline numbers. */
+#include "layout.h"
+#include "wording.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MAX_FIGURES 6
+
+static const char *make_title(const ifp_study *study)
+{
+    const ifp_profile *profile = study->profile;
+    const char *name = ifp_study_setting(study, "model", "name");
+    const char *type = ifp_study_setting(study, "model", "type");
+    if (name && type && !strcasestr(name, type))
+        return ifp_build_text(study->builder, "%s, %s", name, type);
+    if (!name && profile->processes.count > 0)
+        name = profile->processes.rows[0].name;
+    return ifp_text_or(name, ifp_text_or(profile->run.command, "Profile"));
+}
+
+static const char *make_subtitle(const ifp_study *study)
+{
+    const ifp_profile *profile = study->profile;
+    ifp_builder *builder = study->builder;
+    size_t threads = profile->workers.count > 0 ? profile->workers.count : profile->threads.count;
+    const char *text = ifp_build_text(builder, "%zu thread%s", threads, ifp_plural(threads));
+    const char *isa = ifp_study_setting(study, "engine", "isa");
+    if (isa)
+        text = ifp_build_text(builder, "%s, %s kernels", text, isa);
+    if (profile->nodes.count > 1)
+        return ifp_build_text(builder, "%s, on %zu nodes", text, profile->nodes.count);
+    if (profile->nodes.count == 0)
+        return text;
+    text = ifp_build_text(builder, "%s, on %s", text, study->nodes[0].label);
+    const char *model = profile->nodes.rows[0].cpu_model;
+    return model ? ifp_build_text(builder, "%s (%s)", text, model) : text;
+}
+
+static void add_notice(const ifp_study *study, ifp_analysis *analysis, const char *text)
+{
+    ifp_build_append(study->builder, &analysis->notices, &analysis->notice_count, &text,
+                     sizeof text);
+}
+
+/** Spans and passes are bounded by design, and no total depends on them. */
+static bool totals_are_cut(const ifp_profile *profile)
+{
+    for (size_t i = 0; i < profile->omissions.count; i++) {
+        const ifp_omission_row *row = &profile->omissions.rows[i];
+        const char *subject = ifp_text_or(row->subject, "");
+        if (row->dropped > 0 && strcmp(subject, "spans") != 0 && strcmp(subject, "passes") != 0)
+            return true;
+    }
+    return false;
+}
+
+static void add_notices(const ifp_study *study, ifp_analysis *analysis)
+{
+    const ifp_run_row *run = &study->profile->run;
+    if (run->exit_code > 0)
+        add_notice(study, analysis,
+                   ifp_build_text(study->builder,
+                                  "The run failed with exit status %" PRId64
+                                  ". The figures cover what ran until then.",
+                                  run->exit_code));
+    if (run->complete <= 0)
+        add_notice(study, analysis,
+                   "The profile is incomplete: recording stopped before the program did.");
+    if (ifp_study_setting_is(study, "model", "synthetic", "yes"))
+        add_notice(study, analysis,
+                   "Synthetic model: a real model's shape with random weights. Its text means "
+                   "nothing.");
+    if (ifp_study_setting_is(study, "engine", "probes", "off"))
+        add_notice(study, analysis,
+                   "The probes were off, so kernel times and useful against spin are unknown.");
+    if (run->lost_events > 0)
+        add_notice(study, analysis,
+                   ifp_build_text(study->builder,
+                                  "The collector lost %" PRId64
+                                  " event%s, so the threads' times and CPUs may be off.",
+                                  run->lost_events, ifp_plural(run->lost_events)));
+    if (totals_are_cut(study->profile))
+        add_notice(study, analysis,
+                   "The run outgrew the profile's limits: see \"Left out of the profile\".");
+}
+
+typedef struct {
+    const char *table;
+    const ifp_phase_facts *phase; /* whose row to take; NULL for the first */
+    const char *column;
+    const char *key;
+    const char *title;
+    const char *detail;
+} figure_source;
+
+static void add_figure(const ifp_study *study, ifp_analysis *analysis, figure_source source)
+{
+    const ifp_table *table = ifp_analysis_table(analysis, source.table);
+    size_t row = source.phase ? (size_t)(source.phase - study->phases) : 0;
+    const ifp_cell *cell = ifp_table_cell(table, row, source.column);
+    /* The whole run's figures are shown even when unknown, so that there are always some. */
+    if (analysis->figure_count == MAX_FIGURES || (source.phase && isnan(ifp_cell_number(cell))))
+        return;
+    ifp_figure figure = {table->columns[ifp_table_column(table, source.column)], *cell,
+                         source.detail};
+    figure.column.key = ifp_text_or(source.key, figure.column.key);
+    figure.column.title = ifp_text_or(source.title, figure.column.title);
+    ifp_build_append(study->builder, &analysis->figures, &analysis->figure_count, &figure,
+                     sizeof figure);
+}
+
+static void add_speed(const ifp_study *study, ifp_analysis *analysis, const ifp_phase_facts *phase,
+                      const char *key, const char *title)
+{
+    if (!phase)
+        return;
+    const char *detail =
+        ifp_build_text(study->builder, "%.0f token%s", phase->tokens, ifp_plural(phase->tokens));
+    add_figure(study, analysis,
+               (figure_source){"phases", phase, "tokens_per_s", key, title, detail});
+}
+
+static void add_figures(const ifp_study *study, ifp_analysis *analysis)
+{
+    add_speed(study, analysis, study->decode, "decode_tokens_per_s", "Decode");
+    add_speed(study, analysis, study->prefill, "prefill_tokens_per_s", "Prefill");
+    if (study->prefill)
+        add_figure(study, analysis,
+                   (figure_source){"first_token", .column = "first_token_s", .title = "First token",
+                                   .detail = "after loading"});
+    const ifp_phase_facts *focus = study->focus;
+    if (focus) {
+        const char *where = ifp_build_text(study->builder, "in %s", focus->label);
+        add_figure(study, analysis, (figure_source){"phases", focus, "gb_per_s", .detail = where});
+        add_figure(
+            study, analysis,
+            (figure_source){"efficiency", focus, "parallel_efficiency_pct", .detail = where});
+    }
+    static const figure_source whole_run[] = {
+        {"activity", .column = "total_time_s", .title = "Total time"},
+        {"activity", .column = "active_threads", .title = "Active threads", .detail = "on average"},
+        {"activity", .column = "activity_ratio_pct", .title = "Activity ratio"},
+        {"activity", .column = "affinity_stability_pct", .title = "Affinity stability"},
+    };
+    for (size_t i = 0; i < IFP_COUNT(whole_run); i++)
+        add_figure(study, analysis, whole_run[i]);
+}
+
+void ifp_add_summary(const ifp_study *study, ifp_analysis *analysis)
+{
+    analysis->title = make_title(study);
+    analysis->subtitle = make_subtitle(study);
+    add_notices(study, analysis);
+    add_figures(study, analysis);
+}

@@ -1,0 +1,235 @@
+/* The tables with a row for each thread: OneView's tree, and the four states. */
+#include "layout.h"
+
+#include <inttypes.h>
+
+#define BRIEF_THREADS 3
+#define CHART_THREADS 96
+
+static const ifp_column columns[] = {
+    IFP_NODE_COLUMN,
+    IFP_PID_COLUMN,
+    {"tid", "TID", IFP_UNIT_ID, 0, "The operating system's number for the thread."},
+    {"name", "Name", IFP_UNIT_TEXT, 0, "The operating system's name for the thread."},
+    {"thread", "Thread", IFP_UNIT_TEXT, 0,
+     "T and the OpenMP thread number; outside a team, the operating system's number."},
+    {"id", "ID", IFP_UNIT_TEXT, 0, "A node, one of its processes, or one of their threads."},
+    {"processes", "Observed Processes", IFP_UNIT_COUNT, 0, "Processes seen on the node."},
+    {"threads", "Observed Threads", IFP_UNIT_COUNT, 0, "Threads seen in the node or process."},
+    {"time_s", "Time", IFP_UNIT_SECONDS, 0,
+     "Time on a CPU, spinning included. For a process or node, that of its busiest thread."},
+    {"elapsed_s", "Elapsed Time", IFP_UNIT_SECONDS, 0, "Wall time from start to end."},
+    {"active_pct", "Active Time %", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
+     "Time as a share of Elapsed Time. Spinning counts as active."},
+    {"start_s", "Start (after process)", IFP_UNIT_SECONDS, 0,
+     "How long after its process the thread started."},
+    {"end_s", "End (before process)", IFP_UNIT_SECONDS, 0,
+     "How long before its process the thread ended."},
+    {"max_same_cpu_s", "Maximum Time on the Same CPU", IFP_UNIT_SECONDS, 0,
+     "The longest stretch of wall time without a move to another CPU."},
+    {"useful_s", "Useful", IFP_UNIT_SECONDS, 0, "On a CPU, and not waiting at a barrier."},
+    {"spin_s", "Spin", IFP_UNIT_SECONDS, 0, "On a CPU, waiting at a barrier."},
+    {"unsplit_s", "Useful or spin", IFP_UNIT_SECONDS, 0, "On a CPU, with no probe to tell which."},
+    {"runqueue_s", "Run queue", IFP_UNIT_SECONDS, 0, "Ready to run, but without a CPU."},
+    {"asleep_s", "Asleep", IFP_UNIT_SECONDS, 0,
+     "The rest of the thread's lifetime: blocked on a file, a lock, a timer or a barrier."},
+    {"off_cpu_s", "Run queue or asleep", IFP_UNIT_SECONDS, 0,
+     "Off the CPUs, where the system does not tell why."},
+    {"useful_pct", "Useful %", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
+     "Useful time as a share of Elapsed Time."},
+    {"migrations", "Migrations", IFP_UNIT_COUNT, 0, "Moves from one CPU to another."},
+    {"preemptions", "Preemptions", IFP_UNIT_COUNT, 0,
+     "Times that the thread lost its CPU while it could still run."},
+    {"allowed_cpus", "Allowed CPUs", IFP_UNIT_TEXT, 0,
+     "The affinity mask that the thread ran under longest."},
+    {"cpu_time_s", "Time by CPU", IFP_UNIT_SECONDS, IFP_COLUMN_DATA_ONLY,
+     "The thread's time on each CPU."},
+};
+
+static const ifp_table_plan threads_plan = {
+    "threads",
+    "Threads",
+    "What was measured of each thread.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("node", "pid", "tid", "name", "thread", "time_s", "elapsed_s", "active_pct", "start_s",
+             "end_s", "max_same_cpu_s", "useful_s", "spin_s", "runqueue_s", "asleep_s",
+             "migrations", "preemptions", "allowed_cpus", "cpu_time_s"),
+};
+
+static const ifp_table_plan tree_plan = {
+    "topology",
+    "Nodes, processes and threads",
+    "The columns of MAQAO OneView's Topology page.",
+    IFP_TABLE_TREE,
+    IFP_VOCABULARY(columns),
+    IFP_PICK("id", "processes", "threads", "time_s", "elapsed_s", "active_pct", "start_s", "end_s",
+             "max_same_cpu_s"),
+};
+
+static const ifp_table_plan states_plan = {
+    "thread_states",
+    "Time by thread",
+    "Each thread's lifetime, in four parts that add up.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("thread", "node", "pid", "tid", "elapsed_s", "useful_s", "spin_s", "runqueue_s",
+             "asleep_s", "useful_pct", "preemptions"),
+};
+
+static const ifp_table_plan brief_plan = {
+    "brief_threads",
+    "Threads",
+    "The least, the median and the most busy thread.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("thread", "elapsed_s", "active_pct", "useful_s", "spin_s", "runqueue_s", "asleep_s",
+             "migrations"),
+};
+
+static const ifp_table_plan chart_plan = {
+    "chart_threads",
+    "What each thread did",
+    "Each bar is a thread's lifetime.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("thread", "useful_s", "spin_s", "unsplit_s", "runqueue_s", "asleep_s", "off_cpu_s"),
+};
+
+static void put_states(ifp_draft *draft, const ifp_thread_facts *thread, const char *why_no_spin)
+{
+    static const char why_no_queue[] = "The system did not report this thread's run-queue time.";
+    if (isnan(thread->spin_s)) {
+        ifp_put_unknown(draft, "useful_s", why_no_spin);
+        ifp_put_unknown(draft, "spin_s", why_no_spin);
+        ifp_put_unknown(draft, "useful_pct", why_no_spin);
+        ifp_put_number(draft, "unsplit_s", thread->time_s);
+    } else {
+        ifp_put_number(draft, "useful_s", thread->useful_s);
+        ifp_put_number(draft, "spin_s", thread->spin_s);
+        ifp_put_number(draft, "useful_pct", ifp_percent(thread->useful_s, thread->elapsed_s));
+    }
+    if (isnan(thread->runqueue_s)) {
+        ifp_put_unknown(draft, "runqueue_s", why_no_queue);
+        ifp_put_unknown(draft, "asleep_s", why_no_queue);
+        ifp_put_number(draft, "off_cpu_s", thread->elapsed_s - thread->time_s);
+    } else {
+        ifp_put_number(draft, "runqueue_s", thread->runqueue_s);
+        ifp_put_number(draft, "asleep_s", thread->asleep_s);
+    }
+}
+
+static void add_thread(const ifp_study *study, ifp_draft *draft, unsigned depth,
+                       const ifp_thread_facts *thread)
+{
+    const ifp_thread_row *row = thread->row;
+    ifp_draft_row(draft, depth);
+    ifp_put_process(study, draft, thread->process);
+    ifp_put_integer(draft, "tid", row->tid);
+    ifp_put_text(draft, "name", row->name);
+    ifp_put_text(draft, "thread", thread->label);
+    ifp_put_number(draft, "time_s", thread->time_s);
+    ifp_put_number(draft, "elapsed_s", thread->elapsed_s);
+    ifp_put_number(draft, "active_pct", ifp_percent(thread->time_s, thread->elapsed_s));
+    ifp_put_number(draft, "start_s", ifp_between(thread->process->start_s, row->start_s));
+    ifp_put_number(draft, "end_s", ifp_between(row->end_s, thread->process->end_s));
+    ifp_put_number(draft, "max_same_cpu_s", thread->same_cpu_s);
+    put_states(draft, thread, study->why_no_kernels);
+    ifp_put_integer(draft, "migrations", row->migrations);
+    ifp_put_integer(draft, "preemptions", row->preemptions);
+    ifp_put_cell(draft, "allowed_cpus", thread->allowed);
+    ifp_put_cell(draft, "cpu_time_s", thread->cpu_time);
+}
+
+/** With more than `limit` threads, a sample from the least to the most busy. */
+static ifp_draft list_threads(const ifp_study *study, const ifp_table_plan *plan, size_t limit)
+{
+    ifp_draft draft = ifp_draft_begin(study->builder, plan);
+    size_t count = study->profile->threads.count;
+    double *busy_s = ifp_build_array(study->builder, count, sizeof *busy_s);
+    for (size_t i = 0; busy_s && i < count; i++) {
+        const ifp_thread_facts *thread = &study->threads[i];
+        busy_s[i] = isnan(thread->useful_s) ? thread->time_s : thread->useful_s;
+    }
+    ifp_selection shown = ifp_select_spread(study->builder, busy_s, count, limit);
+    for (size_t i = 0; i < shown.count; i++)
+        add_thread(study, &draft, 0, &study->threads[shown.rows[i]]);
+    if (count > limit)
+        draft.table.title =
+            ifp_build_text(study->builder, "%s: %zu of %zu, spanning the least to the most busy",
+                           plan->title, limit, count);
+    return draft;
+}
+
+void ifp_add_thread_states(const ifp_study *study, ifp_layout *layout)
+{
+    ifp_draft all = list_threads(study, &threads_plan, SIZE_MAX);
+    ifp_layout_export(layout, ifp_draft_finish(&all));
+
+    ifp_draft states = list_threads(study, &states_plan, SIZE_MAX);
+    ifp_hide_sole_process(study, &states);
+    ifp_layout_table(layout, ifp_draft_finish(&states));
+
+    ifp_draft brief = list_threads(study, &brief_plan, BRIEF_THREADS);
+    ifp_layout_brief(layout, ifp_draft_finish(&brief));
+
+    ifp_draft bars = list_threads(study, &chart_plan, CHART_THREADS);
+    ifp_layout_chart(
+        layout, (ifp_chart){
+                    .kind = IFP_CHART_STACKED_BARS,
+                    .table = ifp_draft_finish(&bars),
+                    .x = "thread",
+                    .y = {"useful_s", "spin_s", "runqueue_s", "asleep_s", "unsplit_s", "off_cpu_s"},
+                    .y_title = "Time",
+                });
+}
+
+/** Starts the row of a node or a process. */
+static void add_parent(const ifp_study *study, ifp_draft *draft, unsigned depth,
+                       ifp_selection processes)
+{
+    size_t thread_count = 0;
+    double busiest_s = NAN;
+    for (size_t i = 0; i < processes.count; i++) {
+        ifp_selection threads = study->process_threads[processes.rows[i]];
+        thread_count += threads.count;
+        for (size_t j = 0; j < threads.count; j++)
+            busiest_s = fmax(busiest_s, study->threads[threads.rows[j]].time_s);
+    }
+    ifp_draft_row(draft, depth);
+    ifp_put_number(draft, "threads", (double)thread_count);
+    ifp_put_number(draft, "time_s", busiest_s);
+}
+
+static const char *name_row(ifp_builder *builder, const char *kind, int64_t number,
+                            const char *detail)
+{
+    const char *name = ifp_build_text(builder, "%s %" PRId64, kind, number);
+    return detail ? ifp_build_text(builder, "%s (%s)", name, detail) : name;
+}
+
+static void add_process(const ifp_study *study, ifp_draft *draft, size_t index)
+{
+    const ifp_process_row *process = &study->profile->processes.rows[index];
+    add_parent(study, draft, 1, (ifp_selection){&index, 1});
+    ifp_put_text(draft, "id", name_row(study->builder, "Process", process->pid, process->name));
+    ifp_put_number(draft, "elapsed_s", ifp_between(process->start_s, process->end_s));
+
+    ifp_selection threads = study->process_threads[index];
+    for (size_t i = 0; i < threads.count; i++) {
+        const ifp_thread_facts *thread = &study->threads[threads.rows[i]];
+        const char *detail = thread->worker ? thread->label : thread->row->name;
+        add_thread(study, draft, 2, thread);
+        ifp_put_text(draft, "id", name_row(study->builder, "Thread", thread->row->tid, detail));
+    }
+}
+
+void ifp_add_thread_tree(const ifp_study *study, ifp_layout *layout)
+{
+    ifp_draft draft = ifp_draft_begin(study->builder, &tree_plan);
+    for (size_t i = 0; i < study->profile->nodes.count; i++) {
+        const ifp_node_facts *node = &study->nodes[i];
+        add_parent(study, &draft, 0, node->processes);
+        ifp_put_text(&draft, "id", ifp_build_text(study->builder, "Node %s", node->label));
+        ifp_put_number(&draft, "processes", (double)node->processes.count);
+        for (size_t j = 0; j < node->processes.count; j++)
+            add_process(study, &draft, node->processes.rows[j]);
+    }
+    ifp_layout_table(layout, ifp_draft_finish(&draft));
+}

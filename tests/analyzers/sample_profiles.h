@@ -1,0 +1,24 @@
+/* Profiles of simulated engine runs, made in memory, whose tables agree with each other. */
+#ifndef TESTS_SAMPLE_PROFILES_H
+#define TESTS_SAMPLE_PROFILES_H
+
+#include <inferprof/profile.h>
+
+typedef struct {
+    unsigned threads;    /* of each process */
+    unsigned nodes;      /* each runs one process; 0 for 1 */
+    unsigned layers;     /* 0 for 30 */
+    unsigned passes;     /* in decode; 0 for 63 */
+    const char *machine; /* an hwloc synthetic description; NULL for one that fits the threads */
+    bool probes_off;
+    bool synthetic;
+} sample_options;
+
+/**
+ * Threads are pinned, one to a core. From 8 threads on, the default machine has two sockets, four
+ * NUMA nodes, eight L3 caches and SMT; every 29th thread from T5 is slow, and every 31st from T7
+ * is unpinned and wanders. Aborts on failure. Release the result with ifp_profile_free().
+ */
+ifp_profile *sample_profile(sample_options options);
+
+#endif
