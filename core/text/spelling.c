@@ -77,14 +77,20 @@ size_t ifp_unspell_sentencepiece(ifp_string token, char *out)
     return written;
 }
 
+static int hex_digit(char digit)
+{
+    if (digit >= '0' && digit <= '9')
+        return digit - '0';
+    return digit >= 'A' && digit <= 'F' ? digit - 'A' + 10 : -1;
+}
+
 int ifp_unspell_byte(ifp_string token)
 {
-    static const char digits[] = "0123456789ABCDEF";
     if (token.length != 6 || memcmp(token.bytes, "<0x", 3) != 0 || token.bytes[5] != '>')
         return -1;
-    const char *high = memchr(digits, token.bytes[3], 16);
-    const char *low = memchr(digits, token.bytes[4], 16);
-    return high && low ? (int)((high - digits) * 16 + (low - digits)) : -1;
+    int high = hex_digit(token.bytes[3]);
+    int low = hex_digit(token.bytes[4]);
+    return high < 0 || low < 0 ? -1 : high * 16 + low;
 }
 
 size_t ifp_character_length(const char *bytes, size_t available)

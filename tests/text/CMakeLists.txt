@@ -6,6 +6,7 @@ ifp_add_test(sampler SOURCES test_sampler.c USES text_fixtures)
 ifp_add_test(splitter SOURCES test_splitter.c USES text_fixtures)
 ifp_add_test(tokenizer SOURCES test_tokenizer.c USES text_fixtures)
 ifp_add_test(bad_vocabs SOURCES test_bad_vocabs.c USES text_fixtures)
+ifp_add_test(vectors SOURCES test_vectors.c USES ifp_text ifp_model)
 
 ifp_add_fuzzer(text SOURCES fuzz_text.c USES text_fixtures)
 ifp_add_fuzzer(vocab SOURCES fuzz_vocab.c USES text_fixtures)
