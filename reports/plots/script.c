@@ -116,7 +116,7 @@ static bool write_lines(ifp_script *script)
     if (script->for_terminal)
         ifp_text_printf(out,
                         "set terminal dumb nofeed noenhanced size %zu,16\nunset key\n"
-                        "set border 3\nset tics nomirror scale 0\n",
+                        "set border 3 back\nset tics nomirror scale 0\n",
                         ifp_min_size(script->page->columns, 120));
     else
         begin_svg(script, HEIGHT_PX, "ytics");

@@ -25,6 +25,12 @@ static size_t indent_of(const grid *table, size_t row, size_t column)
     return column == 0 ? INDENT * ifp_view_depth(&table->view, row) : 0;
 }
 
+/* Two columns of this width fit side by side. */
+static size_t half_page(const ifp_page *page)
+{
+    return (page->columns - GAP) / 2;
+}
+
 static size_t longest_word(ifp_page *page, const char *text)
 {
     size_t longest = 1;
@@ -36,16 +42,18 @@ static size_t longest_word(ifp_page *page, const char *text)
     return longest;
 }
 
-static size_t natural_width(const grid *table, size_t index)
+static size_t natural_width(grid *table, size_t index)
 {
     ifp_page *page = table->page;
-    const ifp_view_column *column = &table->view.columns[index];
-    size_t width = longest_word(page, column->title);
+    ifp_view_column *column = &table->view.columns[index];
+    size_t widest_header = half_page(page);
+    column->title = ifp_shorten(page, column->title, (TALLEST_HEADER - 1) * widest_header);
+    size_t width = ifp_min_size(longest_word(page, column->title), widest_header);
     for (size_t row = 0; row < table->view.row_count; row++) {
         size_t own = ifp_display_width(ifp_shown_text(page, column->cells[row]));
         width = ifp_max_size(width, indent_of(table, row, index) + own);
     }
-    while (ifp_wrap(page, column->title, width).count > TALLEST_HEADER)
+    while (width < widest_header && ifp_wrap(page, column->title, width).count > TALLEST_HEADER)
         width++;
     return width;
 }
@@ -70,7 +78,7 @@ static void narrow_to_fit(grid *table)
             if (!table->view.columns[i].numeric && (!widest || table->widths[i] > *widest))
                 widest = &table->widths[i];
         }
-        if (!widest || *widest <= NARROWEST_TEXT)
+        if (!widest || *widest <= ifp_min_size(NARROWEST_TEXT, half_page(table->page)))
             return;
         (*widest)--;
     }

@@ -1,0 +1,7 @@
+add_library(report_fixture STATIC fixture.c)
+target_link_libraries(report_fixture PUBLIC ifp_reports test_support PkgConfig::JANSSON)
+
+foreach(subject text data html hostile)
+    ifp_add_test(report_${subject} SOURCES test_${subject}.c USES report_fixture)
+endforeach()
+target_include_directories(test_report_html PRIVATE ${PROJECT_SOURCE_DIR}/reports)

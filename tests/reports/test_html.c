@@ -1,0 +1,184 @@
+/* The page, its plots, and the gnuplot behind them. */
+#include "fixture.h"
+
+#include "plots/gnuplot.h"
+
+#include <sys/stat.h>
+
+static void the_answer_comes_first(void **state)
+{
+    (void)state;
+    static const char *const in_order[] = {
+        "<h1>tiny-model</h1>",
+        ">Synthetic weights.</p>",
+        "<li>It is fast.</li>",
+        "176.5<small>tokens/s</small></dd><dd>3 tokens</dd>",
+        "unavailable</span></dd><dd>no probes</dd>",
+        "data-severity=\"critical\"",
+        "<section id=\"machine\">",
+        "<section id=\"section-work\">",
+    };
+    const char *html = render(&known_analysis, IFP_REPORT_HTML);
+    assert_int_equal(count_of(html, "Two share CPU 0."), 1);
+    for (size_t i = 0; i < IFP_COUNT(in_order); i++) {
+        assert_contains(html, in_order[i]);
+        html = strstr(html, in_order[i]);
+    }
+}
+
+static void the_page_refers_to_nothing_outside(void **state)
+{
+    (void)state;
+    const char *html = render(&known_analysis, IFP_REPORT_HTML);
+    assert_contains(html, "default-src 'none'");
+    assert_int_equal(count_of(html, "src=") + count_of(html, "url(") + count_of(html, "@import"),
+                     count_of(html, "url(#"));
+    assert_int_equal(count_of(html, "href="), count_of(html, "href=\"#") +
+                                                  count_of(html, "href='#") +
+                                                  count_of(html, "href=\"data:"));
+}
+
+static void tables_carry_help_values_and_depth(void **state)
+{
+    (void)state;
+    const char *html = render(&known_analysis, IFP_REPORT_HTML);
+    assert_contains(html, "tabindex=\"0\" title=\"Bytes by time. ~ Modelled, not measured.\">"
+                          "Traffic~ (GB/s)<");
+    assert_contains(html, "data-v=\"2e-06\">&lt;0.1<small>ms</small>");
+    assert_contains(html, "data-v=\"80\"><i style=\"--fill:80.0%\"></i>80.0<small>%</small>");
+    assert_contains(html, "title=\"Unavailable: no sizes\">n/a<");
+    assert_contains(html, "<tr style=\"--depth:2\"><td class=\"text\"><div>thread<");
+}
+
+static void the_machine_shows_use_and_what_was_not_allowed(void **state)
+{
+    (void)state;
+    const char *html = render(&known_analysis, IFP_REPORT_HTML);
+    assert_contains(html, "<p>Socket 0</p><div><div class=\"part\" data-kind=\"core\">");
+    assert_contains(html, "--busy:0.75\"><b>CPU 0</b><em>75.0%</em><span>T0, T1</span>");
+    assert_contains(html, "class=\"cpu barred\" title=\"CPU 1. Busy: 0.0%. Not allowed");
+}
+
+static void plots_are_themed_and_have_their_own_ids(void **state)
+{
+    (void)state;
+    need_gnuplot();
+    const char *html = render(&known_analysis, IFP_REPORT_HTML);
+    assert_int_equal(count_of(html, "<svg"), 2);
+    assert_int_equal(count_of(html, "<polygon"), 3);
+    assert_contains(html, ">注意</text>");
+    assert_contains(html, ">Latency (ms)<");
+    assert_contains(html, "stroke='var(--series-0)'");
+    assert_null(strstr(strstr(html, "<svg"), "rgb("));
+    for (const char *id = html; (id = strstr(id, " id=")); id++) {
+        char attribute[80];
+        snprintf(attribute, sizeof attribute, "%.*s", (int)strcspn(id + 5, "'\"") + 6, id);
+        require(count_of(html, attribute) == 1, "%s is not unique", attribute);
+    }
+}
+
+static void the_terminal_gets_lines_but_not_bars(void **state)
+{
+    (void)state;
+    need_gnuplot();
+    const char *text = render(&known_analysis, IFP_REPORT_TEXT, .columns = 72);
+    assert_contains(text, "Latency (ms) by Token.");
+    assert_int_equal(count_of(text, "*"), 3);
+    assert_null(strstr(text, "Time by kernel"));
+    assert_fits(text, 72);
+}
+
+static int save_path(void **state)
+{
+    const char *path = getenv("PATH");
+    *state = strdup(path ? path : "/usr/bin:/bin");
+    return *state ? 0 : -1;
+}
+
+static int restore_path(void **state)
+{
+    int result = setenv("PATH", *state, 1);
+    free(*state);
+    return result;
+}
+
+static void stand_in_for_gnuplot(const char *shell_commands)
+{
+    char script[512];
+    snprintf(script, sizeof script, "#!/bin/sh\n%s\n", shell_commands);
+    assert_int_equal(chmod(test_write_text("bin/gnuplot", script), 0700), 0);
+    setenv("PATH", test_path("bin"), 1);
+}
+
+static void without_gnuplot_the_report_says_so_and_shows_the_tables(void **state)
+{
+    (void)state;
+    setenv("PATH", test_path("nowhere"), 1);
+    const char *html = render(&known_analysis, IFP_REPORT_HTML);
+    assert_int_equal(count_of(html, "Not drawn: gnuplot is not installed"), 2);
+    assert_int_equal(count_of(html, "<h3>Kernels</h3>"), 1);
+    assert_int_equal(count_of(html, "<h3>Tokens</h3>"), 1);
+    assert_contains(render(&known_analysis, IFP_REPORT_TEXT), "gnuplot is not installed");
+}
+
+static void a_failing_gnuplot_is_reported(void **state)
+{
+    (void)state;
+    stand_in_for_gnuplot("echo '<svg></svg>'; exit 3");
+    const char *html = render(&known_analysis, IFP_REPORT_HTML);
+    assert_contains(html, "Not drawn: gnuplot failed with status 3.");
+    assert_null(strstr(html, "<svg"));
+    stand_in_for_gnuplot("echo '<svg cut short'");
+    assert_contains(render(&known_analysis, IFP_REPORT_HTML), "gnuplot printed no picture");
+}
+
+static void gnuplot_is_given_no_words_and_no_environment(void **state)
+{
+    (void)state;
+    char commands[400];
+    snprintf(commands, sizeof commands, "{ echo \"$*\"; env; cat; } >> '%s'", test_path("given"));
+    stand_in_for_gnuplot(commands);
+    setenv("GNUPLOT_LIB", "canary", 1);
+    render(analysis_of_text("canary"), IFP_REPORT_HTML);
+    unsetenv("GNUPLOT_LIB");
+    ifp_text given = {0};
+    assert_ok(ifp_file_read(test_path("given"), 1 << 20, &given, &test_error));
+    assert_int_equal(count_of(given.data, "--default-settings\n"), 3);
+    assert_int_equal(count_of(given.data, "\nplot "), 3);
+    assert_null(strstr(given.data, "canary"));
+    ifp_text_release(&given);
+}
+
+static void a_gnuplot_that_hangs_is_stopped(void **state)
+{
+    (void)state;
+    static const char *const hangs[] = {"exec sleep 600", "exec sleep 600 <&- >&-"};
+    static char unread_script[1 << 20];
+    memset(unread_script, '\n', sizeof unread_script - 1);
+    for (size_t i = 0; i < IFP_COUNT(hangs); i++) {
+        stand_in_for_gnuplot(hangs[i]);
+        ifp_text output = {0};
+        assert_fails(ifp_gnuplot_run(unread_script, 100, &output, &test_error), IFP_ERR_LIMIT,
+                     "did not finish within 0.1 s");
+        ifp_text_release(&output);
+    }
+}
+
+#define path_test(name) cmocka_unit_test_setup_teardown(name, save_path, restore_path)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_answer_comes_first),
+        cmocka_unit_test(the_page_refers_to_nothing_outside),
+        cmocka_unit_test(tables_carry_help_values_and_depth),
+        cmocka_unit_test(the_machine_shows_use_and_what_was_not_allowed),
+        cmocka_unit_test(plots_are_themed_and_have_their_own_ids),
+        cmocka_unit_test(the_terminal_gets_lines_but_not_bars),
+        path_test(without_gnuplot_the_report_says_so_and_shows_the_tables),
+        path_test(a_failing_gnuplot_is_reported),
+        path_test(gnuplot_is_given_no_words_and_no_environment),
+        path_test(a_gnuplot_that_hangs_is_stopped),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
