@@ -1,0 +1,142 @@
+/* The reference kernels: plain C that states what the others must compute. */
+#include "tables.h"
+
+#include <inferprof/checked.h>
+#include <inferprof/half.h>
+#include <math.h>
+
+static float input_at(const ifp_product *product, bool quantized, size_t token, size_t column)
+{
+    const void *inputs = (const char *)product->inputs + token * product->input_stride_bytes;
+    if (!quantized)
+        return ((const float *)inputs)[column];
+    const ifp_input_block *block = (const ifp_input_block *)inputs + column / IFP_BLOCK_COLUMNS;
+    return block->scale * (float)block->values[column % IFP_BLOCK_COLUMNS];
+}
+
+static void multiply(const ifp_product *product, ifp_tensor_type type)
+{
+    enum { PIECE = 256 };
+    const ifp_panel_format *format = ifp_panel_format_of(type);
+    for (size_t t = 0; t < product->tokens && !product->accumulate; t++)
+        memset(product->outputs + t * product->output_stride, 0, IFP_PANEL_ROWS * sizeof(float));
+
+    for (size_t first = 0; first < product->columns; first += PIECE) {
+        size_t count = ifp_min_size(PIECE, product->columns - first);
+        const char *piece = (const char *)product->panel + ifp_panel_bytes(format, first);
+        for (size_t row = 0; row < IFP_PANEL_ROWS; row++) {
+            float weights[PIECE];
+            format->unpack_row(piece, row, count, weights);
+            for (size_t t = 0; t < product->tokens; t++) {
+                float sum = product->outputs[t * product->output_stride + row];
+                for (size_t c = 0; c < count; c++)
+                    sum += weights[c] * input_at(product, format->quantized, t, first + c);
+                product->outputs[t * product->output_stride + row] = sum;
+            }
+        }
+    }
+}
+
+static void product_f32(const ifp_product *product)
+{
+    multiply(product, IFP_TYPE_F32);
+}
+
+static void product_f16(const ifp_product *product)
+{
+    multiply(product, IFP_TYPE_F16);
+}
+
+static void product_bf16(const ifp_product *product)
+{
+    multiply(product, IFP_TYPE_BF16);
+}
+
+static void product_q8_0(const ifp_product *product)
+{
+    multiply(product, IFP_TYPE_Q8_0);
+}
+
+static void quantize(const float *values, ifp_input_block *blocks, size_t block_count)
+{
+    for (size_t b = 0; b < block_count; b++, values += IFP_BLOCK_COLUMNS) {
+        float bound = 0;
+        for (size_t i = 0; i < IFP_BLOCK_COLUMNS; i++) {
+            float size = fmaxf(fabsf(values[i]), fabsf(values[i] + values[i ^ 1]));
+            bound = size <= bound ? bound : size; /* keeps a NaN */
+        }
+        float inverse = bound > 1e-30F ? 127 / bound : 0;
+        blocks[b].scale = bound / 127;
+        blocks[b].offset = 0;
+        for (size_t i = 0; i < IFP_BLOCK_COLUMNS; i++) {
+            blocks[b].values[i] = (int8_t)lrintf(values[i] * inverse);
+            blocks[b].offset -= 128 * blocks[b].values[i];
+        }
+    }
+}
+
+static void rms_norm(const float *values, const float *weights, float epsilon, float *out,
+                     size_t count)
+{
+    double squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += (double)values[i] * values[i];
+    float scale = 1 / sqrtf((float)(squares / (double)count) + epsilon);
+    for (size_t i = 0; i < count; i++)
+        out[i] = values[i] * scale * weights[i];
+}
+
+static void swiglu(float *gate, const float *up, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        gate[i] = gate[i] / (1 + expf(-gate[i])) * up[i];
+}
+
+static void rotate(float *values, const float *cosines, const float *sines)
+{
+    for (size_t i = 0; i < IFP_PANEL_ROWS; i += 2) {
+        float even = values[i];
+        float odd = values[i + 1];
+        values[i] = even * cosines[i] + odd * sines[i];
+        values[i + 1] = odd * cosines[i + 1] + even * sines[i + 1];
+    }
+}
+
+static void to_half(const float *values, uint16_t *halves)
+{
+    for (size_t i = 0; i < IFP_PANEL_ROWS; i++)
+        halves[i] = ifp_float_to_half(values[i]);
+}
+
+static ifp_softmax_part softmax(float *scores, size_t count)
+{
+    ifp_softmax_part part = {.max = -INFINITY};
+    for (size_t i = 0; i < count; i++)
+        part.max = fmaxf(part.max, scores[i]);
+    for (size_t i = 0; i < count; i++) {
+        scores[i] = expf(scores[i] - part.max);
+        part.sum += scores[i];
+    }
+    return part;
+}
+
+static void blend(float *into, float keep, const float *from, float take, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        into[i] = into[i] * keep + from[i] * take;
+}
+
+const ifp_kernels ifp_kernels_ref = {
+    .name = "ref",
+    .product = {[IFP_PANEL_F32] = product_f32,
+                [IFP_PANEL_F16] = product_f16,
+                [IFP_PANEL_BF16] = product_bf16,
+                [IFP_PANEL_Q8_0] = product_q8_0},
+    .quantize = quantize,
+    .rms_norm = rms_norm,
+    .swiglu = swiglu,
+    .rotate = rotate,
+    .to_half = to_half,
+    .softmax = softmax,
+    .blend = blend,
+};

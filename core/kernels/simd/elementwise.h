@@ -1,0 +1,130 @@
+/* The kernels between the matrix products. */
+#include "vector.h"
+
+#include <math.h>
+
+INLINE vfloat magnitude(vfloat vector)
+{
+    return (vfloat)((vint)vector & 0x7fffffff);
+}
+
+/* e^x for x <= 0, within 3 units in the last place; exactly 0 below -86, and never subnormal. */
+INLINE vfloat exp_negative(vfloat x)
+{
+    vint vanishes = x < splat(-86.0F);
+    x = maximum(splat(-86.0F), x);
+    /* x = n ln 2 + r, with ln 2 in two parts so that r keeps its low bits. */
+    vint n = round_to_ints(x * 1.44269504F);
+    vfloat r = multiply_add(to_floats(n), splat(-0.693359375F), x);
+    r = multiply_add(to_floats(n), splat(2.12194440e-4F), r);
+    vfloat series = splat(1.0F / 720);
+    series = multiply_add(series, r, splat(1.0F / 120));
+    series = multiply_add(series, r, splat(1.0F / 24));
+    series = multiply_add(series, r, splat(1.0F / 6));
+    series = multiply_add(series, r, splat(0.5F));
+    series = multiply_add(series, r, splat(1.0F));
+    series = multiply_add(series, r, splat(1.0F));
+    vfloat two_to_n = (vfloat)(((n + 127) & 0xff) << 23 & ~vanishes);
+    return series * two_to_n;
+}
+
+static void quantize(const float *values, ifp_input_block *blocks, size_t block_count)
+{
+    for (size_t b = 0; b < block_count; b++, values += IFP_BLOCK_COLUMNS) {
+        vfloat bounds = {0};
+        UNROLL
+        for (size_t v = 0; v < PANEL_VECTORS; v++) {
+            vfloat x = load_floats(values + v * LANES);
+            bounds = maximum(bounds, maximum(magnitude(x), magnitude(x + swap_pairs(x))));
+        }
+        float bound = max_of_lanes(bounds);
+        float inverse = bound > 1e-30F ? 127 / bound : 0;
+
+        vint rounded[PANEL_VECTORS];
+        vfloat sums = {0};
+        UNROLL
+        for (size_t v = 0; v < PANEL_VECTORS; v++) {
+            rounded[v] = round_to_ints(load_floats(values + v * LANES) * inverse);
+            sums += to_floats(rounded[v]);
+        }
+        store_block_bytes(blocks[b].values, rounded);
+        blocks[b].scale = bound / 127;
+        blocks[b].offset = round_to_ints(splat(-128 * sum_of_lanes(sums)))[0];
+    }
+}
+
+static void rms_norm(const float *values, const float *weights, float epsilon, float *out,
+                     size_t count)
+{
+    size_t whole = count - count % IFP_BLOCK_COLUMNS;
+    vfloat partial[PANEL_VECTORS] = {{0}};
+    for (size_t i = 0; i < whole; i += IFP_BLOCK_COLUMNS) {
+        UNROLL
+        for (size_t v = 0; v < PANEL_VECTORS; v++) {
+            vfloat x = load_floats(values + i + v * LANES);
+            partial[v] = multiply_add(x, x, partial[v]);
+        }
+    }
+    for (size_t v = 1; v < PANEL_VECTORS; v++)
+        partial[0] += partial[v];
+    float squares = sum_of_lanes(partial[0]);
+    for (size_t i = whole; i < count; i++)
+        squares += values[i] * values[i];
+
+    float scale = 1 / sqrtf(squares / (float)count + epsilon);
+    for (size_t i = 0; i < whole; i += LANES)
+        store_floats(out + i, load_floats(values + i) * scale * load_floats(weights + i));
+    for (size_t i = whole; i < count; i++)
+        out[i] = values[i] * scale * weights[i];
+}
+
+static void swiglu(float *gate, const float *up, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES) {
+        /* With e = exp(-|x|), which cannot overflow, the sigmoid is (x < 0 ? e : 1) / (1 + e). */
+        vfloat x = load_floats(gate + i);
+        vfloat e = exp_negative(-magnitude(x));
+        vfloat one_or_zero = (vfloat)((vint)splat(1.0F) & (x >= splat(0.0F)));
+        store_floats(gate + i, x * maximum(one_or_zero, e) / (e + 1.0F) * load_floats(up + i));
+    }
+}
+
+static void rotate(float *values, const float *cosines, const float *sines)
+{
+    for (size_t i = 0; i < IFP_PANEL_ROWS; i += LANES) {
+        vfloat x = load_floats(values + i);
+        store_floats(values + i, multiply_add(x, load_floats(cosines + i),
+                                              swap_pairs(x) * load_floats(sines + i)));
+    }
+}
+
+static void to_half(const float *values, uint16_t *halves)
+{
+    for (size_t i = 0; i < IFP_PANEL_ROWS; i += LANES)
+        store_halves(halves + i, load_floats(values + i));
+}
+
+static ifp_softmax_part softmax(float *scores, size_t count)
+{
+    for (; count % LANES != 0; count++)
+        scores[count] = -INFINITY;
+    vfloat maxima = load_floats(scores);
+    for (size_t i = LANES; i < count; i += LANES)
+        maxima = maximum(maxima, load_floats(scores + i));
+    float max = max_of_lanes(maxima);
+
+    vfloat sums = {0};
+    for (size_t i = 0; i < count; i += LANES) {
+        vfloat e = exp_negative(load_floats(scores + i) - max);
+        store_floats(scores + i, e);
+        sums += e;
+    }
+    return (ifp_softmax_part){.max = max, .sum = sum_of_lanes(sums)};
+}
+
+static void blend(float *into, float keep, const float *from, float take, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store_floats(into + i,
+                     multiply_add(load_floats(into + i), splat(keep), load_floats(from + i) * take));
+}

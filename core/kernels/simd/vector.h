@@ -1,0 +1,79 @@
+/*
+ * The vector kernels are written once, in this folder, over the compiler's vector types. Each
+ * instruction set's one file defines these, then includes simd/table.h:
+ *
+ *   ISA_NAME, ISA_TABLE          the table's name and symbol
+ *   LANES                        floats in a vector
+ *   FLOAT_TILE_TOKENS            tokens in a register tile, for float weights
+ *   BYTE_TILE_TOKENS             and for quantised weights; both at most 6
+ *   the functions declared at the end of this file
+ */
+#ifndef KERNELS_SIMD_VECTOR_H
+#define KERNELS_SIMD_VECTOR_H
+
+#include <inferprof/kernels.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+
+#define PANEL_VECTORS (IFP_PANEL_ROWS / LANES)
+
+typedef float vfloat __attribute__((vector_size(4 * LANES)));
+typedef int32_t vint __attribute__((vector_size(4 * LANES)));
+
+INLINE vfloat load_floats(const float *from)
+{
+    vfloat vector;
+    memcpy(&vector, from, sizeof vector);
+    return vector;
+}
+
+INLINE void store_floats(float *to, vfloat vector)
+{
+    memcpy(to, &vector, sizeof vector);
+}
+
+INLINE vint load_ints(const void *from)
+{
+    vint vector;
+    memcpy(&vector, from, sizeof vector);
+    return vector;
+}
+
+INLINE vfloat splat(float value)
+{
+    return value - (vfloat){0};
+}
+
+/** Four bytes, repeated in every lane. */
+INLINE vint splat_bytes(const void *four)
+{
+    int32_t value;
+    memcpy(&value, four, sizeof value);
+    return value + (vint){0};
+}
+
+INLINE vfloat to_floats(vint vector)
+{
+    return __builtin_convertvector(vector, vfloat);
+}
+
+/** a * b + c, rounded once. */
+INLINE vfloat multiply_add(vfloat a, vfloat b, vfloat c);
+/** Where either is NaN, `b`. */
+INLINE vfloat maximum(vfloat a, vfloat b);
+INLINE vfloat swap_pairs(vfloat vector);
+INLINE float sum_of_lanes(vfloat vector);
+INLINE float max_of_lanes(vfloat vector);
+/** To nearest, ties to even. */
+INLINE vint round_to_ints(vfloat vector);
+INLINE vfloat load_halves(const uint16_t *from);
+INLINE vfloat load_bf16s(const uint16_t *from);
+INLINE void store_halves(uint16_t *to, vfloat vector);
+/** Narrows a block's 32 values, each within +-127. */
+INLINE void store_block_bytes(int8_t *to, const vint vectors[PANEL_VECTORS]);
+/** Adds to each lane of `sums` the dot product of its 4 unsigned weights and 4 signed inputs. */
+INLINE vint dot_bytes(vint sums, vint weights, vint inputs);
+
+#endif
