@@ -1,0 +1,87 @@
+#include "barrier.h"
+
+#include <inferprof/clock.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <math.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Between two looks at the clock: a microsecond or so, far below the gap. */
+#define SPINS_PER_LOOK 16
+#define GAP_S 20e-6
+
+void ifp_barrier_init(ifp_barrier *barrier, unsigned threads, double spin_s)
+{
+    double rate = ifp_ticks_per_second();
+    *barrier = (ifp_barrier){
+        .threads = threads,
+        .spin_ticks = isinf(spin_s) ? UINT64_MAX : (uint64_t)(spin_s * rate),
+        .gap_ticks = (uint64_t)(GAP_S * rate),
+    };
+}
+
+static void relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static bool spin_briefly(ifp_barrier *barrier, unsigned round)
+{
+    for (int spin = 0; spin < SPINS_PER_LOOK; spin++) {
+        if (atomic_load_explicit(&barrier->generation, memory_order_acquire) != round)
+            return true;
+        relax();
+    }
+    return false;
+}
+
+static void sleep_through(ifp_barrier *barrier, unsigned round)
+{
+    atomic_fetch_add(&barrier->sleepers, 1);
+    while (atomic_load(&barrier->generation) == round)
+        syscall(SYS_futex, &barrier->generation, FUTEX_WAIT_PRIVATE, round, NULL, NULL, 0);
+    atomic_fetch_sub(&barrier->sleepers, 1);
+}
+
+/* Returns the ticks spent off the CPU. */
+static uint64_t await_release(ifp_barrier *barrier, unsigned round)
+{
+    uint64_t spun = 0;
+    uint64_t off_cpu = 0;
+    uint64_t before = ifp_ticks();
+    while (spun < barrier->spin_ticks) {
+        bool released = spin_briefly(barrier, round);
+        uint64_t now = ifp_ticks();
+        if (now - before > barrier->gap_ticks && now > before)
+            off_cpu += now - before;
+        else if (now > before)
+            spun += now - before;
+        if (released)
+            return off_cpu;
+        before = now;
+    }
+    sleep_through(barrier, round);
+    return off_cpu + (ifp_ticks() - before);
+}
+
+ifp_barrier_outcome ifp_barrier_wait(ifp_barrier *barrier, unsigned round)
+{
+    /* The count is never reset; it and the product wrap alike. */
+    if (atomic_fetch_add(&barrier->arrived, 1) + 1 != (round + 1) * barrier->threads)
+        return (ifp_barrier_outcome){.off_cpu_ticks = await_release(barrier, round)};
+
+    atomic_store(&barrier->generation, round + 1);
+    if (atomic_load(&barrier->sleepers) == 0)
+        return (ifp_barrier_outcome){.last = true};
+    /* A thread that we wake may take our CPU. */
+    uint64_t before = ifp_ticks();
+    syscall(SYS_futex, &barrier->generation, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    uint64_t waking = ifp_ticks() - before;
+    return (ifp_barrier_outcome){.last = true,
+                                 .off_cpu_ticks = waking > barrier->gap_ticks ? waking : 0};
+}

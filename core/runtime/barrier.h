@@ -1,0 +1,30 @@
+/* A barrier that spins for a while, then sleeps, and knows how long it was off the CPU. */
+#ifndef RUNTIME_BARRIER_H
+#define RUNTIME_BARRIER_H
+
+#include <inferprof/memory.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+typedef struct {
+    alignas(IFP_CACHE_LINE) atomic_uint arrived;
+    alignas(IFP_CACHE_LINE) atomic_uint generation;
+    atomic_uint sleepers;
+    unsigned threads;
+    uint64_t spin_ticks; /* before sleeping */
+    uint64_t gap_ticks;  /* a spinner that loses this much time was off its CPU */
+} ifp_barrier;
+
+typedef struct {
+    bool last;
+    uint64_t off_cpu_ticks; /* asleep or preempted */
+} ifp_barrier_outcome;
+
+/** `spin_s` may be INFINITY. */
+void ifp_barrier_init(ifp_barrier *barrier, unsigned threads, double spin_s);
+
+/** `round` counts this thread's earlier waits at this barrier. */
+ifp_barrier_outcome ifp_barrier_wait(ifp_barrier *barrier, unsigned round);
+
+#endif

@@ -1,0 +1,90 @@
+/* From a caller's batch to the token sets of a pass. */
+#include "state.h"
+
+static ifp_status check_tokens(const ifp_engine *engine, const ifp_batch_token *tokens,
+                               size_t count, ifp_error *err)
+{
+    const ifp_engine_options *options = &engine->options;
+    size_t outputs = 0;
+    if (count == 0 || count > options->batch)
+        return ifp_fail(err, IFP_ERR_USAGE, "a batch of %zu tokens; this engine takes 1 to %zu",
+                        count, options->batch);
+    for (size_t i = 0; i < count; i++) {
+        if (tokens[i].token < 0 || (size_t)tokens[i].token >= engine->config.vocab_size)
+            return ifp_fail(err, IFP_ERR_USAGE, "token %d is outside the vocabulary of %zu",
+                            tokens[i].token, engine->config.vocab_size);
+        if (tokens[i].sequence >= options->sequences)
+            return ifp_fail(err, IFP_ERR_USAGE, "no sequence %u: this engine holds %zu",
+                            tokens[i].sequence, options->sequences);
+        outputs += tokens[i].wants_logits;
+    }
+    if (outputs > options->outputs)
+        return ifp_fail(err, IFP_ERR_USAGE, "%zu tokens want logits; this engine has room for %zu",
+                        outputs, options->outputs);
+    return IFP_OK;
+}
+
+static ifp_status check_room(ifp_engine *engine, const ifp_batch_token *tokens, size_t count,
+                             ifp_error *err)
+{
+    size_t fitted = 0;
+    while (fitted < count && engine->lengths[tokens[fitted].sequence] < engine->options.context)
+        engine->lengths[tokens[fitted++].sequence]++;
+    for (size_t i = 0; i < fitted; i++)
+        engine->lengths[tokens[i].sequence]--;
+    if (fitted < count)
+        return ifp_fail(err, IFP_ERR_LIMIT, "sequence %u would pass the context of %zu tokens",
+                        tokens[fitted].sequence, engine->options.context);
+    return IFP_OK;
+}
+
+static void find_runs(ifp_token_set *set, size_t longest)
+{
+    set->run_count = set->chunks = 0;
+    for (size_t first = 0, count; first < set->count; first += count) {
+        const ifp_placed_token *tokens = set->tokens + first;
+        for (count = 1; count < longest && first + count < set->count; count++) {
+            if (tokens[count].sequence != tokens[0].sequence ||
+                tokens[count].position != tokens[0].position + count)
+                break;
+        }
+        size_t chunks = tokens[count - 1].position / IFP_CHUNK_POSITIONS + 1;
+        set->runs[set->run_count++] = (ifp_token_run){
+            .first = first, .count = count, .chunks = chunks, .chunks_before = set->chunks};
+        set->chunks += chunks;
+    }
+}
+
+ifp_status ifp_engine_forward(ifp_engine *engine, const ifp_batch_token *tokens, size_t count,
+                              ifp_error *err)
+{
+    IFP_TRY(check_tokens(engine, tokens, count, err));
+    IFP_TRY(check_room(engine, tokens, count, err));
+
+    engine->all.count = count;
+    engine->outputs.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        ifp_placed_token placed = {.token = tokens[i].token,
+                                   .sequence = tokens[i].sequence,
+                                   .position = engine->lengths[tokens[i].sequence]++,
+                                   .batch_index = (uint32_t)i};
+        engine->all.tokens[i] = placed;
+        if (tokens[i].wants_logits)
+            engine->outputs.tokens[engine->outputs.count++] = placed;
+    }
+    find_runs(&engine->all, engine->run_tokens);
+    find_runs(&engine->outputs, engine->run_tokens);
+    ifp_team_dispatch(engine->team, IFP_STEP_SETUP, ifp_forward, engine);
+    return IFP_OK;
+}
+
+const float *ifp_engine_logits(const ifp_engine *engine, size_t index)
+{
+    return index < engine->outputs.count ? ifp_row(engine->logits, index) : NULL;
+}
+
+void ifp_engine_truncate(ifp_engine *engine, size_t sequence, size_t length)
+{
+    if (sequence < engine->options.sequences && length < engine->lengths[sequence])
+        engine->lengths[sequence] = (uint32_t)length;
+}

@@ -1,0 +1,128 @@
+/* Creating an engine, and checking that it fits. */
+#include "state.h"
+
+#include <inferprof/limits.h>
+#include <inferprof/text.h>
+#include <stdlib.h>
+
+static ifp_status check_range(const char *what, size_t value, size_t limit, ifp_error *err)
+{
+    if (value >= 1 && value <= limit)
+        return IFP_OK;
+    return ifp_fail(err, IFP_ERR_LIMIT, "%s is %zu; it must be from 1 to %zu", what, value, limit);
+}
+
+static ifp_status check_memory(const ifp_engine *engine, const char *source, ifp_error *err)
+{
+    ifp_limits limits = ifp_limits_read("");
+    double weights = (double)engine->weights.panel_bytes;
+    double cache = (double)engine->cache.bytes;
+    double needed = weights + cache + (double)engine->buffer_bytes;
+    if (needed <= (double)limits.memory_available_bytes && engine->cache.bytes != SIZE_MAX)
+        return IFP_OK;
+    return ifp_fail(err, IFP_ERR_MEMORY,
+                    "%s: too little memory: the run needs %s (weights %s, KV cache %s), and %s "
+                    "leaves %s; use %s",
+                    source, ifp_format_bytes(needed).text, ifp_format_bytes(weights).text,
+                    ifp_format_bytes(cache).text, limits.memory_bound,
+                    ifp_format_bytes((double)limits.memory_available_bytes).text,
+                    weights > cache ? "a smaller model or type" : "fewer tokens or sequences");
+}
+
+/* Fills in everything but the large allocations. */
+static ifp_status plan_engine(const ifp_model *model, const ifp_engine_options *options,
+                              unsigned threads, ifp_engine *engine, ifp_error *err)
+{
+    const ifp_model_info *info = ifp_model_describe(model);
+    IFP_TRY(check_range("the thread count", threads, IFP_MAX_THREADS, err));
+    IFP_TRY(check_range("the number of sequences", options->sequences, IFP_MAX_SEQUENCES, err));
+    IFP_TRY(check_range("the context", options->context, IFP_MAX_CONTEXT, err));
+    IFP_TRY(check_range("the batch size", options->batch, IFP_MAX_BATCH, err));
+    IFP_TRY(check_range("the number of outputs", options->outputs, options->batch, err));
+    IFP_TRY(ifp_kernels_select(options->isa, &engine->kernels, err));
+    IFP_TRY(ifp_weights_plan(info, &engine->weights, err));
+
+    engine->config = info->config;
+    engine->options = *options;
+    engine->group = info->config.heads / info->config.kv_heads;
+    engine->run_tokens = ifp_max_size(1, IFP_ATTENTION_ROWS / engine->group);
+    engine->cache = ifp_kv_cache_plan(&info->config, options->sequences, options->context);
+    engine->buffer_bytes = ifp_buffers_lay_out(engine, threads, NULL);
+    return check_memory(engine, info->source, err);
+}
+
+ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *options,
+                            unsigned threads, ifp_engine_plan *out, ifp_error *err)
+{
+    ifp_engine engine = {0};
+    ifp_status status = plan_engine(model, options, threads, &engine, err);
+    if (status == IFP_OK)
+        *out = (ifp_engine_plan){.isa = engine.kernels->name,
+                                 .weight_bytes = engine.weights.panel_bytes,
+                                 .cache_bytes = engine.cache.bytes,
+                                 .buffer_bytes = engine.buffer_bytes};
+    ifp_weights_release(&engine.weights);
+    return status;
+}
+
+static void touch_share(const ifp_worker *worker, void *memory, size_t bytes)
+{
+    enum { PAGE_BYTES = 4096 };
+    size_t pages = ifp_div_up(bytes, PAGE_BYTES);
+    size_t end = ifp_share_start(pages, worker->member + 1, worker->members);
+    for (size_t page = ifp_share_start(pages, worker->member, worker->members); page < end; page++)
+        ((volatile char *)memory)[page * PAGE_BYTES] = 0;
+}
+
+/* Takes the page faults now rather than in the first tokens, and spreads the pages over the NUMA
+ * nodes roughly as attention will divide them. */
+static void touch_memory(ifp_worker *worker, void *context)
+{
+    const ifp_engine *engine = context;
+    size_t layer_bytes = engine->cache.bytes / engine->config.layers;
+    for (size_t layer = 0; layer < engine->config.layers; layer++)
+        touch_share(worker, (char *)engine->cache.halves + layer * layer_bytes, layer_bytes);
+    touch_share(worker, engine->buffers, engine->buffer_bytes);
+    ifp_worker_end_step(worker, IFP_STEP_PACK, IFP_NO_LAYER);
+}
+
+static ifp_status fill_engine(const ifp_model *model, const ifp_engine_options *options,
+                              ifp_engine *engine, ifp_error *err)
+{
+    unsigned threads = ifp_team_members(engine->team);
+    IFP_TRY(plan_engine(model, options, threads, engine, err));
+    engine->cache.halves = ifp_pages_alloc(engine->cache.bytes);
+    engine->buffers = ifp_pages_alloc(engine->buffer_bytes);
+    if (!engine->cache.halves || !engine->buffers)
+        return ifp_fail(err, IFP_ERR_MEMORY, "too little memory for a KV cache of %s",
+                        ifp_format_bytes((double)engine->cache.bytes).text);
+    IFP_TRY(ifp_weights_load(engine->team, model, &engine->weights, err));
+    ifp_team_dispatch(engine->team, IFP_STEP_OPEN, touch_memory, engine);
+    ifp_buffers_lay_out(engine, threads, engine->buffers);
+    return IFP_OK;
+}
+
+ifp_status ifp_engine_create(ifp_team *team, const ifp_model *model,
+                             const ifp_engine_options *options, ifp_engine **out, ifp_error *err)
+{
+    ifp_engine *engine = calloc(1, sizeof *engine);
+    if (!engine)
+        return ifp_fail_memory(err);
+    engine->team = team;
+    ifp_status status = fill_engine(model, options, engine, err);
+    if (status == IFP_OK)
+        *out = engine;
+    else
+        ifp_engine_destroy(engine);
+    return status;
+}
+
+void ifp_engine_destroy(ifp_engine *engine)
+{
+    if (!engine)
+        return;
+    ifp_weights_release(&engine->weights);
+    ifp_pages_free(engine->cache.halves, engine->cache.bytes);
+    ifp_pages_free(engine->buffers, engine->buffer_bytes);
+    free(engine);
+}

@@ -1,0 +1,60 @@
+/* The forward pass. An engine belongs to a team, and only that team's `lead` may call it. */
+#ifndef INFERPROF_ENGINE_H
+#define INFERPROF_ENGINE_H
+
+#include <inferprof/model.h>
+#include <inferprof/team.h>
+
+#define IFP_MAX_CONTEXT (1 << 24)
+#define IFP_MAX_SEQUENCES 4096
+#define IFP_MAX_BATCH 65536
+
+typedef struct ifp_engine ifp_engine;
+
+typedef struct {
+    size_t size;      /* sizeof this struct */
+    const char *isa;  /* as for ifp_kernels_select() */
+    size_t sequences; /* that the KV cache holds */
+    size_t context;   /* tokens in each of them */
+    size_t batch;     /* the most tokens in one pass */
+    size_t outputs;   /* the most tokens of one pass that ask for logits */
+} ifp_engine_options;
+
+typedef struct {
+    const char *isa;
+    uint64_t weight_bytes;
+    uint64_t cache_bytes;
+    uint64_t buffer_bytes;
+} ifp_engine_plan;
+
+/** Checks the options, and that the memory is there, without allocating it. */
+IFP_API ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *options,
+                                    unsigned threads, ifp_engine_plan *out, ifp_error *err);
+
+/** Loads the weights on the team's threads. `model` is not used afterwards. */
+IFP_API ifp_status ifp_engine_create(ifp_team *team, const ifp_model *model,
+                                     const ifp_engine_options *options, ifp_engine **out,
+                                     ifp_error *err);
+IFP_API void ifp_engine_destroy(ifp_engine *engine);
+
+typedef struct {
+    ifp_token token;
+    uint32_t sequence; /* the token goes at this sequence's end */
+    bool wants_logits;
+} ifp_batch_token;
+
+/**
+ * One pass over the model, without allocating. Sequences may be mixed in any order. A token's
+ * logits are the same, bit for bit, whatever the thread count and whatever else is in the batch.
+ * On failure nothing has changed.
+ */
+IFP_API ifp_status ifp_engine_forward(ifp_engine *engine, const ifp_batch_token *tokens,
+                                      size_t count, ifp_error *err);
+
+/** [vocab_size], for the index-th token of the last pass that wanted them; else NULL. */
+IFP_API const float *ifp_engine_logits(const ifp_engine *engine, size_t index);
+
+/** Forgets all but the first `length` tokens of a sequence. */
+IFP_API void ifp_engine_truncate(ifp_engine *engine, size_t sequence, size_t length);
+
+#endif

@@ -1,0 +1,64 @@
+/*
+ * The engine's OpenMP threads. They stay in one parallel region for a whole job and move in steps,
+ * each ending at our own barrier, so that every instant of every thread is work or a measured wait.
+ */
+#ifndef INFERPROF_TEAM_H
+#define INFERPROF_TEAM_H
+
+#include <inferprof/observer.h>
+#include <inferprof/status.h>
+#include <stddef.h>
+
+#define IFP_MAX_THREADS 1024
+
+typedef struct ifp_team ifp_team;
+
+/** What a step does: the `kernel` of its spans. */
+typedef enum {
+    IFP_STEP_OPEN,
+    IFP_STEP_PACK,
+    IFP_STEP_SETUP,
+    IFP_STEP_EMBED,
+    IFP_STEP_NORM,
+    IFP_STEP_QUANTIZE,
+    IFP_STEP_QKV,
+    IFP_STEP_ATTENTION,
+    IFP_STEP_ATTENTION_OUT,
+    IFP_STEP_GATE_UP,
+    IFP_STEP_DOWN,
+    IFP_STEP_LOGITS,
+    IFP_STEP_SAMPLE,
+    IFP_STEP_PRINT,
+    IFP_STEP_KINDS,
+} ifp_step;
+
+IFP_API const char *const *ifp_step_names(void);
+
+/**
+ * How many threads a request gives. A request of 0 means OMP_NUM_THREADS, or else one for each
+ * physical core that the process may use, within its CPU quota. OMP_THREAD_LIMIT caps the result.
+ */
+IFP_API unsigned ifp_team_size_for(unsigned requested);
+
+typedef struct {
+    size_t size;      /* sizeof this struct */
+    unsigned threads; /* as for ifp_team_size_for() */
+    /* Runs on the calling thread, which is member 0. The team lives until it returns. */
+    ifp_status (*lead)(ifp_team *team, void *context, ifp_error *err);
+    /* If set, each member calls it once before its first step, with the CPUs of its OpenMP place
+     * as a list, or NULL if it has none. */
+    void (*join)(void *context, unsigned member, const char *place_cpus);
+    void *context;
+    uint64_t start_ticks; /* where member 0's first span starts; 0 for now */
+} ifp_team_options;
+
+/** Returns what `lead` returns. The functions below are for `lead` to call. */
+IFP_API ifp_status ifp_team_run(const ifp_team_options *options, ifp_error *err);
+
+/** Reports the current step, and all later ones, to `observer`; to nobody if it is NULL. */
+IFP_API void ifp_team_observe(ifp_team *team, const ifp_observer *observer);
+
+/** Ends a step in which only the caller worked. Returns ifp_ticks() at its end. */
+IFP_API uint64_t ifp_team_end_serial(ifp_team *team, ifp_step step);
+
+#endif

@@ -1,0 +1,86 @@
+#include "places.h"
+
+#include <inferprof/cpuset.h>
+#include <inferprof/limits.h>
+#include <inferprof/team.h>
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* Long enough to outlast sampling and printing, short against a scheduler's time slice. */
+#define USUAL_SPIN_S 1e-3
+/* With more threads than CPUs, a spinner only keeps the awaited thread from running. */
+#define CROWDED_SPIN_S 2e-6
+
+static void add_place(int place, ifp_cpuset *cpus)
+{
+    int count = omp_get_place_num_procs(place);
+    int *ids = count > 0 ? calloc((size_t)count, sizeof *ids) : NULL;
+    if (!ids)
+        return;
+    omp_get_place_proc_ids(place, ids);
+    for (int i = 0; i < count; i++)
+        ifp_cpuset_add(cpus, (size_t)ids[i]);
+    free(ids);
+}
+
+/* When binding is on, the runtime has already narrowed our own mask to the first place. */
+static ifp_cpuset usable_cpus(void)
+{
+    ifp_cpuset cpus = {0};
+    if (omp_get_proc_bind() != omp_proc_bind_false) {
+        for (int place = 0; place < omp_get_num_places(); place++)
+            add_place(place, &cpus);
+    }
+    if (ifp_cpuset_count(&cpus) == 0 && ifp_cpuset_of_thread(0, &cpus, NULL) != IFP_OK) {
+        for (int cpu = 0; cpu < omp_get_num_procs(); cpu++)
+            ifp_cpuset_add(&cpus, (size_t)cpu);
+    }
+    return cpus;
+}
+
+static unsigned default_size(void)
+{
+    const char *asked = getenv("OMP_NUM_THREADS");
+    if (asked && strtol(asked, NULL, 10) > 0)
+        return (unsigned)omp_get_max_threads();
+
+    ifp_cpuset usable = usable_cpus();
+    unsigned cpus[IFP_MAX_CPUS];
+    size_t count = 0;
+    for (int cpu = ifp_cpuset_next(&usable, -1); cpu >= 0; cpu = ifp_cpuset_next(&usable, cpu))
+        cpus[count++] = (unsigned)cpu;
+    unsigned threads = ifp_default_thread_count(cpus, count);
+    return threads < IFP_MAX_THREADS ? threads : IFP_MAX_THREADS;
+}
+
+unsigned ifp_team_size_for(unsigned requested)
+{
+    unsigned threads = requested > 0 ? requested : default_size();
+    unsigned limit = (unsigned)omp_get_thread_limit();
+    return threads < limit ? threads : limit;
+}
+
+char *ifp_place_cpus(void)
+{
+    int place = omp_get_place_num();
+    if (place < 0 || omp_get_proc_bind() == omp_proc_bind_false)
+        return NULL;
+    ifp_cpuset cpus = {0};
+    ifp_text list = {0};
+    add_place(place, &cpus);
+    ifp_cpuset_format(&cpus, &list);
+    return list.data;
+}
+
+double ifp_spin_seconds(unsigned threads)
+{
+    const char *policy = getenv("OMP_WAIT_POLICY");
+    if (policy && strcasecmp(policy, "passive") == 0)
+        return 0;
+    ifp_cpuset usable = usable_cpus();
+    if (threads > ifp_cpuset_count(&usable))
+        return CROWDED_SPIN_S;
+    return policy && strcasecmp(policy, "active") == 0 ? INFINITY : USUAL_SPIN_S;
+}

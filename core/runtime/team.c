@@ -1,0 +1,224 @@
+#include "barrier.h"
+#include "places.h"
+#include "worker.h"
+
+#include <inferprof/clock.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A member looks at this many others' shares. Looking at all would flood a large machine. */
+#define NEIGHBOURS 3
+
+/* The lead's order for the step that it is ending. */
+typedef struct {
+    ifp_step step;
+    const ifp_observer *observer;
+    ifp_job *job; /* NULL: none */
+    void *context;
+    bool dismiss;
+} order;
+
+/* Items taken from the front (low half) and the back (high half) of one member's share. */
+typedef struct {
+    alignas(IFP_CACHE_LINE) _Atomic uint64_t taken;
+} share;
+
+/* Orders and shares alternate with the round, so one is rewritten while the other is in use. */
+struct ifp_team {
+    ifp_barrier barrier;
+    alignas(IFP_CACHE_LINE) order orders[2];
+    share (*shares)[2]; /* [members] */
+    alignas(IFP_CACHE_LINE) ifp_worker lead;
+};
+
+const char *const *ifp_step_names(void)
+{
+    static const char *const names[IFP_STEP_KINDS] = {
+        [IFP_STEP_OPEN] = "open",
+        [IFP_STEP_PACK] = "pack",
+        [IFP_STEP_SETUP] = "setup",
+        [IFP_STEP_EMBED] = "embed",
+        [IFP_STEP_NORM] = "norm",
+        [IFP_STEP_QUANTIZE] = "quantize",
+        [IFP_STEP_QKV] = "qkv",
+        [IFP_STEP_ATTENTION] = "attention",
+        [IFP_STEP_ATTENTION_OUT] = "attention_out",
+        [IFP_STEP_GATE_UP] = "gate_up",
+        [IFP_STEP_DOWN] = "down",
+        [IFP_STEP_LOGITS] = "logits",
+        [IFP_STEP_SAMPLE] = "sample",
+        [IFP_STEP_PRINT] = "print",
+    };
+    return names;
+}
+
+bool ifp_worker_take(ifp_worker *worker, size_t count, size_t *item)
+{
+    for (; worker->exhausted < worker->members && worker->exhausted <= NEIGHBOURS;
+         worker->exhausted++) {
+        unsigned owner = (worker->member + worker->exhausted) % worker->members;
+        size_t first = ifp_share_start(count, owner, worker->members);
+        size_t end = ifp_share_start(count, owner + 1, worker->members);
+        if (first == end)
+            continue;
+        bool own = worker->exhausted == 0;
+        uint64_t taken =
+            atomic_fetch_add_explicit(&worker->team->shares[owner][worker->round % 2].taken,
+                                      own ? 1 : (uint64_t)1 << 32, memory_order_relaxed);
+        size_t front = taken & UINT32_MAX;
+        size_t back = taken >> 32;
+        if (front + back < end - first) {
+            *item = own ? first + front : end - 1 - back;
+            return true;
+        }
+    }
+    return false;
+}
+
+static ifp_barrier_outcome meet(ifp_worker *worker)
+{
+    atomic_store_explicit(&worker->team->shares[worker->member][(worker->round + 1) % 2].taken, 0,
+                          memory_order_relaxed);
+    worker->exhausted = 0;
+    return ifp_barrier_wait(&worker->team->barrier, worker->round++);
+}
+
+/* Completes a span that has its kernel and arrival, and starts the next one. */
+static void report(ifp_worker *worker, ifp_span *span, ifp_barrier_outcome outcome)
+{
+    /* Counters on two CPUs can differ a little, and a thread can move between readings. */
+    uint64_t now = ifp_ticks();
+    span->start = worker->start;
+    span->arrival = span->arrival > span->start ? span->arrival : span->start;
+    span->end = now > span->arrival ? now : span->arrival;
+    uint64_t wait = span->end - span->arrival;
+    span->spin = wait > outcome.off_cpu_ticks ? wait - outcome.off_cpu_ticks : 0;
+    span->arrived_last = outcome.last;
+    span->bytes = worker->bytes;
+    span->ops = worker->ops;
+    if (worker->observer)
+        worker->observer->span(worker->observer->context, worker->member, span);
+    worker->start = span->end;
+    worker->bytes = worker->ops = 0;
+}
+
+void ifp_worker_end_step(ifp_worker *worker, ifp_step step, int layer)
+{
+    if (!worker->observer) {
+        meet(worker);
+        return;
+    }
+    ifp_span span = {.kernel = (uint16_t)step, .layer = layer, .arrival = ifp_ticks()};
+    report(worker, &span, meet(worker));
+}
+
+/* Ends a serial step, and carries out the lead's order. False once dismissed. */
+static bool follow_order(ifp_worker *worker)
+{
+    ifp_span span = {.layer = IFP_NO_LAYER, .serial = true, .arrival = ifp_ticks()};
+    unsigned round = worker->round;
+    ifp_barrier_outcome outcome = meet(worker);
+    order next = worker->team->orders[round % 2];
+    worker->observer = next.observer;
+    span.kernel = (uint16_t)next.step;
+    report(worker, &span, outcome);
+    if (next.job) {
+        next.job(worker, next.context);
+        if (!worker->observer) { /* its steps kept no books, and the next one may be observed */
+            worker->start = ifp_ticks();
+            worker->bytes = worker->ops = 0;
+        }
+    }
+    return !next.dismiss;
+}
+
+static void give_order(ifp_team *team, order next)
+{
+    team->orders[team->lead.round % 2] = next;
+    follow_order(&team->lead);
+}
+
+void ifp_team_dispatch(ifp_team *team, ifp_step step, ifp_job *job, void *context)
+{
+    give_order(team,
+               (order){.step = step, .observer = team->lead.observer, .job = job, .context = context});
+}
+
+uint64_t ifp_team_end_serial(ifp_team *team, ifp_step step)
+{
+    ifp_team_dispatch(team, step, NULL, NULL);
+    return team->lead.start;
+}
+
+void ifp_team_observe(ifp_team *team, const ifp_observer *observer)
+{
+    team->lead.observer = observer;
+}
+
+unsigned ifp_team_members(const ifp_team *team)
+{
+    return team->barrier.threads;
+}
+
+static ifp_worker join(ifp_team *team, const ifp_team_options *options)
+{
+    ifp_worker worker = {.team = team,
+                         .member = (unsigned)omp_get_thread_num(),
+                         .members = team->barrier.threads,
+                         .start = ifp_ticks()};
+    if (worker.member == 0 && options->start_ticks != 0)
+        worker.start = options->start_ticks;
+    if (options->join) {
+        char *cpus = ifp_place_cpus();
+        options->join(options->context, worker.member, cpus);
+        free(cpus);
+    }
+    return worker;
+}
+
+static ifp_status lead(ifp_team *team, const ifp_team_options *options, ifp_error *err)
+{
+    team->lead = join(team, options);
+    ifp_status status = options->lead(team, options->context, err);
+    give_order(team, (order){.dismiss = true});
+    return status;
+}
+
+static void serve(ifp_team *team, const ifp_team_options *options)
+{
+    ifp_worker worker = join(team, options);
+    while (follow_order(&worker))
+        continue;
+}
+
+ifp_status ifp_team_run(const ifp_team_options *options, ifp_error *err)
+{
+    unsigned threads = ifp_team_size_for(options->threads);
+    if (threads > IFP_MAX_THREADS)
+        return ifp_fail(err, IFP_ERR_LIMIT, "%u threads are more than the limit of %d", threads,
+                        IFP_MAX_THREADS);
+    ifp_team team = {.shares = aligned_alloc(IFP_CACHE_LINE, threads * sizeof *team.shares)};
+    if (!team.shares)
+        return ifp_fail_memory(err);
+    memset(team.shares, 0, threads * sizeof *team.shares);
+    ifp_barrier_init(&team.barrier, threads, ifp_spin_seconds(threads));
+
+    ifp_status status = IFP_OK;
+    int was_dynamic = omp_get_dynamic();
+    omp_set_dynamic(0);
+#pragma omp parallel num_threads(threads)
+    {
+        bool whole = (unsigned)omp_get_num_threads() == threads;
+        if (whole && omp_get_thread_num() == 0)
+            status = lead(&team, options, err);
+        else if (whole)
+            serve(&team, options);
+        else if (omp_get_thread_num() == 0)
+            status = ifp_fail(err, IFP_ERR_SYSTEM, "the OpenMP runtime gave %d threads, not %u",
+                              omp_get_num_threads(), threads);
+    }
+    omp_set_dynamic(was_dynamic);
+    free(team.shares);
+    return status;
+}

@@ -1,0 +1,76 @@
+/* The weights in memory: panels, laid out so that each thread reads one stream through a pass. */
+#ifndef RUNTIME_WEIGHTS_H
+#define RUNTIME_WEIGHTS_H
+
+#include "worker.h"
+
+#include <inferprof/memory.h>
+#include <inferprof/model.h>
+#include <inferprof/panel.h>
+
+typedef struct {
+    const ifp_tensor *source; /* valid only while loading */
+    const ifp_panel_format *format;
+    size_t rows;
+    size_t panel_bytes;
+    size_t panel_count;
+    char **panels;
+} ifp_matrix;
+
+/** Matrices that read the same input, and so share a step. Threads divide it in `units`. */
+typedef struct {
+    ifp_matrix parts[3];
+    unsigned part_count;
+    bool paired; /* a unit is the same panel of both parts; else it is one panel of one part */
+    size_t units;
+    size_t columns;
+    bool takes_floats;
+    bool takes_blocks;
+} ifp_projection;
+
+typedef struct {
+    float *attention_norm; /* [width] */
+    ifp_projection qkv;
+    ifp_projection attention_out;
+    float *ffn_norm; /* [width] */
+    ifp_projection gate_up;
+    ifp_projection down;
+} ifp_layer_weights;
+
+typedef struct {
+    const ifp_matrix *embedding;
+    ifp_layer_weights *layers;
+    float *output_norm; /* [width] */
+    ifp_projection output;
+    float *rope_divisors; /* [rope_size / 2], or NULL */
+
+    ifp_projection own_embedding; /* unless it is tied to the output */
+    ifp_projection **all;         /* in the order of a pass */
+    size_t projection_count;
+    char *panels;
+    size_t panel_bytes;
+    ifp_arena memory;
+} ifp_weights;
+
+/** Where one unit of an unpaired projection lies. */
+typedef struct {
+    unsigned part;
+    size_t panel;
+} ifp_unit_place;
+
+static inline ifp_unit_place ifp_place_of_unit(const ifp_projection *projection, size_t unit)
+{
+    ifp_unit_place place = {.panel = unit};
+    while (place.panel >= projection->parts[place.part].panel_count)
+        place.panel -= projection->parts[place.part++].panel_count;
+    return place;
+}
+
+/** Describes the weights, and finds panel_bytes. Release *weights whatever the outcome. */
+ifp_status ifp_weights_plan(const ifp_model_info *info, ifp_weights *weights, ifp_error *err);
+/** Reads planned weights. Each page is first touched by the thread that will use it. */
+ifp_status ifp_weights_load(ifp_team *team, const ifp_model *model, ifp_weights *weights,
+                            ifp_error *err);
+void ifp_weights_release(ifp_weights *weights);
+
+#endif

@@ -1,0 +1,43 @@
+/* A team as its members see it, inside a job that they all run. */
+#ifndef RUNTIME_WORKER_H
+#define RUNTIME_WORKER_H
+
+#include <inferprof/team.h>
+
+#define IFP_NO_LAYER (-1)
+
+typedef struct {
+    ifp_team *team;
+    unsigned member;
+    unsigned members;
+    uint64_t bytes; /* a kernel adds what it does in this step to these two */
+    uint64_t ops;
+    /* The rest is team.c's. */
+    const ifp_observer *observer;
+    uint64_t start;
+    unsigned round;
+    unsigned exhausted; /* shares found empty in this step, counting from its own */
+} ifp_worker;
+
+typedef void ifp_job(ifp_worker *worker, void *context);
+
+/** Ends the caller's serial step as `step`, then runs `job`, which ends with a step, on all. */
+void ifp_team_dispatch(ifp_team *team, ifp_step step, ifp_job *job, void *context);
+unsigned ifp_team_members(const ifp_team *team);
+
+/** Waits for the team, and reports this member's span. */
+void ifp_worker_end_step(ifp_worker *worker, ifp_step step, int layer);
+
+/** The first of the `count` items that fall to a member; member + 1 gives the end. */
+static inline size_t ifp_share_start(size_t count, unsigned member, unsigned members)
+{
+    return count * member / members;
+}
+
+/**
+ * Hands out each of a step's `count` items once: first this member's share, in order, then what a
+ * few others have not reached, from the far end. One loop a step; false when it is over.
+ */
+bool ifp_worker_take(ifp_worker *worker, size_t count, size_t *item);
+
+#endif
