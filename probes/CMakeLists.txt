@@ -1,0 +1,6 @@
+ifp_add_layer(probes
+    SOURCES
+        spans/channel.c spans/layout.c spans/observer.c spans/phases.c spans/probe.c
+        spans/receiver.c spans/source.c spans/source_kernels.c spans/source_phases.c
+    USES ifp_base
+    PRIVATE_USES ifp_profile)

@@ -177,7 +177,7 @@ bool ifp_schema_allows_integer(const schema_column *column, int64_t value)
 
 bool ifp_schema_allows_real(double value)
 {
-    return value >= 0 && value <= PROFILE_MAX_REAL;
+    return value >= 0 && value <= IFP_PROFILE_MAX_SECONDS;
 }
 
 void ifp_schema_key_list(const schema_table *table, const char *suffix, ifp_text *sql)

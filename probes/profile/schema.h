@@ -8,7 +8,6 @@
 /* Adding a table, or a column that may be NULL, does not change the version. */
 #define PROFILE_VERSION 1
 
-#define PROFILE_MAX_REAL 1e9
 #define PROFILE_MAX_TEXT_BYTES 32000000
 #define PROFILE_MAX_COLUMNS 32
 
@@ -17,7 +16,7 @@ typedef enum {
     COLUMN_REFERENCE, /* int64_t: an id in an earlier table */
     COLUMN_INTEGER,   /* int64_t: 0 to the column's maximum */
     COLUMN_LAYER,     /* likewise, but IFP_UNKNOWN is stored as -1, so that it can be in a key */
-    COLUMN_REAL,      /* double: 0 to PROFILE_MAX_REAL */
+    COLUMN_REAL,      /* double: 0 to IFP_PROFILE_MAX_SECONDS */
     COLUMN_TEXT,      /* const char * */
 } schema_type;
 

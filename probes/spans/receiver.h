@@ -27,7 +27,8 @@ size_t ifp_receiver_probe_count(const ifp_receiver *receiver);
 
 /**
  * Puts what has changed since the last call. While the program runs this stays cheap; `final` says
- * that it has ended, and adds the rest, such as the timeline.
+ * that it has ended, and adds the rest, such as the timeline; later calls do nothing. The rows
+ * refer to the ids that `names` gives, so put those processes and threads before the commit.
  */
 void ifp_receiver_flush(ifp_receiver *receiver, const ifp_receiver_names *names, bool final,
                         ifp_profile_writer *writer);

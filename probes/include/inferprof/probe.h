@@ -24,7 +24,9 @@ typedef struct {
 
 /**
  * Connects to the recorder that watches this process. Without one the probe works the same, at
- * the same cost, and nobody reads it. Close it after the team has emitted its last span.
+ * the same cost, and nobody reads it. Close it after the team has emitted its last span; a phase
+ * that is still open then ends at its last event. The limits are 1024 threads, 1024 layers and 64
+ * kernels, whose names must differ.
  */
 IFP_API ifp_status ifp_probe_open(const ifp_probe_options *options, ifp_probe **out,
                                   ifp_error *err);
@@ -33,11 +35,13 @@ IFP_API void ifp_probe_close(ifp_probe *probe);
 /** The hook to give to the engine. It takes no lock, allocates nothing and makes no system call. */
 IFP_API const ifp_observer *ifp_probe_observer(ifp_probe *probe);
 
-/** Each team member calls this once, itself, before its first span. `requested_cpus` may be NULL.
+/**
+ * Each team member calls this once, itself, before its first span and best before the timed work:
+ * it takes the page faults of the member's memory. `requested_cpus` may be NULL.
  */
 IFP_API void ifp_probe_join(ifp_probe *probe, unsigned member, const char *requested_cpus);
 
-/** Saves a line of the run's configuration; `scope` is "model" or "engine". */
+/** Saves a line of the run's configuration; `scope` is "model" or "engine". Skips NULL values. */
 IFP_API void ifp_probe_setting(ifp_probe *probe, const char *scope, const char *key,
                                const char *value);
 
@@ -45,7 +49,8 @@ IFP_API void ifp_probe_setting(ifp_probe *probe, const char *scope, const char *
  * Phases follow one another, and hold passes. Each call takes its instant in ifp_ticks(). All spans
  * of a step belong to the phase and pass that were open when thread 0 reported its own, though
  * another thread may report later. Phases and passes are recorded whether or not the observer is in
- * use; a step is reported by all of the team or by none.
+ * use; a step is reported by all of the team or by none, and the team's size is `threads`
+ * throughout. Beginning a phase ends the one before.
  */
 IFP_API void ifp_probe_phase_begin(ifp_probe *probe, const char *name, uint64_t ticks);
 IFP_API void ifp_probe_phase_end(ifp_probe *probe, uint64_t ticks);

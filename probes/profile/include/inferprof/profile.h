@@ -16,6 +16,7 @@
 #include <stdint.h>
 
 #define IFP_UNKNOWN (-1)
+#define IFP_PROFILE_MAX_SECONDS 1e9
 
 typedef struct {
     const char *version;  /* of the inferprof that recorded it */
@@ -99,7 +100,7 @@ typedef struct {
 
 /**
  * Exact totals of one thread's spans (observer.h) for one kernel, layer and phase. Every thread of
- * a team takes part in every step, so their `calls` are equal.
+ * a team takes part in every step, so their `calls` are equal, unless the run was cut short.
  */
 typedef struct {
     int64_t phase;
@@ -112,7 +113,8 @@ typedef struct {
     double wait_s; /* wall time at the barrier */
     double spin_s; /* the part of wait_s spent on a CPU */
     /* Summed over the team's rows, this is the sum over steps of the longest work_s that any
-     * thread had in the step. One row's value means nothing alone. */
+     * thread had in the step. One row's value means nothing alone. Unknown if the recorder
+     * stopped during the phase or soon after it. */
     double longest_s;
     int64_t last_arrivals; /* steps in which this thread reached the barrier last */
     int64_t bytes;
@@ -148,10 +150,10 @@ typedef struct {
     int64_t ops;
 } ifp_span_row;
 
-/** What a bounded table left out. */
+/** What a bounded table left out. A table that left nothing out has no row. */
 typedef struct {
     int64_t process;
-    const char *subject; /* the table's name */
+    const char *subject; /* the table's name, or "probes" */
     int64_t kept;
     int64_t dropped;
     const char *rule; /* a sentence that says which rows were kept */

@@ -1,0 +1,33 @@
+/*
+ * How a probe's memory reaches the recorder: as a file descriptor, over an abstract socket whose
+ * name is in the environment. That passes through wrapper programs and leaves nothing on disk.
+ * Each side deals only with its own user and with root.
+ */
+#ifndef PROBES_SPANS_CHANNEL_H
+#define PROBES_SPANS_CHANNEL_H
+
+#include <inferprof/status.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define CHANNEL_VARIABLE "INFERPROF_PROBE_SOCKET"
+
+/** Never blocks, and does nothing if no recorder listens. */
+void ifp_channel_offer(int memory_fd);
+
+typedef struct {
+    int events; /* readable when there may be something to take */
+    int listener;
+    int *waiting; /* connections whose message has not come yet */
+    size_t waiting_count, waiting_capacity;
+    char variable[96]; /* "NAME=value" */
+} probe_channel;
+
+/** Call ifp_channel_close() whatever the outcome. */
+ifp_status ifp_channel_open(probe_channel *channel, ifp_error *err);
+void ifp_channel_close(probe_channel *channel);
+
+/** Never blocks; false when nothing is offered. The caller closes *memory_fd. */
+bool ifp_channel_take(probe_channel *channel, int *memory_fd, int *pid);
+
+#endif

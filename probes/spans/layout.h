@@ -1,0 +1,193 @@
+/*
+ * The memory that a probe shares with the recorder. Only the probe writes it. Times are ticks.
+ *
+ *     shared_head                  written by thread 0
+ *     shared_lane, for each member written by that member alone
+ *     for each phase               a latency histogram, then each member's table of shared_cell
+ *
+ * The file is sparse, so a phase costs memory only from its start until the recorder has saved it.
+ * A counter that is stored with shared_publish() covers what was written before it.
+ */
+#ifndef PROBES_SPANS_LAYOUT_H
+#define PROBES_SPANS_LAYOUT_H
+
+#include <inferprof/memory.h>
+#include <inferprof/observer.h>
+#include <stdalign.h>
+
+#define SHARED_MAGIC 0x3130534e41505349U /* change it with any of these structures */
+#define SHARED_PAGE_BYTES 4096
+
+#define SHARED_MAX_THREADS 1024
+#define SHARED_MAX_LAYERS 1024
+#define SHARED_MAX_KERNELS 64
+#define SHARED_MAX_PHASES 2048
+#define SHARED_MAX_TIMELINE 65536 /* spans of one member */
+#define SHARED_KERNEL_NAME_BYTES 64
+#define SHARED_PHASE_NAME_BYTES 200
+#define SHARED_SETTINGS_BYTES 262144
+#define SHARED_CPU_LIST_BYTES 8192
+
+/* Every phase is sure of a few slots for passes, and they share the spare ones. */
+#define SHARED_PASSES_PER_PHASE 2
+#define SHARED_SPARE_PASSES 8192
+#define SHARED_PASS_SLOTS (SHARED_MAX_PHASES * SHARED_PASSES_PER_PHASE + SHARED_SPARE_PASSES)
+
+/* Each member leaves its work time for each step in a ring. After every batch, the members share
+ * out the batch's blocks, all at the same time, and find each step's longest work. */
+#define SHARED_BLOCK_STEPS 8
+#define SHARED_BATCH_STEPS 256
+#define SHARED_RING_STEPS 512
+
+/* A latency bin is at most 1/128 of its lower edge wide. */
+#define SHARED_OCTAVE_BITS 7
+#define SHARED_LATENCY_BINS ((64 - SHARED_OCTAVE_BITS + 1) << SHARED_OCTAVE_BITS)
+
+#define SHARED_NONE UINT32_MAX
+
+typedef struct {
+    uint64_t magic;
+    uint32_t threads, layers, kernels;
+    uint32_t phase_capacity, timeline_capacity;
+} shared_shape;
+
+typedef struct {
+    uint64_t start, end; /* while it is open, `end` is that of its last pass */
+    uint64_t first_step, end_step;
+    uint64_t ended;
+    uint64_t tokens, passes;
+    uint64_t first_slot, kept_passes; /* its first passes, in shared_head.passes */
+    uint64_t first_bin, end_bin;      /* the part of its histogram that is in use */
+    char name[SHARED_PHASE_NAME_BYTES];
+} shared_phase;
+
+typedef struct {
+    uint64_t start, end;
+    uint64_t first_step, end_step;
+    uint64_t tokens;
+} shared_pass;
+
+typedef struct {
+    shared_shape shape;
+    uint64_t phase_count, dropped_phases;
+    uint64_t settings_bytes, dropped_settings;
+    char kernel_names[SHARED_MAX_KERNELS][SHARED_KERNEL_NAME_BYTES];
+    shared_phase phases[SHARED_MAX_PHASES];
+    shared_pass passes[SHARED_PASS_SLOTS];
+    char settings[SHARED_SETTINGS_BYTES]; /* scope, key, value, ...; a NUL ends each */
+} shared_head;
+
+/** One member's totals for a phase, kernel and layer: one cache line. */
+typedef struct {
+    uint64_t calls, work, wait, spin, longest, bytes, ops;
+    uint64_t last_arrivals : 63;
+    uint64_t parallel : 1; /* some step was not serial */
+} shared_cell;
+
+/** Where a step's spans go. */
+typedef struct {
+    uint32_t phase;         /* or SHARED_NONE */
+    uint32_t pass_slot;     /* or SHARED_NONE */
+    uint32_t timeline_pass; /* the pass's number; SHARED_NONE keeps it off the timeline */
+} shared_route;
+
+typedef struct {
+    uint64_t work;
+    uint32_t phase; /* SHARED_NONE for a step that was dropped */
+    uint32_t cell;
+} shared_step;
+
+typedef struct {
+    uint64_t work, wait;
+} shared_pass_sums;
+
+typedef struct {
+    ifp_span span;
+    uint32_t phase, pass;
+} shared_span;
+
+typedef struct {
+    /* All that a span needs of the lane's state is in this first cache line. */
+    uint64_t steps;       /* reported so far */
+    uint64_t reduce_step; /* the next one whose longest work this member has to find */
+    uint64_t last_end;
+    uint64_t timeline_count;
+    uint64_t dropped_steps;
+    shared_cell *cells; /* of route.phase; an address in the probe's process */
+    shared_route route;
+    uint32_t timeline_cut; /* the timeline filled up inside its last pass */
+
+    alignas(IFP_CACHE_LINE) shared_step ring[SHARED_RING_STEPS];
+    shared_pass_sums pass_sums[SHARED_PASS_SLOTS];
+    uint64_t tid;                               /* 0 until the member joins */
+    char requested_cpus[SHARED_CPU_LIST_BYTES]; /* empty if none */
+    alignas(IFP_CACHE_LINE) shared_span timeline[];
+} shared_lane;
+
+_Static_assert(sizeof(shared_cell) == IFP_CACHE_LINE, "a span adds to one cache line");
+_Static_assert(offsetof(shared_lane, ring) == IFP_CACHE_LINE, "a lane's state is one cache line");
+
+/** A private description of the memory, so that neither side takes a bound from shared bytes. */
+typedef struct {
+    char *base;
+    size_t bytes;
+    shared_shape shape;
+    size_t cell_count; /* of a table: [layers + 1][kernels] */
+    size_t lanes_offset, lane_bytes;
+    size_t phases_offset, phase_bytes;
+    size_t histogram_bytes, table_bytes;
+} shared_layout;
+
+/** Fills all but `base`. False if the shape is foreign or past a limit. */
+bool ifp_shared_layout(const shared_shape *shape, shared_layout *layout);
+
+unsigned ifp_shared_latency_bin(uint64_t ticks);
+/** The lower edge of a bin in ticks, which is the upper edge of the bin before. */
+double ifp_shared_latency_edge(unsigned bin);
+
+static inline shared_head *shared_head_of(const shared_layout *layout)
+{
+    return (shared_head *)layout->base;
+}
+
+static inline shared_lane *shared_lane_of(const shared_layout *layout, size_t member)
+{
+    return (shared_lane *)(layout->base + layout->lanes_offset + member * layout->lane_bytes);
+}
+
+/** Also the start of the phase's area. */
+static inline uint64_t *shared_histogram_of(const shared_layout *layout, size_t phase)
+{
+    return (uint64_t *)(layout->base + layout->phases_offset + phase * layout->phase_bytes);
+}
+
+static inline shared_cell *shared_table_of(const shared_layout *layout, size_t phase, size_t member)
+{
+    char *tables = (char *)shared_histogram_of(layout, phase) + layout->histogram_bytes;
+    return (shared_cell *)(tables + member * layout->table_bytes);
+}
+
+/** The member whose turn it is to reduce a step. */
+static inline size_t shared_reducer(const shared_layout *layout, uint64_t step)
+{
+    return step / SHARED_BLOCK_STEPS % layout->shape.threads;
+}
+
+/** Zero for a negative interval, which a move between CPUs whose counters differ can produce. */
+static inline uint64_t shared_interval(uint64_t from, uint64_t to)
+{
+    return to > from ? to - from : 0;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the check cannot see the built-in's store */
+static inline void shared_publish(uint64_t *counter, uint64_t value)
+{
+    __atomic_store_n(counter, value, __ATOMIC_RELEASE);
+}
+
+static inline uint64_t shared_read(const uint64_t *counter)
+{
+    return __atomic_load_n(counter, __ATOMIC_ACQUIRE);
+}
+
+#endif

@@ -1,0 +1,100 @@
+/* The hot path. It runs after every barrier on every thread, with cold caches. */
+#include "probe_state.h"
+
+__attribute__((noinline)) static void change_route(const ifp_probe *probe, unsigned member,
+                                                   shared_lane *lane, const shared_route *route)
+{
+    if (route->phase != lane->route.phase && route->phase != SHARED_NONE) {
+        lane->cells = shared_table_of(&probe->layout, route->phase, member);
+        if (route->phase >= PROBE_READY_PHASES)
+            probe_touch(lane->cells, probe->layout.table_bytes);
+    }
+    lane->route = *route;
+}
+
+__attribute__((noinline)) static void add_to_timeline(const ifp_probe *probe, shared_lane *lane,
+                                                      const ifp_span *span)
+{
+    uint64_t count = lane->timeline_count;
+    if (count < probe->layout.shape.timeline_capacity) {
+        lane->timeline[count] = (shared_span){*span, lane->route.phase, lane->route.timeline_pass};
+        shared_publish(&lane->timeline_count, count + 1);
+        return;
+    }
+    const shared_span *last = &lane->timeline[count - 1];
+    if (last->phase == lane->route.phase && last->pass == lane->route.timeline_pass)
+        lane->timeline_cut = 1;
+    lane->route.timeline_pass = SHARED_NONE;
+}
+
+/* Adds the longest work of each step in this member's blocks to its own cells. Every member has
+ * reported the steps before `end_step`, since all have passed that step's barrier. */
+__attribute__((noinline)) static void reduce_blocks(const shared_layout *layout, unsigned member,
+                                                    shared_lane *lane, uint64_t end_step)
+{
+    while (lane->reduce_step < end_step) {
+        uint64_t first = lane->reduce_step;
+        size_t place = first % SHARED_RING_STEPS;
+        uint64_t longest[SHARED_BLOCK_STEPS] = {0};
+        for (size_t other = 0; other < layout->shape.threads; other++) {
+            const shared_step *block = &shared_lane_of(layout, other)->ring[place];
+            for (size_t i = 0; i < SHARED_BLOCK_STEPS; i++)
+                longest[i] = block[i].work > longest[i] ? block[i].work : longest[i];
+        }
+        for (size_t i = 0; i < SHARED_BLOCK_STEPS; i++) {
+            const shared_step *step = &lane->ring[place + i];
+            if (step->phase != SHARED_NONE)
+                shared_table_of(layout, step->phase, member)[step->cell].longest += longest[i];
+            shared_publish(&lane->reduce_step, first + i + 1); /* we may be killed at any step */
+        }
+        shared_publish(&lane->reduce_step, first + SHARED_BLOCK_STEPS * layout->shape.threads);
+    }
+}
+
+static void add_to_cell(shared_cell *cell, const ifp_span *span, uint64_t work, uint64_t wait)
+{
+    cell->calls++;
+    cell->work += work;
+    cell->wait += wait;
+    cell->spin += span->spin < wait ? span->spin : wait;
+    cell->bytes += span->bytes;
+    cell->ops += span->ops;
+    cell->last_arrivals += span->arrived_last;
+    cell->parallel |= !span->serial;
+}
+
+void ifp_probe_span(void *context, unsigned member, const ifp_span *span)
+{
+    const ifp_probe *probe = context;
+    if (member >= probe->threads)
+        return;
+    shared_lane *lane = (shared_lane *)(probe->lanes + member * probe->lane_bytes);
+    uint64_t step = lane->steps;
+    if (probe->route_steps[step % 2] == step)
+        change_route(probe, member, lane, &probe->routes[step % 2]);
+
+    uint64_t work = shared_interval(span->start, span->arrival);
+    uint64_t wait = shared_interval(span->arrival, span->end);
+    uint32_t row = (uint32_t)span->layer + 1;
+    bool fits = row <= probe->layers && span->kernel < probe->kernels;
+    shared_step entry = {work, fits ? lane->route.phase : SHARED_NONE,
+                         row * probe->kernels + span->kernel};
+    lane->ring[step % SHARED_RING_STEPS] = entry;
+
+    if (entry.phase == SHARED_NONE) {
+        lane->dropped_steps++;
+    } else {
+        add_to_cell(&lane->cells[entry.cell], span, work, wait);
+        if (lane->route.timeline_pass != SHARED_NONE)
+            add_to_timeline(probe, lane, span);
+    }
+    if (lane->route.pass_slot != SHARED_NONE) {
+        lane->pass_sums[lane->route.pass_slot].work += work;
+        lane->pass_sums[lane->route.pass_slot].wait += wait;
+    }
+    lane->last_end = span->end;
+    shared_publish(&lane->steps, step + 1);
+
+    if (step % SHARED_BATCH_STEPS == 0)
+        reduce_blocks(&probe->layout, member, lane, step);
+}

@@ -1,0 +1,200 @@
+/* Sets a probe up: its memory, its team and its settings. */
+#include "channel.h"
+#include "probe_state.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inferprof/checked.h>
+#include <inferprof/text.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define TEAM_TIMELINE_SPANS 350000 /* about 20 MB of the profile */
+#define MAX_SPARE_SPANS 16384
+#define ADDRESS_BUDGET_BYTES ((size_t)16 << 30)
+
+static ifp_status check_options(const ifp_probe_options *options, ifp_error *err)
+{
+    if (options->size < sizeof *options || options->threads == 0)
+        return ifp_fail(err, IFP_ERR_USAGE, "the probe's options need their size and a thread");
+    if (options->threads > SHARED_MAX_THREADS || options->layers > SHARED_MAX_LAYERS ||
+        options->kernel_count > SHARED_MAX_KERNELS)
+        return ifp_fail(err, IFP_ERR_LIMIT,
+                        "the probes hold up to %d threads, %d layers and %d kernels, not %u, %u "
+                        "and %u",
+                        SHARED_MAX_THREADS, SHARED_MAX_LAYERS, SHARED_MAX_KERNELS, options->threads,
+                        options->layers, options->kernel_count);
+    for (unsigned i = 0; i < options->kernel_count; i++) {
+        const char *name = options->kernel_names[i];
+        if (strlen(name) >= SHARED_KERNEL_NAME_BYTES)
+            return ifp_fail(err, IFP_ERR_LIMIT, "the kernel name %s is longer than %d bytes", name,
+                            SHARED_KERNEL_NAME_BYTES - 1);
+        for (unsigned earlier = 0; earlier < i; earlier++)
+            if (strcmp(options->kernel_names[earlier], name) == 0)
+                return ifp_fail(err, IFP_ERR_USAGE, "two kernels have the name %s", name);
+    }
+    return IFP_OK;
+}
+
+static size_t process_limit(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : SIZE_MAX;
+}
+
+static ifp_status plan_memory(const ifp_probe_options *options, shared_layout *layout,
+                              ifp_error *err)
+{
+    shared_shape shape = {
+        .magic = SHARED_MAGIC,
+        .threads = options->threads,
+        .layers = options->layers,
+        .kernels = options->kernel_count,
+        .phase_capacity = SHARED_MAX_PHASES,
+        .timeline_capacity =
+            ifp_min_size(SHARED_MAX_TIMELINE, TEAM_TIMELINE_SPANS / options->threads),
+    };
+    /* Unused phases cost no memory, but they do count against these limits. */
+    size_t file_limit = process_limit(RLIMIT_FSIZE);
+    size_t budget = ifp_min_size(ADDRESS_BUDGET_BYTES, process_limit(RLIMIT_AS) / 16);
+    while (ifp_shared_layout(&shape, layout) && layout->bytes > ifp_min_size(budget, file_limit) &&
+           shape.phase_capacity > PROBE_READY_PHASES)
+        shape.phase_capacity /= 2;
+    if (layout->bytes > file_limit)
+        return ifp_fail(err, IFP_ERR_SYSTEM,
+                        "the probes need %s of shared memory, above the limit on a file's size; "
+                        "raise it with ulimit -f",
+                        ifp_format_bytes((double)layout->bytes).text);
+    return IFP_OK;
+}
+
+static void fill_memory(const ifp_probe_options *options, const shared_layout *layout)
+{
+    shared_head *head = shared_head_of(layout);
+    probe_touch(head->phases, PROBE_READY_PHASES * sizeof *head->phases);
+    probe_touch(head->passes, sizeof head->passes);
+    for (size_t phase = 0; phase < PROBE_READY_PHASES; phase++)
+        probe_touch(shared_histogram_of(layout, phase), layout->histogram_bytes);
+    head->shape = layout->shape;
+    for (unsigned i = 0; i < options->kernel_count; i++)
+        memcpy(head->kernel_names[i], options->kernel_names[i], strlen(options->kernel_names[i]));
+    for (size_t member = 0; member < options->threads; member++) {
+        shared_lane *lane = shared_lane_of(layout, member);
+        lane->reduce_step = member * SHARED_BLOCK_STEPS;
+        lane->route.phase = SHARED_NONE;
+    }
+}
+
+/* The seal lets the recorder read its mapping with no risk of a bus error. */
+static ifp_status share_memory(const ifp_probe_options *options, shared_layout *layout,
+                               ifp_error *err)
+{
+    int fd = memfd_create("inferprof-probe", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0)
+        return ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot make the probes' memory: memfd_create");
+    void *base = MAP_FAILED;
+    if (ftruncate(fd, (off_t)layout->bytes) == 0 &&
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+        base = mmap(NULL, layout->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    ifp_status status = IFP_OK;
+    if (base == MAP_FAILED) {
+        status = ifp_fail_errno(err, IFP_ERR_MEMORY, "cannot map %s for the probes",
+                                ifp_format_bytes((double)layout->bytes).text);
+    } else {
+        madvise(base, layout->bytes, MADV_DONTDUMP); /* a core dump would fill every hole */
+        layout->base = base;
+        fill_memory(options, layout);
+        ifp_channel_offer(fd);
+    }
+    close(fd);
+    return status;
+}
+
+ifp_status ifp_probe_open(const ifp_probe_options *options, ifp_probe **out, ifp_error *err)
+{
+    IFP_TRY(check_options(options, err));
+    shared_layout layout = {0};
+    IFP_TRY(plan_memory(options, &layout, err));
+    ifp_probe *probe = aligned_alloc(alignof(ifp_probe), sizeof *probe);
+    if (!probe)
+        return ifp_fail_memory(err);
+    ifp_status status = share_memory(options, &layout, err);
+    if (status != IFP_OK) {
+        free(probe);
+        return status;
+    }
+    *probe = (ifp_probe){
+        .observer = {.span = ifp_probe_span, .context = probe},
+        .lanes = layout.base + layout.lanes_offset,
+        .lane_bytes = layout.lane_bytes,
+        .threads = options->threads,
+        .layers = options->layers,
+        .kernels = options->kernel_count,
+        .routes = {{SHARED_NONE, SHARED_NONE, SHARED_NONE}},
+        .layout = layout,
+        .ledger.spare_spans = ifp_min_size(MAX_SPARE_SPANS, layout.shape.timeline_capacity / 2),
+    };
+    *out = probe;
+    return IFP_OK;
+}
+
+void ifp_probe_close(ifp_probe *probe)
+{
+    if (probe)
+        munmap(probe->layout.base, probe->layout.bytes);
+    free(probe);
+}
+
+const ifp_observer *ifp_probe_observer(ifp_probe *probe)
+{
+    return probe ? &probe->observer : NULL;
+}
+
+static void count_dropped_setting(const ifp_probe *probe)
+{
+    __atomic_fetch_add(&shared_head_of(&probe->layout)->dropped_settings, 1, __ATOMIC_RELAXED);
+}
+
+void ifp_probe_join(ifp_probe *probe, unsigned member, const char *requested_cpus)
+{
+    if (!probe || member >= probe->threads)
+        return;
+    const shared_layout *layout = &probe->layout;
+    shared_lane *lane = shared_lane_of(layout, member);
+    if (lane->tid != 0)
+        return;
+    if (lane->steps == 0) {
+        probe_touch(lane->ring, layout->lane_bytes - offsetof(shared_lane, ring));
+        for (size_t phase = 0; phase < PROBE_READY_PHASES; phase++)
+            probe_touch(shared_table_of(layout, phase, member), layout->table_bytes);
+    }
+    size_t length = requested_cpus ? strlen(requested_cpus) : 0;
+    if (length >= sizeof lane->requested_cpus)
+        count_dropped_setting(probe);
+    else if (length > 0)
+        memcpy(lane->requested_cpus, requested_cpus, length + 1);
+    shared_publish(&lane->tid, (uint64_t)syscall(SYS_gettid));
+}
+
+void ifp_probe_setting(ifp_probe *probe, const char *scope, const char *key, const char *value)
+{
+    if (!probe || !value)
+        return;
+    shared_head *head = shared_head_of(&probe->layout);
+    const char *parts[] = {scope, key, value};
+    size_t used = head->settings_bytes;
+    for (size_t i = 0; i < IFP_COUNT(parts); i++) {
+        size_t bytes = strlen(parts[i]) + 1;
+        if (bytes > sizeof head->settings - used) {
+            count_dropped_setting(probe);
+            return;
+        }
+        memcpy(head->settings + used, parts[i], bytes);
+        used += bytes;
+    }
+    shared_publish(&head->settings_bytes, used);
+}

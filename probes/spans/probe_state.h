@@ -1,0 +1,50 @@
+/* The probe's private state, shared by probe.c, observer.c and phases.c. */
+#ifndef PROBES_SPANS_PROBE_STATE_H
+#define PROBES_SPANS_PROBE_STATE_H
+
+#include "layout.h"
+
+#include <inferprof/probe.h>
+
+/* So many phases have their memory before the run starts; later ones get it as they start. */
+#define PROBE_READY_PHASES 4
+
+/* Thread 0's account of the open phase and pass. */
+typedef struct {
+    shared_phase *phase; /* NULL if none is open, or it is past the limit */
+    shared_route route;
+    uint64_t pass_first_step;
+    size_t next_slot, slot_limit;
+    /* Spans of the timeline for passes other than a phase's first: in all, and for this phase. */
+    uint64_t spare_spans, phase_spare_spans;
+} probe_ledger;
+
+struct ifp_probe {
+    /* A span reads only this first cache line, with copies of what it needs of `layout`. */
+    alignas(IFP_CACHE_LINE) ifp_observer observer;
+    char *lanes;
+    size_t lane_bytes;
+    uint32_t threads, layers, kernels;
+    /* routes[n % 2] takes over at step route_steps[n % 2]. While thread 0 prepares step n, a slow
+     * member may still be reporting step n - 1, but no earlier one: hence two of each. */
+    uint64_t route_steps[2];
+
+    alignas(IFP_CACHE_LINE) shared_route routes[2];
+    alignas(IFP_CACHE_LINE) shared_layout layout;
+    alignas(IFP_CACHE_LINE) probe_ledger ledger;
+};
+
+/** The observer's callback. */
+void ifp_probe_span(void *context, unsigned member, const ifp_span *span);
+
+/** Takes the page faults of a range that holds only zeros so far. */
+static inline void probe_touch(void *start, size_t bytes)
+{
+    volatile char *range = start;
+    for (size_t at = 0; at < bytes; at += SHARED_PAGE_BYTES)
+        range[at] = 0;
+    if (bytes > 0)
+        range[bytes - 1] = 0;
+}
+
+#endif

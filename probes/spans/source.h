@@ -1,0 +1,87 @@
+/*
+ * One probe's memory as the recorder reads it. The other process may write anything there at any
+ * time, so every index is read once and bounded, and text is copied before use.
+ */
+#ifndef PROBES_SPANS_SOURCE_H
+#define PROBES_SPANS_SOURCE_H
+
+#include "layout.h"
+#include "receiver.h"
+
+#include <inferprof/clock.h>
+
+typedef enum {
+    OMITTED_PROBES,
+    OMITTED_SETTINGS,
+    OMITTED_WORKERS,
+    OMITTED_PHASES,
+    OMITTED_KERNELS,
+    OMITTED_PASSES,
+    OMITTED_SPANS,
+    OMITTED_KIND_COUNT,
+} omission_kind;
+
+typedef struct {
+    uint64_t kept, dropped;
+} omission_tally;
+
+/** What one call of ifp_receiver_flush() gives to all sources. */
+typedef struct {
+    ifp_profile_writer *writer;
+    const ifp_receiver_names *names;
+    bool final;
+    ifp_clock_pair anchor;
+    double tick_s;
+    double latency_tick_s; /* never changes, as bins' edges are keys; 0 while it is not known */
+    int64_t next_phase_id;
+    size_t kernel_rows_left;
+} source_flush;
+
+/** How much of a phase is in the profile. */
+typedef struct {
+    int64_t id;
+    shared_phase saved; /* as of the last flush */
+    uint64_t saved_passes;
+    uint64_t binned_passes;
+    /* Kernel rows are saved in sweeps over the team, and a sweep may take several flushes. */
+    size_t sweep_member;
+    uint64_t sweep_step; /* how far the team had come when the last sweep began */
+    bool sweep_exact;    /* nothing could change any more by then */
+    bool released;       /* all is saved but the timeline */
+} source_phase;
+
+typedef struct {
+    shared_layout layout;
+    int pid;
+    int64_t process;
+    char kernel_names[SHARED_MAX_KERNELS][SHARED_KERNEL_NAME_BYTES];
+    int64_t *threads; /* [threads] row ids, or IFP_UNKNOWN */
+    size_t named_threads;
+    source_phase *phases;
+    size_t phase_count, phase_capacity;
+    size_t settings_bytes, settings_count;
+    shared_cell *table; /* [cell_count] scratch */
+    /* The team's progress at the start of this flush. */
+    uint64_t reported_steps; /* by every member */
+    uint64_t reduced_steps;
+    uint64_t begun_steps; /* reported by any member */
+    uint64_t last_end;
+    omission_tally omitted[OMITTED_KIND_COUNT];
+} probe_source;
+
+/** NULL if `memory` is not a probe's, or memory is short. The caller keeps it mapped. */
+probe_source *ifp_source_open(void *memory, size_t bytes, int pid);
+void ifp_source_close(probe_source *source);
+
+/** Puts what has changed, and brings `omitted` up to date. */
+void ifp_source_flush(probe_source *source, source_flush *flush);
+
+/* The parts of a flush. */
+void ifp_source_save_phases(probe_source *source, source_flush *flush);
+void ifp_source_save_kernels(probe_source *source, source_flush *flush);
+void ifp_source_save_timeline(probe_source *source, const source_flush *flush);
+
+/** Seconds from the start of the run, within the range that a profile allows. */
+double ifp_source_instant(const source_flush *flush, uint64_t ticks);
+
+#endif

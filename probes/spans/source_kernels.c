@@ -1,0 +1,177 @@
+/* A source's kernel totals and its timeline. */
+#include "source.h"
+
+#include <inferprof/checked.h>
+#include <math.h>
+#include <string.h>
+
+/* The last steps, whose longest work the team had not yet looked for when it stopped. */
+typedef struct {
+    struct {
+        shared_step step;
+        size_t member; /* whose work was the longest */
+    } entries[SHARED_RING_STEPS];
+    size_t count;
+} step_tail;
+
+static void reduce_tail(const probe_source *source, step_tail *tail)
+{
+    const shared_layout *layout = &source->layout;
+    uint64_t end = source->begun_steps;
+    for (uint64_t step = shared_interval(SHARED_RING_STEPS, end); step < end; step++) {
+        if (step < shared_read(&shared_lane_of(layout, shared_reducer(layout, step))->reduce_step))
+            continue;
+        shared_step longest = {.phase = SHARED_NONE};
+        for (size_t member = 0; member < layout->shape.threads; member++) {
+            const shared_lane *lane = shared_lane_of(layout, member);
+            shared_step own = *(const volatile shared_step *)&lane->ring[step % SHARED_RING_STEPS];
+            if (step < shared_read(&lane->steps) && own.work >= longest.work) {
+                longest = own;
+                tail->entries[tail->count].member = member;
+            }
+        }
+        if (longest.phase != SHARED_NONE && longest.cell < layout->cell_count)
+            tail->entries[tail->count++].step = longest;
+    }
+}
+
+static void copy_table(probe_source *source, size_t index, size_t member, const step_tail *tail)
+{
+    memcpy(source->table, shared_table_of(&source->layout, index, member),
+           source->layout.cell_count * sizeof *source->table);
+    for (size_t i = 0; i < tail->count; i++) {
+        const shared_step *step = &tail->entries[i].step;
+        if (tail->entries[i].member == member && step->phase == index)
+            source->table[step->cell].longest += step->work;
+    }
+}
+
+static void save_table(const probe_source *source, source_flush *flush, const source_phase *phase,
+                       int64_t thread)
+{
+    size_t kernels = source->layout.shape.kernels;
+    for (size_t at = 0; at < source->layout.cell_count; at++) {
+        const shared_cell *cell = &source->table[at];
+        if (cell->calls == 0)
+            continue;
+        ifp_kernel_row row = {
+            .phase = phase->id,
+            .thread = thread,
+            .kernel = source->kernel_names[at % kernels],
+            .layer = (int64_t)(at / kernels) - 1,
+            .serial = !cell->parallel,
+            .calls = (int64_t)cell->calls,
+            .work_s = (double)cell->work * flush->tick_s,
+            .wait_s = (double)cell->wait * flush->tick_s,
+            .spin_s = (double)cell->spin * flush->tick_s,
+            /* Until then it lags behind the other totals. */
+            .longest_s = phase->sweep_exact ? (double)cell->longest * flush->tick_s : NAN,
+            .last_arrivals = (int64_t)cell->last_arrivals,
+            .bytes = (int64_t)cell->bytes,
+            .ops = (int64_t)cell->ops,
+        };
+        ifp_profile_writer_put(flush->writer, IFP_ROW_KERNEL, &row);
+        flush->kernel_rows_left -= flush->kernel_rows_left > 0;
+    }
+}
+
+/* Says whether the phase has a sweep to go on with, or needs a new one. */
+static bool plan_sweep(const probe_source *source, source_phase *phase, bool final)
+{
+    if (phase->sweep_exact)
+        return phase->sweep_member > 0;
+    const shared_phase *saved = &phase->saved;
+    uint64_t step = ifp_min_size(source->reported_steps, saved->end_step);
+    bool settled = saved->ended && step == saved->end_step && source->reduced_steps >= step;
+    if (saved->end_step <= saved->first_step) {
+        phase->sweep_exact = saved->ended; /* it has no spans */
+        return false;
+    }
+    if (final || settled)
+        phase->sweep_member = 0;
+    else if (phase->sweep_member > 0 || step == phase->sweep_step)
+        return phase->sweep_member > 0;
+    phase->sweep_exact = final || settled;
+    phase->sweep_step = step;
+    return true;
+}
+
+void ifp_source_save_kernels(probe_source *source, source_flush *flush)
+{
+    size_t threads = source->layout.shape.threads;
+    /* The collector may not have seen every thread yet, and a sweep does not come back. */
+    if (!flush->final && source->named_threads < threads && source->begun_steps > 0)
+        return;
+    step_tail tail = {0};
+    if (flush->final)
+        reduce_tail(source, &tail);
+    for (size_t index = 0; index < source->phase_count && flush->kernel_rows_left > 0; index++) {
+        source_phase *phase = &source->phases[index];
+        if (!plan_sweep(source, phase, flush->final))
+            continue;
+        do {
+            size_t member = phase->sweep_member;
+            if (source->threads[member] != IFP_UNKNOWN) {
+                copy_table(source, index, member, &tail);
+                save_table(source, flush, phase, source->threads[member]);
+            }
+            phase->sweep_member = member + 1 < threads ? member + 1 : 0;
+        } while (phase->sweep_member > 0 && flush->kernel_rows_left > 0);
+    }
+}
+
+/* The number of a lane's spans that belong to whole passes. */
+static size_t whole_spans(const shared_layout *layout, const shared_lane *lane)
+{
+    size_t count =
+        ifp_min_size(shared_read(&lane->timeline_count), layout->shape.timeline_capacity);
+    if (!lane->timeline_cut || count == 0)
+        return count;
+    const shared_span *last = &lane->timeline[count - 1];
+    while (count > 0 && lane->timeline[count - 1].phase == last->phase &&
+           lane->timeline[count - 1].pass == last->pass)
+        count--;
+    return count;
+}
+
+static bool save_span(const probe_source *source, const source_flush *flush, int64_t thread,
+                      const volatile shared_span *shared)
+{
+    shared_span entry = *shared;
+    const ifp_span *span = &entry.span;
+    const shared_shape *shape = &source->layout.shape;
+    if (entry.phase >= source->phase_count || span->kernel >= shape->kernels ||
+        (uint32_t)span->layer + 1 > shape->layers)
+        return false;
+    const source_phase *phase = &source->phases[entry.phase];
+    ifp_span_row row = {
+        .phase = phase->id,
+        .thread = thread,
+        .pass = entry.pass < phase->saved.passes ? (int64_t)entry.pass : IFP_UNKNOWN,
+        .kernel = source->kernel_names[span->kernel],
+        .layer = span->layer,
+        .start_s = ifp_source_instant(flush, span->start),
+        .work_s = (double)shared_interval(span->start, span->arrival) * flush->tick_s,
+        .wait_s = (double)shared_interval(span->arrival, span->end) * flush->tick_s,
+        .bytes = (int64_t)span->bytes,
+        .ops = (int64_t)span->ops,
+    };
+    ifp_profile_writer_put(flush->writer, IFP_ROW_SPAN, &row);
+    return true;
+}
+
+void ifp_source_save_timeline(probe_source *source, const source_flush *flush)
+{
+    omission_tally spans = {0};
+    for (size_t member = 0; member < source->layout.shape.threads; member++) {
+        const shared_lane *lane = shared_lane_of(&source->layout, member);
+        int64_t thread = source->threads[member];
+        size_t count = thread == IFP_UNKNOWN ? 0 : whole_spans(&source->layout, lane);
+        uint64_t kept = 0;
+        for (size_t i = 0; i < count; i++)
+            kept += save_span(source, flush, thread, &lane->timeline[i]);
+        spans.kept += kept;
+        spans.dropped += shared_interval(kept, shared_read(&lane->steps));
+    }
+    source->omitted[OMITTED_SPANS] = spans;
+}

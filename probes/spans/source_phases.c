@@ -1,0 +1,132 @@
+/* A source's phases, passes and latency histograms. */
+#include "source.h"
+
+#include <inferprof/checked.h>
+#include <math.h>
+#include <string.h>
+
+static shared_phase copy_phase(const probe_source *source, size_t index)
+{
+    const shared_phase *shared = &shared_head_of(&source->layout)->phases[index];
+    /* The counters first, so that the copy holds all that they cover. */
+    uint64_t ended = shared_read(&shared->ended);
+    uint64_t kept_passes = shared_read(&shared->kept_passes);
+    uint64_t passes = shared_read(&shared->passes);
+    shared_phase phase = *(const volatile shared_phase *)shared;
+    phase.ended = ended;
+    phase.passes = passes;
+    phase.name[sizeof phase.name - 1] = '\0';
+    phase.first_slot = ifp_min_size(phase.first_slot, SHARED_PASS_SLOTS);
+    phase.kept_passes = ifp_min_size(kept_passes, SHARED_PASS_SLOTS - phase.first_slot);
+    phase.end_bin = ifp_min_size(phase.end_bin, SHARED_LATENCY_BINS);
+    if (!ended) {
+        phase.end = ifp_max_size(phase.end, source->last_end);
+        phase.end_step = source->begun_steps;
+    }
+    return phase;
+}
+
+static void save_phase(const probe_source *source, const source_flush *flush,
+                       const source_phase *phase)
+{
+    ifp_phase_row row = {
+        .id = phase->id,
+        .process = source->process,
+        .name = phase->saved.name,
+        .start_s = ifp_source_instant(flush, phase->saved.start),
+        .time_s = (double)shared_interval(phase->saved.start, phase->saved.end) * flush->tick_s,
+        .tokens = (int64_t)phase->saved.tokens,
+        .passes = (int64_t)phase->saved.passes,
+    };
+    ifp_profile_writer_put(flush->writer, IFP_ROW_PHASE, &row);
+}
+
+static void add_team_means(const probe_source *source, size_t slot, double tick_s,
+                           ifp_pass_row *row)
+{
+    size_t threads = source->layout.shape.threads;
+    double work = 0;
+    double wait = 0;
+    for (size_t member = 0; member < threads; member++) {
+        const shared_pass_sums *sums = &shared_lane_of(&source->layout, member)->pass_sums[slot];
+        work += (double)sums->work;
+        wait += (double)sums->wait;
+    }
+    row->work_s = work / (double)threads * tick_s;
+    row->wait_s = wait / (double)threads * tick_s;
+}
+
+static void save_passes(const probe_source *source, const source_flush *flush, source_phase *phase)
+{
+    for (; phase->saved_passes < phase->saved.kept_passes; phase->saved_passes++) {
+        size_t slot = phase->saved.first_slot + phase->saved_passes;
+        shared_pass pass = shared_head_of(&source->layout)->passes[slot];
+        bool reported = pass.end_step <= source->reported_steps;
+        if (!reported && !flush->final)
+            return;
+        ifp_pass_row row = {
+            .phase = phase->id,
+            .number = (int64_t)phase->saved_passes,
+            .tokens = (int64_t)pass.tokens,
+            .start_s = ifp_source_instant(flush, pass.start),
+            .time_s = (double)shared_interval(pass.start, pass.end) * flush->tick_s,
+            .work_s = NAN,
+            .wait_s = NAN,
+        };
+        if (reported && pass.first_step < pass.end_step)
+            add_team_means(source, slot, flush->tick_s, &row);
+        ifp_profile_writer_put(flush->writer, IFP_ROW_PASS, &row);
+    }
+}
+
+static void save_latencies(probe_source *source, const source_flush *flush, size_t index)
+{
+    source_phase *phase = &source->phases[index];
+    if (flush->latency_tick_s == 0 || phase->binned_passes == phase->saved.passes)
+        return;
+    phase->binned_passes = phase->saved.passes;
+    const uint64_t *histogram = shared_histogram_of(&source->layout, index);
+    for (uint64_t bin = phase->saved.first_bin; bin < phase->saved.end_bin; bin++) {
+        ifp_latency_row row = {.phase = phase->id, .passes = (int64_t)shared_read(&histogram[bin])};
+        if (row.passes <= 0)
+            continue;
+        row.low_s = ifp_shared_latency_edge((unsigned)bin) * flush->latency_tick_s;
+        row.high_s = ifp_shared_latency_edge((unsigned)bin + 1) * flush->latency_tick_s;
+        if (row.high_s <= IFP_PROFILE_MAX_SECONDS)
+            ifp_profile_writer_put(flush->writer, IFP_ROW_LATENCY, &row);
+    }
+}
+
+void ifp_source_save_phases(probe_source *source, source_flush *flush)
+{
+    const shared_head *head = shared_head_of(&source->layout);
+    size_t begun =
+        ifp_min_size(shared_read(&head->phase_count), source->layout.shape.phase_capacity);
+    size_t known = source->phase_count;
+    if (ifp_array_reserve(&source->phases, &source->phase_capacity, begun, sizeof *source->phases))
+        while (source->phase_count < begun)
+            source->phases[source->phase_count++].id = flush->next_phase_id++;
+    source->omitted[OMITTED_PHASES] =
+        (omission_tally){source->phase_count, shared_read(&head->dropped_phases) +
+                                                  shared_interval(source->phase_count, begun)};
+
+    omission_tally passes = {0};
+    for (size_t index = 0; index < source->phase_count; index++) {
+        source_phase *phase = &source->phases[index];
+        if (!phase->saved.ended) {
+            shared_phase now = copy_phase(source, index);
+            bool changed = index >= known || memcmp(&now, &phase->saved, sizeof now) != 0;
+            phase->saved = now;
+            if (changed)
+                save_phase(source, flush, phase);
+        }
+        save_passes(source, flush, phase);
+        save_latencies(source, flush, index);
+        passes.kept += phase->saved.kept_passes;
+        /* In a running phase, a pass may be counted a moment before it is kept. */
+        uint64_t beyond = shared_interval(phase->saved.kept_passes, phase->saved.passes);
+        if (flush->final || phase->saved.ended)
+            passes.dropped += beyond;
+    }
+    source->omitted[OMITTED_PASSES] = passes;
+}
