@@ -84,7 +84,7 @@ static ifp_status read_profile(profile_reader *reader, int64_t file_bytes)
 {
     IFP_TRY(open_profile(reader));
     IFP_TRY(check_header(reader, file_bytes));
-    /* A sound file takes under 10 instructions a byte; the rest allows for one that is growing. */
+    /* A sound file takes a few instructions a byte; the rest allows for one that is growing. */
     int64_t checks_left = (file_bytes + 1000000) * 30 / INSTRUCTIONS_PER_CHECK;
     sqlite3_progress_handler(reader->database, INSTRUCTIONS_PER_CHECK, spend_check, &checks_left);
     ifp_status status = IFP_OK;

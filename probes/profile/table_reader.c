@@ -44,7 +44,7 @@ static ifp_status query_integer(const profile_reader *reader, int64_t *value, co
 static ifp_status query_integer(const profile_reader *reader, int64_t *value, const char *format,
                                 ...)
 {
-    char sql[256];
+    char sql[1024];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(sql, sizeof sql, format, arguments);
@@ -228,6 +228,21 @@ static ifp_status read_rows(profile_reader *reader, const schema_table *table, s
     return IFP_OK;
 }
 
+/* For a table that is read in another order than its key's. */
+static ifp_status check_unique(const profile_reader *reader, const schema_table *table)
+{
+    ifp_text key = {0};
+    ifp_schema_key_list(table, " COLLATE BINARY", &key);
+    int64_t repeated = 0;
+    ifp_status status = ifp_reader_check(reader, key.failed ? SQLITE_NOMEM : SQLITE_OK);
+    if (status == IFP_OK && key.length > 0)
+        status =
+            query_integer(reader, &repeated, "SELECT 1 FROM %s GROUP BY %s HAVING count(*) > 1",
+                          table->name, key.data);
+    ifp_text_release(&key);
+    return repeated ? damaged(reader, table->name, NULL, "has a key twice") : status;
+}
+
 ifp_status ifp_reader_read_table(profile_reader *reader, ifp_row_kind kind)
 {
     const schema_table *table = &ifp_schema[kind];
@@ -252,5 +267,5 @@ ifp_status ifp_reader_read_table(profile_reader *reader, ifp_row_kind kind)
     IFP_TRY(prepare_select(reader, table, &select));
     ifp_status status = read_rows(reader, table, select, rows, count);
     sqlite3_finalize(select);
-    return status;
+    return status == IFP_OK && table->order ? check_unique(reader, table) : status;
 }

@@ -1,0 +1,7 @@
+add_library(profile_sample STATIC sample.c)
+target_link_libraries(profile_sample PUBLIC test_support ifp_profile PkgConfig::SQLITE)
+target_include_directories(profile_sample PUBLIC ${PROJECT_SOURCE_DIR}/probes/profile)
+
+ifp_add_test(profile_reader SOURCES test_reader.c USES profile_sample)
+ifp_add_test(profile_writer SOURCES test_writer.c USES profile_sample)
+ifp_add_fuzzer(profile SOURCES fuzz_profile.c USES profile_sample RUNS 1000)

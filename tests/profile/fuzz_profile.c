@@ -1,0 +1,47 @@
+/* Whatever the bytes, the reader refuses them or keeps the promises of profile.h. */
+#include "fuzz.h"
+#include "sample.h"
+
+bool fuzz_seed(size_t index, ifp_text *seed)
+{
+    return index == 0 && ifp_file_read(make_sample("seed.ifp", ""), 1000000, seed, NULL) == IFP_OK;
+}
+
+static bool in_range(int64_t id, size_t count)
+{
+    return id >= 0 && (size_t)id < count;
+}
+
+static bool is_sound(const ifp_profile *profile)
+{
+    bool sound = true;
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const ifp_thread_row *row = &profile->threads.rows[i];
+        sound &= row->id == (int64_t)i && in_range(row->process, profile->processes.count) &&
+                 !(row->cpu_s < 0) && !isinf(row->cpu_s);
+    }
+    for (size_t i = 0; i < profile->kernels.count; i++) {
+        const ifp_kernel_row *row = &profile->kernels.rows[i];
+        sound &= in_range(row->phase, profile->phases.count) &&
+                 in_range(row->thread, profile->threads.count) && row->kernel &&
+                 row->calls >= IFP_UNKNOWN && profile->phases.rows[row->phase].name;
+    }
+    return sound;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const char *path;
+    if (!path)
+        path = test_path("input.ifp");
+    FILE *file = fopen(path, "we");
+    if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
+        abort();
+    ifp_profile *profile = NULL;
+    ifp_error err;
+    bool loaded = ifp_profile_load(path, &profile, &err) == IFP_OK;
+    if (loaded ? !is_sound(profile) : !strstr(err.message, path))
+        abort();
+    ifp_profile_free(profile);
+    return 0;
+}

@@ -1,0 +1,175 @@
+-- A profile in format version 1, with invented values. Every later inferprof must load it, so it
+-- never changes.
+PRAGMA page_size = 512;
+PRAGMA application_id = 1229344850;
+PRAGMA user_version = 1;
+BEGIN;
+
+CREATE TABLE run (
+  version TEXT,
+  command TEXT,
+  launcher TEXT,
+  directory TEXT,
+  started_at TEXT,
+  wall_s REAL,
+  exit_code INTEGER,
+  complete INTEGER,
+  collector TEXT,
+  collector_note TEXT,
+  lost_events INTEGER
+);
+INSERT INTO run VALUES ('0.1.0', 'inferprof run -m model.gguf -t 2', 'srun', '/home/user', '2025-01-02T03:04:05Z', 2.5, 3, 1, 'proc', 'perf_event_open was denied', 4);
+
+CREATE TABLE nodes (
+  id INTEGER NOT NULL,
+  host TEXT,
+  system TEXT,
+  cpu_model TEXT,
+  topology_xml TEXT,
+  allowed_cpus TEXT,
+  cpu_quota REAL,
+  memory_bytes INTEGER,
+  PRIMARY KEY (id)
+) WITHOUT ROWID;
+INSERT INTO nodes VALUES (0, 'node-a', 'Linux 6.1.0 x86_64', 'Example CPU', '<topology/>', '0-3', 1.5, 8000000000);
+
+CREATE TABLE processes (
+  id INTEGER NOT NULL,
+  node INTEGER NOT NULL REFERENCES nodes,
+  pid INTEGER,
+  parent_pid INTEGER,
+  name TEXT,
+  command TEXT,
+  start_s REAL,
+  end_s REAL,
+  PRIMARY KEY (id)
+) WITHOUT ROWID;
+INSERT INTO processes VALUES (0, 0, 100, 99, 'engine', 'engine -t 2', 0.125, 2.375);
+
+CREATE TABLE settings (
+  process INTEGER NOT NULL REFERENCES processes,
+  scope TEXT NOT NULL,
+  key TEXT NOT NULL,
+  value TEXT,
+  PRIMARY KEY (process, scope, key)
+);
+INSERT INTO settings VALUES (0, 'model', 'name', 'tiny');
+INSERT INTO settings VALUES (0, 'engine', 'threads', '2');
+
+CREATE TABLE threads (
+  id INTEGER NOT NULL,
+  process INTEGER NOT NULL REFERENCES processes,
+  tid INTEGER,
+  name TEXT,
+  start_s REAL,
+  end_s REAL,
+  cpu_s REAL,
+  runqueue_s REAL,
+  max_same_cpu_s REAL,
+  migrations INTEGER,
+  preemptions INTEGER,
+  allowed_cpus TEXT,
+  PRIMARY KEY (id)
+) WITHOUT ROWID;
+INSERT INTO threads VALUES (0, 0, 100, 'main', 0.125, 2.375, 2.0, 0.0625, 1.75, 5, 6, '0-1');
+INSERT INTO threads VALUES (1, 0, 101, NULL, 0.25, 2.25, 1.5, NULL, 2.0, 0, NULL, '2');
+
+CREATE TABLE thread_cpus (
+  thread INTEGER NOT NULL REFERENCES threads,
+  cpu INTEGER NOT NULL,
+  time_s REAL,
+  PRIMARY KEY (thread, cpu)
+) WITHOUT ROWID;
+INSERT INTO thread_cpus VALUES (1, 2, 1.5);
+INSERT INTO thread_cpus VALUES (0, 1, 0.25);
+INSERT INTO thread_cpus VALUES (0, 0, 1.75);
+
+CREATE TABLE workers (
+  thread INTEGER NOT NULL REFERENCES threads,
+  member INTEGER NOT NULL,
+  requested_cpus TEXT,
+  PRIMARY KEY (thread)
+) WITHOUT ROWID;
+INSERT INTO workers VALUES (0, 0, '0-1');
+INSERT INTO workers VALUES (1, 1, NULL);
+
+CREATE TABLE phases (
+  id INTEGER NOT NULL,
+  process INTEGER NOT NULL REFERENCES processes,
+  name TEXT NOT NULL,
+  start_s REAL,
+  time_s REAL,
+  tokens INTEGER,
+  passes INTEGER,
+  PRIMARY KEY (id)
+) WITHOUT ROWID;
+INSERT INTO phases VALUES (0, 0, 'load', 0.125, 0.375, 0, 0);
+INSERT INTO phases VALUES (1, 0, 'decode', 0.5, 1.5, 6, 3);
+
+CREATE TABLE kernels (
+  phase INTEGER NOT NULL REFERENCES phases,
+  thread INTEGER NOT NULL REFERENCES threads,
+  kernel TEXT NOT NULL,
+  layer INTEGER NOT NULL,
+  serial INTEGER,
+  calls INTEGER,
+  work_s REAL,
+  wait_s REAL,
+  spin_s REAL,
+  longest_s REAL,
+  last_arrivals INTEGER,
+  bytes INTEGER,
+  ops INTEGER,
+  PRIMARY KEY (phase, thread, kernel, layer)
+) WITHOUT ROWID;
+INSERT INTO kernels VALUES (1, 0, 'sample', -1, 1, 3, 0.25, 0.0, 0.0, 0.25, 3, 0, 0);
+INSERT INTO kernels VALUES (1, 0, 'attention', 7, 0, 3, 1.0, 0.25, 0.125, 1.125, 2, 5000000000, 9000000000);
+
+CREATE TABLE passes (
+  phase INTEGER NOT NULL REFERENCES phases,
+  number INTEGER NOT NULL,
+  tokens INTEGER,
+  start_s REAL,
+  time_s REAL,
+  work_s REAL,
+  wait_s REAL,
+  PRIMARY KEY (phase, number)
+) WITHOUT ROWID;
+INSERT INTO passes VALUES (1, 1, 2, 1.0, 0.5, NULL, NULL);
+INSERT INTO passes VALUES (1, 0, 2, 0.5, 0.5, 0.375, 0.125);
+
+CREATE TABLE latencies (
+  phase INTEGER NOT NULL REFERENCES phases,
+  low_s REAL NOT NULL,
+  high_s REAL NOT NULL,
+  passes INTEGER NOT NULL,
+  PRIMARY KEY (phase, low_s)
+) WITHOUT ROWID;
+INSERT INTO latencies VALUES (1, 0.5, 0.50390625, 3);
+
+CREATE TABLE spans (
+  phase INTEGER NOT NULL REFERENCES phases,
+  thread INTEGER NOT NULL REFERENCES threads,
+  pass INTEGER,
+  kernel TEXT NOT NULL,
+  layer INTEGER,
+  start_s REAL NOT NULL,
+  work_s REAL,
+  wait_s REAL,
+  bytes INTEGER,
+  ops INTEGER
+);
+INSERT INTO spans VALUES (1, 0, NULL, 'sample', -1, 0.875, 0.125, 0.0, 0, 0);
+INSERT INTO spans VALUES (1, 0, 0, 'attention', 7, 0.5, 0.25, 0.125, 1000, 2000);
+
+CREATE TABLE omissions (
+  process INTEGER NOT NULL REFERENCES processes,
+  subject TEXT NOT NULL,
+  kept INTEGER,
+  dropped INTEGER,
+  rule TEXT,
+  PRIMARY KEY (process, subject)
+) WITHOUT ROWID;
+INSERT INTO omissions VALUES (0, 'passes', 2, 1, 'The first passes of each phase are kept.');
+
+COMMIT;

@@ -1,0 +1,197 @@
+/* Totals stay exact past every bound, and the profile says what the bounds left out. */
+#include "probe_state.h"
+#include "rig.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void start(test_rig *rig, unsigned members)
+{
+    rig_open(rig);
+    rig_open_probe(rig, members);
+    rig_join_all(rig);
+}
+
+static void assert_omission(const ifp_profile *profile, const char *subject, size_t kept,
+                            size_t dropped)
+{
+    const ifp_omission_row *row = rig_omission(profile, subject);
+    require(row, "nothing says that %s were left out", subject);
+    assert_int_equal(row->kept, kept);
+    assert_int_equal(row->dropped, dropped);
+}
+
+static void millions_of_spans_make_a_small_file(void **state)
+{
+    (void)state;
+    enum {
+        PHASES = 3,
+        PASSES = 50000
+    };
+    test_rig rig;
+    start(&rig, 2);
+    for (int phase = 0; phase < PHASES; phase++)
+        rig_phase(&rig, "decode", PASSES);
+    ifp_profile *profile = rig_finish(&rig);
+
+    size_t spans[PHASES] = {0};
+    for (size_t i = 0; i < profile->spans.count; i++)
+        spans[profile->spans.rows[i].phase]++;
+    assert_int_equal(profile->latencies.count, PHASES);
+    for (int phase = 0; phase < PHASES; phase++) {
+        rig_assert_totals(profile, phase, 2, PASSES);
+        assert_int_equal(profile->latencies.rows[phase].passes, PASSES);
+        assert_true(spans[phase] > 2 * RIG_STEPS && spans[phase] % (2 * RIG_STEPS) == 0);
+    }
+    assert_int_equal(profile->passes.count, 4098 + 2050 + 1026);
+    assert_omission(profile, "passes", profile->passes.count,
+                    PHASES * PASSES - profile->passes.count);
+    assert_omission(profile, "spans", profile->spans.count, 2 * rig.steps - profile->spans.count);
+    struct stat info;
+    assert_true(stat(rig.path, &info) == 0 && info.st_size < 3000000);
+    ifp_profile_free(profile);
+}
+
+static bool is_resident(void *address)
+{
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    unsigned char resident;
+    assert_int_equal(mincore((char *)address - (uintptr_t)address % page_bytes, 1, &resident), 0);
+    return resident & 1;
+}
+
+static void every_phase_up_to_the_limit_keeps_something(void **state)
+{
+    (void)state;
+    enum {
+        PASSES = 7,
+        EXTRA = 5
+    };
+    test_rig rig;
+    start(&rig, 2);
+    usleep(110000); /* a phase is released only once its latencies are saved */
+    for (int phase = 0; phase < SHARED_MAX_PHASES + EXTRA; phase++) {
+        rig_phase(&rig, "row", PASSES);
+        if (phase % 40 == 0)
+            rig_flush(&rig);
+    }
+    assert_false(is_resident(shared_table_of(&rig.probe->layout, 100, 0)));
+    assert_true(is_resident(shared_table_of(&rig.probe->layout, SHARED_MAX_PHASES - 1, 0)));
+
+    ifp_profile *profile = rig_finish(&rig);
+    size_t second_passes = 0;
+    for (size_t i = 0; i < profile->passes.count; i++)
+        second_passes += profile->passes.rows[i].number == 1;
+    assert_int_equal(second_passes, SHARED_MAX_PHASES);
+    size_t first_spans = 0;
+    for (size_t i = 0; i < profile->spans.count; i++)
+        first_spans += profile->spans.rows[i].pass == 0;
+    assert_int_equal(first_spans, SHARED_MAX_PHASES * RIG_STEPS * 2);
+    for (int phase = 0; phase < SHARED_MAX_PHASES; phase += 89)
+        rig_assert_totals(profile, phase, 2, PASSES);
+    assert_omission(profile, "phases", SHARED_MAX_PHASES, EXTRA);
+    assert_omission(profile, "kernels", SHARED_MAX_PHASES * PASSES * RIG_STEPS,
+                    EXTRA * PASSES * RIG_STEPS);
+    ifp_profile_free(profile);
+}
+
+static void a_backlog_of_kernel_rows_is_spread_over_flushes(void **state)
+{
+    (void)state;
+    enum {
+        MEMBERS = 7,
+        PHASES = 30,
+        TABLE_ROWS = 2 * RIG_LAYERS + 1
+    };
+    test_rig rig;
+    start(&rig, MEMBERS);
+    usleep(20000);
+    for (int phase = 0; phase < PHASES; phase++)
+        rig_phase(&rig, "row", 20);
+    rig_flush(&rig);
+    ifp_profile *profile = rig_load(&rig);
+    assert_in_range(profile->kernels.count, 1024, 1024 + TABLE_ROWS);
+    ifp_profile_free(profile);
+
+    rig_flush(&rig);
+    profile = rig_load(&rig);
+    assert_int_equal(profile->kernels.count, PHASES * MEMBERS * TABLE_ROWS);
+    ifp_profile_free(profile);
+    profile = rig_finish(&rig);
+    for (int phase = 0; phase < PHASES; phase++)
+        rig_assert_totals(profile, phase, MEMBERS, 20);
+    ifp_profile_free(profile);
+}
+
+static void a_pass_that_overflows_the_timeline_is_left_out_whole(void **state)
+{
+    (void)state;
+    test_rig rig;
+    start(&rig, 1);
+    rig_phase(&rig, "short", 1);
+    rig_phase(&rig, "long", 0);
+    rig_steps(&rig, SHARED_MAX_TIMELINE);
+    ifp_probe_pass_end(rig.probe, 1, rig_now(&rig));
+    ifp_profile *profile = rig_finish(&rig);
+    assert_int_equal(profile->spans.count, RIG_STEPS);
+    assert_omission(profile, "spans", RIG_STEPS, SHARED_MAX_TIMELINE);
+    ifp_profile_free(profile);
+}
+
+static void what_has_no_place_is_counted(void **state)
+{
+    (void)state;
+    test_rig rig;
+    start(&rig, 1);
+    rig_steps(&rig, 3); /* outside any phase */
+    char name[300] = "";
+    for (size_t at = 0; at + 2 < sizeof name; at += 2)
+        memcpy(name + at, "é", sizeof "é");
+    rig_phase(&rig, name, 1);
+    const ifp_observer *observer = ifp_probe_observer(rig.probe);
+    observer->span(observer->context, 0, &(ifp_span){.kernel = 4});
+    observer->span(observer->context, 0, &(ifp_span){.layer = RIG_LAYERS});
+    observer->span(observer->context, 0, &(ifp_span){.layer = -2});
+    observer->span(observer->context, 1, &(ifp_span){0});
+    static char value[SHARED_SETTINGS_BYTES];
+    memset(value, 'x', sizeof value - 1);
+    ifp_probe_setting(rig.probe, "model", "long", value);
+    ifp_probe_setting(rig.probe, "model", "short", "x");
+    rig.threads_unseen = true;
+
+    ifp_profile *profile = rig_finish(&rig);
+    assert_int_equal(strlen(profile->phases.rows[0].name), 198);
+    assert_omission(profile, "kernels", RIG_STEPS, 6);
+    assert_omission(profile, "settings", 1, 1);
+    assert_omission(profile, "workers", 0, 1);
+    assert_string_equal(profile->settings.rows[0].key, "short");
+    ifp_profile_free(profile);
+}
+
+static void bad_options_are_refused(void **state)
+{
+    (void)state;
+    ifp_probe *probe = NULL;
+    static const char *const names[] = {"same", "same"};
+    ifp_probe_options options = {sizeof options, 1025, 1, names, 1};
+    assert_fails(ifp_probe_open(&options, &probe, &test_error), IFP_ERR_LIMIT,
+                 "up to 1024 threads");
+    options.threads = 1;
+    options.kernel_count = 2;
+    assert_fails(ifp_probe_open(&options, &probe, &test_error), IFP_ERR_USAGE, "the name same");
+    assert_null(ifp_probe_observer(probe));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(millions_of_spans_make_a_small_file),
+        cmocka_unit_test(every_phase_up_to_the_limit_keeps_something),
+        cmocka_unit_test(a_backlog_of_kernel_rows_is_spread_over_flushes),
+        cmocka_unit_test(a_pass_that_overflows_the_timeline_is_left_out_whole),
+        cmocka_unit_test(what_has_no_place_is_counted),
+        cmocka_unit_test(bad_options_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
