@@ -102,17 +102,19 @@ static void add_kernels(ifp_draft *draft, const ifp_phase_facts *phase, size_t l
 {
     size_t named = phase->kernel_count > limit ? limit - 1 : phase->kernel_count;
     ifp_steps others = {0};
+    bool any_serial = false; /* among the others, whose balance would then mislead */
     for (size_t i = 0; i < phase->kernel_count; i++) {
         const ifp_kernel_facts *kernel = &phase->kernels[i];
         if (i >= named) {
             ifp_steps_add(&others, &kernel->steps);
+            any_serial |= kernel->serial;
             continue;
         }
         add_steps(draft, 0, phase, &kernel->steps, kernel->serial);
         ifp_put_text(draft, "name", kernel->name);
     }
     if (named < phase->kernel_count) {
-        add_steps(draft, 0, phase, &others, false);
+        add_steps(draft, 0, phase, &others, any_serial);
         ifp_put_text(draft, "name",
                      ifp_build_text(draft->builder, "%zu others", phase->kernel_count - named));
     }

@@ -123,7 +123,9 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
     ifp_put_number(draft, "coverage_pct",
                    100 * ifp_ratio(ifp_steps_time(&phase->all), phase->time_s));
     ifp_put_number(draft, "threads", (double)phase->team);
-    put_efficiency(draft, phase, "The kernels' times are zero or unknown.");
+    put_efficiency(
+        draft, phase,
+        "The kernels took no time, or the probes could not compare the threads step by step.");
 }
 
 /** The phases that end with the one in focus, or else the first ones. */

@@ -186,6 +186,18 @@ static void choose_phases(ifp_study *study)
     study->focus = study->decode ? study->decode : with_tokens ? with_tokens : with_kernels;
 }
 
+static double time_to_first_token(const ifp_study *study)
+{
+    const ifp_profile *profile = study->profile;
+    const ifp_phase_facts *prefill = study->prefill;
+    if (!prefill)
+        return NAN;
+    bool ended = profile->run.complete > 0 && profile->run.exit_code == 0;
+    for (size_t i = (size_t)(prefill - study->phases) + 1; i < profile->phases.count; i++)
+        ended |= study->phases[i].process == prefill->process;
+    return ended ? prefill->time_s : NAN;
+}
+
 void ifp_study_phases(ifp_study *study)
 {
     const ifp_profile *profile = study->profile;
@@ -216,4 +228,5 @@ void ifp_study_phases(ifp_study *study)
     }
     label_phases(study);
     choose_phases(study);
+    study->first_token_s = time_to_first_token(study);
 }

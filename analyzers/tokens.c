@@ -60,7 +60,7 @@ static const ifp_table_plan passes_plan = {
 static const ifp_table_plan chart_plan = {
     "chart_passes",
     "Time per pass",
-    "A slow rise is attention over a growing context. Spikes are disturbances.",
+    "Attention over a growing context gives a slow rise; spikes suggest a disturbance.",
     IFP_VOCABULARY(columns),
     IFP_PICK("number", "time_s", "wait_s", "max_s"),
 };
@@ -178,7 +178,7 @@ static void add_chart(const ifp_study *study, ifp_layout *layout, const ifp_phas
         add_point(study, &draft, phase, group, step > 1);
     }
 
-    const char *noun = phase->passes == phase->tokens ? "token" : "pass";
+    const char *noun = ifp_phase_unit_of(phase).noun;
     ifp_table *table = &draft.table;
     table->title = ifp_build_text(builder, "Time per %s in %s", noun, phase->label);
     if (phase->passes == phase->tokens)
@@ -199,13 +199,19 @@ static void add_chart(const ifp_study *study, ifp_layout *layout, const ifp_phas
     ifp_layout_chart(layout, chart);
 }
 
-static void add_first_token(const ifp_phase_facts *prefill, ifp_layout *layout)
+static void add_first_token(const ifp_study *study, ifp_layout *layout)
 {
-    ifp_draft draft = ifp_draft_begin(layout->builder, &first_token_plan);
+    static const char why[] = "The run stopped before its prefill was seen to end.";
+    const ifp_phase_facts *prefill = study->prefill;
+    ifp_draft draft = ifp_draft_begin(study->builder, &first_token_plan);
     ifp_draft_row(&draft, 0);
-    ifp_put_number(&draft, "first_token_s", prefill->time_s);
-    ifp_put_number(&draft, "first_token_after_launch_s", prefill->row->start_s + prefill->time_s);
-    ifp_put_number(&draft, "prompt_tokens", prefill->tokens);
+    ifp_put_number_or(&draft, "first_token_s", study->first_token_s, why);
+    ifp_put_number_or(&draft, "first_token_after_launch_s",
+                      prefill->row->start_s + study->first_token_s, why);
+    ifp_put_number_or(&draft, "prompt_tokens", isnan(study->first_token_s) ? NAN : prefill->tokens,
+                      why);
+    if (prefill->label != prefill->name)
+        draft.table.note = ifp_build_text(study->builder, "For %s, the longest.", prefill->label);
     ifp_layout_table(layout, ifp_draft_finish(&draft));
 }
 
@@ -225,7 +231,7 @@ void ifp_add_tokens(const ifp_study *study, ifp_layout *layout)
     ifp_layout_table(layout, ifp_draft_finish(&latency));
     ifp_layout_export(layout, ifp_draft_finish(&passes));
     if (study->prefill)
-        add_first_token(study->prefill, layout);
+        add_first_token(study, layout);
     if (study->focus && study->focus->pass_rows.count > 1)
         add_chart(study, layout, study->focus);
 }

@@ -4,23 +4,20 @@
 
 #include <inferprof/checked.h>
 
-static double rate(const ifp_phase_facts *phase)
-{
-    return phase ? ifp_ratio(phase->tokens, phase->time_s) : NAN;
-}
-
 static const char *speed(const ifp_study *study)
 {
     ifp_builder *builder = study->builder;
-    const ifp_phase_facts *focus = study->focus, *prefill = study->prefill;
+    const ifp_phase_facts *focus = study->focus;
     const char *first_token = NULL;
-    if (rate(prefill) > 0)
-        first_token = ifp_build_text(builder, "first token took %s, for a %.0f-token prompt",
-                                     ifp_say_seconds(prefill->time_s).text, prefill->tokens);
-    if (!(rate(focus) > 0) || focus == prefill)
+    if (study->first_token_s > 0)
+        first_token =
+            ifp_build_text(builder, "first token took %s, for a %.0f-token prompt",
+                           ifp_say_seconds(study->first_token_s).text, study->prefill->tokens);
+    double rate = focus ? ifp_ratio(focus->tokens, focus->time_s) : NAN;
+    if (!(rate > 0))
         return first_token ? ifp_build_text(builder, "The %s.", first_token) : NULL;
     return ifp_build_text(builder, "The %s phase ran at %s tokens/s%s%s.", focus->label,
-                          ifp_say_number(rate(focus)).text, first_token ? "; the " : "",
+                          ifp_say_number(rate).text, first_token ? "; the " : "",
                           ifp_text_or(first_token, ""));
 }
 
@@ -56,14 +53,17 @@ static const char *waiting(const ifp_study *study)
     double imbalance = ifp_percent(waits.imbalance_s, total_s);
     double serial = ifp_percent(waits.serial_s, total_s);
     double barrier = ifp_percent(waits.barrier_s, total_s);
-    if (isnan(imbalance + serial + barrier))
+    double all = ifp_percent(phase->all.wait_s, total_s);
+    if (isnan(all))
         return NULL;
-    return ifp_build_text(
-        study->builder,
-        "Threads wait %s of %s: %s for a slower thread, %s in serial steps, %s in barriers.",
-        ifp_say_percent(ifp_percent(phase->all.wait_s, total_s)).text, phase->label,
-        ifp_say_percent(imbalance).text, ifp_say_percent(serial).text,
-        ifp_say_percent(barrier).text);
+    const char *lead = ifp_build_text(study->builder, "Threads wait %s of %s",
+                                      ifp_say_percent(all).text, phase->label);
+    if (isnan(imbalance + serial + barrier))
+        return ifp_build_text(study->builder, "%s.", lead);
+    return ifp_build_text(study->builder,
+                          "%s: %s for a slower thread, %s in serial steps, %s as barrier cost.",
+                          lead, ifp_say_percent(imbalance).text, ifp_say_percent(serial).text,
+                          ifp_say_percent(barrier).text);
 }
 
 static double global_metric(const ifp_analysis *analysis, const char *key)

@@ -1,11 +1,11 @@
 #include "sample_profiles.h"
 
+#include "builder.h"
 #include <inferprof/checked.h>
 #include <inferprof/random.h>
 #include <inferprof/topology.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define PROMPT_TOKENS 40
 #define KEPT_SPAN_PASSES 3
@@ -53,22 +53,13 @@ static void *must(void *pointer)
     return pointer;
 }
 
-/** `rows` is the address of a table's pointer to its rows. Room doubles at each power of two. */
-static void append(ifp_profile *profile, void *rows, size_t *count, const void *row, size_t bytes)
+void sample_append(ifp_profile *profile, void *rows, size_t *count, const void *row,
+                   size_t row_bytes)
 {
-    char *items;
-    memcpy(&items, rows, sizeof items);
-    if ((*count & (*count - 1)) == 0) {
-        char *grown = must(ifp_arena_alloc(&profile->memory, 2 * *count + 1, bytes));
-        items = *count > 0 ? memcpy(grown, items, *count * bytes) : grown;
-        memcpy(rows, &items, sizeof items);
-    }
-    memcpy(items + (*count)++ * bytes, row, bytes);
+    if (!ifp_build_append(&(ifp_builder){.arena = &profile->memory}, rows, count, row, row_bytes))
+        abort();
 }
 
-#define ADD(run, table, row)                                                                       \
-    append((run)->profile, &(run)->profile->table.rows, &(run)->profile->table.count, &(row),      \
-           sizeof(row))
 #define PRINT(run, ...) must(ifp_arena_printf(&(run)->profile->memory, __VA_ARGS__))
 
 static bool is_slow(const simulation *run, unsigned member)
@@ -91,14 +82,14 @@ static void record_step(simulation *run, ifp_span_row span, bool serial, unsigne
         run->pass.work_s += span.work_s / run->options.threads;
         run->pass.wait_s += span.wait_s / run->options.threads;
         if (span.pass < KEPT_SPAN_PASSES)
-            ADD(run, spans, span);
+            SAMPLE_ADD(run->profile, spans, span);
         else
             run->dropped_spans++;
 
         if (run->next_total == run->profile->kernels.count) {
             ifp_kernel_row first = {span.phase, span.thread, span.kernel, span.layer,
                                     .serial = serial};
-            ADD(run, kernels, first);
+            SAMPLE_ADD(run->profile, kernels, first);
         }
         ifp_kernel_row *total = (ifp_kernel_row *)&run->profile->kernels.rows[run->next_total++];
         total->calls++;
@@ -157,7 +148,7 @@ static void count_latency(simulation *run)
         }
     }
     ifp_latency_row bin = {run->phase.id, low_s, low_s * 1.01, 1};
-    ADD(run, latencies, bin);
+    SAMPLE_ADD(run->profile, latencies, bin);
 }
 
 /** Without passes, the phase loads the model. */
@@ -183,11 +174,11 @@ static void run_phase(simulation *run, const char *name, int64_t passes, int64_t
         run->pass.time_s = run->now_s - run->pass.start_s;
         if (run->options.probes_off)
             run->pass.work_s = run->pass.wait_s = NAN;
-        ADD(run, passes, run->pass);
+        SAMPLE_ADD(run->profile, passes, run->pass);
         count_latency(run);
     }
     run->phase.time_s = run->now_s - run->phase.start_s;
-    ADD(run, phases, run->phase);
+    SAMPLE_ADD(run->profile, phases, run->phase);
 }
 
 static int first_cpu_of_core(const simulation *run, size_t core)
@@ -216,15 +207,15 @@ static void add_thread(simulation *run, unsigned member, double cpu_s, const cha
     };
     thread.runqueue_s = cpu_s - thread.cpu_s;
     thread.max_same_cpu_s = (thread.end_s - thread.start_s) * (pinned ? 1 : 0.3);
-    ADD(run, threads, thread);
-    ADD(run, workers, worker);
+    SAMPLE_ADD(run->profile, threads, thread);
+    SAMPLE_ADD(run->profile, workers, worker);
 
     ifp_thread_cpu_row home = {thread.id, cpu, thread.cpu_s * (pinned ? 1 : 0.6)};
     ifp_thread_cpu_row away = {thread.id, first_cpu_of_core(run, member + 3) + 1,
                                thread.cpu_s - home.time_s};
-    ADD(run, thread_cpus, home);
+    SAMPLE_ADD(run->profile, thread_cpus, home);
     if (!pinned)
-        ADD(run, thread_cpus, away);
+        SAMPLE_ADD(run->profile, thread_cpus, away);
 }
 
 static void add_settings(simulation *run)
@@ -242,7 +233,7 @@ static void add_settings(simulation *run)
         {run->process, "environment", "OMP_PROC_BIND", "close"},
     };
     for (size_t i = 0; i < IFP_COUNT(settings); i++)
-        ADD(run, settings, settings[i]);
+        SAMPLE_ADD(run->profile, settings, settings[i]);
 }
 
 static void run_process(simulation *run, const char *xml)
@@ -282,10 +273,10 @@ static void run_process(simulation *run, const char *xml)
     ifp_omission_row omission = {run->process, "spans",
                                  (int64_t)profile->spans.count - earlier_spans, run->dropped_spans,
                                  "The first 3 passes of each phase."};
-    ADD(run, nodes, node);
-    ADD(run, processes, process);
+    SAMPLE_ADD(run->profile, nodes, node);
+    SAMPLE_ADD(run->profile, processes, process);
     if (omission.dropped > 0)
-        ADD(run, omissions, omission);
+        SAMPLE_ADD(run->profile, omissions, omission);
     add_settings(run);
     profile->run.wall_s = fmax(profile->run.wall_s, process.end_s);
 }

@@ -21,4 +21,12 @@ typedef struct {
  */
 ifp_profile *sample_profile(sample_options options);
 
+/** Adds a row to a table of a sample profile, or to an empty table. Aborts on failure. */
+#define SAMPLE_ADD(profile, table, row)                                                            \
+    sample_append(profile, &(profile)->table.rows, &(profile)->table.count, &(row),                \
+                  sizeof *(profile)->table.rows)
+
+void sample_append(ifp_profile *profile, void *rows, size_t *count, const void *row,
+                   size_t row_bytes);
+
 #endif
