@@ -64,13 +64,27 @@ static double magnitude(const ifp_cell *cell)
 static ifp_scale rows_scale(ifp_unit unit, const ifp_row *rows, size_t row_count, size_t column)
 {
     double largest = 0;
+    double smallest = INFINITY; /* of those that are not zero */
     bool whole = true;
     for (size_t row = 0; row < row_count; row++) {
         const ifp_cell *cell = &rows[row].cells[column];
-        largest = fmax(largest, magnitude(cell));
+        double size = magnitude(cell);
+        largest = fmax(largest, size);
+        smallest = size > 0 ? fmin(smallest, size) : smallest;
         whole = whole && cell->kind != IFP_CELL_PER_CPU && is_whole(unit, cell);
     }
-    return ifp_scale_for(unit, largest, whole);
+    ifp_scale scale = ifp_scale_for(unit, largest, whole);
+    if (unit != IFP_UNIT_SECONDS)
+        return scale;
+    /* Times span a wide range, so the smallest may earn the column up to two more digits. */
+    for (int extra = 0; extra < 2 && smallest / scale.factor < pow(10, 1 - scale.decimals);
+         extra++) {
+        if (scale.decimals < 3)
+            scale.decimals++;
+        else if (strcmp(scale.unit, "s") == 0)
+            scale = (ifp_scale){1e-3, 1, "ms"};
+    }
+    return scale;
 }
 
 ifp_scale ifp_column_scale(const ifp_table *table, size_t column)

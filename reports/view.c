@@ -25,12 +25,8 @@ static void fill_column(ifp_page *page, const ifp_view *view, ifp_view_column *s
     ifp_scale scale = ifp_column_scale(table, shown->index);
     bool record = table->shape == IFP_TABLE_RECORD;
     shown->title = ifp_column_title(page, column);
-    /* A rate's unit is too long to repeat in every row. */
-    if (!record && strchr(scale.unit, '/')) {
-        if (!strcasestr(shown->title, scale.unit))
-            shown->title = ifp_page_printf(page, "%s (%s)", shown->title, scale.unit);
+    if (strchr(scale.unit, '/') && strcasestr(shown->title, scale.unit))
         scale.unit = "";
-    }
     shown->numeric = column->unit != IFP_UNIT_TEXT;
     for (size_t row = 0; row < view->row_count; row++) {
         const ifp_cell *cell = &table->rows[row].cells[shown->index];
@@ -109,11 +105,8 @@ ifp_notes ifp_view_notes(ifp_page *page, const ifp_view *view)
         notes.lines[notes.count++] = "None.";
     if (view->table->shape != IFP_TABLE_RECORD) /* whose reasons stand beside their names */
         note_reasons(page, view, &notes);
-    unsigned flags = 0;
     for (size_t i = 0; i < view->column_count; i++)
-        flags |= view->columns[i].column->flags;
-    if (flags & IFP_COLUMN_MODELLED)
-        notes.lines[notes.count++] = IFP_MODELLED_NOTE;
+        notes.modelled |= (view->columns[i].column->flags & IFP_COLUMN_MODELLED) != 0;
     return notes;
 }
 

@@ -7,8 +7,8 @@
 /** All strings are printable. */
 typedef struct {
     const ifp_column *column;
-    size_t index;      /* among the table's columns */
-    const char *title; /* with the unit, where the cells leave it out */
+    size_t index; /* among the table's columns */
+    const char *title;
     bool numeric;
     ifp_shown *cells; /* [row_count] */
 } ifp_view_column;
@@ -29,11 +29,12 @@ enum {
 };
 
 typedef struct {
-    const char *lines[IFP_MOST_REASONS + 3];
+    const char *lines[IFP_MOST_REASONS + 2];
     size_t count;
+    bool modelled; /* IFP_MODELLED_NOTE applies */
 } ifp_notes;
 
-/** What goes under the table: its own note, why cells are unknown, and what the marks mean. */
+/** What goes under the table: its own note, and why cells are unknown. */
 ifp_notes ifp_view_notes(ifp_page *page, const ifp_view *view);
 
 /** The depth of a row, which is 0 outside trees and small enough to indent by. */

@@ -14,7 +14,7 @@ static bool is_cpu(ifp_page *page, const ifp_table *machine, size_t row)
     return strcmp(ifp_cell_label(page, machine, row, "kind"), "cpu") == 0;
 }
 
-static void put_cpu(ifp_page *page, const ifp_table *machine, size_t row)
+static void put_cpu(ifp_page *page, const ifp_table *machine, size_t row, bool dense)
 {
     const char *label = ifp_cell_label(page, machine, row, "label");
     const char *threads = ifp_cell_label(page, machine, row, "threads");
@@ -26,30 +26,31 @@ static void put_cpu(ifp_page *page, const ifp_table *machine, size_t row)
     bool unknown = busy && busy->kind == IFP_CELL_UNKNOWN;
 
     ifp_html(page, "<div class=\"cpu$$\" title=\"$", barred ? " barred" : "",
-             busy_pct > 55 ? " hot" : "", label);
+             busy_pct > 65 ? " hot" : "", label);
     ifp_html_optional(page, ". Busy: $", use);
     ifp_html_optional(page, ": $", unknown ? busy->text : NULL);
     ifp_html_optional(page, ". Threads: $", threads);
     ifp_html_optional(page, ". $", barred ? "Not allowed for this run" : NULL);
     ifp_text_printf(&page->out, "\" style=\"--busy:%.2f\">", fmin(fmax(busy_pct, 0), 100) / 100);
-    ifp_html(page, "<b>$</b><em>$</em><span>$</span></div>", label,
+    const char *number = strrchr(label, ' ');
+    ifp_html(page, "<b>$</b><em>$</em><span>$</span></div>", dense && number ? number + 1 : label,
              unknown ? IFP_UNKNOWN_MARK : use, threads);
 }
 
 /* Draws the rows from *next up to `end` that are at least `depth` deep. */
 static void put_parts(ifp_page *page, const ifp_table *machine, size_t *next, size_t end,
-                      unsigned depth)
+                      unsigned depth, bool dense)
 {
     while (*next < end && machine->rows[*next].depth >= depth) {
         size_t row = (*next)++;
         if (is_cpu(page, machine, row)) {
-            put_cpu(page, machine, row);
+            put_cpu(page, machine, row, dense);
             continue;
         }
         ifp_html(page, "<div class=\"part\" data-kind=\"$\"><p>$</p><div>",
                  ifp_cell_label(page, machine, row, "kind"),
                  ifp_cell_label(page, machine, row, "label"));
-        put_parts(page, machine, next, end, machine->rows[row].depth + 1);
+        put_parts(page, machine, next, end, machine->rows[row].depth + 1, dense);
         ifp_html(page, "</div></div>\n");
     }
 }
@@ -62,11 +63,15 @@ void ifp_html_machine(ifp_page *page, const ifp_table *machine)
         cpus += is_cpu(page, machine, end);
     ifp_html_card(page, "wide", machine->title, machine->help);
     if (cpus > 0) {
-        ifp_html(page, "<ul class=\"legend\"><li>Idle<i class=\"ramp\"></i>busy for the whole run"
+        bool dense = cpus > MOST_ROOMY_CPUS;
+        ifp_html(page, "<ul class=\"legend\"><li class=\"axis\">$</li>",
+                 dense ? "A tile is a CPU, with its number and threads; a stack of tiles is a core."
+                       : "");
+        ifp_html(page, "<li>Idle<i class=\"ramp\"></i>busy for the whole run"
                        "</li><li><i class=\"barred\"></i>Not allowed</li></ul>\n");
-        ifp_html(page, "<div class=\"machine $\">", cpus > MOST_ROOMY_CPUS ? "dense" : "roomy");
+        ifp_html(page, "<div class=\"machine $\">", dense ? "dense" : "roomy");
         size_t next = 0;
-        put_parts(page, machine, &next, end, 0);
+        put_parts(page, machine, &next, end, 0, dense);
         ifp_html(page, "</div>");
     }
     if (end < machine->row_count)

@@ -29,6 +29,20 @@ function showOpenRows(top) {
     });
 }
 
+// A long tree starts with as many levels open as make about this many rows.
+const ROWS_AT_FIRST = 150;
+
+function foldDeepLevels(top) {
+    let level = top.children;
+    for (let shown = level.length; level.length > 0; ) {
+        const next = level.flatMap((node) => node.children);
+        shown += next.length;
+        if (shown > ROWS_AT_FIRST) for (const node of level) node.open = false;
+        level = next;
+    }
+    showOpenRows(top);
+}
+
 function addFolds(top) {
     walk(top, (node) => {
         if (node.children.length === 0) return;
@@ -36,14 +50,13 @@ function addFolds(top) {
         const fold = document.createElement("button");
         fold.className = "fold";
         fold.setAttribute("aria-label", "Rows under " + cell.textContent);
-        fold.setAttribute("aria-expanded", "true");
+        fold.setAttribute("aria-expanded", String(node.open));
         fold.addEventListener("click", () => {
             node.open = !node.open;
             fold.setAttribute("aria-expanded", String(node.open));
             showOpenRows(top);
         });
         cell.prepend(fold);
-        node.row.classList.add("parent");
     });
 }
 
@@ -141,7 +154,7 @@ function followSections() {
     const links = [...document.querySelectorAll("nav a")];
     const mark = () => {
         const top = (link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top;
-        const current = links.filter((link) => top(link) < innerHeight / 3).pop() ?? links[0];
+        const current = links.filter((link) => top(link) < 200).pop() ?? links[0];
         for (const link of links) link.classList.toggle("current", link === current);
     };
     addEventListener("scroll", mark, { passive: true });
@@ -151,6 +164,7 @@ function followSections() {
 addThemeSwitch();
 for (const table of document.querySelectorAll("table")) {
     const forest = readForest(table.tBodies[0]);
+    foldDeepLevels(forest);
     addFolds(forest);
     addSorting(table, forest);
 }

@@ -4,7 +4,8 @@
 
 /* A browser lays out this many rows at once; JSON and CSV have them all. */
 enum {
-    MOST_ROWS = 2000
+    MOST_ROWS = 2000,
+    MOST_UNSCROLLED_ROWS = 32,
 };
 
 static const char *class_of(const ifp_view_column *column)
@@ -33,8 +34,9 @@ static void put_cell(ifp_page *page, const ifp_view *view, size_t row, size_t in
 static void put_rows(ifp_page *page, const ifp_view *view)
 {
     bool tree = view->table->shape == IFP_TABLE_TREE;
-    ifp_html(page, "<div class=\"scroll\"><table class=\"$\" aria-label=\"$\"><thead><tr>",
-             tree ? "tree" : "rows", view->table->title);
+    ifp_html(page, "<div class=\"scroll$\"><table class=\"$\" aria-label=\"$\"><thead><tr>",
+             view->row_count > MOST_UNSCROLLED_ROWS ? " tall" : "", tree ? "tree" : "rows",
+             view->table->title);
     for (size_t i = 0; i < view->column_count; i++) {
         ifp_html(page, "<th scope=\"col\" class=\"$\">", class_of(&view->columns[i]));
         ifp_html_term(page, view->columns[i].title, view->columns[i].column);
@@ -79,8 +81,12 @@ void ifp_html_table(ifp_page *page, const ifp_table *table)
         ifp_text_printf(&page->out,
                         "<p class=\"note\">The first %zu of %zu rows. The text report has all.</p>",
                         view.row_count, table->row_count);
+    else if (view.row_count > MOST_UNSCROLLED_ROWS)
+        ifp_text_printf(&page->out, "<p class=\"note\">%zu rows in all.</p>", view.row_count);
     ifp_notes notes = ifp_view_notes(page, &view);
     for (size_t i = 0; i < notes.count; i++)
         ifp_html(page, "<p class=\"note\">$</p>", notes.lines[i]);
+    if (notes.modelled)
+        ifp_html(page, "<p class=\"note\">" IFP_MODELLED_NOTE "</p>");
     ifp_html(page, "</article>\n");
 }

@@ -55,7 +55,7 @@ static bool take(const char **at, const char *prefix)
 /* `at` follows "rgb(". Returns what follows the colour. */
 static const char *put_colour(ifp_text *out, const char *at)
 {
-    static const char *const inks[] = {"muted", "axis", "grid"};
+    static const char *const inks[] = {"muted", "axis", "grid", "waiting"};
     unsigned long colour = 0;
     for (int i = 0; i < 3; i++) {
         char *end;
@@ -131,6 +131,7 @@ ifp_plot ifp_plot_text(ifp_page *page, const ifp_chart *chart)
         return script.plot;
     ifp_text picture = {0};
     for (size_t length; *output; output += length + (output[length] == '\n')) {
+        output += *output == '\f';
         length = strcspn(output, "\n");
         size_t used = length;
         while (used > 0 && output[used - 1] == ' ')

@@ -20,7 +20,8 @@ typedef struct {
     const char *y_title;
     const char *series[IFP_MOST_SERIES];
     size_t series_count;
-    bool wide; /* drawn for the full width of the page rather than half */
+    bool has_waits; /* in the colour --waiting */
+    bool wide;      /* drawn for the full width of the page rather than half */
 } ifp_plot;
 
 /** An <svg> element whose ids no other plot of the page has. `wide` asks for the full width. */

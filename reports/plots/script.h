@@ -9,6 +9,7 @@ enum {
     IFP_INK_TEXT = 0x010100,
     IFP_INK_AXIS,
     IFP_INK_GRID,
+    IFP_INK_WAITING,
     IFP_INK_SERIES = 0x010200
 };
 
@@ -25,5 +26,39 @@ typedef struct {
 
 /** Fills `commands`, which the caller releases. False if there is nothing to draw. */
 bool ifp_script_write(ifp_script *script);
+
+/* The same, for each kind of chart. */
+bool ifp_script_lines(ifp_script *script);
+bool ifp_script_bars(ifp_script *script);
+bool ifp_script_timeline(ifp_script *script);
+
+/* What the kinds share. */
+
+/** NAN where the chart's table has no number. */
+double ifp_script_value(const ifp_script *script, size_t row, const char *key);
+/** NULL if `key` is NULL or names no column. */
+const ifp_column *ifp_script_column(const ifp_script *script, const char *key);
+/** Makes each of the chart's y columns a series. */
+void ifp_script_name_series(ifp_script *script);
+
+typedef struct {
+    double low;
+    double high;
+    double factor; /* base units in one unit of the axis */
+} ifp_axis;
+
+void ifp_axis_include(ifp_axis *range, double value);
+/** Rescales the axis to a sensible unit. Returns `title`, or else the column's, with that unit. */
+const char *ifp_axis_finish(ifp_script *script, ifp_axis *range, const ifp_column *column,
+                            const char *title);
+
+size_t ifp_script_width_px(const ifp_script *script);
+/** `grid` is "xtics" or "ytics". */
+void ifp_script_begin_svg(ifp_script *script, size_t height_px, const char *grid);
+/** Puts the labels at 0, 1, 2... on the axis 'x' or 'y', or as many of them as `room_px` holds. */
+void ifp_script_label_axis(ifp_script *script, char name, size_t room_px);
+/** A line of $data: a box from `from` to `to` in value, at `place` on the axis of labels. */
+void ifp_script_box(ifp_script *script, double from, double to, size_t place, size_t ink);
+void ifp_script_plot_boxes(ifp_script *script, bool upright, double thickness);
 
 #endif

@@ -7,21 +7,28 @@ enum {
     SCREEN_LINES = 30,
     SENTENCE_LINES = 3,
     FINDING_LINES = 2,
-    MOST_ROWS = 12
+    MOST_ROWS = 12,
+    FEWEST_ROWS = 2
 };
 
 static void put_tables(ifp_page *page, size_t table_count, size_t most_rows)
 {
+    const ifp_analysis *analysis = page->analysis;
+    bool modelled = false;
+    for (size_t i = 0; i < analysis->figure_count; i++)
+        modelled |= (analysis->figures[i].column.flags & IFP_COLUMN_MODELLED) != 0;
     for (size_t i = 0; i < table_count; i++) {
-        const ifp_table *table = page->analysis->brief[i];
+        const ifp_table *table = analysis->brief[i];
         if (table->row_count == 0)
             continue;
         ifp_print_newline(page);
         if (ifp_is_findings(table)) /* each takes several lines */
             ifp_print_findings(page, table, ifp_div_up(most_rows, 2), FINDING_LINES);
         else
-            ifp_print_brief_table(page, table, most_rows);
+            modelled |= ifp_print_brief_table(page, table, most_rows);
     }
+    if (modelled)
+        ifp_print_paragraph(page, IFP_STYLE_FAINT, "", IFP_MODELLED_NOTE, 1);
 }
 
 void ifp_write_summary(ifp_page *page)
@@ -30,11 +37,12 @@ void ifp_write_summary(ifp_page *page)
     /* The tables get the rest of the screen: they lose rows first, and then the last one goes. */
     size_t start = page->out.length;
     for (size_t tables = page->analysis->brief_count; tables > 0; tables--) {
-        for (size_t rows = MOST_ROWS; rows >= 2; rows--) {
+        for (size_t rows = MOST_ROWS; rows >= FEWEST_ROWS; rows--) {
             put_tables(page, tables, rows);
             if (ifp_lines_since(page, 0) <= SCREEN_LINES)
                 return;
             page->out.length = start;
         }
     }
+    put_tables(page, 0, 0);
 }

@@ -42,20 +42,26 @@ static size_t longest_word(ifp_page *page, const char *text)
     return longest;
 }
 
+/* The least width, from `width` up, at which a column's title takes at most `height` lines. */
+static size_t header_width(const grid *table, size_t index, size_t width, size_t height)
+{
+    const char *title = table->view.columns[index].title;
+    while (width < half_page(table->page) && ifp_wrap(table->page, title, width).count > height)
+        width++;
+    return width;
+}
+
 static size_t natural_width(grid *table, size_t index)
 {
     ifp_page *page = table->page;
     ifp_view_column *column = &table->view.columns[index];
-    size_t widest_header = half_page(page);
-    column->title = ifp_shorten(page, column->title, (TALLEST_HEADER - 1) * widest_header);
-    size_t width = ifp_min_size(longest_word(page, column->title), widest_header);
+    column->title = ifp_shorten(page, column->title, (TALLEST_HEADER - 1) * half_page(page));
+    size_t width = ifp_min_size(longest_word(page, column->title), half_page(page));
     for (size_t row = 0; row < table->view.row_count; row++) {
         size_t own = ifp_display_width(ifp_shown_text(page, column->cells[row]));
         width = ifp_max_size(width, indent_of(table, row, index) + own);
     }
-    while (width < widest_header && ifp_wrap(page, column->title, width).count > TALLEST_HEADER)
-        width++;
-    return width;
+    return header_width(table, index, width, TALLEST_HEADER);
 }
 
 /* Of the first column and the columns [first, end). */
@@ -84,18 +90,17 @@ static void narrow_to_fit(grid *table)
     }
 }
 
-/* Spends spare room on headers of one line. */
+/* Spends spare room on a lower header. */
 static void widen_headers(grid *table)
 {
     size_t count = table->view.column_count;
-    size_t total = panel_width(table, 1, count);
-    for (size_t i = 0; i < count; i++) {
-        size_t title = ifp_display_width(table->view.columns[i].title);
-        total += title - ifp_min_size(title, table->widths[i]);
+    for (size_t height = TALLEST_HEADER - 1; height > 0; height--) {
+        size_t total = GAP * (count - 1);
+        for (size_t i = 0; i < count; i++)
+            total += header_width(table, i, table->widths[i], height);
+        for (size_t i = 0; total <= table->page->columns && i < count; i++)
+            table->widths[i] = header_width(table, i, table->widths[i], height);
     }
-    for (size_t i = 0; total <= table->page->columns && i < count; i++)
-        table->widths[i] =
-            ifp_max_size(table->widths[i], ifp_display_width(table->view.columns[i].title));
 }
 
 static bool measure(grid *table)
@@ -207,11 +212,15 @@ void ifp_print_full_table(ifp_page *page, const ifp_table *source)
     ifp_notes notes = ifp_view_notes(page, &table.view);
     for (size_t i = 0; i < notes.count; i++)
         ifp_print_paragraph(page, IFP_STYLE_FAINT, "", notes.lines[i], SIZE_MAX);
+    if (notes.modelled)
+        ifp_print_paragraph(page, IFP_STYLE_FAINT, "", IFP_MODELLED_NOTE, 1);
 }
 
-void ifp_print_brief_table(ifp_page *page, const ifp_table *source, size_t most_rows)
+bool ifp_print_brief_table(ifp_page *page, const ifp_table *source, size_t most_rows)
 {
     unsigned hidden = IFP_COLUMN_DATA_ONLY | IFP_COLUMN_DETAIL;
+    /* To say that one row is left out would take as much room as to show it. */
+    most_rows += source->row_count == most_rows + 1;
     grid table = {page, ifp_view_make(page, source, hidden, most_rows), .brief = true};
     const char *title = ifp_printable(page, source->title);
     size_t left_out = source->row_count - table.view.row_count;
@@ -224,7 +233,7 @@ void ifp_print_brief_table(ifp_page *page, const ifp_table *source, size_t most_
         table.view.columns[0].title = title;
         table.view.columns[0].numeric = false;
         if (!measure(&table))
-            return;
+            return false;
         table.view.column_count = panel_end(&table, 1);
         put_panel(&table, 1, table.view.column_count);
     }
@@ -233,7 +242,8 @@ void ifp_print_brief_table(ifp_page *page, const ifp_table *source, size_t most_
     if (left_out > 0)
         ifp_text_printf(&footer, "… and %zu more. ", left_out);
     ifp_notes notes = ifp_view_notes(page, &table.view);
-    for (size_t i = notes.count; i-- > 0;) /* the shortest and most needed are last */
+    for (size_t i = 0; i < notes.count; i++)
         ifp_text_printf(&footer, "%s ", notes.lines[i]);
     ifp_print_paragraph(page, IFP_STYLE_FAINT, "", ifp_page_keep(page, &footer), 1);
+    return notes.modelled;
 }

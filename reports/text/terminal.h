@@ -37,8 +37,11 @@ size_t ifp_lines_since(const ifp_page *page, size_t offset);
 
 /** Columns that do not fit beside the others continue below them. */
 void ifp_print_full_table(ifp_page *page, const ifp_table *table);
-/** A line a row, the first column headed by the table's title; what does not fit is left out. */
-void ifp_print_brief_table(ifp_page *page, const ifp_table *table, size_t most_rows);
+/**
+ * A line a row, the first column headed by the table's title; what does not fit is left out.
+ * Returns whether a column is marked as modelled, which the caller explains.
+ */
+bool ifp_print_brief_table(ifp_page *page, const ifp_table *table, size_t most_rows);
 
 /* overview.c */
 

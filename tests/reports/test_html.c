@@ -43,8 +43,8 @@ static void tables_carry_help_values_and_depth(void **state)
     (void)state;
     const char *html = render(&known_analysis, IFP_REPORT_HTML);
     assert_contains(html, "tabindex=\"0\" title=\"Bytes by time. ~ Modelled, not measured.\">"
-                          "Traffic~ (GB/s)<");
-    assert_contains(html, "data-v=\"2e-06\">&lt;0.1<small>ms</small>");
+                          "Traffic~<");
+    assert_contains(html, "data-v=\"2e-06\">0.002<small>ms</small>");
     assert_contains(html, "data-v=\"80\"><i style=\"--fill:80.0%\"></i>80.0<small>%</small>");
     assert_contains(html, "title=\"Unavailable: no sizes\">n/a<");
     assert_contains(html, "<tr style=\"--depth:2\"><td class=\"text\"><div>thread<");

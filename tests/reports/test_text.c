@@ -15,11 +15,12 @@ static void the_summary_is_as_known(void **state)
                         "critical  Two share CPU 0. [shared-cpu]\n"
                         "     fix: Pin them.\n"
                         "\n"
-                        "Kernels      Time  Share  Traffic~ (GB/s)\n"
-                        "ffn      250.0 ms  80.0%             41.3\n"
-                        "注意      62.5 ms  20.0%              n/a\n"
-                        "embed     <0.1 ms   0.0%\n"
-                        "~ Modelled, not measured. Traffic~ (GB/s) unavailable (n/a): no sizes\n");
+                        "Kernels        Time  Share   Traffic~\n"
+                        "ffn      250.000 ms  80.0%  41.3 GB/s\n"
+                        "注意      62.500 ms  20.0%        n/a\n"
+                        "embed      0.002 ms   0.0%\n"
+                        "Traffic~ unavailable (n/a): no sizes\n"
+                        "~ Modelled, not measured.\n");
 }
 
 static void trees_and_records_are_as_known(void **state)
@@ -76,6 +77,16 @@ static void numbers_get_a_sensible_unit(void **state)
     }
 }
 
+static void a_column_of_times_has_one_unit(void **state)
+{
+    (void)state;
+    const ifp_column columns[] = {{"v", "V", IFP_UNIT_SECONDS, 0, ""}};
+    const ifp_row rows[] = {ROW(0, REAL(2.1563)), ROW(0, REAL(4e-4)), ROW(0, REAL(1e-9))};
+    ifp_table table = {"t", "T", "", IFP_TABLE_ROWS, CONTENT(columns, rows)};
+    assert_contains(render_table(&table, IFP_REPORT_TEXT, 0),
+                    "\n2,156.30 ms\n    0.40 ms\n   <0.01 ms\n");
+}
+
 static void a_wide_table_wraps_its_headers_and_continues_below(void **state)
 {
     (void)state;
@@ -109,7 +120,7 @@ static void the_full_text_has_everything_once(void **state)
     (void)state;
     const char *text = render(&known_analysis, IFP_REPORT_TEXT);
     assert_contains(text, "Spin    unavailable      no probes\n");
-    assert_contains(text, "ffn     12,000  250.0 ms");
+    assert_contains(text, "ffn     12,000  250.000 ms");
     assert_contains(text, "\nWork\n──");
     assert_int_equal(count_of(text, "Two share CPU 0."), 1);
     assert_null(strstr(text, "Trouble"));
@@ -132,7 +143,7 @@ static void the_summary_stays_one_screen(void **state)
     analysis.brief = (const ifp_table *const[]){&table, &table, &table};
     analysis.brief_count = 3;
     const char *text = render(&analysis, IFP_REPORT_SUMMARY);
-    assert_int_equal(count_of(text, "\n"), 29);
+    assert_int_equal(count_of(text, "\n"), 30);
     assert_int_equal(count_of(text, "… and 12283 more."), 3);
 }
 
@@ -171,6 +182,7 @@ int main(void)
         cmocka_unit_test(the_summary_is_as_known),
         cmocka_unit_test(trees_and_records_are_as_known),
         cmocka_unit_test(numbers_get_a_sensible_unit),
+        cmocka_unit_test(a_column_of_times_has_one_unit),
         cmocka_unit_test(a_wide_table_wraps_its_headers_and_continues_below),
         cmocka_unit_test(the_full_text_has_everything_once),
         cmocka_unit_test(the_summary_stays_one_screen),

@@ -1,0 +1,70 @@
+#include "plots/script.h"
+
+#include <inferprof/checked.h>
+#include <math.h>
+
+enum {
+    HEIGHT_PX = 250
+};
+
+static void put_lines_plot(ifp_script *script)
+{
+    for (size_t i = 0; i < script->plot.series_count; i++) {
+        ifp_text_printf(&script->commands, "%s $data using 1:%zu with ", i ? "," : "plot", i + 2);
+        if (script->for_terminal)
+            ifp_text_printf(&script->commands, "points pointtype '%c'", IFP_SERIES_MARKS[i]);
+        else
+            ifp_text_printf(&script->commands, "%s linewidth 1.5 linecolor rgb %zu",
+                            script->row_count > 64 ? "lines" : "linespoints pt 7 ps 0.5",
+                            IFP_INK_SERIES + i);
+    }
+    ifp_text_putc(&script->commands, '\n');
+}
+
+bool ifp_script_lines(ifp_script *script)
+{
+    const ifp_chart *chart = script->chart;
+    ifp_plot *plot = &script->plot;
+    ifp_text *out = &script->commands;
+    ifp_script_name_series(script);
+    ifp_axis x = {NAN, NAN, 1};
+    ifp_axis y = {NAN, NAN, 1};
+    for (size_t row = 0; row < script->row_count; row++) {
+        ifp_axis_include(&x, ifp_script_value(script, row, chart->x));
+        for (size_t i = 0; i < plot->series_count; i++)
+            ifp_axis_include(&y, ifp_script_value(script, row, chart->y[i]));
+    }
+    if (isnan(x.low) || isnan(y.low))
+        return false;
+    ifp_axis_include(&y, 0);
+    const ifp_column *x_column = ifp_script_column(script, chart->x);
+    plot->x_title = ifp_axis_finish(script, &x, x_column, NULL);
+    plot->y_title =
+        ifp_axis_finish(script, &y, ifp_script_column(script, chart->y[0]), chart->y_title);
+
+    if (script->for_terminal)
+        ifp_text_printf(out,
+                        "set terminal dumb nofeed noenhanced size %zu,16\nunset key\n"
+                        "set border 3 back\nset tics nomirror scale 0\n",
+                        ifp_min_size(script->page->columns, 120));
+    else
+        ifp_script_begin_svg(script, HEIGHT_PX, "ytics");
+    if ((x_column->unit == IFP_UNIT_ID || x_column->unit == IFP_UNIT_COUNT) && x.high - x.low < 8)
+        ifp_text_puts(out, "set xtics 1\n");
+    /* Four or five steps of 1, 2 or 5: gnuplot's own choice is too dense for a low plot. */
+    double step = pow(10, floor(log10((y.high - y.low) / 5)));
+    double steps = (y.high - y.low) / step;
+    step *= steps > 25 ? 10 : steps > 10 ? 5 : steps > 5 ? 2 : 1;
+    ifp_text_printf(out, "set xrange [%.12g:%.12g]\nset yrange [%g:%g]\nset ytics %g\n", x.low,
+                    x.high, floor(y.low / step) * step, ceil(y.high / step) * step, step);
+    ifp_text_puts(out, "$data << END\n");
+    for (size_t row = 0; row < script->row_count; row++) {
+        ifp_text_printf(out, "%.12g", ifp_script_value(script, row, chart->x) / x.factor);
+        for (size_t i = 0; i < plot->series_count; i++)
+            ifp_text_printf(out, " %g", ifp_script_value(script, row, chart->y[i]) / y.factor);
+        ifp_text_putc(out, '\n');
+    }
+    ifp_text_puts(out, "END\n");
+    put_lines_plot(script);
+    return true;
+}
