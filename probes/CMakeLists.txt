@@ -4,3 +4,5 @@ ifp_add_layer(probes
         spans/receiver.c spans/source.c spans/source_kernels.c spans/source_phases.c
     USES ifp_base
     PRIVATE_USES ifp_profile)
+
+add_subdirectory(collector)

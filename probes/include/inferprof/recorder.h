@@ -23,8 +23,12 @@ typedef struct {
 
 /**
  * Returns when the program has ended. A program that fails is not an error of this call. The
- * program inherits our streams, affinity mask and signal dispositions. Meanwhile SIGINT, SIGTERM
- * and SIGHUP reach the program once, and do not end the caller.
+ * program inherits our streams, affinity mask and signal dispositions. Meanwhile SIGINT, SIGTERM,
+ * SIGHUP, SIGQUIT, SIGUSR1 and SIGUSR2 reach the program once, and do not end the caller, whose
+ * other threads, if it has any, must block these and SIGCHLD.
+ *
+ * A profile path that cannot be written is refused before the program starts. If writing fails
+ * later, the program runs to its end, the file keeps its last commit, and then this call fails.
  */
 IFP_API ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out,
                               ifp_error *err);

@@ -1,0 +1,115 @@
+#include "child.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define EXIT_NOT_STARTED 127
+
+/* False if the other end has closed. */
+static bool receive(int fd, int *message)
+{
+    ssize_t length;
+    while ((length = recv(fd, message, sizeof *message, 0)) < 0 && errno == EINTR)
+        continue;
+    return length == sizeof *message;
+}
+
+static void tell(int fd, int message)
+{
+    send(fd, &message, sizeof message, MSG_NOSIGNAL);
+}
+
+/* Ours, with `variable` in place of any of its name. The caller frees the array. */
+static const char **environment_with(const char *variable)
+{
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    const char **variables = calloc(count + 2, sizeof *variables);
+    if (!variables)
+        return NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(environ[i], variable, strcspn(variable, "=") + 1) != 0)
+            variables[kept++] = environ[i];
+    variables[kept] = variable;
+    return variables;
+}
+
+static _Noreturn void wait_and_exec(int fd, const char *const *argv, const char *const *variables,
+                                    const ifp_signals *signals)
+{
+    int go;
+    tell(fd, 0);
+    if (receive(fd, &go)) {
+        ifp_signals_restore(signals);
+        execvpe(argv[0], (char *const *)argv, (char *const *)variables);
+        tell(fd, errno);
+    }
+    _exit(EXIT_NOT_STARTED);
+}
+
+ifp_status ifp_child_hold(const char *const *argv, const char *variable, const ifp_signals *signals,
+                          ifp_child *out, ifp_error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return ifp_fail_errno(err, IFP_ERR_SYSTEM, "%s: cannot start", argv[0]);
+    const char **variables = environment_with(variable);
+    int pid = variables ? fork() : -1;
+    if (pid == 0) {
+        close(ends[0]);
+        wait_and_exec(ends[1], argv, variables, signals);
+    }
+    ifp_status status =
+        pid < 0 ? ifp_fail_errno(err, IFP_ERR_SYSTEM, "%s: cannot start", argv[0]) : IFP_OK;
+    free(variables);
+    close(ends[1]);
+    if (status != IFP_OK) {
+        close(ends[0]);
+        return status;
+    }
+    int ready;
+    receive(ends[0], &ready);
+    *out = (ifp_child){.pid = pid, .fd = ends[0], .program = argv[0]};
+    return IFP_OK;
+}
+
+ifp_status ifp_child_release(ifp_child *child, ifp_error *err)
+{
+    tell(child->fd, 0);
+    int cause;
+    bool failed = receive(child->fd, &cause); /* a successful exec closes the socket */
+    close(child->fd);
+    if (!failed)
+        return IFP_OK;
+    bool searched = cause == ENOENT && !strchr(child->program, '/');
+    return ifp_fail(err, IFP_ERR_NOT_FOUND, "%s: cannot start: %s", child->program,
+                    searched ? "no such program in PATH" : strerror(cause));
+}
+
+void ifp_child_cancel(ifp_child *child)
+{
+    close(child->fd);
+}
+
+bool ifp_child_has_ended(const ifp_child *child)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           info.si_pid != 0;
+}
+
+ifp_record_result ifp_child_reap(const ifp_child *child)
+{
+    int status = 0;
+    while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (WIFSIGNALED(status))
+        return (ifp_record_result){.exit_code = 128 + WTERMSIG(status), .signal = WTERMSIG(status)};
+    return (ifp_record_result){.exit_code = WEXITSTATUS(status)};
+}

@@ -1,0 +1,164 @@
+#include "polling.h"
+
+#include "discover.h"
+#include "environment.h"
+
+#include <inferprof/clock.h>
+#include <string.h>
+
+/* Less what the thread had before the run. */
+static int64_t during_run(int64_t total, int64_t before)
+{
+    return total < 0 ? IFP_UNKNOWN : total - (before > 0 && before <= total ? before : 0);
+}
+
+static ifp_task_totals read_totals(ifp_thread *thread, bool with_counts)
+{
+    ifp_task_totals now = ifp_task_read_totals(&thread->files, with_counts);
+    return (ifp_task_totals){
+        .cpu_ns = during_run(now.cpu_ns, thread->before.cpu_ns),
+        .runqueue_ns = during_run(now.runqueue_ns, thread->before.runqueue_ns),
+        .migrations = during_run(now.migrations, thread->before.migrations),
+        .preemptions = during_run(now.preemptions, thread->before.preemptions),
+    };
+}
+
+/* The mask is taken to have held since the poll before. False if the thread is gone. */
+static bool poll_mask(ifp_tasks *tasks, ifp_thread *thread, uint64_t now_ns, ifp_text *list)
+{
+    ifp_cpuset mask;
+    if (ifp_cpuset_of_thread(thread->tid, &mask, NULL) != IFP_OK)
+        return false;
+    ifp_text_clear(list);
+    ifp_cpuset_format(&mask, list);
+    tasks->out_of_memory |= list->failed;
+    ifp_thread_add_mask(tasks, thread, ifp_text_string(list),
+                        ifp_gain(ifp_later(thread->polled_ns, thread->start_ns), now_ns));
+    return true;
+}
+
+static void raise_to(int64_t *count, int64_t at_least)
+{
+    if (at_least > *count)
+        *count = at_least;
+}
+
+static void make_up_for_losses(ifp_thread *thread, const ifp_task_totals *totals)
+{
+    if (totals->cpu_ns > 0)
+        thread->cpu_ns = ifp_later(thread->cpu_ns, (uint64_t)totals->cpu_ns);
+    raise_to(&thread->migrations, totals->migrations);
+    raise_to(&thread->preemptions, totals->preemptions);
+    ifp_task_stat stat;
+    if (!thread->name[0] && ifp_task_read_stat(&thread->files, &stat))
+        ifp_thread_rename(thread, stat.name);
+}
+
+static void poll_traced(ifp_tasks *tasks, ifp_thread *thread, bool records_were_lost,
+                        ifp_text *list)
+{
+    uint64_t now_ns = ifp_now_ns();
+    if (!poll_mask(tasks, thread, now_ns, list)) {
+        /* The first time, the record of its end may still be on its way. */
+        if (records_were_lost && thread->was_missed)
+            ifp_thread_end(thread);
+        thread->was_missed = true;
+        return;
+    }
+    ifp_task_totals totals = read_totals(thread, records_were_lost);
+    if (totals.runqueue_ns >= 0) {
+        thread->runqueue_ns = totals.runqueue_ns;
+        thread->runqueue_read_ns = ifp_now_ns();
+    }
+    if (records_were_lost)
+        make_up_for_losses(thread, &totals);
+    thread->polled_ns = now_ns;
+    if (!thread->ended)
+        ifp_thread_see(thread, now_ns);
+}
+
+void ifp_poll_beside_perf(ifp_tasks *tasks, bool records_were_lost)
+{
+    ifp_text list = {0};
+    for (size_t i = 0; i < tasks->active_count; i++) {
+        ifp_thread *thread = tasks->active[i];
+        /* The program stays a zombie until we reap it, so its first thread can be read to the end.
+         */
+        if (thread->ended && thread != ifp_tasks_thread(tasks, tasks->processes[0]->pid))
+            continue;
+        poll_traced(tasks, thread, records_were_lost, &list);
+        if (!thread->ended && thread->process->launch_is_stale)
+            ifp_process_read_launch(thread->process, thread->tid);
+    }
+    ifp_text_release(&list);
+}
+
+/* A stay counts only between two polls that saw no move. */
+static void follow_cpu(ifp_thread *thread, int cpu, int64_t migrations, uint64_t now_ns)
+{
+    if (migrations > thread->migrations || (thread->cpu >= 0 && thread->cpu != cpu)) {
+        thread->longest_stay_ns =
+            ifp_later(thread->longest_stay_ns, thread->seen_ns - thread->arrival_ns);
+        thread->arrival_ns = now_ns;
+    }
+    thread->cpu = cpu;
+    /* However the moves fell, some stay was at least as long as their mean. */
+    if (migrations > 0)
+        thread->longest_stay_ns =
+            ifp_later(thread->longest_stay_ns,
+                      ifp_gain(thread->start_ns, now_ns) / (uint64_t)(migrations + 1));
+}
+
+static void keep_latest(int64_t *figure, int64_t reading, bool is_first)
+{
+    if (reading >= 0 || is_first)
+        *figure = reading;
+}
+
+static void poll_untraced(ifp_tasks *tasks, ifp_thread *thread, ifp_text *list)
+{
+    /* In this order, since a thread that is there for the second was there for the first. */
+    ifp_task_totals totals = read_totals(thread, true);
+    ifp_task_stat stat;
+    if (!ifp_task_read_stat(&thread->files, &stat)) {
+        ifp_thread_end(thread);
+        return;
+    }
+    if (totals.cpu_ns < 0)
+        totals.cpu_ns = (int64_t)ifp_stat_ticks_to_ns(stat.cpu_ticks);
+    uint64_t ran_ns = ifp_gain(thread->cpu_ns, (uint64_t)totals.cpu_ns);
+    uint64_t now_ns = ifp_now_ns();
+    /* Of the zombies, only the program's own told us when it died. Others lived at least this long.
+     */
+    if (stat.is_zombie && (thread->process->id != 0 || stat.threads > 1) &&
+        thread->seen_ns + ran_ns < now_ns)
+        now_ns = thread->seen_ns + ran_ns;
+
+    follow_cpu(thread, stat.cpu, totals.migrations, now_ns);
+    ifp_thread_add_time(tasks, thread, ran_ns);
+    keep_latest(&thread->runqueue_ns, totals.runqueue_ns, !thread->polled_ns);
+    keep_latest(&thread->migrations, totals.migrations, !thread->polled_ns);
+    keep_latest(&thread->preemptions, totals.preemptions, !thread->polled_ns);
+    poll_mask(tasks, thread, now_ns, list);
+    thread->polled_ns = now_ns;
+    ifp_thread_see(thread, now_ns);
+
+    ifp_process *process = thread->process;
+    if (thread->tid == process->pid && thread->name[0] && strcmp(thread->name, stat.name) != 0)
+        process->launch_is_stale = true; /* a new name is the only sign of an exec */
+    ifp_thread_rename(thread, stat.name);
+    if (stat.is_zombie)
+        ifp_thread_end(thread);
+    else if (process->launch_is_stale)
+        ifp_process_read_launch(process, thread->tid);
+}
+
+void ifp_poll_alone(ifp_tasks *tasks)
+{
+    ifp_discover_threads(tasks);
+    ifp_text list = {0};
+    for (size_t i = 0; i < tasks->active_count; i++)
+        if (!tasks->active[i]->ended)
+            poll_untraced(tasks, tasks->active[i], &list);
+    ifp_text_release(&list);
+}

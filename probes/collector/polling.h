@@ -1,0 +1,16 @@
+/* Brings the live threads' accounts up to date from /proc, and reads new processes' commands. */
+#ifndef COLLECTOR_POLLING_H
+#define COLLECTOR_POLLING_H
+
+#include "tasks.h"
+
+/**
+ * Adds what perf's records lack: affinity masks, and the time from a wake-up to a CPU. After
+ * `records_were_lost` it also makes up the totals, and ends the threads that have vanished.
+ */
+void ifp_poll_beside_perf(ifp_tasks *tasks, bool records_were_lost);
+
+/** Does it all from /proc, and finds new threads in known processes. */
+void ifp_poll_alone(ifp_tasks *tasks);
+
+#endif

@@ -1,0 +1,147 @@
+#include "procfs.h"
+
+#include <fcntl.h>
+#include <inferprof/checked.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define SPARE_FDS 32
+#define FILE_BYTES 4096 /* what we need is within this much of each file */
+
+/* Places in /proc/PID/stat, as proc(5) numbers them. */
+enum {
+    FIELD_STATE = 3,
+    FIELD_PARENT = 4,
+    FIELD_USER_TIME = 14,
+    FIELD_SYSTEM_TIME = 15,
+    FIELD_THREADS = 20,
+    FIELD_START = 22,
+    FIELD_CPU = 39,
+};
+
+static const char *const file_names[IFP_TASK_FILE_COUNT] = {
+    [IFP_TASK_STAT] = "stat",
+    [IFP_TASK_SCHEDSTAT] = "schedstat",
+    [IFP_TASK_SCHED] = "sched",
+};
+
+ifp_task_files ifp_task_files_of(int pid, int tid)
+{
+    return (ifp_task_files){.pid = pid, .tid = tid, .fds = {-1, -1, -1}};
+}
+
+void ifp_task_files_close(ifp_task_files *files)
+{
+    for (size_t i = 0; i < IFP_TASK_FILE_COUNT; i++)
+        if (files->fds[i] >= 0)
+            close(files->fds[i]);
+    *files = ifp_task_files_of(files->pid, files->tid);
+}
+
+bool ifp_can_keep_fd(int fd)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + SPARE_FDS < limit.rlim_cur;
+}
+
+/* Leaves "" if the file cannot be read. */
+static void read_file(ifp_task_files *files, ifp_task_file file, char text[FILE_BYTES])
+{
+    int fd = files->fds[file];
+    if (fd < 0) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", files->pid, files->tid,
+                 file_names[file]);
+        fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (fd >= 0 && ifp_can_keep_fd(fd))
+            files->fds[file] = fd;
+    }
+    ssize_t length = fd < 0 ? 0 : pread(fd, text, FILE_BYTES - 1, 0);
+    text[length > 0 ? length : 0] = '\0';
+    if (fd != files->fds[file])
+        close(fd);
+}
+
+bool ifp_task_read_stat(ifp_task_files *files, ifp_task_stat *out)
+{
+    char text[FILE_BYTES];
+    read_file(files, IFP_TASK_STAT, text);
+    return ifp_parse_stat(text, out);
+}
+
+ifp_task_totals ifp_task_read_totals(ifp_task_files *files, bool with_counts)
+{
+    char schedstat[FILE_BYTES];
+    char sched[FILE_BYTES];
+    sched[0] = '\0';
+    read_file(files, IFP_TASK_SCHEDSTAT, schedstat);
+    if (with_counts)
+        read_file(files, IFP_TASK_SCHED, sched);
+    return ifp_parse_totals(schedstat, sched);
+}
+
+uint64_t ifp_stat_ticks_to_ns(uint64_t ticks)
+{
+    return ticks * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+/* Takes the next word; -1 if it is not a count. */
+static int64_t take_count(const char **cursor)
+{
+    const char *word = *cursor + strspn(*cursor, " :");
+    *cursor = word + strcspn(word, " \n");
+    return *word >= '0' && *word <= '9' ? strtoll(word, NULL, 10) : -1;
+}
+
+bool ifp_parse_stat(const char *text, ifp_task_stat *out)
+{
+    /* The name may hold anything, brackets included. */
+    const char *opening = strchr(text, '(');
+    const char *closing = opening ? strrchr(opening, ')') : NULL;
+    if (!closing || closing[1] != ' ')
+        return false;
+    int64_t fields[FIELD_CPU + 1];
+    const char *cursor = closing + 1;
+    for (size_t i = FIELD_STATE; i <= FIELD_CPU; i++)
+        fields[i] = take_count(&cursor);
+    if ((fields[FIELD_PARENT] | fields[FIELD_USER_TIME] | fields[FIELD_SYSTEM_TIME] |
+         fields[FIELD_START] | fields[FIELD_CPU]) < 0 ||
+        fields[FIELD_PARENT] > INT_MAX || fields[FIELD_CPU] > INT_MAX)
+        return false;
+    *out = (ifp_task_stat){
+        .is_zombie = closing[2] == 'Z' || closing[2] == 'X',
+        .parent_pid = (int)fields[FIELD_PARENT],
+        .cpu = (int)fields[FIELD_CPU],
+        .threads = fields[FIELD_THREADS],
+        .cpu_ticks = (uint64_t)fields[FIELD_USER_TIME] + (uint64_t)fields[FIELD_SYSTEM_TIME],
+        .start_ticks = (uint64_t)fields[FIELD_START],
+    };
+    memcpy(out->name, opening + 1,
+           ifp_min_size((size_t)(closing - opening - 1), IFP_NAME_BYTES - 1));
+    return true;
+}
+
+static int64_t count_after(const char *text, const char *key)
+{
+    const char *cursor = strstr(text, key);
+    if (!cursor)
+        return -1;
+    cursor += strlen(key);
+    return take_count(&cursor);
+}
+
+ifp_task_totals ifp_parse_totals(const char *schedstat, const char *sched)
+{
+    ifp_task_totals totals = {.migrations = count_after(sched, "\nse.nr_migrations "),
+                              .preemptions = count_after(sched, "\nnr_involuntary_switches ")};
+    totals.cpu_ns = take_count(&schedstat);
+    totals.runqueue_ns = take_count(&schedstat);
+    /* The third count is of turns on a CPU. A kernel that keeps no account writes "0 0 0". */
+    if (take_count(&schedstat) <= 0)
+        totals.cpu_ns = totals.runqueue_ns = -1;
+    return totals;
+}

@@ -1,0 +1,223 @@
+#include <inferprof/recorder.h>
+
+#include "../spans/receiver.h"
+#include "child.h"
+#include "collector.h"
+#include "environment.h"
+#include "redact.h"
+#include "rows.h"
+
+#include <inferprof/clock.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A save waits for the first poll after this long, so that it needs no wake-up of its own. */
+#define SAVE_INTERVAL_NS 900000000
+
+typedef struct {
+    const ifp_record_options *options;
+    ifp_signals signals;
+    ifp_profile_writer *writer;
+    ifp_receiver *receiver;
+    ifp_child child;
+    ifp_collector collector;
+    ifp_run_row run;
+    ifp_text command, note;
+    char *directory;
+    char started_at[32];
+    uint64_t alive_ns; /* when the program was last known to run */
+    bool saved;
+    ifp_error failure; /* the first, in saving */
+} recording;
+
+static int64_t process_id(void *context, int pid)
+{
+    const ifp_process *process = ifp_tasks_process(context, pid);
+    return process ? process->id : IFP_UNKNOWN;
+}
+
+static int64_t thread_id(void *context, int pid, int tid)
+{
+    const ifp_thread *thread = ifp_tasks_thread(context, tid);
+    return thread && thread->process->pid == pid ? thread->id : IFP_UNKNOWN;
+}
+
+/* From the threads, since we may have been busy, or without a CPU, when the program ended. */
+static double wall_seconds(const recording *state)
+{
+    const ifp_tasks *tasks = &state->collector.tasks;
+    uint64_t end_ns = state->alive_ns;
+    for (size_t i = 0; i < tasks->process_count; i++)
+        end_ns = ifp_later(end_ns, tasks->processes[i]->end_ns);
+    return ifp_seconds(ifp_gain(tasks->origin_ns, end_ns));
+}
+
+/* After a failure the writer takes no more rows, and the file keeps its last commit. */
+static void save(recording *state)
+{
+    if (state->options->needs_probe && ifp_receiver_probe_count(state->receiver) == 0)
+        return;
+    ifp_tasks *tasks = &state->collector.tasks;
+    state->run.wall_s = wall_seconds(state);
+    ifp_collector_describe(&state->collector, &state->run, &state->note);
+    ifp_profile_writer_put(state->writer, IFP_ROW_RUN, &state->run);
+    ifp_put_tasks(tasks, state->writer);
+    ifp_receiver_names names = {.process_id = process_id,
+                                .thread_id = thread_id,
+                                .context = tasks,
+                                .origin_ns = tasks->origin_ns};
+    ifp_receiver_flush(state->receiver, &names, state->run.complete, state->writer);
+
+    if (state->failure.status != IFP_OK)
+        return;
+    if (tasks->out_of_memory)
+        ifp_error_set(&state->failure, IFP_ERR_MEMORY, 0, "%s: out of memory while recording",
+                      state->options->profile_path);
+    else if (ifp_profile_writer_commit(state->writer, &state->failure) == IFP_OK)
+        state->saved = true;
+}
+
+static void watch(recording *state)
+{
+    ifp_collector *collector = &state->collector;
+    enum {
+        SIGNALS,
+        PROBES,
+        RECORDS
+    };
+    struct pollfd sources[] = {
+        [SIGNALS] = {.fd = state->signals.fd, .events = POLLIN},
+        [PROBES] = {.fd = ifp_receiver_fd(state->receiver), .events = POLLIN},
+        [RECORDS] = {.fd = ifp_collector_fd(collector), .events = POLLIN},
+    };
+    uint64_t next_save_ns = 0;
+    for (;;) {
+        uint64_t wait_ns = ifp_gain(ifp_now_ns(), collector->next_poll_ns);
+        struct timespec timeout = {(time_t)(wait_ns / 1000000000), (long)(wait_ns % 1000000000)};
+        ppoll(sources, IFP_COUNT(sources), &timeout, NULL);
+        if (sources[SIGNALS].revents)
+            ifp_signals_forward(&state->signals, state->child.pid);
+        uint64_t now_ns = ifp_now_ns();
+        if (ifp_child_has_ended(&state->child))
+            return;
+        if (sources[PROBES].revents)
+            ifp_receiver_accept(state->receiver);
+        ifp_collector_update(collector, sources[PROBES].revents);
+        if (collector->latest_poll_ns < now_ns)
+            continue;
+        state->alive_ns = now_ns;
+        if (now_ns >= next_save_ns) {
+            save(state);
+            next_save_ns = now_ns + SAVE_INTERVAL_NS;
+        }
+    }
+}
+
+/* What is known before the start, and stays so if the program is too short to be read. */
+static ifp_status describe_launch(recording *state, ifp_error *err)
+{
+    const ifp_record_options *options = state->options;
+    ifp_process *program = state->collector.tasks.processes[0];
+    ifp_text line = {0};
+    ifp_text_shell_line(&line, options->argv);
+    ifp_redact_line(ifp_text_string(&line), &program->command);
+    ifp_redact_line(options->command ? options->command : ifp_text_string(&line), &state->command);
+    bool failed = line.failed || state->command.failed;
+    ifp_text_release(&line);
+    for (char **variable = environ; variable && *variable; variable++)
+        ifp_environment_keep(*variable, &program->environment);
+
+    struct tm calendar;
+    time_t now = time(NULL);
+    strftime(state->started_at, sizeof state->started_at, "%Y-%m-%dT%H:%M:%SZ",
+             gmtime_r(&now, &calendar));
+    state->run = (ifp_run_row){.version = IFP_VERSION,
+                               .command = state->command.data,
+                               .launcher = ifp_detect_launcher(options->argv[0]),
+                               .directory = state->directory,
+                               .started_at = state->started_at,
+                               .exit_code = IFP_UNKNOWN};
+    return failed ? ifp_fail_memory(err) : IFP_OK;
+}
+
+static ifp_status start(recording *state, ifp_error *err)
+{
+    ifp_status status = ifp_collector_start(&state->collector, state->child.pid, err);
+    if (status == IFP_OK)
+        status = describe_launch(state, err);
+    if (status == IFP_OK)
+        return ifp_child_release(&state->child, err);
+    ifp_child_cancel(&state->child);
+    return status;
+}
+
+static ifp_status run_held_child(recording *state, ifp_record_result *out, ifp_error *err)
+{
+    ifp_status status = start(state, err);
+    if (status == IFP_OK) {
+        watch(state);
+        ifp_receiver_accept(state->receiver);
+        ifp_collector_update(&state->collector, true);
+    }
+    ifp_record_result result = ifp_child_reap(&state->child);
+    if (status != IFP_OK)
+        return status;
+
+    state->run.exit_code = result.exit_code;
+    state->run.complete = 1;
+    save(state);
+    if (state->failure.status != IFP_OK)
+        return ifp_fail(err, state->failure.status,
+                        "%s (the program ran on, and ended with status %d)", state->failure.message,
+                        result.exit_code);
+    result.saved = state->saved;
+    *out = result;
+    return IFP_OK;
+}
+
+static ifp_status record(recording *state, ifp_record_result *out, ifp_error *err)
+{
+    const ifp_record_options *options = state->options;
+    IFP_TRY(
+        ifp_profile_writer_open(options->profile_path, options->profile_mode, &state->writer, err));
+    IFP_TRY(ifp_receiver_open(&state->receiver, err));
+    ifp_put_node(state->writer);
+    state->directory = getcwd(NULL, 0);
+    IFP_TRY(ifp_child_hold(options->argv, ifp_receiver_variable(state->receiver), &state->signals,
+                           &state->child, err));
+
+    /* We want a descriptor for each CPU and thread. The child has kept the limit as it was. */
+    struct rlimit files;
+    bool known = getrlimit(RLIMIT_NOFILE, &files) == 0;
+    if (known)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    ifp_status status = run_held_child(state, out, err);
+    if (known)
+        setrlimit(RLIMIT_NOFILE, &files);
+    return status;
+}
+
+ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out, ifp_error *err)
+{
+    if (options->size < sizeof *options)
+        return ifp_fail(err, IFP_ERR_USAGE,
+                        "set ifp_record_options.size to the size of the struct");
+    if (!options->argv || !options->argv[0] || !options->profile_path)
+        return ifp_fail(err, IFP_ERR_USAGE, "recording needs a program and a path for the profile");
+
+    recording state = {.options = options};
+    IFP_TRY(ifp_signals_open(&state.signals, err));
+    ifp_status status = record(&state, out, err);
+    ifp_collector_release(&state.collector);
+    if (state.receiver)
+        ifp_receiver_close(state.receiver);
+    ifp_profile_writer_close(state.writer);
+    ifp_text_release(&state.command);
+    ifp_text_release(&state.note);
+    free(state.directory);
+    ifp_signals_close(&state.signals);
+    return status;
+}

@@ -1,0 +1,288 @@
+#include "rings.h"
+
+#include "procfs.h"
+
+#include <errno.h>
+#include <inferprof/checked.h>
+#include <inferprof/file.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Half of what an unprivileged user may lock for each CPU: room for 10,000 switches. */
+#define RING_BYTES ((size_t)256 << 10)
+/* No write is longer: the longest record that we ask for, after a report of lost ones. */
+#define LONGEST_WRITE_BYTES 128
+
+/* What ends every record, given PERF_SAMPLE_TID | PERF_SAMPLE_TIME. */
+typedef struct {
+    uint32_t pid, tid;
+    uint64_t ns;
+} record_tail;
+
+typedef struct {
+    int cpu, fd;
+    struct perf_event_mmap_page *control; /* the records follow, from the next page */
+    uint64_t head, tail;
+    bool loss_unreported;
+    bool was_full; /* at the start of this drain */
+    struct perf_event_header next_header;
+    record_tail next;
+} cpu_ring;
+
+struct ifp_rings {
+    int epoll_fd;
+    size_t page_bytes, ring_bytes;
+    int64_t lost;
+    size_t count;
+    cpu_ring **heap; /* [count] those with records, earliest first */
+    cpu_ring rings[];
+};
+
+static int open_event(int pid, int cpu)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof attributes,
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .sample_id_all = 1,
+        .inherit = 1,
+        .exclude_kernel = 1, /* which perf_event_paranoid 2 requires */
+        .exclude_hv = 1,
+        .context_switch = 1,
+        .task = 1,
+        .comm = 1,
+        .comm_exec = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    return (int)syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static ifp_status explain_refusal(ifp_error *err)
+{
+    int cause = errno;
+    const char *remedy =
+        cause == EMFILE ? "Raise the hard limit on open files (ulimit -Hn) above the number of CPUs"
+        : cause == EACCES || cause == EPERM || cause == ENOSYS
+            ? "Set the sysctl kernel.perf_event_paranoid to 2 or less, and in a container allow "
+              "perf_event_open in its seccomp profile"
+            : "Use Linux 4.17 or later, built with perf events";
+    return ifp_fail(err, IFP_ERR_SYSTEM, "perf_event_open failed (%s). %s.", strerror(cause),
+                    remedy);
+}
+
+static ifp_status open_events(ifp_rings *rings, int pid, const ifp_cpuset *cpus, ifp_error *err)
+{
+    for (int cpu = ifp_cpuset_next(cpus, -1); cpu >= 0; cpu = ifp_cpuset_next(cpus, cpu)) {
+        int fd = open_event(pid, cpu);
+        if (fd < 0)
+            return explain_refusal(err);
+        rings->rings[rings->count++] = (cpu_ring){.cpu = cpu, .fd = fd};
+        if (!ifp_can_keep_fd(fd)) {
+            errno = EMFILE;
+            return explain_refusal(err);
+        }
+    }
+    return IFP_OK;
+}
+
+static void unmap_rings(ifp_rings *rings)
+{
+    for (size_t i = 0; i < rings->count && rings->rings[i].control; i++) {
+        munmap(rings->rings[i].control, rings->page_bytes + rings->ring_bytes);
+        rings->rings[i].control = NULL;
+    }
+}
+
+static bool try_to_map(ifp_rings *rings)
+{
+    for (size_t i = 0; i < rings->count; i++) {
+        void *pages = mmap(NULL, rings->page_bytes + rings->ring_bytes, PROT_READ | PROT_WRITE,
+                           MAP_SHARED, rings->rings[i].fd, 0);
+        if (pages == MAP_FAILED) {
+            unmap_rings(rings);
+            return false;
+        }
+        rings->rings[i].control = pages;
+    }
+    return true;
+}
+
+/* The user's other recorders draw on the same allowance of locked memory, so make do with less. */
+static ifp_status map_rings(ifp_rings *rings, ifp_error *err)
+{
+    rings->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    rings->ring_bytes = ifp_max_size(RING_BYTES, rings->page_bytes);
+    for (; !try_to_map(rings); rings->ring_bytes /= 2)
+        if (rings->ring_bytes == rings->page_bytes)
+            return ifp_fail(err, IFP_ERR_SYSTEM,
+                            "There is too little locked memory for perf's buffers. Raise ulimit -l "
+                            "or the sysctl kernel.perf_event_mlock_kb.");
+    /* Edge-triggered, since an event whose threads have all ended stays ready for ever. */
+    rings->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    for (size_t i = 0; i < rings->count; i++)
+        if (epoll_ctl(rings->epoll_fd, EPOLL_CTL_ADD, rings->rings[i].fd,
+                      &(struct epoll_event){.events = EPOLLIN | EPOLLET}) != 0)
+            return ifp_fail(err, IFP_ERR_SYSTEM, "Cannot wait for perf's buffers (%s).",
+                            strerror(errno));
+    return IFP_OK;
+}
+
+/* Not only ours: the program may widen its mask. Containers can fake the file, hence the union. */
+static ifp_cpuset online_cpus(void)
+{
+    ifp_cpuset online = {0};
+    ifp_text list = {0};
+    if (ifp_file_read("/sys/devices/system/cpu/online", 1 << 16, &list, NULL) == IFP_OK) {
+        list.data[strcspn(list.data, "\n")] = '\0';
+        ifp_cpuset_parse(list.data, &online, NULL);
+    }
+    ifp_text_release(&list);
+    ifp_cpuset ours = {0};
+    ifp_cpuset_of_thread(0, &ours, NULL);
+    for (int cpu = ifp_cpuset_next(&ours, -1); cpu >= 0; cpu = ifp_cpuset_next(&ours, cpu))
+        ifp_cpuset_add(&online, (size_t)cpu);
+    return online;
+}
+
+ifp_status ifp_rings_open(int pid, ifp_rings **out, ifp_error *err)
+{
+    ifp_cpuset cpus = online_cpus();
+    size_t count = ifp_cpuset_count(&cpus);
+    if (count == 0)
+        return ifp_fail(err, IFP_ERR_SYSTEM, "The list of CPUs cannot be read. Mount /sys.");
+    ifp_rings *rings = calloc(1, sizeof *rings + count * sizeof *rings->rings);
+    if (!rings)
+        return ifp_fail_memory(err);
+    rings->epoll_fd = -1;
+    rings->heap = calloc(count, sizeof *rings->heap);
+    ifp_status status = rings->heap ? open_events(rings, pid, &cpus, err) : ifp_fail_memory(err);
+    if (status == IFP_OK)
+        status = map_rings(rings, err);
+    if (status == IFP_OK)
+        *out = rings;
+    else
+        ifp_rings_close(rings);
+    return status;
+}
+
+void ifp_rings_close(ifp_rings *rings)
+{
+    if (!rings)
+        return;
+    unmap_rings(rings);
+    for (size_t i = 0; i < rings->count; i++)
+        close(rings->rings[i].fd);
+    if (rings->epoll_fd >= 0)
+        close(rings->epoll_fd);
+    free(rings->heap);
+    free(rings);
+}
+
+int ifp_rings_fd(const ifp_rings *rings)
+{
+    return rings->epoll_fd;
+}
+
+int64_t ifp_rings_lost(const ifp_rings *rings)
+{
+    int64_t lost = rings->lost;
+    for (size_t i = 0; i < rings->count; i++)
+        lost += rings->rings[i].loss_unreported;
+    return lost;
+}
+
+/* A record may wrap around the ring's end. */
+static void copy_out(const ifp_rings *rings, const cpu_ring *ring, uint64_t position, void *out,
+                     size_t bytes)
+{
+    const char *records = (const char *)ring->control + rings->page_bytes;
+    size_t offset = position & (rings->ring_bytes - 1);
+    size_t first = ifp_min_size(bytes, rings->ring_bytes - offset);
+    memcpy(out, records + offset, first);
+    memcpy((char *)out + first, records, bytes - first);
+}
+
+/* Looks at the ring's next record; false if there is none up to `until_ns`. */
+static bool peek(const ifp_rings *rings, cpu_ring *ring, uint64_t until_ns)
+{
+    if (ring->tail >= ring->head)
+        return false;
+    copy_out(rings, ring, ring->tail, &ring->next_header, sizeof ring->next_header);
+    copy_out(rings, ring, ring->tail + ring->next_header.size - sizeof ring->next, &ring->next,
+             sizeof ring->next);
+    return ring->next.ns <= until_ns;
+}
+
+static void take(ifp_rings *rings, cpu_ring *ring, ifp_event_handler *handle, void *context)
+{
+    uint64_t body[LONGEST_WRITE_BYTES / sizeof(uint64_t)] = {0};
+    copy_out(rings, ring, ring->tail + sizeof ring->next_header, body,
+             ifp_min_size(ring->next_header.size - sizeof ring->next_header, sizeof body));
+    ring->tail += ring->next_header.size;
+    if (ring->next_header.type == PERF_RECORD_LOST) {
+        rings->lost += (int64_t)body[1]; /* after the event's id */
+        ring->loss_unreported = false;
+    }
+    handle(context, &(ifp_event){.header = ring->next_header,
+                                 .body = body,
+                                 .pid = (int)ring->next.pid,
+                                 .tid = (int)ring->next.tid,
+                                 .cpu = ring->cpu,
+                                 .ns = ring->next.ns});
+    /* The kernel reports a loss only with the next record that fits, which may never come. */
+    if (ring->was_full && ring->tail == ring->head) {
+        ring->loss_unreported = true;
+        handle(
+            context,
+            &(ifp_event){.header.type = PERF_RECORD_LOST, .cpu = ring->cpu, .ns = ring->next.ns});
+    }
+}
+
+static void sift_down(cpu_ring **heap, size_t count, size_t place)
+{
+    for (size_t child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && heap[child + 1]->next.ns < heap[child]->next.ns;
+        if (heap[place]->next.ns <= heap[child]->next.ns)
+            return;
+        cpu_ring *parent = heap[place];
+        heap[place] = heap[child];
+        heap[child] = parent;
+    }
+}
+
+/*
+ * Records are merged in place. One that another depends on, as a thread's leaving a CPU comes
+ * before its arrival on the next, was published before that other was timed. So whatever is older
+ * than `until_ns` finds its causes in the rings already.
+ */
+void ifp_rings_drain(ifp_rings *rings, uint64_t until_ns, ifp_event_handler *handle, void *context)
+{
+    struct epoll_event wakeups[64];
+    epoll_wait(rings->epoll_fd, wakeups, IFP_COUNT(wakeups), 0);
+
+    size_t ready = 0;
+    for (cpu_ring *ring = rings->rings; ring < rings->rings + rings->count; ring++) {
+        ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+        ring->was_full = ring->head - ring->tail + LONGEST_WRITE_BYTES > rings->ring_bytes;
+        if (peek(rings, ring, until_ns))
+            rings->heap[ready++] = ring;
+    }
+    for (size_t place = ready / 2; place > 0; place--)
+        sift_down(rings->heap, ready, place - 1);
+    while (ready > 0) {
+        cpu_ring *earliest = rings->heap[0];
+        take(rings, earliest, handle, context);
+        if (!peek(rings, earliest, until_ns)) {
+            __atomic_store_n(&earliest->control->data_tail, earliest->tail, __ATOMIC_RELEASE);
+            rings->heap[0] = rings->heap[--ready];
+        }
+        sift_down(rings->heap, ready, 0);
+    }
+}

@@ -1,0 +1,145 @@
+#include "rows.h"
+
+#include <inferprof/clock.h>
+#include <inferprof/limits.h>
+#include <inferprof/topology.h>
+#include <math.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+static const char *or_unknown(const char *text)
+{
+    return text && *text ? text : NULL;
+}
+
+void ifp_put_node(ifp_profile_writer *writer)
+{
+    ifp_node_row row = {.cpu_quota = ifp_limits_read("").cpu_quota, .memory_bytes = IFP_UNKNOWN};
+    struct utsname names;
+    ifp_text system = {0};
+    if (uname(&names) == 0) {
+        ifp_text_printf(&system, "%s %s %s", names.sysname, names.release, names.machine);
+        row.host = names.nodename;
+        row.system = system.data;
+    }
+    ifp_cpuset mask;
+    ifp_text allowed = {0};
+    if (ifp_cpuset_of_thread(0, &mask, NULL) == IFP_OK)
+        ifp_cpuset_format(&mask, &allowed);
+    row.allowed_cpus = allowed.data;
+    ifp_topology *machine = NULL;
+    if (ifp_topology_load(&machine, NULL) == IFP_OK) {
+        row.cpu_model = machine->cpu_model;
+        row.topology_xml = machine->xml;
+        row.memory_bytes = machine->memory_bytes ? (int64_t)machine->memory_bytes : IFP_UNKNOWN;
+    }
+    ifp_profile_writer_put(writer, IFP_ROW_NODE, &row);
+    ifp_topology_free(machine);
+    ifp_text_release(&allowed);
+    ifp_text_release(&system);
+}
+
+static double since_origin(const ifp_tasks *tasks, uint64_t ns)
+{
+    return ifp_seconds(ifp_gain(tasks->origin_ns, ns));
+}
+
+static void put_process(const ifp_tasks *tasks, ifp_process *process, ifp_profile_writer *writer)
+{
+    ifp_profile_writer_put(writer, IFP_ROW_PROCESS,
+                           &(ifp_process_row){.id = process->id,
+                                              .pid = process->pid,
+                                              .parent_pid = process->parent_pid,
+                                              .name = or_unknown(process->name),
+                                              .command = or_unknown(process->command.data),
+                                              .start_s = since_origin(tasks, process->start_ns),
+                                              .end_s = since_origin(tasks, process->end_ns)});
+    for (size_t at = 0; at < process->environment.length;) {
+        char *value = process->environment.data + at;
+        at += strlen(value) + 1;
+        const char *key = strsep(&value, "=");
+        ifp_profile_writer_put(
+            writer, IFP_ROW_SETTING,
+            &(ifp_setting_row){
+                .process = process->id, .scope = "environment", .key = key, .value = value});
+    }
+    ifp_text_release(&process->environment);
+    if (process->live_threads == 0)
+        ifp_text_release(&process->command);
+}
+
+static const char *longest_mask(const ifp_thread *thread)
+{
+    const ifp_mask_time *longest = NULL;
+    for (size_t i = 0; i < thread->mask_count; i++)
+        if (!longest || thread->masks[i].ns > longest->ns)
+            longest = &thread->masks[i];
+    return longest ? longest->list : NULL;
+}
+
+static void put_thread(const ifp_tasks *tasks, ifp_thread *thread, ifp_profile_writer *writer)
+{
+    /* The kernel's totals and our instants come from different clocks, read a moment apart. The
+     * parts of a thread's life must not come to more than the whole. */
+    double life_s = ifp_seconds(thread->seen_ns - thread->start_ns);
+    double cpu_s = fmin(ifp_seconds(thread->cpu_ns), life_s);
+    double runqueue_s = fmin(ifp_seconds((uint64_t)thread->runqueue_ns), life_s - cpu_s);
+    uint64_t stay_ns =
+        ifp_later(thread->longest_stay_ns, ifp_gain(thread->arrival_ns, thread->seen_ns));
+    bool measured = thread->cpu >= 0;
+    ifp_thread_row row = {
+        .id = thread->id,
+        .process = thread->process->id,
+        .tid = thread->tid,
+        .name = or_unknown(thread->name),
+        .start_s = since_origin(tasks, thread->start_ns),
+        .end_s = since_origin(tasks, thread->seen_ns),
+        .cpu_s = measured ? cpu_s : NAN,
+        .runqueue_s = measured && thread->runqueue_ns >= 0 ? runqueue_s : NAN,
+        .max_same_cpu_s = measured ? ifp_seconds(stay_ns) : NAN,
+        .migrations = measured ? thread->migrations : IFP_UNKNOWN,
+        .preemptions = measured ? thread->preemptions : IFP_UNKNOWN,
+        .allowed_cpus = longest_mask(thread),
+    };
+    ifp_profile_writer_put(writer, IFP_ROW_THREAD, &row);
+    for (size_t i = 0; i < thread->cpu_count; i++) {
+        ifp_cpu_time *time = &thread->cpus[i];
+        if (time->changed)
+            ifp_profile_writer_put(writer, IFP_ROW_THREAD_CPU,
+                                   &(ifp_thread_cpu_row){.thread = thread->id,
+                                                         .cpu = time->cpu,
+                                                         .time_s = ifp_seconds(time->ns)});
+        time->changed = false;
+    }
+}
+
+static void put_omission(const ifp_tasks *tasks, ifp_profile_writer *writer)
+{
+    ifp_omission_row row = {
+        .subject = "threads",
+        .kept = IFP_MAX_THREADS,
+        .dropped = tasks->dropped_threads ? tasks->dropped_threads : IFP_UNKNOWN,
+        .rule = "The threads that started first are kept.",
+    };
+    ifp_profile_writer_put(writer, IFP_ROW_OMISSION, &row);
+}
+
+void ifp_put_tasks(ifp_tasks *tasks, ifp_profile_writer *writer)
+{
+    tasks->saves++;
+    size_t kept = 0;
+    for (size_t i = 0; i < tasks->active_count; i++) {
+        ifp_thread *thread = tasks->active[i];
+        if (thread->process->latest_save != tasks->saves)
+            put_process(tasks, thread->process, writer);
+        thread->process->latest_save = tasks->saves;
+        put_thread(tasks, thread, writer);
+        if (thread->ended)
+            ifp_thread_retire(thread);
+        else
+            tasks->active[kept++] = thread;
+    }
+    tasks->active_count = kept;
+    if (tasks->thread_count == IFP_MAX_THREADS)
+        put_omission(tasks, writer);
+}

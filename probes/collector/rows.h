@@ -1,0 +1,13 @@
+/* Turns what the collector knows into the profile's rows. */
+#ifndef COLLECTOR_ROWS_H
+#define COLLECTOR_ROWS_H
+
+#include "tasks.h"
+
+/** Puts this machine as node 0, with this process's mask and quota. */
+void ifp_put_node(ifp_profile_writer *writer);
+
+/** Puts the processes and threads that may have changed, and retires the threads that ended. */
+void ifp_put_tasks(ifp_tasks *tasks, ifp_profile_writer *writer);
+
+#endif

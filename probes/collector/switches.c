@@ -1,0 +1,154 @@
+#include "switches.h"
+
+typedef struct {
+    uint32_t pid, parent_pid, tid, parent_tid;
+} task_body;
+
+typedef struct {
+    uint32_t pid, tid;
+    char name[IFP_NAME_BYTES];
+} name_body;
+
+static void enter(ifp_tasks *tasks, ifp_thread *thread, ifp_thread_state state, uint64_t ns)
+{
+    uint64_t passed_ns = ifp_gain(thread->state_ns, ns);
+    if (thread->state == IFP_THREAD_RUNNING)
+        ifp_thread_add_time(tasks, thread, passed_ns);
+    /* A wait that ended before the last poll is already in the kernel's figure. */
+    if (thread->state == IFP_THREAD_WAITING && ns > thread->runqueue_read_ns)
+        thread->runqueue_ns += (int64_t)passed_ns;
+    thread->state = state;
+    thread->state_ns = ns;
+    ifp_thread_see(thread, ns);
+}
+
+static void arrive(ifp_thread *thread, int cpu, uint64_t ns)
+{
+    if (thread->cpu >= 0 && thread->cpu != cpu) {
+        thread->migrations++;
+        thread->longest_stay_ns = ifp_later(thread->longest_stay_ns, ns - thread->arrival_ns);
+        thread->arrival_ns = ns;
+    }
+    thread->cpu = cpu;
+}
+
+/* The thread that wrote the record. It is new to us if its start was among lost records. */
+static ifp_thread *author_of(ifp_tasks *tasks, const ifp_event *event)
+{
+    ifp_thread *thread = ifp_tasks_thread(tasks, event->tid);
+    if (thread && !thread->ended && thread->process->pid == event->pid)
+        return thread;
+    return ifp_tasks_add(tasks, event->pid, event->tid, event->ns);
+}
+
+/* Every record but an arrival shows that its author is running, whatever we believed. */
+static void confirm_running(ifp_thread *thread, const ifp_event *event)
+{
+    if (thread->state == IFP_THREAD_RUNNING && thread->cpu == event->cpu)
+        return;
+    /* The program's first thread can be on a CPU already when the run begins. */
+    if (thread->id != 0 || thread->cpu >= 0)
+        thread->state_ns = event->ns;
+    thread->state = IFP_THREAD_RUNNING;
+    arrive(thread, event->cpu, event->ns);
+}
+
+static void apply_switch(ifp_tasks *tasks, ifp_thread *thread, const ifp_event *event)
+{
+    if (event->header.misc & PERF_RECORD_MISC_SWITCH_OUT) {
+        bool preempted = event->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+        confirm_running(thread, event);
+        thread->preemptions += preempted;
+        enter(tasks, thread, preempted ? IFP_THREAD_WAITING : IFP_THREAD_ASLEEP, event->ns);
+        return;
+    }
+    if (thread->state == IFP_THREAD_RUNNING) /* its leaving was lost */
+        thread->state = IFP_THREAD_ASLEEP;
+    enter(tasks, thread, IFP_THREAD_RUNNING, event->ns);
+    arrive(thread, event->cpu, event->ns);
+}
+
+static void apply_fork(ifp_tasks *tasks, const ifp_thread *parent, const ifp_event *event)
+{
+    const task_body *body = event->body;
+    ifp_thread *thread = ifp_tasks_add(tasks, (int)body->pid, (int)body->tid, event->ns);
+    if (!thread) {
+        tasks->dropped_threads++;
+        return;
+    }
+    thread->state = IFP_THREAD_WAITING;
+    if (body->pid == body->tid)
+        thread->process->parent_pid = (int)body->parent_pid;
+    if (parent)
+        ifp_thread_rename(thread, parent->name);
+}
+
+static void apply_name(ifp_tasks *tasks, ifp_thread *author, const ifp_event *event)
+{
+    const name_body *body = event->body;
+    ifp_thread *named = ifp_tasks_thread(tasks, (int)body->tid);
+    if (event->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
+        ifp_process *process = author->process;
+        /* The first exec, from a thread still without a name, is of the command that we gave. */
+        if (author->id != 0 || author->name[0])
+            ifp_text_clear(&process->command);
+        process->launch_is_stale = true;
+        /* A thread that calls exec takes the first thread's number, and its own never ends. */
+        for (size_t i = 0; process->live_threads > 1 && i < tasks->active_count; i++) {
+            ifp_thread *other = tasks->active[i];
+            if (other->process == process && other != author && !other->ended) {
+                enter(tasks, other, IFP_THREAD_ASLEEP,
+                      ifp_later(other->state_ns, author->start_ns));
+                ifp_thread_end(other);
+            }
+        }
+    }
+    if (named && !named->ended)
+        ifp_thread_rename(named, body->name);
+}
+
+/* What the lost records would have ended is left uncounted, for the next poll to make up. */
+static void apply_gap(ifp_tasks *tasks, int cpu)
+{
+    for (size_t i = 0; i < tasks->active_count; i++) {
+        ifp_thread *thread = tasks->active[i];
+        if (thread->cpu == cpu || thread->state == IFP_THREAD_WAITING)
+            thread->state = IFP_THREAD_ASLEEP;
+    }
+}
+
+void ifp_switches_apply(void *context, const ifp_event *event)
+{
+    ifp_tasks *tasks = context;
+    uint32_t type = event->header.type;
+    if (event->ns < tasks->origin_ns)
+        return;
+    if (type == PERF_RECORD_LOST) {
+        apply_gap(tasks, event->cpu);
+        return;
+    }
+    ifp_thread *author = author_of(tasks, event);
+    if (type == PERF_RECORD_FORK)
+        apply_fork(tasks, author, event);
+    if (!author)
+        return;
+    if (type == PERF_RECORD_SWITCH) {
+        apply_switch(tasks, author, event);
+        return;
+    }
+    confirm_running(author, event);
+    enter(tasks, author, IFP_THREAD_RUNNING, event->ns);
+    if (type == PERF_RECORD_COMM)
+        apply_name(tasks, author, event);
+    if (type == PERF_RECORD_EXIT)
+        ifp_thread_end(author);
+}
+
+void ifp_switches_settle(ifp_tasks *tasks, uint64_t ns)
+{
+    for (size_t i = 0; i < tasks->active_count; i++) {
+        ifp_thread *thread = tasks->active[i];
+        if (!thread->ended && thread->state == IFP_THREAD_RUNNING)
+            enter(tasks, thread, IFP_THREAD_RUNNING, ns);
+    }
+}

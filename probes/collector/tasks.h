@@ -1,0 +1,122 @@
+/* What is known of the program's processes and threads. Instants are on CLOCK_MONOTONIC. */
+#ifndef COLLECTOR_TASKS_H
+#define COLLECTOR_TASKS_H
+
+#include "procfs.h"
+
+#include <inferprof/cpuset.h>
+#include <inferprof/profile_writer.h>
+
+#define IFP_MAX_THREADS 200000 /* over a whole run; later ones are counted and left out */
+#define IFP_PID_LIMIT 4194304  /* Linux's own */
+
+typedef struct {
+    int64_t id;
+    int pid, parent_pid;
+    char name[IFP_NAME_BYTES];
+    uint64_t start_ns, end_ns;
+    size_t live_threads;
+    uint32_t latest_save;
+    bool launch_is_stale; /* `command` and `environment` are to be read again */
+    ifp_text command;     /* a shell line without secrets; empty if unknown */
+    ifp_text environment; /* the allowed "NAME=value"s not yet saved, each with its NUL */
+} ifp_process;
+
+typedef struct {
+    int cpu;
+    bool changed; /* since it was last saved */
+    uint64_t ns;
+} ifp_cpu_time;
+
+typedef struct {
+    char *list;
+    uint64_t ns;
+} ifp_mask_time;
+
+typedef enum {
+    IFP_THREAD_ASLEEP, /* or not known */
+    IFP_THREAD_WAITING,
+    IFP_THREAD_RUNNING,
+} ifp_thread_state;
+
+typedef struct {
+    int64_t id;
+    ifp_process *process;
+    int tid;
+    char name[IFP_NAME_BYTES];
+    bool ended;
+    uint64_t start_ns;
+    uint64_t seen_ns;          /* the last instant at which it is known to have lived */
+    uint64_t polled_ns;        /* 0 if never */
+    uint64_t runqueue_read_ns; /* when the kernel last gave its own figure */
+    bool was_missed;           /* a poll found it gone */
+    ifp_thread_state state;
+    uint64_t state_ns; /* since when; time before this has been counted */
+    int cpu;           /* the latest, or -1 */
+    uint64_t arrival_ns, longest_stay_ns;
+    uint64_t cpu_ns;
+    int64_t runqueue_ns, migrations, preemptions; /* each may be IFP_UNKNOWN */
+    ifp_task_totals before;                       /* what it had used before the run began */
+    ifp_task_files files;
+    ifp_cpu_time *cpus; /* ascending */
+    size_t cpu_count, cpu_capacity;
+    ifp_mask_time *masks;
+    size_t mask_count, mask_capacity;
+} ifp_thread;
+
+/** What goes by a number now, or last did. Each is an id plus 1; 0 for none. */
+typedef struct {
+    uint32_t thread, process;
+    uint32_t listing; /* the latest listing of /proc that held this number */
+} ifp_pid_entry;
+
+typedef struct {
+    uint64_t origin_ns;
+    ifp_thread **threads; /* by id */
+    size_t thread_count, thread_capacity;
+    ifp_process **processes; /* by id; the first is the program */
+    size_t process_count, process_capacity;
+    ifp_thread **active; /* those that live, or have ended since the last save */
+    size_t active_count, active_capacity;
+    ifp_pid_entry *by_pid;    /* [IFP_PID_LIMIT]; only the pages in use are touched */
+    uint32_t listings, saves; /* how many there have been */
+    int64_t dropped_threads;
+    bool out_of_memory;
+    ifp_arena memory;
+} ifp_tasks;
+
+/** Start from {0}, and release whatever the outcome. */
+ifp_status ifp_tasks_init(ifp_tasks *tasks, ifp_error *err);
+void ifp_tasks_release(ifp_tasks *tasks);
+
+/** The latest of that number, even if it has ended; or NULL. */
+ifp_thread *ifp_tasks_thread(const ifp_tasks *tasks, int tid);
+ifp_process *ifp_tasks_process(const ifp_tasks *tasks, int pid);
+
+/** Adds a thread, and its process unless that is alive. NULL past a limit. */
+ifp_thread *ifp_tasks_add(ifp_tasks *tasks, int pid, int tid, uint64_t start_ns);
+
+void ifp_thread_rename(ifp_thread *thread, const char *name);
+/** Notes that the thread lived at `ns`. */
+void ifp_thread_see(ifp_thread *thread, uint64_t ns);
+/** Ends it at the last instant that it was seen. */
+void ifp_thread_end(ifp_thread *thread);
+/** Frees what an ended thread needed only until it was saved. */
+void ifp_thread_retire(ifp_thread *thread);
+
+/** Counts time on the thread's latest CPU. */
+void ifp_thread_add_time(ifp_tasks *tasks, ifp_thread *thread, uint64_t ns);
+void ifp_thread_add_mask(ifp_tasks *tasks, ifp_thread *thread, const char *list, uint64_t ns);
+
+static inline uint64_t ifp_later(uint64_t a_ns, uint64_t b_ns)
+{
+    return a_ns > b_ns ? a_ns : b_ns;
+}
+
+/** 0 if `to` is the smaller. */
+static inline uint64_t ifp_gain(uint64_t from, uint64_t to)
+{
+    return to > from ? to - from : 0;
+}
+
+#endif
