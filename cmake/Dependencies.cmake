@@ -9,5 +9,6 @@ pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 
 option(IFP_WITH_CURL "Download models with libcurl, where it is installed" ON)
 if(IFP_WITH_CURL)
-    pkg_check_modules(CURL IMPORTED_TARGET libcurl)
+    pkg_check_modules(CURL IMPORTED_TARGET libcurl>=7.58) # keeps tokens from other hosts
+    pkg_check_modules(CRYPTO IMPORTED_TARGET libcrypto>=1.1) # checksums
 endif()

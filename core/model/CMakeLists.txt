@@ -1,5 +1,19 @@
 ifp_add_layer(model
-    SOURCES architecture.c config.c foreign.c metadata.c model.c rope.c tensor.c vocab.c weights.c
+    SOURCES
+        architecture.c config.c foreign.c metadata.c model.c path.c rope.c tensor.c vocab.c
+        weights.c
+        folder/folder.c folder/json.c folder/pipeline.c folder/safetensors.c folder/settings.c
+        folder/tokenizer.c
         gguf/read.c gguf/write.c
+        hub/cache.c hub/pull.c hub/resolve.c
         synth/shapes.c synth/vocab.c synth/weights.c
-    USES ifp_base ifp_text)
+    USES ifp_base ifp_text
+    PRIVATE_USES PkgConfig::JANSSON)
+
+if(IFP_WITH_CURL AND CURL_FOUND AND CRYPTO_FOUND)
+    target_sources(ifp_model PRIVATE hub/download.c hub/http.c)
+    target_link_libraries(ifp_model PRIVATE PkgConfig::CURL PkgConfig::CRYPTO)
+else()
+    message(STATUS "Model downloads are off: they need libcurl and OpenSSL's libcrypto")
+    target_sources(ifp_model PRIVATE hub/download_absent.c)
+endif()

@@ -8,6 +8,7 @@
 #define MODEL_INTERNAL_H
 
 #include "metadata.h"
+#include "path.h"
 #include "types.h"
 
 #include <inferprof/model.h>
@@ -55,9 +56,6 @@ typedef enum {
 
 /** Puts "`name`: " before a failure's message and makes it printable. Returns `status`. */
 ifp_status ifp_name_failure(ifp_status status, const char *name, ifp_error *err);
-
-bool ifp_has_prefix(const char *text, const char *prefix);
-bool ifp_has_suffix(const char *text, const char *suffix);
 
 /* weights.c */
 

@@ -1,4 +1,5 @@
 /* Opening and closing models: the choice between the kinds of source. */
+#include "folder/folder.h"
 #include "gguf/gguf.h"
 #include "synth/synth.h"
 
@@ -12,17 +13,6 @@ ifp_status ifp_name_failure(ifp_status status, const char *name, ifp_error *err)
         ifp_make_printable(err->message, strlen(err->message));
     }
     return status;
-}
-
-bool ifp_has_prefix(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-bool ifp_has_suffix(const char *text, const char *suffix)
-{
-    size_t length = strlen(text), suffix_length = strlen(suffix);
-    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
 void ifp_model_close(ifp_model *model)
@@ -69,7 +59,8 @@ static ifp_status load(ifp_model *model, ifp_load_scope scope, ifp_error *err)
         IFP_TRY(ifp_synth_parse(source + strlen(IFP_SYNTH_PREFIX), &shape, &type, err));
         return ifp_synth_load(model, shape, type, err);
     }
-    return ifp_gguf_load(model, scope, err);
+    return ifp_is_folder(source) ? ifp_folder_load(model, scope, err)
+                                 : ifp_gguf_load(model, scope, err);
 }
 
 static ifp_status open_source(const char *source, ifp_load_scope scope, ifp_model **out,

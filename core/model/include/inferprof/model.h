@@ -14,6 +14,8 @@
 #define IFP_MAX_HEAD_SIZE 512
 #define IFP_MAX_VOCAB (1 << 21)
 
+#define IFP_HUB_PREFIX "hf:"
+
 typedef struct ifp_model ifp_model;
 
 typedef struct {
@@ -76,6 +78,14 @@ typedef struct {
  */
 IFP_API ifp_status ifp_model_resolve(const char *spec, const char *type,
                                      const ifp_progress *progress, char **out, ifp_error *err);
+
+/**
+ * Downloads [hf:]OWNER/NAME[/FILE.gguf] into the cache, unless it is there, and converts nothing.
+ * *out is the path of the file or folder; the caller frees it. IFP_ERR_NETWORK means that the hub
+ * was out of reach, and IFP_ERR_NOT_FOUND that the model is missing or gated.
+ */
+IFP_API ifp_status ifp_model_pull(const char *spec, const ifp_progress *progress, char **out,
+                                  ifp_error *err);
 
 /**
  * Opens a GGUF file, synth:SHAPE:TYPE or a Hugging Face folder (in the types that it has), and

@@ -1,0 +1,127 @@
+#include "json.h"
+
+#include "internal.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MAX_VALUES 4000000 /* bounds Jansson's memory; Llama 3's tokenizer counts 1 million */
+
+/* Hides NUL escapes, and returns an upper bound on the number of values. */
+static size_t prepare(char *bytes, size_t length)
+{
+    size_t values = 0;
+    bool in_string = false;
+    for (size_t at = 0; at < length; at++) {
+        if (bytes[at] == '\\') {
+            if (length - at >= 6 && memcmp(bytes + at, "\\u0000", 6) == 0)
+                memcpy(bytes + at, (const char[6]){"\\uFDD0"}, 6);
+            at++;
+        } else if (bytes[at] == '"') {
+            in_string = !in_string;
+        } else if (!in_string) {
+            values += bytes[at] == ',' || bytes[at] == '[' || bytes[at] == '{';
+        }
+    }
+    return values;
+}
+
+ifp_status ifp_json_parse(char *bytes, size_t length, json_t **out, ifp_error *err)
+{
+    if (length >= 3 && memcmp(bytes, IFP_BYTE_ORDER_MARK, 3) == 0) {
+        bytes += 3;
+        length -= 3;
+    }
+    const char *kind = ifp_recognise_foreign(bytes, length);
+    if (prepare(bytes, length) > MAX_VALUES)
+        return ifp_fail(err, IFP_ERR_LIMIT, "more JSON values than the limit of %d", MAX_VALUES);
+    json_error_t error;
+    /* Tokenizer files state lengths of 10^30, which no integer type holds. */
+    json_t *root = json_loadb(bytes, length, JSON_DECODE_INT_AS_REAL, &error);
+    if (json_is_object(root)) {
+        *out = root;
+        return IFP_OK;
+    }
+    if (root) {
+        json_decref(root);
+        return ifp_fail(err, IFP_ERR_FORMAT, "not a JSON object");
+    }
+    if (json_error_code(&error) == json_error_out_of_memory)
+        return ifp_fail_memory(err);
+    if (kind && !ifp_has_prefix(kind, "JSON"))
+        return ifp_fail(err, IFP_ERR_FORMAT, "not valid JSON in UTF-8: it is %s", kind);
+    return ifp_fail(err, IFP_ERR_FORMAT, "%s JSON at line %d, column %d: %s",
+                    json_error_code(&error) == json_error_premature_end_of_input ? "truncated"
+                                                                                 : "invalid",
+                    error.line, error.column, error.text);
+}
+
+ifp_status ifp_folder_read(const char *folder, const char *name, bool required, ifp_text *content,
+                           ifp_error *err)
+{
+    ifp_path path;
+    IFP_TRY(ifp_path_join(&path, folder, name, err));
+    if (access(path.text, F_OK) != 0 && errno == ENOENT)
+        return required ? ifp_fail(err, IFP_ERR_NOT_FOUND,
+                                   "%s is missing; a model folder holds config.json, "
+                                   "tokenizer.json and safetensors weights, and a GGUF file is "
+                                   "named by its own path",
+                                   name)
+                        : IFP_OK;
+    ifp_text_puts(content, ""); /* tells an empty file from a missing one */
+    return ifp_file_read(path.text, IFP_MAX_JSON_BYTES, content, err);
+}
+
+ifp_status ifp_json_load(const char *folder, const char *name, bool required, json_t **out,
+                         ifp_error *err)
+{
+    ifp_text content = {0};
+    ifp_status status = ifp_folder_read(folder, name, required, &content, err);
+    if (status == IFP_OK && content.data)
+        status =
+            ifp_name_failure(ifp_json_parse(content.data, content.length, out, err), name, err);
+    ifp_text_release(&content);
+    return status;
+}
+
+json_t *ifp_json_member(const json_t *object, const char *key)
+{
+    json_t *member = json_object_get(object, key);
+    return json_is_null(member) ? NULL : member;
+}
+
+const char *ifp_json_text(const json_t *object, const char *key, const char *fallback)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : fallback;
+}
+
+double ifp_json_number(const json_t *object, const char *key, double fallback)
+{
+    const json_t *member = ifp_json_member(object, key);
+    if (!member)
+        return fallback;
+    return json_is_real(member) ? json_real_value(member) : NAN;
+}
+
+bool ifp_json_flag(const json_t *object, const char *key, bool fallback)
+{
+    const json_t *member = json_object_get(object, key);
+    return json_is_boolean(member) ? json_is_true(member) : fallback;
+}
+
+bool ifp_json_has_type(const json_t *object, const char *type)
+{
+    return strcmp(ifp_json_text(object, "type", ""), type) == 0;
+}
+
+bool ifp_json_size(const json_t *value, size_t *out)
+{
+    double number = json_real_value(value);
+    if (!json_is_real(value) || number < 0 || number > 0x1p53 || number != floor(number))
+        return false;
+    *out = (size_t)number;
+    return true;
+}

@@ -1,0 +1,135 @@
+/*
+ * tokenizer.json spells out its normaliser and pre-splitter, where GGUF only names them. The steps
+ * are summed up as a line of text, which must match a known line exactly.
+ */
+#include "folder.h"
+
+#include <string.h>
+
+#define SPACE_MARK "\xe2\x96\x81" /* U+2581 */
+
+#define LEAD "[^\\r\\n\\p{L}\\p{N}]?"
+#define UPPER "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
+#define LOWER "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
+#define WORDS "(?i:'s|'t|'re|'ve|'m|'ll|'d)|" LEAD "\\p{L}+|"
+#define CASED_WORDS LEAD UPPER "*" LOWER "+|" LEAD UPPER "+" LOWER "*|"
+#define OTHERS "| ?[^\\s\\p{L}\\p{N}]+"
+#define SPACES "|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
+
+static const struct {
+    const char *steps;
+    const char *pre; /* NULL for SentencePiece */
+    ifp_flag add_space_prefix;
+} pipelines[] = {
+    {"ByteLevel(regex);", .pre = "gpt-2"},
+    {"Digits(single);ByteLevel(regex);", .pre = "smollm"},
+    {"Split(" WORDS "\\p{N}{1,3}" OTHERS "[\\r\\n]*" SPACES ");ByteLevel();", .pre = "llama-bpe"},
+    {"Split(" WORDS "\\p{N}" OTHERS "[\\r\\n]*" SPACES ");ByteLevel();", .pre = "qwen2"},
+    {"Split(" CASED_WORDS "\\p{N}" OTHERS "[\\r\\n/]*" SPACES ");ByteLevel();", .pre = "tekken"},
+    {"Prepend(" SPACE_MARK ");Replace( ," SPACE_MARK ");", .add_space_prefix = IFP_FLAG_TRUE},
+    {"Replace( ," SPACE_MARK ");", .add_space_prefix = IFP_FLAG_FALSE},
+    {"Metaspace(" SPACE_MARK ",prefix);", .add_space_prefix = IFP_FLAG_TRUE},
+    {"Metaspace(" SPACE_MARK ");", .add_space_prefix = IFP_FLAG_FALSE},
+};
+
+static void describe_options(const json_t *step, ifp_text *line)
+{
+    const json_t *pattern = ifp_json_member(step, "pattern");
+    bool prefix = ifp_json_flag(step, "add_prefix_space", true);
+    if (ifp_json_has_type(step, "ByteLevel")) {
+        ifp_text_printf(line, "%s%s", ifp_json_flag(step, "use_regex", true) ? "regex" : "",
+                        prefix ? ",prefix" : "");
+    } else if (ifp_json_has_type(step, "Digits")) {
+        ifp_text_puts(line, ifp_json_flag(step, "individual_digits", false) ? "single" : "");
+    } else if (ifp_json_has_type(step, "Split")) {
+        /* The known patterns match all text, so removing what does not match isolates too. */
+        const char *isolating = ifp_json_flag(step, "invert", false) ? "Removed" : "Isolated";
+        const char *behavior = ifp_json_text(step, "behavior", "");
+        ifp_text_puts(line, ifp_json_text(pattern, "Regex", ""));
+        if (strcmp(behavior, isolating) != 0)
+            ifp_text_printf(line, ",%s", behavior);
+    } else if (ifp_json_has_type(step, "Metaspace")) {
+        prefix = prefix && strcmp(ifp_json_text(step, "prepend_scheme", ""), "never") != 0;
+        ifp_text_printf(line, "%s%s", ifp_json_text(step, "replacement", ""),
+                        prefix ? ",prefix" : "");
+    } else if (ifp_json_has_type(step, "Prepend")) {
+        ifp_text_puts(line, ifp_json_text(step, "prepend", ""));
+    } else if (ifp_json_has_type(step, "Replace")) {
+        ifp_text_printf(line, "%s,%s", ifp_json_text(pattern, "String", ""),
+                        ifp_json_text(step, "content", ""));
+    }
+}
+
+/* A stage is absent, one step, or a sequence with its steps under `list_key`. NULL past the end. */
+static const json_t *step_at(const json_t *stage, const char *list_key, size_t index)
+{
+    if (ifp_json_has_type(stage, "Sequence"))
+        return json_array_get(json_object_get(stage, list_key), index);
+    return index == 0 ? stage : NULL;
+}
+
+static void describe_stage(const json_t *stage, const char *list_key, ifp_text *line)
+{
+    const json_t *step;
+    for (size_t i = 0; (step = step_at(stage, list_key, i)); i++) {
+        if (ifp_json_has_type(step, "NFC")) /* most text is composed already; GGUF cannot say it */
+            continue;
+        ifp_text_printf(line, "%s(", ifp_json_text(step, "type", "?"));
+        describe_options(step, line);
+        ifp_text_puts(line, ");");
+    }
+}
+
+static ifp_status match_pipeline(const ifp_text *line, ifp_vocab *vocab, ifp_error *err)
+{
+    if (line->failed)
+        return ifp_fail_memory(err);
+    for (size_t i = 0; i < IFP_COUNT(pipelines); i++) {
+        if (strcmp(pipelines[i].steps, ifp_text_string(line)) == 0) {
+            vocab->kind = pipelines[i].pre ? "gpt2" : "llama";
+            vocab->pre = pipelines[i].pre;
+            vocab->add_space_prefix = pipelines[i].add_space_prefix;
+            return IFP_OK;
+        }
+    }
+    return ifp_fail(err, IFP_ERR_UNSUPPORTED, "unsupported normalizer or pre_tokenizer: %.400s",
+                    line->length ? line->data : "none");
+}
+
+/* tokenizer_config.json has the last word over the template that frames a single text. */
+static void parse_framing(const ifp_folder_json *json, ifp_vocab *vocab)
+{
+    const json_t *stage = ifp_json_member(json->tokenizer, "post_processor"), *step;
+    bool first = false, last = false;
+    for (size_t i = 0; (step = step_at(stage, "processors", i)); i++) {
+        const json_t *frame = json_object_get(step, "single");
+        if (json_array_size(frame) > 1) {
+            first = json_object_get(json_array_get(frame, 0), "SpecialToken");
+            last =
+                json_object_get(json_array_get(frame, json_array_size(frame) - 1), "SpecialToken");
+        }
+    }
+    first = ifp_json_flag(json->tokenizer_config, "add_bos_token", first);
+    last = ifp_json_flag(json->tokenizer_config, "add_eos_token", last);
+    vocab->add_bos = first ? IFP_FLAG_TRUE : IFP_FLAG_FALSE;
+    vocab->add_eos = last ? IFP_FLAG_TRUE : IFP_FLAG_FALSE;
+}
+
+ifp_status ifp_folder_parse_pipeline(const ifp_folder_json *json, ifp_vocab *vocab, ifp_error *err)
+{
+    const json_t *model = ifp_json_member(json->tokenizer, "model");
+    const char *kind = ifp_json_text(model, "type", "BPE");
+    if (strcmp(kind, "BPE") != 0)
+        return ifp_fail(err, IFP_ERR_UNSUPPORTED, "unsupported tokenizer model \"%.40s\"", kind);
+    if (*ifp_json_text(model, "continuing_subword_prefix", "") ||
+        *ifp_json_text(model, "end_of_word_suffix", ""))
+        return ifp_fail(err, IFP_ERR_UNSUPPORTED, "BPE with word affixes is unsupported");
+    parse_framing(json, vocab);
+
+    ifp_text line = {0};
+    describe_stage(ifp_json_member(json->tokenizer, "normalizer"), "normalizers", &line);
+    describe_stage(ifp_json_member(json->tokenizer, "pre_tokenizer"), "pretokenizers", &line);
+    ifp_status status = match_pipeline(&line, vocab, err);
+    ifp_text_release(&line);
+    return status;
+}

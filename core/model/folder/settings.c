@@ -1,0 +1,121 @@
+/* config.json. Absent settings take the defaults of Transformers' LlamaConfig. */
+#include "folder.h"
+
+#include <math.h>
+#include <string.h>
+
+#define IN_CONFIG(member) offsetof(ifp_model_config, member)
+
+static const struct {
+    const char *key;
+    size_t offset;
+    bool required;
+} counts[] = {
+    {"num_hidden_layers", IN_CONFIG(layers), true},
+    {"hidden_size", IN_CONFIG(width), true},
+    {"intermediate_size", IN_CONFIG(ffn_width), true},
+    {"num_attention_heads", IN_CONFIG(heads), true},
+    {"vocab_size", IN_CONFIG(vocab_size), true},
+    {"num_key_value_heads", IN_CONFIG(kv_heads), false},
+    {"head_dim", IN_CONFIG(head_size), false},
+    {"max_position_embeddings", IN_CONFIG(train_context), false},
+};
+
+/* Each must be absent, null or false. */
+static const struct {
+    const char *key;
+    const char *feature;
+} refused[] = {
+    {"quantization_config", "quantised safetensors weights"},
+    {"attention_bias", "attention biases"},
+    {"mlp_bias", "feed-forward biases"},
+    {"rope_interleaved", "interleaved rope pairs"},
+    {"num_local_experts", "mixtures of experts"},
+};
+
+static ifp_status check_features(const json_t *json, ifp_error *err)
+{
+    for (size_t i = 0; i < IFP_COUNT(refused); i++) {
+        const json_t *value = ifp_json_member(json, refused[i].key);
+        if (value && !json_is_false(value))
+            return ifp_fail(err, IFP_ERR_UNSUPPORTED, "%s are unsupported (%s)", refused[i].feature,
+                            refused[i].key);
+    }
+    const char *activation = ifp_json_text(json, "hidden_act", "silu");
+    if (strcmp(activation, "silu") != 0 && strcmp(activation, "swish") != 0)
+        return ifp_fail(err, IFP_ERR_UNSUPPORTED, "unsupported activation \"%.40s\"", activation);
+    return IFP_OK;
+}
+
+static ifp_status parse_counts(const json_t *json, ifp_model_config *config, ifp_error *err)
+{
+    config->train_context = 2048;
+    for (size_t i = 0; i < IFP_COUNT(counts); i++) {
+        const json_t *value = ifp_json_member(json, counts[i].key);
+        size_t *count = (size_t *)((char *)config + counts[i].offset);
+        if ((value || counts[i].required) && (!ifp_json_size(value, count) || *count == 0))
+            return ifp_fail(err, IFP_ERR_FORMAT, "%s is %s", counts[i].key,
+                            value ? "not a positive whole number" : "missing");
+    }
+    if (config->kv_heads == 0)
+        config->kv_heads = config->heads;
+    if (config->head_size == 0 && config->heads > 0)
+        config->head_size = config->width / config->heads;
+    config->rope_size = config->head_size;
+    return IFP_OK;
+}
+
+static ifp_status parse_rope(const json_t *json, ifp_folder_settings *settings, ifp_error *err)
+{
+    /* Transformers 5 gathers the base and the scaling under a new name. */
+    const json_t *rope = ifp_json_member(json, "rope_scaling");
+    const json_t *gathered = ifp_json_member(json, "rope_parameters");
+    rope = rope ? rope : gathered;
+    const char *kind = ifp_json_text(rope, "rope_type", ifp_json_text(rope, "type", NULL));
+    double factor = ifp_json_number(rope, "factor", NAN);
+    double rotary_share = ifp_json_number(json, "partial_rotary_factor", 1);
+    double base = ifp_json_number(json, "rope_theta", 10000);
+    settings->config.rope_base = (float)ifp_json_number(gathered, "rope_theta", base);
+    settings->config.rope_scale = 1;
+
+    if (ifp_json_number(rope, "partial_rotary_factor", rotary_share) != 1)
+        return ifp_fail(err, IFP_ERR_UNSUPPORTED, "partial_rotary_factor is unsupported");
+    if (kind ? strcmp(kind, "default") == 0 : isnan(factor))
+        return IFP_OK;
+    if (!kind || (strcmp(kind, "linear") != 0 && strcmp(kind, "llama3") != 0))
+        return ifp_fail(err, IFP_ERR_UNSUPPORTED, "unsupported rope scaling \"%.40s\"",
+                        kind ? kind : "");
+    ifp_rope_ramp ramp = {factor, ifp_json_number(rope, "low_freq_factor", 1),
+                          ifp_json_number(rope, "high_freq_factor", 4),
+                          ifp_json_number(rope, "original_max_position_embeddings", 8192)};
+    if (!(factor >= 1e-6 && factor <= 1e6 && ramp.high_turns > ramp.low_turns &&
+          ramp.original_context > 0))
+        return ifp_fail(err, IFP_ERR_FORMAT, "the rope scaling's factors are missing or unsound");
+    if (strcmp(kind, "linear") == 0)
+        settings->config.rope_scale = (float)factor;
+    else
+        settings->ramp = ramp;
+    return IFP_OK;
+}
+
+static ifp_status parse_settings(const json_t *json, ifp_folder_settings *settings, ifp_error *err)
+{
+    const char *model_type = ifp_json_text(json, "model_type", NULL);
+    if (!model_type)
+        return ifp_fail(err, IFP_ERR_FORMAT, "model_type is missing");
+    IFP_TRY(
+        ifp_architecture_find(model_type, IFP_NAMES_TRANSFORMERS, &settings->architecture, err));
+    IFP_TRY(check_features(json, err));
+    IFP_TRY(parse_counts(json, &settings->config, err));
+    settings->config.rms_epsilon = (float)ifp_json_number(json, "rms_norm_eps", 1e-6);
+    return parse_rope(json, settings, err);
+}
+
+ifp_status ifp_folder_parse_settings(const json_t *config, ifp_folder_settings *out, ifp_error *err)
+{
+    ifp_folder_settings settings = {0};
+    ifp_status status = parse_settings(config, &settings, err);
+    if (status == IFP_OK)
+        *out = settings;
+    return ifp_name_failure(status, IFP_CONFIG_FILE, err);
+}

@@ -1,0 +1,233 @@
+#include "http.h"
+
+#include "path.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DEFAULT_ENDPOINT "https://huggingface.co"
+#define DEFAULT_STALL_S 30
+#define CONNECT_S 15L
+#define MAX_REDIRECTS 10L
+
+typedef struct {
+    const ifp_http_request *request;
+    CURL *curl;
+    ifp_http_reply reply;
+    uint64_t linked_bytes; /* the hub states these two in its redirect to the storage host */
+    char linked_version[sizeof((ifp_http_reply *)0)->version];
+    bool is_page, began;
+    ifp_status status; /* of the callbacks */
+    ifp_error *err;
+    char curl_message[CURL_ERROR_SIZE];
+} exchange;
+
+static const char *setting(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+/* The value of the header `line` if it has that name, else NULL. */
+static const char *header_value(const char *line, const char *name)
+{
+    size_t length = strlen(name);
+    if (strncasecmp(line, name, length) != 0 || line[length] != ':')
+        return NULL;
+    return line + length + 1 + strspn(line + length + 1, " \t");
+}
+
+static void read_range(const char *value, ifp_http_reply *reply)
+{
+    const char *slash = strchr(value, '/');
+    reply->first_byte = strtoull(value + strcspn(value, "0123456789"), NULL, 10);
+    reply->total_bytes = slash ? strtoull(slash + 1, NULL, 10) : 0;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl's callback type */
+static size_t on_header(char *bytes, size_t size, size_t count, void *context)
+{
+    exchange *state = context;
+    ifp_http_reply *reply = &state->reply;
+    char line[256];
+    snprintf(line, sizeof line, "%.*s", (int)(size * count), bytes);
+    line[strcspn(line, "\r\n")] = '\0';
+    const char *value;
+    if (ifp_has_prefix(line, "HTTP/")) {
+        *reply = (ifp_http_reply){0};
+        state->is_page = false;
+    } else if ((value = header_value(line, "X-Linked-ETag"))) {
+        snprintf(state->linked_version, sizeof state->linked_version, "%.150s", value);
+    } else if ((value = header_value(line, "X-Linked-Size"))) {
+        state->linked_bytes = strtoull(value, NULL, 10);
+    } else if ((value = header_value(line, "ETag")) ||
+               (!reply->version[0] && (value = header_value(line, "Last-Modified")))) {
+        snprintf(reply->version, sizeof reply->version, "%.150s", value);
+    } else if ((value = header_value(line, "Content-Range"))) {
+        read_range(value, reply);
+    } else if ((value = header_value(line, "Content-Type"))) {
+        state->is_page = strncasecmp(value, "text/html", 9) == 0;
+    }
+    return size * count;
+}
+
+static ifp_status judge_code(long code, ifp_error *err)
+{
+    if (code == 200 || code == 206)
+        return IFP_OK;
+    if (code == 401 || code == 403)
+        return ifp_fail(err, IFP_ERR_NOT_FOUND,
+                        "access refused (HTTP %ld): the model is gated, private or misspelt; "
+                        "accept its terms on its page, and %s",
+                        code,
+                        setting("HF_TOKEN") ? "check that HF_TOKEN is valid and may read it"
+                                            : "set HF_TOKEN to an access token");
+    if (code == 404 || code == 410)
+        return ifp_fail(err, IFP_ERR_NOT_FOUND, "not found (HTTP %ld); check the name", code);
+    return ifp_fail(err, code == 416 ? IFP_ERR_LIMIT : IFP_ERR_NETWORK,
+                    "the server answered HTTP %ld; try again later", code);
+}
+
+static ifp_status begin_body(exchange *state)
+{
+    ifp_http_reply *reply = &state->reply;
+    long code = 0;
+    curl_off_t length = -1;
+    state->began = true;
+    curl_easy_getinfo(state->curl, CURLINFO_RESPONSE_CODE, &code);
+    curl_easy_getinfo(state->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    IFP_TRY(judge_code(code, state->err));
+    if (state->is_page)
+        return ifp_fail(state->err, IFP_ERR_NETWORK,
+                        "the server sent a web page instead; a proxy or a sign-in portal may be in "
+                        "the way");
+    if (code == 200) {
+        reply->first_byte = 0;
+        reply->total_bytes = length > 0 ? (uint64_t)length : 0;
+    }
+    if (state->linked_bytes != 0)
+        reply->total_bytes = state->linked_bytes;
+    if (state->linked_version[0])
+        memcpy(reply->version, state->linked_version, sizeof reply->version);
+    /* Only the linked tag is a SHA-256. Storage hosts have tags of that length that are not. */
+    const char *digits = state->linked_version + strspn(state->linked_version, "W/\"");
+    if (strspn(digits, "0123456789abcdef") == IFP_SHA256_DIGITS)
+        memcpy(reply->sha256, digits, IFP_SHA256_DIGITS);
+    return state->request->begin(state->request->context, reply, state->err);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl's callback type */
+static size_t on_body(char *bytes, size_t size, size_t count, void *context)
+{
+    exchange *state = context;
+    const ifp_http_request *request = state->request;
+    if (!state->began)
+        state->status = begin_body(state);
+    if (state->status == IFP_OK)
+        state->status = request->receive(request->context, bytes, size * count, state->err);
+    return state->status == IFP_OK ? size * count : 0;
+}
+
+static ifp_status set_address(CURL *curl, const char *resource, ifp_error *err)
+{
+    const char *endpoint = setting("HF_ENDPOINT") ? setting("HF_ENDPOINT") : DEFAULT_ENDPOINT;
+    bool secure = ifp_has_prefix(endpoint, "https://");
+    if (!secure && !ifp_has_prefix(endpoint, "http://"))
+        return ifp_fail(err, IFP_ERR_USAGE, "HF_ENDPOINT must start with https:// or http://");
+    int length = (int)strlen(endpoint) - ifp_has_suffix(endpoint, "/");
+    ifp_path url;
+    IFP_TRY(ifp_path_format(&url, err, "%.*s/%s", length, endpoint, resource));
+    curl_easy_setopt(curl, CURLOPT_URL, url.text);
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, MAX_REDIRECTS);
+#if LIBCURL_VERSION_NUM >= 0x075500
+    curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR, secure ? "https" : "http,https");
+#else
+    curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS,
+                     (long)(CURLPROTO_HTTPS | (secure ? 0 : CURLPROTO_HTTP)));
+#endif
+    return IFP_OK;
+}
+
+/* libcurl keeps an Authorization header from any other host that a redirect leads to. */
+static ifp_status make_authorization(struct curl_slist **headers, ifp_error *err)
+{
+    const char *spaces = " \t\r\n", *token = setting("HF_TOKEN") ? setting("HF_TOKEN") : "";
+    token += strspn(token, spaces);
+    size_t length = 0;
+    while (isgraph((unsigned char)token[length]))
+        length++;
+    char line[2048];
+    if (token[length + strspn(token + length, spaces)] != '\0' ||
+        snprintf(line, sizeof line, "Authorization: Bearer %.*s", (int)length, token) >=
+            (int)sizeof line)
+        return ifp_fail(err, IFP_ERR_USAGE, "HF_TOKEN is not one word of printable characters");
+    if (length > 0 && !(*headers = curl_slist_append(NULL, line)))
+        return ifp_fail_memory(err);
+    return IFP_OK;
+}
+
+/* The curl program and Python read these variables; the library does not. */
+static void set_certificates(CURL *curl)
+{
+    static const char *const bundles[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"};
+    for (size_t i = 0; i < IFP_COUNT(bundles); i++) /* the last one wins */
+        if (setting(bundles[i]))
+            curl_easy_setopt(curl, CURLOPT_CAINFO, setting(bundles[i]));
+    if (setting("SSL_CERT_DIR"))
+        curl_easy_setopt(curl, CURLOPT_CAPATH, setting("SSL_CERT_DIR"));
+}
+
+static void set_timeouts(CURL *curl)
+{
+    const char *stated = setting("HF_HUB_DOWNLOAD_TIMEOUT");
+    long stall_s = stated ? strtol(stated, NULL, 10) : 0;
+    if (stall_s < 1 || stall_s > 86400)
+        stall_s = DEFAULT_STALL_S;
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_S);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, stall_s);
+}
+
+static ifp_status perform(exchange *state, struct curl_slist **headers)
+{
+    CURL *curl = state->curl;
+    IFP_TRY(set_address(curl, state->request->resource, state->err));
+    IFP_TRY(make_authorization(headers, state->err));
+    set_certificates(curl);
+    set_timeouts(curl);
+    char range[24];
+    snprintf(range, sizeof range, "%llu-", (unsigned long long)state->request->first_byte);
+    curl_easy_setopt(curl, CURLOPT_RANGE, state->request->first_byte ? range : NULL);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, *headers);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "inferprof/" IFP_VERSION);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, state->curl_message);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, state);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, state);
+
+    CURLcode result = curl_easy_perform(curl);
+    IFP_TRY(state->status);
+    if (result != CURLE_OK)
+        return ifp_fail(state->err, IFP_ERR_NETWORK, "%s: %s",
+                        state->began ? "the transfer broke; run again to resume"
+                                     : "cannot reach the hub over the network",
+                        state->curl_message[0] ? state->curl_message : curl_easy_strerror(result));
+    return state->began ? IFP_OK : begin_body(state);
+}
+
+ifp_status ifp_http_get(const ifp_http_request *request, ifp_error *err)
+{
+    exchange state = {.request = request, .curl = curl_easy_init(), .err = err};
+    if (!state.curl)
+        return ifp_fail(err, IFP_ERR_SYSTEM, "libcurl failed to start");
+    struct curl_slist *headers = NULL;
+    ifp_status status = perform(&state, &headers);
+    curl_easy_cleanup(state.curl);
+    curl_slist_free_all(headers);
+    return status;
+}

@@ -1,0 +1,181 @@
+/* hf:OWNER/NAME[/FILE.gguf]: which files to fetch, and where they go. */
+#include "cache.h"
+#include "download.h"
+#include "folder/folder.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define MANIFEST_FILE ".complete" /* written last: the folder's files, one a line */
+#define LISTING_FILE ".listing"
+#define MAX_LISTED_BYTES 700 /* so that the list fits in a message */
+
+typedef struct {
+    ifp_path repository; /* OWNER/NAME */
+    const char *file;    /* NULL for the whole model */
+    ifp_path folder;
+    const ifp_progress *progress;
+    ifp_text manifest;
+    ifp_arena arena;
+} pull_job;
+
+static ifp_status parse_name(const char *spec, pull_job *job, ifp_error *err)
+{
+    const char *name = ifp_has_prefix(spec, IFP_HUB_PREFIX) ? spec + strlen(IFP_HUB_PREFIX) : spec;
+    const char *slash = strchr(name, '/');
+    const char *end = slash ? strchrnul(slash + 1, '/') : NULL;
+    if (!end || !ifp_is_plain_path(name) || (*end && !ifp_has_suffix(end, ".gguf")))
+        return ifp_fail(err, IFP_ERR_USAGE,
+                        "write hf:OWNER/NAME or hf:OWNER/NAME/FILE.gguf, with parts of letters, "
+                        "digits and ._+- that do not start with a dot");
+    job->file = *end ? end + 1 : NULL;
+    IFP_TRY(ifp_path_format(&job->repository, err, "%.*s", (int)(end - name), name));
+    return ifp_cache_path("hub", job->repository.text, &job->folder, err);
+}
+
+static bool is_cached(const pull_job *job)
+{
+    if (job->file)
+        return ifp_folder_has(job->folder.text, job->file);
+    ifp_text manifest = {0};
+    bool whole =
+        ifp_folder_read(job->folder.text, MANIFEST_FILE, true, &manifest, NULL) == IFP_OK &&
+        manifest.length > 0;
+    for (char *rest = manifest.data; whole && rest && *rest;)
+        whole = ifp_folder_has(job->folder.text, strsep(&rest, "\n"));
+    ifp_text_release(&manifest);
+    return whole;
+}
+
+static ifp_status fetch(pull_job *job, const char *name, bool required, ifp_error *err)
+{
+    ifp_path resource, path, parent;
+    IFP_TRY(ifp_path_format(&resource, err, "%s/resolve/main/%s", job->repository.text, name));
+    IFP_TRY(ifp_path_join(&path, job->folder.text, name, err));
+    if (access(path.text, F_OK) != 0) {
+        parent = path;
+        *strrchr(parent.text, '/') = '\0';
+        IFP_TRY(ifp_make_directories(parent.text, err));
+        ifp_status status = ifp_download(resource.text, path.text, job->progress, err);
+        if (status == IFP_ERR_NOT_FOUND && !required)
+            return IFP_OK;
+        IFP_TRY(job->file ? status : ifp_name_failure(status, name, err));
+    }
+    ifp_text_printf(&job->manifest, "%s\n", name);
+    return IFP_OK;
+}
+
+/* Refuses a model that we cannot run before gigabytes of it arrive. The refusal is not cached. */
+static ifp_status check_settings(const pull_job *job, ifp_error *err)
+{
+    ifp_path path;
+    IFP_TRY(ifp_path_join(&path, job->folder.text, IFP_CONFIG_FILE, err));
+    json_t *config = NULL;
+    ifp_status status = ifp_json_load(job->folder.text, IFP_CONFIG_FILE, true, &config, err);
+    if (status == IFP_OK)
+        status = ifp_folder_parse_settings(config, &(ifp_folder_settings){0}, err);
+    json_decref(config);
+    if (status != IFP_OK)
+        unlink(path.text);
+    return status;
+}
+
+static ifp_status fetch_folder(pull_job *job, ifp_error *err)
+{
+    const char *folder = job->folder.text;
+    IFP_TRY(fetch(job, IFP_CONFIG_FILE, true, err));
+    IFP_TRY(check_settings(job, err));
+    IFP_TRY(fetch(job, IFP_TOKENIZER_FILE, true, err));
+    IFP_TRY(fetch(job, IFP_TOKENIZER_CONFIG_FILE, false, err));
+    IFP_TRY(fetch(job, IFP_GENERATION_FILE, false, err));
+    IFP_TRY(fetch(job, IFP_CHAT_TEMPLATE_FILE, false, err));
+    IFP_TRY(fetch(job, IFP_WEIGHTS_FILE, false, err));
+    if (!ifp_folder_has(folder, IFP_WEIGHTS_FILE)) {
+        ifp_shard_list shards;
+        IFP_TRY(fetch(job, IFP_SHARD_INDEX_FILE, false, err));
+        IFP_TRY(ifp_folder_list_shards(folder, &job->arena, &shards, err));
+        for (size_t i = 0; i < shards.count; i++)
+            IFP_TRY(fetch(job, shards.names[i], true, err));
+    }
+    if (job->manifest.failed)
+        return ifp_fail_memory(err);
+    ifp_path path;
+    IFP_TRY(ifp_path_join(&path, folder, MANIFEST_FILE, err));
+    return ifp_file_write(path.text, IFP_OUTPUT_REPLACE, job->manifest.data, job->manifest.length,
+                          err);
+}
+
+/* NULL if the server will not list the repository. */
+static json_t *fetch_listing(const pull_job *job)
+{
+    ifp_path resource, path;
+    json_t *listing = NULL;
+    if (ifp_path_join(&resource, "api/models", job->repository.text, NULL) == IFP_OK &&
+        ifp_path_join(&path, job->folder.text, LISTING_FILE, NULL) == IFP_OK &&
+        ifp_download(resource.text, path.text, NULL, NULL) == IFP_OK) {
+        ifp_json_load(job->folder.text, LISTING_FILE, true, &listing, NULL);
+        unlink(path.text);
+    }
+    return listing;
+}
+
+/* Replaces a failure with a list of the repository's GGUF files, if naming one is the remedy. */
+static ifp_status suggest_files(const pull_job *job, ifp_status failure, ifp_error *err)
+{
+    json_t *listing = fetch_listing(job);
+    const json_t *files = json_object_get(listing, "siblings");
+    ifp_text names = {0};
+    size_t count = 0;
+    bool has_wanted = false;
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const char *name = ifp_json_text(json_array_get(files, i), "rfilename", "");
+        has_wanted |=
+            job->file ? strcmp(name, job->file) == 0 : ifp_has_suffix(name, ".safetensors");
+        if (ifp_has_suffix(name, ".gguf") && names.length < MAX_LISTED_BYTES)
+            ifp_text_printf(&names, "%s%.100s", count ? ", " : "", name);
+        count += ifp_has_suffix(name, ".gguf");
+    }
+    if (count > 0 && !has_wanted)
+        failure = ifp_fail(err, IFP_ERR_NOT_FOUND,
+                           "%s; name one of the repository's %zu GGUF files as hf:%s/FILE: %s%s",
+                           job->file ? "no such file" : "no safetensors weights", count,
+                           job->repository.text, ifp_text_string(&names),
+                           names.length < MAX_LISTED_BYTES ? "" : ", ...");
+    ifp_text_release(&names);
+    json_decref(listing);
+    return failure;
+}
+
+static ifp_status pull(pull_job *job, ifp_error *err)
+{
+    if (is_cached(job)) /* before the lock, so that a read-only cache serves */
+        return IFP_OK;
+    int lock;
+    IFP_TRY(ifp_cache_lock(job->folder.text, job->progress, &lock, err));
+    ifp_status status = IFP_OK;
+    if (!is_cached(job))
+        status = job->file ? fetch(job, job->file, true, err) : fetch_folder(job, err);
+    /* GGUF repositories often keep a stub of config.json, which fails its check. */
+    if (status == IFP_ERR_NOT_FOUND || status == IFP_ERR_FORMAT || status == IFP_ERR_UNSUPPORTED)
+        status = suggest_files(job, status, err);
+    close(lock);
+    return status;
+}
+
+ifp_status ifp_model_pull(const char *spec, const ifp_progress *progress, char **out,
+                          ifp_error *err)
+{
+    pull_job job = {.progress = progress};
+    ifp_status status = parse_name(spec, &job, err);
+    if (status == IFP_OK)
+        status = pull(&job, err);
+    ifp_text_release(&job.manifest);
+    ifp_arena_release(&job.arena);
+    IFP_TRY(ifp_name_failure(status, spec, err));
+    char *path;
+    if (asprintf(&path, "%s%s%s", job.folder.text, job.file ? "/" : "", job.file ? job.file : "") <
+        0)
+        return ifp_fail_memory(err);
+    *out = path;
+    return IFP_OK;
+}
