@@ -63,7 +63,7 @@ static const ifp_table_plan brief_plan = {
     "Kernels",
     "The longest kernels.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("name", "pass_s", "share_pct", "wait_pct", "balance_pct", "gb_per_s", "gop_per_s"),
+    IFP_PICK("name", "pass_s", "share_pct", "wait_pct", "balance_pct", "gb_per_s"),
 };
 
 static const ifp_table_plan chart_plan = {
@@ -143,17 +143,16 @@ static void add_focus(const ifp_phase_facts *phase, ifp_layout *layout)
 {
     ifp_builder *builder = layout->builder;
     const char *noun = ifp_phase_unit_of(phase).noun;
-    const char *title = ifp_build_text(builder, "Where a %s %s's time goes", phase->label, noun);
     const char *per_unit = ifp_build_text(builder, "Time per %s", noun);
 
     ifp_draft brief = ifp_draft_begin(builder, &brief_plan);
-    brief.table.title = title;
+    brief.table.title = ifp_build_text(builder, "Kernels in %s", phase->label);
     ifp_draft_retitle(&brief, "pass_s", per_unit);
     add_kernels(&brief, phase, BRIEF_KERNELS);
     ifp_layout_brief(layout, ifp_draft_finish(&brief));
 
     ifp_draft bars = ifp_draft_begin(builder, &chart_plan);
-    bars.table.title = title;
+    bars.table.title = ifp_build_text(builder, "Where a %s %s's time goes", phase->label, noun);
     add_kernels(&bars, phase, CHART_KERNELS);
     ifp_chart chart = {
         .kind = IFP_CHART_STACKED_BARS,

@@ -36,13 +36,13 @@ static const ifp_column columns[] = {
     {"whole_phase_balance_pct", "Whole-phase balance", IFP_UNIT_PERCENT, 0,
      "Load balance from each thread's total. If it is well above Load balance, the slowest thread "
      "changes from step to step."},
-    {"serialisation_pct", "TALP serialisation", IFP_UNIT_PERCENT, 0,
+    {"serialisation_pct", "Serialisation", IFP_UNIT_PERCENT, 0,
      "The share of time left after the waits for steps that only one thread works on."},
-    {"region_balance_pct", "TALP load balance", IFP_UNIT_PERCENT, 0,
-     "Of that, the share left after the waits for the slowest thread of each parallel step."},
-    {"scheduling_pct", "TALP scheduling", IFP_UNIT_PERCENT, 0,
-     "Of that, the share left after the barriers' own cost. TALP's three factors multiply to the "
-     "parallel efficiency."},
+    {"region_balance_pct", "Balance of parallel steps", IFP_UNIT_PERCENT, 0,
+     "TALP's load balance: of what serialisation leaves, the share left after the waits for the "
+     "slowest thread of each parallel step."},
+    {"scheduling_pct", "Scheduling", IFP_UNIT_PERCENT, 0,
+     "Of what the other two factors leave, the share left after the barriers' own cost."},
 };
 
 static const ifp_table_plan phases_plan = {
@@ -57,12 +57,19 @@ static const ifp_table_plan phases_plan = {
 static const ifp_table_plan efficiency_plan = {
     "efficiency",
     "Parallel efficiency",
-    "POP's efficiencies and TALP's split, over the time that the kernels cover. POP takes 80% as "
-    "acceptable.",
+    "POP's efficiencies, over the time that the kernels cover. POP takes 80% as acceptable.",
     IFP_VOCABULARY(columns),
     IFP_PICK("name", "id", "threads", "parallel_efficiency_pct", "load_balance_pct",
-             "communication_pct", "whole_phase_balance_pct", "serialisation_pct",
-             "region_balance_pct", "scheduling_pct"),
+             "communication_pct", "whole_phase_balance_pct"),
+};
+
+static const ifp_table_plan talp_plan = {
+    "talp",
+    "Parallel efficiency by cause",
+    "TALP's three factors, which multiply to the parallel efficiency. The lowest costs most.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("name", "id", "parallel_efficiency_pct", "serialisation_pct", "region_balance_pct",
+             "scheduling_pct"),
 };
 
 static const ifp_table_plan brief_plan = {
@@ -70,8 +77,7 @@ static const ifp_table_plan brief_plan = {
     "Phases",
     "The run's phases, in order.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("name", "time_s", "tokens", "tokens_per_s", "gb_per_s", "gop_per_s",
-             "parallel_efficiency_pct"),
+    IFP_PICK("name", "time_s", "tokens", "tokens_per_s", "gop_per_s", "parallel_efficiency_pct"),
 };
 
 static void put_efficiency(ifp_draft *draft, const ifp_phase_facts *phase, const char *why)
@@ -141,7 +147,7 @@ static const ifp_table *brief_phases(const ifp_study *study)
     }
     if (count > BRIEF_PHASES)
         draft.table.title =
-            ifp_build_text(study->builder, "Phases: %d of %zu", BRIEF_PHASES, count);
+            ifp_build_text(study->builder, "Phases (%d of %zu)", BRIEF_PHASES, count);
     return ifp_draft_finish(&draft);
 }
 
@@ -165,9 +171,12 @@ void ifp_add_phases(const ifp_study *study, ifp_layout *layout)
 
 void ifp_add_efficiency(const ifp_study *study, ifp_layout *layout)
 {
-    ifp_draft draft = list_phases(study, &efficiency_plan);
-    if (study->profile->kernels.count > 0)
-        ifp_layout_table(layout, ifp_draft_finish(&draft));
-    else
-        ifp_layout_export(layout, ifp_draft_finish(&draft));
+    const ifp_table_plan *plans[] = {&efficiency_plan, &talp_plan};
+    for (size_t i = 0; i < IFP_COUNT(plans); i++) {
+        ifp_draft draft = list_phases(study, plans[i]);
+        if (study->profile->kernels.count > 0)
+            ifp_layout_table(layout, ifp_draft_finish(&draft));
+        else
+            ifp_layout_export(layout, ifp_draft_finish(&draft));
+    }
 }

@@ -20,7 +20,7 @@ ifp_status ifp_study_open(const ifp_profile *profile, ifp_builder *builder, ifp_
 void ifp_study_release(ifp_study *study)
 {
     for (size_t i = 0; study->nodes && i < study->profile->nodes.count; i++)
-        if (study->nodes[i].topology)
+        if (i == 0 || study->nodes[i].topology != study->nodes[i - 1].topology)
             ifp_topology_free(study->nodes[i].topology);
 }
 

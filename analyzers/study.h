@@ -39,7 +39,7 @@ typedef struct {
     const char *label;
     ifp_selection processes;
     ifp_cell allowed;
-    ifp_topology *topology;   /* owned; NULL if unknown */
+    ifp_topology *topology;   /* NULL if unknown; may be the previous node's */
     const char *why_no_place; /* for a CPU whose core, cache or the like is unknown */
     ifp_cpu_facts *cpus;      /* in topology order, then those that the topology lacks */
     size_t cpu_count;

@@ -77,11 +77,19 @@ static void place_thread(cpu_index *index, const ifp_thread_facts *thread)
     }
 }
 
-static void read_topology(ifp_builder *builder, ifp_node_facts *node)
+/** `before` is the previous node, or NULL. */
+static void read_topology(ifp_builder *builder, ifp_node_facts *node, const ifp_node_facts *before)
 {
     node->why_no_place = "The machine's topology was not recorded.";
     if (!node->row->topology_xml)
         return;
+    /* A cluster's nodes are mostly alike, and each reading forks this large process. */
+    if (before && before->row->topology_xml &&
+        strcmp(before->row->topology_xml, node->row->topology_xml) == 0) {
+        node->topology = before->topology;
+        node->why_no_place = before->why_no_place;
+        return;
+    }
     ifp_error error;
     ifp_status status = ifp_topology_from_xml(node->row->topology_xml, &node->topology, &error);
     if (status == IFP_OK)
@@ -109,11 +117,15 @@ static void list_cpus(const ifp_study *study, cpu_index *index)
         for (size_t j = 0; j < threads.count; j++)
             place_thread(index, &study->threads[threads.rows[j]]);
     }
-    /* If no thread was seen anywhere, the CPUs were not watched: they need not have been idle. */
-    bool watched = false;
+}
+
+/* If no thread was seen anywhere, the CPUs were not watched: they need not have been idle. */
+static void doubt_idle_node(ifp_node_facts *node)
+{
     for (size_t i = 0; i < node->cpu_count; i++)
-        watched |= node->cpus[i].ran.count > 0;
-    for (size_t i = 0; !watched && i < node->cpu_count; i++)
+        if (node->cpus[i].ran.count > 0)
+            return;
+    for (size_t i = 0; i < node->cpu_count; i++)
         node->cpus[i].busy_s = NAN;
 }
 
@@ -132,8 +144,9 @@ void ifp_study_nodes(ifp_study *study)
         node->label = node->row->host ? node->row->host : ifp_build_text(builder, "node %zu", i);
         node->processes = processes[i];
         node->allowed = ifp_cpu_list_cell(builder, node->row->allowed_cpus);
-        read_topology(builder, node);
+        read_topology(builder, node, i > 0 ? node - 1 : NULL);
         memset(slots, 0, IFP_MAX_CPUS * sizeof *slots);
         list_cpus(study, &(cpu_index){builder, node, slots});
+        doubt_idle_node(node);
     }
 }

@@ -183,6 +183,12 @@ static void choose_phases(ifp_study *study)
         if (strcmp(phase->name, "prefill") == 0)
             study->prefill = longer(study->prefill, phase);
     }
+    /* Of several prefills, the one that led to this decode. */
+    for (const ifp_phase_facts *phase = study->phases; study->decode && phase < study->decode;
+         phase++)
+        if (phase->process == study->decode->process && phase->tokens > 0 &&
+            strcmp(phase->name, "prefill") == 0)
+            study->prefill = phase;
     study->focus = study->decode ? study->decode : with_tokens ? with_tokens : with_kernels;
 }
 

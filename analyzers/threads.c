@@ -78,10 +78,9 @@ static const ifp_table_plan states_plan = {
 static const ifp_table_plan brief_plan = {
     "brief_threads",
     "Threads",
-    "The least, the median and the most busy thread.",
+    "Each thread's lifetime, in four parts that add up.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("thread", "elapsed_s", "active_pct", "useful_s", "spin_s", "runqueue_s", "asleep_s",
-             "migrations"),
+    IFP_PICK("thread", "elapsed_s", "active_pct", "useful_s", "spin_s", "runqueue_s", "asleep_s"),
 };
 
 static const ifp_table_plan chart_plan = {
@@ -150,10 +149,12 @@ static ifp_draft list_threads(const ifp_study *study, const ifp_table_plan *plan
     ifp_selection shown = ifp_select_spread(study->builder, busy_s, count, limit);
     for (size_t i = 0; i < shown.count; i++)
         add_thread(study, &draft, 0, &study->threads[shown.rows[i]]);
-    if (count > limit)
+    if (count > limit) {
         draft.table.title =
-            ifp_build_text(study->builder, "%s: %zu of %zu, spanning the least to the most busy",
-                           plan->title, limit, count);
+            ifp_build_text(study->builder, "%s (%zu of %zu)", plan->title, limit, count);
+        draft.table.note = "These range from the least to the most busy thread.";
+        draft.table.help = ifp_build_text(study->builder, "%s %s", plan->help, draft.table.note);
+    }
     return draft;
 }
 

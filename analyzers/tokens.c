@@ -211,7 +211,7 @@ static void add_first_token(const ifp_study *study, ifp_layout *layout)
     ifp_put_number_or(&draft, "prompt_tokens", isnan(study->first_token_s) ? NAN : prefill->tokens,
                       why);
     if (prefill->label != prefill->name)
-        draft.table.note = ifp_build_text(study->builder, "For %s, the longest.", prefill->label);
+        draft.table.note = ifp_build_text(study->builder, "For %s.", prefill->label);
     ifp_layout_table(layout, ifp_draft_finish(&draft));
 }
 

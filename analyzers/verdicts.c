@@ -14,7 +14,7 @@ static const char *speed(const ifp_study *study)
             ifp_build_text(builder, "first token took %s, for a %.0f-token prompt",
                            ifp_say_seconds(study->first_token_s).text, study->prefill->tokens);
     double rate = focus ? ifp_ratio(focus->tokens, focus->time_s) : NAN;
-    if (!(rate > 0))
+    if (!focus || !(rate > 0))
         return first_token ? ifp_build_text(builder, "The %s.", first_token) : NULL;
     return ifp_build_text(builder, "The %s phase ran at %s tokens/s%s%s.", focus->label,
                           ifp_say_number(rate).text, first_token ? "; the " : "",

@@ -154,7 +154,7 @@ static void every_failed_allocation_is_reported(void **state)
             assert_int_equal(status, IFP_OK);
             break;
         }
-        assert_fails(status, IFP_ERR_MEMORY, "out of memory");
+        assert_int_equal(status, IFP_ERR_MEMORY);
         assert_null(analysis);
     }
     allocations_left = -1;

@@ -62,6 +62,7 @@ static void efficiency_splits_as_pop_and_talp_do(void **state)
     assert_number(table, 1, "load_balance_pct", 75);
     assert_number(table, 1, "communication_pct", 80);
     assert_number(table, 1, "whole_phase_balance_pct", 75);
+    table = table_of(analysis, "talp");
     assert_number(table, 1, "serialisation_pct", 90);
     assert_number(table, 1, "region_balance_pct", 800.0 / 9);
     assert_number(table, 1, "scheduling_pct", 75);

@@ -1,6 +1,20 @@
 /* Whole runs: the summary, notices, findings, and the bounds on charts. */
 #include "checks.h"
 
+static void check_phases(const ifp_analysis *analysis, unsigned threads)
+{
+    const ifp_table *phases = table_of(analysis, "phases"), *talp = table_of(analysis, "talp");
+    assert_true(phases->row_count >= 3);
+    for (size_t row = 0; row < phases->row_count; row++) {
+        assert_number(phases, row, "coverage_pct", 100);
+        assert_number(table_of(analysis, "efficiency"), row, "threads", threads);
+        assert_number(talp, row, "parallel_efficiency_pct",
+                      number_at(talp, row, "serialisation_pct") *
+                          number_at(talp, row, "region_balance_pct") *
+                          number_at(talp, row, "scheduling_pct") / 1e4);
+    }
+}
+
 static void engine_runs_of_any_size(void **state)
 {
     (void)state;
@@ -23,16 +37,7 @@ static void engine_runs_of_any_size(void **state)
             chart_of(analysis, charts[j]);
         assert_text(table_of(analysis, "run"), 0, "omp_settings",
                     "OMP_PLACES=cores OMP_PROC_BIND=close");
-
-        const ifp_table *efficiency = table_of(analysis, "efficiency");
-        for (size_t row = 0; row < profile->phases.count; row++) {
-            assert_number(table_of(analysis, "phases"), row, "coverage_pct", 100);
-            assert_number(efficiency, row, "threads", runs[i].threads);
-            assert_number(efficiency, row, "parallel_efficiency_pct",
-                          number_at(efficiency, row, "serialisation_pct") *
-                              number_at(efficiency, row, "region_balance_pct") *
-                              number_at(efficiency, row, "scheduling_pct") / 1e4);
-        }
+        check_phases(analysis, runs[i].threads);
         ifp_analysis_free(analysis);
         ifp_profile_free(profile);
     }
@@ -99,7 +104,7 @@ static void only_a_short_run_is_called_short(void **state)
         if (i == 0) {
             assert_text(findings, 0, "id", "short-run");
             assert_text(findings, 0, "severity", "info");
-            assert_contains(text_at(findings, 0, "message"), "1.50 s");
+            assert_non_null(strstr(text_at(findings, 0, "message"), "1.50 s"));
         }
         ifp_analysis_free(analysis);
     }
@@ -110,11 +115,13 @@ static void the_longest_of_many_decodes_is_described(void **state)
     (void)state;
     static ifp_phase_row phases[500];
     for (int64_t i = 0; i < 500; i++)
-        phases[i] = (ifp_phase_row){i, 0, "decode", .time_s = i == 321 ? 2 : 1, 10, 10};
+        phases[i] = (ifp_phase_row){
+            i, 0, i % 2 ? "decode" : "prefill", .time_s = i == 321 || i == 2 ? 2 : 1, 10, 10};
     ifp_profile profile = bare_profile(501);
     SET_ROWS(profile.phases, phases);
     ifp_analysis *analysis = analyze(&profile);
-    assert_string_equal(analysis->verdicts[0], "The decode #321 phase ran at 5.00 tokens/s.");
+    assert_string_equal(analysis->verdicts[0], "The decode #321 phase ran at 5.00 tokens/s; the "
+                                               "first token took 1.00 s, for a 10-token prompt.");
     assert_text(analysis->brief[0], 2, "name", "decode #321");
     assert_text(table_of(analysis, "phases"), 321, "name", "decode");
     ifp_analysis_free(analysis);
