@@ -80,11 +80,16 @@ void ifp_probe_span(void *context, unsigned member, const ifp_span *span)
     shared_step entry = {work, fits ? lane->route.phase : SHARED_NONE,
                          row * probe->kernels + span->kernel};
     lane->ring[step % SHARED_RING_STEPS] = entry;
+    __builtin_prefetch(&lane->ring[(step + IFP_CACHE_LINE / sizeof entry) % SHARED_RING_STEPS], 1);
 
     if (entry.phase == SHARED_NONE) {
         lane->dropped_steps++;
     } else {
         add_to_cell(&lane->cells[entry.cell], span, work, wait);
+        /* A cell is used once a pass, and the weights then push it out to memory. Fetch the one
+         * that this kernel needs in the next layer. */
+        if (row < probe->layers)
+            __builtin_prefetch(&lane->cells[entry.cell + probe->kernels], 1);
         if (lane->route.timeline_pass != SHARED_NONE)
             add_to_timeline(probe, lane, span);
     }
