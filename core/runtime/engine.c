@@ -67,7 +67,9 @@ ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *op
 
 static void touch_share(const ifp_worker *worker, void *memory, size_t bytes)
 {
-    enum { PAGE_BYTES = 4096 };
+    enum {
+        PAGE_BYTES = 4096
+    };
     size_t pages = ifp_div_up(bytes, PAGE_BYTES);
     size_t end = ifp_share_start(pages, worker->member + 1, worker->members);
     for (size_t page = ifp_share_start(pages, worker->member, worker->members); page < end; page++)

@@ -11,8 +11,8 @@ ifp_kv_cache ifp_kv_cache_plan(const ifp_model_config *config, size_t sequences,
         .head_size = config->head_size,
         .padded_head = ifp_round_up(config->head_size, IFP_PANEL_ROWS),
     };
-    size_t position_bytes =
-        config->layers * config->kv_heads * (cache.head_size + cache.padded_head) * sizeof(uint16_t);
+    size_t position_bytes = config->layers * config->kv_heads *
+                            (cache.head_size + cache.padded_head) * sizeof(uint16_t);
     if (!ifp_checked_mul(sequences * cache.chunks * IFP_CHUNK_POSITIONS, position_bytes,
                          &cache.bytes))
         cache.bytes = SIZE_MAX;

@@ -85,7 +85,11 @@ void ifp_step_project(const ifp_pass *pass, ifp_step step, const ifp_projection 
     ifp_worker_end_step(pass->worker, step, pass->layer);
 }
 
-enum { QUERY, KEY, VALUE };
+enum {
+    QUERY,
+    KEY,
+    VALUE
+};
 
 static void finish_qkv(const ifp_pass *pass, const ifp_projection *qkv, ifp_unit_place place,
                        size_t token, float *outputs)

@@ -141,8 +141,9 @@ static void give_order(ifp_team *team, order next)
 
 void ifp_team_dispatch(ifp_team *team, ifp_step step, ifp_job *job, void *context)
 {
-    give_order(team,
-               (order){.step = step, .observer = team->lead.observer, .job = job, .context = context});
+    give_order(
+        team,
+        (order){.step = step, .observer = team->lead.observer, .job = job, .context = context});
 }
 
 uint64_t ifp_team_end_serial(ifp_team *team, ifp_step step)

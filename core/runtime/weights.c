@@ -64,7 +64,8 @@ static void visit_share(const ifp_weights *weights, unsigned member, unsigned me
     for (size_t i = 0; i < weights->projection_count; i++) {
         ifp_projection *projection = weights->all[i];
         size_t end = ifp_share_start(projection->units, member + 1, members);
-        for (size_t unit = ifp_share_start(projection->units, member, members); unit < end; unit++) {
+        for (size_t unit = ifp_share_start(projection->units, member, members); unit < end;
+             unit++) {
             ifp_unit_place place = ifp_place_of_unit(projection, unit);
             visit(&projection->parts[place.part], place.panel, context);
             if (projection->paired)

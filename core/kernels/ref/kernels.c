@@ -16,7 +16,9 @@ static float input_at(const ifp_product *product, bool quantized, size_t token, 
 
 static void multiply(const ifp_product *product, ifp_tensor_type type)
 {
-    enum { PIECE = 256 };
+    enum {
+        PIECE = 256
+    };
     const ifp_panel_format *format = ifp_panel_format_of(type);
     for (size_t t = 0; t < product->tokens && !product->accumulate; t++)
         memset(product->outputs + t * product->output_stride, 0, IFP_PANEL_ROWS * sizeof(float));

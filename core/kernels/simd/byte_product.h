@@ -5,6 +5,8 @@
 INLINE void multiply_block(tile *t, const ifp_panel_q8_0 *block, size_t vector,
                            const ifp_input_block *const *inputs, size_t tokens)
 {
+    /* Else the compiler loads all the inputs once for the whole panel, and must spill them. */
+    __asm__ volatile("" ::: "memory");
     vint sums[MAX_TILE_TOKENS][2];
     UNROLL
     for (size_t i = 0; i < tokens; i++)

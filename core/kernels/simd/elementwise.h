@@ -125,6 +125,6 @@ static ifp_softmax_part softmax(float *scores, size_t count)
 static void blend(float *into, float keep, const float *from, float take, size_t count)
 {
     for (size_t i = 0; i < count; i += LANES)
-        store_floats(into + i,
-                     multiply_add(load_floats(into + i), splat(keep), load_floats(from + i) * take));
+        store_floats(into + i, multiply_add(load_floats(into + i), splat(keep),
+                                            load_floats(from + i) * take));
 }

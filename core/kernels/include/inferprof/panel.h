@@ -22,7 +22,7 @@ typedef enum {
 } ifp_panel_kind;
 
 typedef struct {
-    uint16_t scales[IFP_PANEL_ROWS];       /* IEEE half */
+    uint16_t scales[IFP_PANEL_ROWS];      /* IEEE half */
     uint8_t values[8][IFP_PANEL_ROWS][4]; /* [column / 4][row][column % 4], plus 128 */
 } ifp_panel_q8_0;
 

@@ -1,0 +1,305 @@
+/* Every kernel table that can run here, against the reference; and that against the file format. */
+#include "support.h"
+
+#include <inferprof/half.h>
+#include <inferprof/kernels.h>
+#include <inferprof/memory.h>
+#include <inferprof/random.h>
+
+extern const ifp_kernels ifp_kernels_emulated_avx512;
+
+#define GUARD 12345.0F
+#define MAX_VALUES 512
+
+static const ifp_kernels *reference;
+static const ifp_kernels *tables[8];
+static size_t table_count;
+static uint64_t seed = 1;
+
+static void fill(float *values, size_t count, float size)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = size * ifp_random_signed(&seed);
+}
+
+static void assert_all_near(const float *actual, const float *expected, size_t count,
+                            float tolerance)
+{
+    for (size_t i = 0; i < count; i++)
+        assert_near(actual[i], expected[i], tolerance * (1 + fabsf(expected[i])));
+}
+
+typedef struct {
+    const ifp_panel_format *format;
+    size_t columns;
+    void *panel;
+    float *weights; /* [32][columns], as the file's own decoder reads them */
+    ifp_arena memory;
+} test_panel;
+
+/* Random bytes reach every corner of a quantised format, such as -128, which no quantiser writes.
+ */
+static void make_row(const ifp_type_info *type, size_t columns, bool extreme, uint8_t *row,
+                     float *weights)
+{
+    size_t row_bytes = columns / type->block_weights * type->block_bytes;
+    fill(weights, columns, 1);
+    type->from_float(weights, row, columns);
+    for (size_t at = 0; type->block_weights > 1 && at < row_bytes; at++) {
+        if (at % type->block_bytes >= sizeof(uint16_t))
+            row[at] = extreme ? 0x7f : (uint8_t)ifp_random_next(&seed);
+    }
+    type->to_float(row, weights, columns);
+}
+
+static test_panel make_panel(const ifp_type_info *type, size_t columns)
+{
+    test_panel p = {.format = ifp_panel_format_of(type->type), .columns = columns};
+    require(p.format, "%s has no panel format", type->name);
+    p.panel = aligned_alloc(64, ifp_panel_bytes(p.format, columns));
+    p.weights = ifp_arena_alloc(&p.memory, IFP_PANEL_ROWS * columns, sizeof(float));
+    uint8_t *row = ifp_arena_alloc(&p.memory, columns, sizeof(float));
+    float *unpacked = ifp_arena_alloc(&p.memory, columns, sizeof(float));
+    memset(p.panel, 0, ifp_panel_bytes(p.format, columns));
+    for (size_t r = 0; r < IFP_PANEL_ROWS; r++) {
+        make_row(type, columns, r == 0, row, p.weights + r * columns);
+        p.format->pack_row(row, columns, p.panel, r);
+    }
+    for (size_t r = 0; r < IFP_PANEL_ROWS; r++) {
+        p.format->unpack_row(p.panel, r, columns, unpacked);
+        assert_all_near(unpacked, p.weights + r * columns, columns, 1e-7F);
+    }
+    return p;
+}
+
+/* Makes `values` exactly what the product will see. The first token is the worst for saturation. */
+static void make_inputs(test_panel *p, size_t tokens, float *values, ifp_product *product)
+{
+    size_t count = tokens * p->columns;
+    fill(values, count, 3);
+    for (size_t c = 0; c < p->columns; c++)
+        values[c] = c % 64 < 32 ? 3 : -3;
+    product->inputs = values;
+    product->input_stride_bytes = p->columns * sizeof(float);
+    if (!p->format->quantized)
+        return;
+    ifp_input_block *blocks = ifp_arena_alloc(&p->memory, count / 32, sizeof *blocks);
+    reference->quantize(values, blocks, count / 32);
+    for (size_t i = 0; i < count; i++)
+        values[i] = blocks[i / 32].scale * (float)blocks[i / 32].values[i % 32];
+    product->inputs = blocks;
+    product->input_stride_bytes = p->columns / 32 * sizeof *blocks;
+}
+
+static void check_product(const ifp_kernels *kernels, test_panel *p, size_t tokens, bool accumulate)
+{
+    enum {
+        STRIDE = IFP_PANEL_ROWS + 3
+    };
+    float *inputs = ifp_arena_alloc(&p->memory, tokens * p->columns, sizeof(float));
+    float *outputs = ifp_arena_alloc(&p->memory, (tokens + 2) * STRIDE, sizeof(float));
+    ifp_product product = {.panel = p->panel,
+                           .columns = p->columns,
+                           .outputs = outputs + STRIDE,
+                           .output_stride = STRIDE,
+                           .tokens = tokens,
+                           .accumulate = accumulate};
+    make_inputs(p, tokens, inputs, &product);
+    for (size_t i = 0; i < (tokens + 2) * STRIDE; i++)
+        outputs[i] = 0.5F;
+    kernels->product[p->format->kind](&product);
+
+    for (size_t i = 0; i < (tokens + 2) * STRIDE; i++) {
+        size_t t = i / STRIDE - 1, r = i % STRIDE;
+        bool inside = t < tokens && r < IFP_PANEL_ROWS;
+        double sum = inside && !accumulate ? 0 : 0.5, size = 0;
+        for (size_t c = 0; inside && c < p->columns; c++) {
+            double term = (double)p->weights[r * p->columns + c] * inputs[t * p->columns + c];
+            sum += term;
+            size += fabs(term);
+        }
+        assert_near(outputs[i], sum, inside ? 2e-6 * (size + 1) : 0);
+    }
+
+    /* The last token alone must give the same bits as it did in a tile. */
+    float alone[IFP_PANEL_ROWS];
+    for (size_t r = 0; r < IFP_PANEL_ROWS; r++)
+        alone[r] = 0.5F;
+    product.inputs = (const char *)product.inputs + (tokens - 1) * product.input_stride_bytes;
+    product.outputs = alone;
+    product.tokens = 1;
+    kernels->product[p->format->kind](&product);
+    assert_memory_equal(alone, outputs + tokens * STRIDE, sizeof alone);
+}
+
+static void products_match_exact_sums(void **state)
+{
+    (void)state;
+    static const size_t block_counts[] = {1, 3, 9};
+    static const size_t token_counts[] = {1, 2, 3, 4, 5, 6, 7, 11, 24, 37};
+    size_t types = 0;
+    for (uint32_t id = 0; id < 64; id++) {
+        const ifp_type_info *type = ifp_type_lookup(id);
+        types += type != NULL;
+        for (size_t b = 0; type && b < IFP_COUNT(block_counts); b++) {
+            size_t block = type->block_weights > 1 ? type->block_weights : 37;
+            test_panel p = make_panel(type, b == 0 ? type->block_weights : block_counts[b] * block);
+            for (size_t i = 0; i < table_count * IFP_COUNT(token_counts); i++)
+                check_product(tables[i % table_count], &p, token_counts[i / table_count], b == 1);
+            free(p.panel);
+            ifp_arena_release(&p.memory);
+        }
+    }
+    assert_int_equal(types, IFP_PANEL_KINDS);
+}
+
+static void quantizing_is_close_and_never_saturates(void **state)
+{
+    (void)state;
+    enum {
+        BLOCKS = MAX_VALUES / 32
+    };
+    float values[MAX_VALUES];
+    fill(values, MAX_VALUES, 5);
+    memset(values, 0, 32 * sizeof(float));
+    for (size_t i = 0; i < 32; i++) {
+        values[32 + i] = 1;
+        values[64 + i] *= 1e-42F;
+        values[96 + i] *= 1e30F;
+    }
+    ifp_input_block expected[BLOCKS + 1] = {0};
+    reference->quantize(values, expected, BLOCKS);
+    for (size_t i = 0; i < MAX_VALUES; i++) {
+        const ifp_input_block *block = &expected[i / 32];
+        assert_near(block->scale * (float)block->values[i % 32], values[i],
+                    0.501 * block->scale + 1e-30);
+        assert_true(abs(block->values[i % 32] + block->values[i % 32 ^ 1]) <= 128);
+    }
+    assert_near(expected[1].scale, 2.0 / 127, 1e-9);
+    for (size_t k = 0; k < table_count; k++) {
+        ifp_input_block actual[BLOCKS + 1] = {0};
+        tables[k]->quantize(values, actual, BLOCKS);
+        assert_memory_equal(actual, expected, sizeof actual);
+    }
+}
+
+static void norms_match(void **state)
+{
+    (void)state;
+    float out[MAX_VALUES + 1], expected[MAX_VALUES], values[MAX_VALUES], weights[MAX_VALUES];
+    reference->rms_norm((float[]){3, -4}, (float[]){1, 2}, 12.5F, out, 2);
+    assert_all_near(out, (float[]){0.6F, -1.6F}, 2, 1e-6F);
+    fill(values, MAX_VALUES, 100);
+    fill(weights, MAX_VALUES, 2);
+    for (size_t count = 1; count <= MAX_VALUES; count += 31) {
+        reference->rms_norm(values, weights, 1e-5F, expected, count);
+        for (size_t k = 0; k < table_count; k++) {
+            out[count] = GUARD;
+            tables[k]->rms_norm(values, weights, 1e-5F, out, count);
+            assert_all_near(out, expected, count, 1e-6F);
+            assert_true(out[count] == GUARD);
+        }
+    }
+}
+
+static void swiglu_matches_its_formula(void **state)
+{
+    (void)state;
+    float gate[MAX_VALUES], up[MAX_VALUES], out[MAX_VALUES + 1];
+    fill(gate, MAX_VALUES, 12);
+    fill(up, MAX_VALUES, 2);
+    memcpy(gate, (float[]){0, -0.0F, 90, -90, 1e4F, -1e4F, 1e-20F}, 7 * sizeof(float));
+    for (size_t k = 0; k < table_count; k++) {
+        memcpy(out, gate, sizeof gate);
+        out[MAX_VALUES] = GUARD;
+        tables[k]->swiglu(out, up, MAX_VALUES);
+        for (size_t i = 0; i < MAX_VALUES; i++) {
+            double expected = gate[i] / (1 + exp(-(double)gate[i])) * up[i];
+            assert_near(out[i], expected, 1e-6 * fabs(expected) + 1e-30);
+        }
+        assert_true(out[MAX_VALUES] == GUARD);
+    }
+}
+
+static void softmax_matches_its_formula(void **state)
+{
+    (void)state;
+    float scores[MAX_VALUES], out[MAX_VALUES];
+    fill(scores, MAX_VALUES, 60);
+    for (size_t i = 0; i < 128 * table_count; i++) {
+        size_t count = 1 + i / table_count, padded = (count + 31) / 32 * 32;
+        memcpy(out, scores, sizeof scores);
+        out[count] = NAN; /* what lies past the count must not matter */
+        out[padded] = GUARD;
+        ifp_softmax_part part = tables[i % table_count]->softmax(out, count);
+        float max = -INFINITY;
+        double sum = 0;
+        for (size_t j = 0; j < count; j++)
+            max = fmaxf(max, scores[j]);
+        for (size_t j = 0; j < count; j++) {
+            double expected = exp((double)(scores[j] - max));
+            assert_near(out[j], expected, 1e-6 * expected + 1e-37);
+            sum += expected;
+        }
+        assert_true(part.max == max && out[padded] == GUARD);
+        assert_near(part.sum, sum, 1e-6 * sum);
+    }
+}
+
+static void small_kernels_match_their_formulas(void **state)
+{
+    (void)state;
+    float a[33], b[32], c[32], out[33];
+    uint16_t halves[33] = {[32] = 77};
+    fill(a, 32, 1000);
+    fill(b, 32, 1);
+    fill(c, 32, 1);
+    a[32] = GUARD;
+    for (size_t k = 0; k < table_count; k++) {
+        memcpy(out, a, sizeof a);
+        tables[k]->rotate(out, b, c);
+        for (size_t i = 0; i < 32; i++)
+            assert_near(out[i], a[i] * b[i] + a[i ^ 1] * c[i], 1e-3);
+        assert_true(out[32] == GUARD);
+        memcpy(out, a, sizeof a);
+        tables[k]->blend(out, 0.25F, b, 3, 32);
+        tables[k]->to_half(a, halves);
+        for (size_t i = 0; i < 32; i++) {
+            assert_near(out[i], a[i] * 0.25 + b[i] * 3, 1e-4);
+            assert_int_equal(halves[i], ifp_float_to_half(a[i]));
+        }
+        assert_true(out[32] == GUARD && halves[32] == 77);
+    }
+}
+
+static void selection_names_the_choices(void **state)
+{
+    (void)state;
+    const ifp_kernels *chosen;
+    assert_ok(ifp_kernels_select(NULL, &chosen, &test_error));
+    assert_ptr_equal(chosen, ifp_kernels_available(0));
+    assert_fails(ifp_kernels_select("mmx", &chosen, &test_error), IFP_ERR_UNSUPPORTED, "ref");
+}
+
+int main(void)
+{
+    if (ifp_kernels_select("ref", &reference, NULL) != IFP_OK)
+        return 1;
+    while ((tables[table_count] = ifp_kernels_available(table_count)))
+        table_count++;
+    for (size_t k = 0; k < table_count; k++)
+        printf("checking the %s kernels\n", tables[k]->name);
+    puts("checking the avx512 kernels on emulated intrinsics");
+    tables[table_count++] = &ifp_kernels_emulated_avx512;
+
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(products_match_exact_sums),
+        cmocka_unit_test(quantizing_is_close_and_never_saturates),
+        cmocka_unit_test(norms_match),
+        cmocka_unit_test(swiglu_matches_its_formula),
+        cmocka_unit_test(softmax_matches_its_formula),
+        cmocka_unit_test(small_kernels_match_their_formulas),
+        cmocka_unit_test(selection_names_the_choices),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

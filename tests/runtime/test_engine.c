@@ -1,0 +1,279 @@
+#include "naive.h"
+#include "support.h"
+
+#include <inferprof/checked.h>
+#include <inferprof/engine.h>
+#include <inferprof/kernels.h>
+#include <inferprof/probe.h>
+#include <inferprof/random.h>
+
+/* Past two chunks of the cache and two work items of tokens. */
+#define TOKENS 270
+#define VOCAB 301
+
+#define CONFIG(w, ffn, h, kv, head, rope, scale)                                                   \
+    {                                                                                              \
+        .layers = 2, .width = (w), .ffn_width = (ffn), .heads = (h), .kv_heads = (kv),             \
+        .head_size = (head), .rope_size = (rope), .vocab_size = VOCAB, .train_context = 512,       \
+        .rms_epsilon = 1e-5F, .rope_base = 10000, .rope_scale = (scale)                            \
+    }
+
+static const ifp_shape grouped = {.config = CONFIG(96, 160, 6, 2, 16, 16, 1), .tied = true};
+static const ifp_shape wide_heads = {.config = CONFIG(64, 2080, 2, 1, 80, 48, 2),
+                                     .rope_divisors = true};
+static const ifp_shape unaligned = {.config = CONFIG(42, 50, 7, 7, 6, 6, 1)};
+
+static ifp_token tokens[TOKENS];
+
+typedef struct {
+    const ifp_model *model;
+    const char *isa;
+    unsigned threads;
+    size_t batch;      /* tokens of the sequence under test in each pass */
+    size_t every;      /* one in this many wants logits; 0 for all */
+    size_t bystanders; /* other sequences, mixed into each pass */
+    const ifp_observer *observer;
+    ifp_probe *probe;
+    float *logits; /* [TOKENS][VOCAB]; zero where not wanted */
+} trial;
+
+static ifp_status run_pass(trial *t, ifp_engine *engine, size_t first, size_t count, ifp_error *err)
+{
+    ifp_batch_token batch[2 * TOKENS] = {0};
+    size_t used = 0;
+    for (size_t i = first; i < first + count; i++) {
+        batch[used++] = (ifp_batch_token){tokens[i], (uint32_t)t->bystanders,
+                                          t->every == 0 || (i + 1) % t->every == 0};
+        if (t->bystanders > 0 && i % 3 != 0)
+            batch[used++] = (ifp_batch_token){tokens[TOKENS - 1 - i], (uint32_t)(i % t->bystanders),
+                                              i % 2 == 0};
+    }
+    IFP_TRY(ifp_engine_forward(engine, batch, used, err));
+    for (size_t i = 0, output = 0, position = first; i < used; i++) {
+        const float *logits = batch[i].wants_logits ? ifp_engine_logits(engine, output++) : NULL;
+        if (batch[i].sequence != t->bystanders)
+            continue;
+        if (logits)
+            memcpy(t->logits + position * VOCAB, logits, VOCAB * sizeof *logits);
+        position++;
+    }
+    return IFP_OK;
+}
+
+static ifp_status lead_trial(ifp_team *team, void *context, ifp_error *err)
+{
+    trial *t = context;
+    ifp_engine_options options = {.size = sizeof options,
+                                  .isa = t->isa,
+                                  .sequences = t->bystanders + 1,
+                                  .context = TOKENS,
+                                  .batch = 2 * t->batch,
+                                  .outputs = 2 * t->batch};
+    ifp_engine *engine;
+    IFP_TRY(ifp_engine_create(team, t->model, &options, &engine, err));
+    /* What a sequence held before must leave no trace. */
+    ifp_status status = run_pass(t, engine, TOKENS - t->batch, t->batch, err);
+    for (size_t sequence = 0; sequence <= t->bystanders; sequence++)
+        ifp_engine_truncate(engine, sequence, 0);
+    ifp_team_observe(team, t->observer);
+    for (size_t done = 0; status == IFP_OK && done < TOKENS; done += t->batch)
+        status = run_pass(t, engine, done, ifp_min_size(t->batch, TOKENS - done), err);
+    ifp_engine_destroy(engine);
+    return status;
+}
+
+static void join_probe(void *context, unsigned member, const char *cpus)
+{
+    ifp_probe_join(((trial *)context)->probe, member, cpus);
+}
+
+static float *run_trial(trial t)
+{
+    t.logits = calloc((size_t)TOKENS * VOCAB, sizeof *t.logits);
+    require(t.logits, "%s", "out of memory");
+    ifp_team_options options = {.size = sizeof options,
+                                .threads = t.threads,
+                                .lead = lead_trial,
+                                .join = join_probe,
+                                .context = &t};
+    assert_ok(ifp_team_run(&options, &test_error));
+    return t.logits;
+}
+
+static ifp_model *open_shape(const ifp_shape *shape, ifp_tensor_type type)
+{
+    ifp_model *model;
+    assert_ok(ifp_model_open_synthetic(shape, ifp_type_lookup(type), &model, &test_error));
+    return model;
+}
+
+/* The tolerance is on each token's root-mean-square error, relative to its logits'. */
+static void check_against_naive(const ifp_shape *shape, ifp_tensor_type type, double tolerance)
+{
+    ifp_model *model = open_shape(shape, type);
+    double *expected = naive_logits(model, tokens, TOKENS);
+    for (size_t k = 0; ifp_kernels_available(k); k++) {
+        float *actual = run_trial((trial){
+            .model = model, .isa = ifp_kernels_available(k)->name, .threads = 2, .batch = 200});
+        for (size_t t = 0; t < TOKENS; t++) {
+            double error = 0, size = 0;
+            for (size_t i = t * VOCAB; i < (t + 1) * VOCAB; i++) {
+                error += (actual[i] - expected[i]) * (actual[i] - expected[i]);
+                size += expected[i] * expected[i];
+            }
+            assert_near(sqrt(error / size), 0, tolerance);
+        }
+        free(actual);
+    }
+    free(expected);
+    ifp_model_close(model);
+}
+
+static void logits_match_a_plain_implementation(void **state)
+{
+    (void)state;
+    check_against_naive(&grouped, IFP_TYPE_F32, 5e-4);
+    check_against_naive(&grouped, IFP_TYPE_Q8_0, 6e-2);
+    check_against_naive(&wide_heads, IFP_TYPE_BF16, 5e-4);
+    check_against_naive(&wide_heads, IFP_TYPE_Q8_0, 6e-2);
+    check_against_naive(&unaligned, IFP_TYPE_F16, 5e-4);
+}
+
+static void check_same_bits(const ifp_shape *shape, ifp_tensor_type type)
+{
+    static const trial trials[] = {
+        {.threads = 2, .batch = 1},
+        {.threads = 3, .batch = 4},
+        {.threads = 7, .batch = 101, .every = 9},
+        {.threads = 2, .batch = TOKENS, .every = TOKENS},
+        {.threads = 3, .batch = 1, .bystanders = 2},
+        {.threads = 2, .batch = 37, .every = 2, .bystanders = 3},
+    };
+    ifp_model *model = open_shape(shape, type);
+    float *expected = run_trial((trial){.model = model, .threads = 1, .batch = TOKENS});
+    for (size_t i = 0; i < IFP_COUNT(trials); i++) {
+        trial t = trials[i];
+        t.model = model;
+        float *actual = run_trial(t);
+        size_t step = t.every ? t.every : 1;
+        for (size_t token = step - 1; token < TOKENS; token += step)
+            assert_memory_equal(actual + token * VOCAB, expected + token * VOCAB,
+                                VOCAB * sizeof *actual);
+        free(actual);
+    }
+    free(expected);
+    ifp_model_close(model);
+}
+
+static void threads_batches_and_other_sequences_change_no_bit(void **state)
+{
+    (void)state;
+    check_same_bits(&grouped, IFP_TYPE_Q8_0);
+    check_same_bits(&wide_heads, IFP_TYPE_Q8_0);
+    check_same_bits(&unaligned, IFP_TYPE_F16);
+}
+
+static void probes_change_no_bit(void **state)
+{
+    (void)state;
+    ifp_model *model = open_shape(&grouped, IFP_TYPE_Q8_0);
+    trial t = {.model = model, .threads = 2, .batch = 3};
+    float *without = run_trial(t);
+    ifp_probe_options options = {sizeof options, t.threads, 2, ifp_step_names(), IFP_STEP_KINDS};
+    assert_ok(ifp_probe_open(&options, &t.probe, &test_error));
+    ifp_probe_phase_begin(t.probe, "decode", 0);
+    t.observer = ifp_probe_observer(t.probe);
+    float *with = run_trial(t);
+    assert_memory_equal(with, without, (size_t)TOKENS * VOCAB * sizeof *with);
+    ifp_probe_close(t.probe);
+    free(with);
+    free(without);
+    ifp_model_close(model);
+}
+
+typedef struct {
+    uint64_t steps, layer_steps, last_arrivals, bytes, ops, end;
+    bool broken;
+} tally;
+
+static void count_span(void *context, unsigned thread, const ifp_span *span)
+{
+    tally *mine = (tally *)context + thread;
+    mine->broken |= (mine->steps > 0 && span->start != mine->end) || span->start > span->arrival ||
+                    span->arrival > span->end || span->spin > span->end - span->arrival;
+    mine->end = span->end;
+    mine->steps++;
+    mine->layer_steps += span->layer >= 0;
+    mine->last_arrivals += span->arrived_last;
+    mine->bytes += span->bytes;
+    mine->ops += span->ops;
+}
+
+static void spans_cover_all_time_and_count_all_work(void **state)
+{
+    (void)state;
+    ifp_model *model = open_shape(&grouped, IFP_TYPE_Q8_0);
+    tally each[3] = {0}, all = {0};
+    ifp_observer observer = {count_span, each};
+    free(run_trial((trial){.model = model, .threads = 3, .batch = 1, .observer = &observer}));
+    for (size_t i = 0; i < IFP_COUNT(each); i++) {
+        assert_false(each[i].broken);
+        assert_int_equal(each[i].layer_steps, TOKENS * 2 * 5); /* five barriers a layer */
+        all.last_arrivals += each[i].last_arrivals;
+        all.bytes += each[i].bytes;
+        all.ops += each[i].ops;
+    }
+    uint64_t weights = 2 * (96 * (96 + 32 + 32 + 96) + 3 * 96 * 160) + VOCAB * 96;
+    uint64_t pairs = TOKENS * (TOKENS + 1) / 2; /* of a token and a position that it sees */
+    assert_int_equal(all.last_arrivals, each[0].steps);
+    assert_int_equal(all.ops, 2 * weights * TOKENS + pairs * 2 * 4 * 96);
+    assert_int_equal(all.bytes, (weights + 96) / 32 * 34 * TOKENS + pairs * 2 * 2 * 32 * 2);
+    ifp_model_close(model);
+}
+
+static ifp_status lead_bad_batches(ifp_team *team, void *model, ifp_error *err)
+{
+    ifp_engine_options options = {sizeof options, NULL, 2, 3, 4, 1};
+    ifp_engine *engine;
+    IFP_TRY(ifp_engine_create(team, model, &options, &engine, err));
+    ifp_batch_token batch[5] = {{.token = VOCAB}};
+    assert_fails(ifp_engine_forward(engine, batch, 1, err), IFP_ERR_USAGE, "vocabulary");
+    batch[0] = (ifp_batch_token){.sequence = 2};
+    assert_fails(ifp_engine_forward(engine, batch, 1, err), IFP_ERR_USAGE, "no sequence 2");
+    batch[0] = batch[1] = (ifp_batch_token){.wants_logits = true};
+    assert_fails(ifp_engine_forward(engine, batch, 2, err), IFP_ERR_USAGE, "want logits");
+    assert_fails(ifp_engine_forward(engine, batch, 5, err), IFP_ERR_USAGE, "batch of 5");
+    assert_fails(ifp_engine_forward(engine, batch + 1, 4, err), IFP_ERR_LIMIT, "context of 3");
+    assert_ok(ifp_engine_forward(engine, batch + 1, 3, err)); /* the refusals took no room */
+    assert_non_null(ifp_engine_logits(engine, 0));
+    assert_null(ifp_engine_logits(engine, 1));
+    ifp_engine_destroy(engine);
+    return IFP_OK;
+}
+
+static void bad_requests_are_refused(void **state)
+{
+    (void)state;
+    ifp_model *model = open_shape(&grouped, IFP_TYPE_Q8_0);
+    ifp_team_options team = {sizeof team, 1, lead_bad_batches, .context = model};
+    assert_ok(ifp_team_run(&team, &test_error));
+    ifp_engine_plan plan;
+    ifp_engine_options huge = {sizeof huge, NULL, IFP_MAX_SEQUENCES, IFP_MAX_CONTEXT, 1, 1};
+    assert_fails(ifp_engine_check(model, &huge, 1, &plan, &test_error), IFP_ERR_MEMORY, "KV cache");
+    ifp_model_close(model);
+}
+
+int main(void)
+{
+    uint64_t seed = 7;
+    for (size_t i = 0; i < TOKENS; i++)
+        tokens[i] = (ifp_token)(ifp_random_next(&seed) % VOCAB);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(logits_match_a_plain_implementation),
+        cmocka_unit_test(threads_batches_and_other_sequences_change_no_bit),
+        cmocka_unit_test(probes_change_no_bit),
+        cmocka_unit_test(spans_cover_all_time_and_count_all_work),
+        cmocka_unit_test(bad_requests_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
