@@ -1,0 +1,18 @@
+add_library(ifp_cli STATIC
+    console.c measure.c options.c
+    commands/model_info.c commands/model_make.c commands/report.c commands/run.c commands/tokenize.c)
+target_include_directories(ifp_cli PUBLIC .)
+# For the engine's limits only: linking the runtime would bring OpenMP into the launcher.
+target_include_directories(ifp_cli PRIVATE
+    $<TARGET_PROPERTY:ifp_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(ifp_cli PUBLIC ifp_model ifp_text ifp_workflows PRIVATE PkgConfig::JANSSON)
+
+add_executable(inferprof main.c)
+target_link_libraries(inferprof PRIVATE ifp_cli)
+
+add_executable(inferprof-engine engine_main.c)
+target_link_libraries(inferprof-engine PRIVATE ifp_cli ifp_jobs)
+
+add_dependencies(inferprof inferprof-engine)
+set_target_properties(inferprof inferprof-engine PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

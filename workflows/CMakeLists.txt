@@ -1,0 +1,10 @@
+ifp_add_layer(workflows
+    SOURCES launch.c prompt.c
+    USES ifp_base ifp_probes ifp_reports
+    PRIVATE_USES ifp_analyzers ifp_profile ifp_text)
+
+# These bring in OpenMP, so only the engine's own program links them.
+ifp_add_layer(jobs
+    SOURCES engine/generate.c engine/session.c
+    USES ifp_base
+    PRIVATE_USES ifp_probes ifp_runtime ifp_text ifp_workflows)

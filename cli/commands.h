@@ -1,0 +1,20 @@
+/* Every command. Each is defined in commands/. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "options.h"
+
+#include <inferprof/jobs.h>
+
+extern const cli_command cli_run;
+extern const cli_command cli_report;
+extern const cli_command cli_tokenize;
+extern const cli_command cli_model_pull;
+extern const cli_command cli_model_convert;
+extern const cli_command cli_model_synth;
+extern const cli_command cli_model_info;
+
+/* What the engine commands' options set, for the engine's program. */
+extern ifp_generate_options cli_generate;
+
+#endif

@@ -1,0 +1,51 @@
+#include "commands.h"
+#include "measure.h"
+
+#include <inferprof/engine.h>
+#include <math.h>
+
+ifp_generate_options cli_generate = {
+    .tokens = -1, .seed = -1, .top_k = -1, .top_p = NAN, .min_p = NAN, .temperature = NAN};
+
+static const cli_option options[] = {
+    {"-p, --prompt", "TEXT", "the text to continue", .text = &cli_generate.prompt},
+    {"-f, --file", "FILE", "read that text from a file", .text = &cli_generate.prompt_file},
+    {"-n, --predict, --n-predict", "N",
+     "the most tokens to generate (default: until the text ends)", .integer = &cli_generate.tokens,
+     .min = -2, .max = INT32_MAX},
+    {"-c, --ctx-size", "N", "the most tokens in all (default: the model's context)",
+     .integer = &cli_generate.context, .min = 0, .max = IFP_MAX_CONTEXT},
+    {"-s, --seed", "N", "the sampler's seed (default: -1, a random one)",
+     .integer = &cli_generate.seed, .min = -1, .max = UINT32_MAX},
+    {"--temp, --temperature", "T", "temperature; 0 is greedy (default: 0.8)",
+     .real = &cli_generate.temperature, .min = 0, .max = 1000},
+    {"--top-k", "N", "keep the N likeliest tokens; 0 keeps all (default: 40)",
+     .integer = &cli_generate.top_k, .min = 0, .max = INT32_MAX},
+    {"--top-p", "P", "keep tokens up to this total probability (default: 0.95)",
+     .real = &cli_generate.top_p, .min = 0, .max = 1},
+    {"--min-p", "P", "drop tokens under this fraction of the best (default: 0.05)",
+     .real = &cli_generate.min_p, .min = 0, .max = 1},
+    {"--ignore-eos", NULL, "never end the text early", .flag = &cli_generate.ignore_eos},
+    {"-no-cnv, --no-conversation", NULL, "plain completion, which is the only mode", .flag = NULL},
+    {"--no-escape", NULL, "leave \\n, \\t and the like in the prompt as they are",
+     .flag = &cli_generate.no_escape},
+    {"--no-display-prompt", NULL, "print only what is generated",
+     .flag = &cli_generate.hide_prompt},
+    {"-sp, --special", NULL, "print control tokens too", .flag = &cli_generate.show_special},
+    {"--ids", NULL, "print token ids in place of text", .flag = &cli_generate.print_ids},
+    {0},
+};
+
+static int run(const cli_command *command, const cli_arguments *arguments)
+{
+    return cli_launch_engine(command, arguments, cli_generate.prompt_file);
+}
+
+const cli_command cli_run = {
+    .name = "run",
+    .usage = "-m MODEL -p TEXT [OPTIONS]",
+    .summary = "Generate text, and report where every thread's and kernel's time went.",
+    .example = "-m hf:HuggingFaceTB/SmolLM2-135M-Instruct -p \"what is a LLM?\" -n 128",
+    .options = {cli_engine_options, options, cli_profile_options},
+    .run = run,
+};

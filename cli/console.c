@@ -1,0 +1,114 @@
+#include "console.h"
+
+#include <inferprof/clock.h>
+#include <inferprof/text.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define REDRAW_NS 100000000U
+
+static struct {
+    char task[256];
+    uint64_t drawn_ns;
+    bool line_open;
+} bar;
+
+static bool is_capable_terminal(FILE *stream)
+{
+    const char *term = getenv("TERM");
+    return stream && isatty(fileno(stream)) && term && strcmp(term, "dumb") != 0;
+}
+
+static void close_bar_line(void)
+{
+    if (bar.line_open)
+        fputc('\n', stderr);
+    bar.line_open = false;
+}
+
+void cli_print_plain(FILE *stream, const char *text, size_t length)
+{
+    for (size_t at = 0; at < length;) {
+        uint32_t code;
+        size_t bytes = ifp_utf8_decode(text + at, length - at, &code);
+        if (bytes == 0 || code < 0x20 || (code >= 0x7f && code < 0xa0)) {
+            fprintf(stream, "\\x%02x", (unsigned char)text[at++]);
+        } else {
+            fwrite(text + at, 1, bytes, stream);
+            at += bytes;
+        }
+    }
+}
+
+int cli_finish(ifp_status status, const ifp_error *err)
+{
+    close_bar_line();
+    if (status != IFP_OK) {
+        fputs("inferprof: ", stderr);
+        cli_print_plain(stderr, err->message, strlen(err->message));
+        fputc('\n', stderr);
+    } else if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("inferprof: cannot write to standard output");
+        status = IFP_ERR_IO;
+    }
+    return ifp_exit_code(status);
+}
+
+static void draw_bar(uint64_t done_bytes, uint64_t total_bytes)
+{
+    static const char full[] = "====================";
+    fputc('\r', stderr);
+    cli_print_plain(stderr, bar.task, strnlen(bar.task, 34));
+    if (total_bytes >= done_bytes && total_bytes > 0)
+        fprintf(stderr, " [%-20.*s] %s of %s", (int)(20 * done_bytes / total_bytes), full,
+                ifp_format_bytes((double)done_bytes).text,
+                ifp_format_bytes((double)total_bytes).text);
+    else
+        fprintf(stderr, " %s", ifp_format_bytes((double)done_bytes).text);
+    fputs("\033[K", stderr);
+    bar.line_open = true;
+}
+
+static void show_progress(void *context, const char *task, uint64_t done_bytes,
+                          uint64_t total_bytes)
+{
+    (void)context;
+    bool is_new = strncmp(task, bar.task, sizeof bar.task - 1) != 0;
+    bool finished = total_bytes > 0 && done_bytes == total_bytes;
+    if (is_new) {
+        close_bar_line();
+        snprintf(bar.task, sizeof bar.task, "%s", task);
+    }
+    if (!is_capable_terminal(stderr)) {
+        if (is_new) {
+            cli_print_plain(stderr, task, strlen(task));
+            fputc('\n', stderr);
+        }
+    } else if (is_new || (bar.line_open && (finished || ifp_now_ns() - bar.drawn_ns > REDRAW_NS))) {
+        bar.drawn_ns = ifp_now_ns();
+        draw_bar(done_bytes, total_bytes);
+        if (finished)
+            close_bar_line();
+    }
+}
+
+const ifp_progress *cli_progress(void)
+{
+    static const ifp_progress progress = {.update = show_progress};
+    return &progress;
+}
+
+ifp_report_options cli_report_options(ifp_report_format format, FILE *stream)
+{
+    ifp_report_options options = {.size = sizeof options, .format = format};
+    const char *no_colour = getenv("NO_COLOR");
+    struct winsize window;
+    if (is_capable_terminal(stream)) {
+        options.colour = !no_colour || !*no_colour;
+        if (ioctl(fileno(stream), TIOCGWINSZ, &window) == 0)
+            options.columns = window.ws_col;
+    }
+    return options;
+}

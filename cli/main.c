@@ -1,0 +1,93 @@
+/* The inferprof program. It links no OpenMP, which would pin it, and its children, before main. */
+#include "commands.h"
+#include "console.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const cli_command *const commands[] = {
+    &cli_run,           &cli_report,      &cli_tokenize,   &cli_model_pull,
+    &cli_model_convert, &cli_model_synth, &cli_model_info,
+};
+
+static void print_overview(FILE *stream)
+{
+    fputs("inferprof shows where the time of LLM inference goes.\n\n"
+          "usage: inferprof COMMAND [OPTIONS]\n\n",
+          stream);
+    for (size_t i = 0; i < IFP_COUNT(commands); i++)
+        fprintf(stream, "  %-16s%.*s\n", commands[i]->name,
+                (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
+    fprintf(stream, "\nexample:\n  inferprof %s %s\n\n'inferprof COMMAND --help' tells more.\n",
+            cli_run.name, cli_run.example);
+}
+
+static bool asks_for_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+/* `words` ends with NULL. *used says how many of them the nearest command's name takes. */
+static const cli_command *nearest_command(char **words, int *used, size_t *distance)
+{
+    const cli_command *nearest = NULL;
+    *distance = SIZE_MAX;
+    for (size_t i = 0; i < IFP_COUNT(commands); i++) {
+        const char *name = commands[i]->name;
+        size_t first = strcspn(name, " ");
+        size_t edits = cli_edit_distance(words[0], strlen(words[0]), name, first);
+        if (name[first] == ' ') {
+            const char *second = words[1] ? words[1] : "";
+            edits += cli_edit_distance(second, strlen(second), name + first + 1,
+                                       strlen(name + first + 1));
+        }
+        if (edits < *distance) {
+            nearest = commands[i];
+            *distance = edits;
+            *used = name[first] == ' ' ? 2 : 1;
+        }
+    }
+    return nearest;
+}
+
+static int run_command(const cli_command *command, int count, char **words)
+{
+    ifp_error err;
+    cli_arguments arguments;
+    bool wants_help;
+    ifp_status status = cli_parse(command, count, words, &arguments, &wants_help, &err);
+    if (status != IFP_OK)
+        return cli_finish(status, &err);
+    if (wants_help)
+        cli_print_help(command, stdout);
+    int exit_code = wants_help ? cli_finish(IFP_OK, NULL) : command->run(command, &arguments);
+    free(arguments.operands);
+    return exit_code;
+}
+
+int main(int argc, char **argv)
+{
+    ifp_error err;
+    if (argc < 2) {
+        print_overview(stderr);
+        return ifp_exit_code(IFP_ERR_USAGE);
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("inferprof " IFP_VERSION);
+        return cli_finish(IFP_OK, NULL);
+    }
+
+    int used = 0;
+    size_t distance;
+    const cli_command *command = nearest_command(argv + 1, &used, &distance);
+    if (distance == 0)
+        return run_command(command, argc - 1 - used, argv + 1 + used);
+    if (asks_for_help(argv[argc - 1]) || asks_for_help(argv[1])) {
+        print_overview(stdout);
+        return cli_finish(IFP_OK, NULL);
+    }
+    ifp_error_set(&err, IFP_ERR_USAGE, 0, "no such command; 'inferprof --help' lists them");
+    if (distance <= 2)
+        ifp_error_set(&err, IFP_ERR_USAGE, 0, "no such command; did you mean '%s'?", command->name);
+    return cli_finish(IFP_ERR_USAGE, &err);
+}

@@ -1,0 +1,122 @@
+#include "measure.h"
+
+#include "console.h"
+
+#include <inferprof/engine.h>
+#include <inferprof/launch.h>
+#include <inferprof/memory.h>
+#include <stdlib.h>
+#include <string.h>
+
+cli_profile_settings cli_profile;
+
+const cli_option cli_profile_options[] = {
+    {"--profile", "FILE", "save the profile here (default: a new name in this folder)",
+     .text = &cli_profile.profile},
+    {"--html", "FILE", "save the HTML report here (default: beside the profile)",
+     .text = &cli_profile.html},
+    {"--no-html", NULL, "make no HTML report", .flag = &cli_profile.no_html},
+    {"--json", NULL, "print the report as JSON; all else goes to standard error",
+     .flag = &cli_profile.json},
+    {0},
+};
+
+ifp_job_options cli_job = {.batch = 512};
+static const char *conversion_type;
+
+const cli_option cli_engine_options[] = {
+    {"-m, --model", "MODEL", "GGUF file, model folder, hf:OWNER/NAME[/FILE] or synth:SHAPE:TYPE",
+     .text = &cli_job.model},
+    {"--type", "TYPE", "what safetensors weights are converted to (default: q8_0)",
+     .text = &conversion_type},
+    {"-t, --threads", "N", "threads (default: OMP_NUM_THREADS, else one a usable core)",
+     .integer = &cli_job.threads, .min = -1, .max = IFP_MAX_THREADS},
+    {"-ub, --ubatch-size, -b, --batch-size", "N", "the most tokens in one pass (default: 512)",
+     .integer = &cli_job.batch, .min = 1, .max = IFP_MAX_BATCH},
+    {"--isa", "NAME", "kernels: auto, avx512, avx2 or ref", .text = &cli_job.isa},
+    {"--no-probes", NULL, "time only the phases and tokens, not the kernels",
+     .flag = &cli_job.no_probes},
+    {0},
+};
+
+/* PROGRAM COMMAND FIRST... WORDS..., in the arena. */
+static const char **command_line(ifp_arena *memory, const char *program, const cli_command *command,
+                                 const cli_arguments *arguments, const char *resolved_model)
+{
+    const char **words = ifp_arena_alloc(memory, (size_t)arguments->count + 4, sizeof *words);
+    size_t count = 0;
+    if (!words)
+        return NULL;
+    words[count++] = program;
+    if (resolved_model)
+        words[count++] = resolved_model;
+    words[count++] = command->name;
+    memcpy(words + count, arguments->words, (size_t)arguments->count * sizeof *words);
+    return words;
+}
+
+static ifp_status launch(const cli_command *command, const cli_arguments *arguments,
+                         const char *helper, const char *model, ifp_record_result *result,
+                         ifp_error *err)
+{
+    ifp_arena memory = {0};
+    ifp_text shown = {0};
+    const char **typed = command_line(&memory, "inferprof", command, arguments, NULL);
+    if (typed)
+        ifp_text_shell_line(&shown, typed);
+    ifp_launch_options options = {
+        .size = sizeof options,
+        .record = {.argv = command_line(&memory, helper, command, arguments, model),
+                   .command = shown.data,
+                   .profile_path = cli_profile.profile,
+                   .needs_probe = true},
+        .html_path = cli_profile.html,
+        .no_html = cli_profile.no_html,
+        .summary =
+            cli_report_options(cli_profile.json ? IFP_REPORT_JSON : IFP_REPORT_SUMMARY, stdout),
+        .summary_stream = stdout,
+        .path_stream = cli_profile.json ? stderr : stdout,
+    };
+    ifp_status status = options.record.argv && shown.data && !shown.failed
+                            ? ifp_launch(&options, result, err)
+                            : ifp_fail_memory(err);
+    ifp_text_release(&shown);
+    ifp_arena_release(&memory);
+    return status;
+}
+
+static ifp_status check_outputs(const char *input, ifp_error *err)
+{
+    IFP_TRY(ifp_check_distinct(cli_profile.profile, input, err));
+    return ifp_check_distinct(cli_profile.html, input, err);
+}
+
+static ifp_status find_inputs(const char *input, char **helper, char **model, ifp_error *err)
+{
+    if (!cli_job.model)
+        return ifp_fail(err, IFP_ERR_USAGE,
+                        "name a model with -m: a GGUF file, a model folder, hf:OWNER/NAME, or "
+                        "synth:tinyllama-1.1b:q8_0 for one that needs no download");
+    IFP_TRY(ifp_find_helper("inferprof-engine", helper, err));
+    IFP_TRY(ifp_model_resolve(cli_job.model, conversion_type, cli_progress(), model, err));
+    IFP_TRY(check_outputs(*model, err));
+    return check_outputs(input, err);
+}
+
+int cli_launch_engine(const cli_command *command, const cli_arguments *arguments, const char *input)
+{
+    ifp_error err;
+    char *helper = NULL;
+    char *model = NULL;
+    ifp_record_result result = {0};
+    ifp_status status = find_inputs(input, &helper, &model, &err);
+    if (status == IFP_OK)
+        status = launch(command, arguments, helper, model, &result, &err);
+    free(model);
+    free(helper);
+    if (status == IFP_OK && result.signal != 0)
+        status = ifp_fail(&err, IFP_ERR_INTERRUPTED, "the engine was ended by signal %d (%s)",
+                          result.signal, strsignal(result.signal));
+    int exit_code = cli_finish(status, &err);
+    return exit_code != 0 ? exit_code : result.exit_code;
+}

@@ -1,0 +1,29 @@
+/* What the measuring commands share: their options, and launching the engine under the recorder. */
+#ifndef CLI_MEASURE_H
+#define CLI_MEASURE_H
+
+#include "options.h"
+
+#include <inferprof/jobs.h>
+
+typedef struct {
+    const char *profile;
+    const char *html;
+    bool no_html;
+    bool json;
+} cli_profile_settings;
+
+extern cli_profile_settings cli_profile;
+extern const cli_option cli_profile_options[];
+
+extern ifp_job_options cli_job;
+extern const cli_option cli_engine_options[];
+
+/**
+ * Fetches and converts the model, then runs this same command in the engine's program, recorded.
+ * `input` is another file that the command reads, or NULL. Returns the exit status.
+ */
+int cli_launch_engine(const cli_command *command, const cli_arguments *arguments,
+                      const char *input);
+
+#endif

@@ -1,0 +1,50 @@
+/* Commands and their options are rows in tables; parsing and help both come from those rows. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include <inferprof/status.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/** At most one of the targets is set. An option with none is accepted, and changes nothing. */
+typedef struct {
+    const char *names; /* separated by ", " */
+    const char *value; /* its name in the help; NULL for a flag */
+    const char *help;
+    bool *flag;
+    const char **text;
+    int64_t *integer;
+    double *real;
+    double min, max; /* for numbers */
+} cli_option;
+
+typedef struct {
+    int count; /* of the words after the command's name */
+    char **words;
+    char **operands; /* those that are no option; NULL-terminated */
+    int operand_count;
+} cli_arguments;
+
+typedef struct cli_command cli_command;
+
+struct cli_command {
+    const char *name; /* one word, or two */
+    const char *usage;
+    const char *summary;
+    const char *example;
+    const cli_option *options[4]; /* tables that end with {0}; NULL after the last */
+    int min_operands, max_operands;
+    int (*run)(const cli_command *command, const cli_arguments *arguments); /* the exit status */
+};
+
+/** Sets the options' targets. On success the caller frees out->operands. */
+ifp_status cli_parse(const cli_command *command, int count, char **words, cli_arguments *out,
+                     bool *wants_help, ifp_error *err);
+
+void cli_print_help(const cli_command *command, FILE *stream);
+
+/** How many edits turn one word into the other, or a large number if either is long. */
+size_t cli_edit_distance(const char *a, size_t a_length, const char *b, size_t b_length);
+
+#endif

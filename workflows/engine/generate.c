@@ -1,0 +1,219 @@
+/* `run`: complete a prompt, token by token. */
+#include "session.h"
+
+#include <errno.h>
+#include <inferprof/checked.h>
+#include <inferprof/clock.h>
+#include <inferprof/prompt.h>
+#include <inferprof/random.h>
+#include <inferprof/sampler.h>
+#include <inferprof/tokenizer.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* Room for an answer of no stated length. A training context can be far too large to allocate. */
+#define OPEN_ENDED_TOKENS 4096
+
+typedef struct {
+    const ifp_job_options *job;
+    const ifp_generate_options *options;
+    ifp_model *model;
+    ifp_tokenizer *tokenizer;
+    ifp_sampler *sampler;
+    ifp_sampler_options sampling;
+    ifp_token *prompt;
+    size_t prompt_length;
+    ifp_batch_token *batch;
+    size_t batch_size;
+    size_t allowed; /* tokens that may be generated */
+    size_t made;
+    ifp_token latest;
+    bool ended;
+} generation;
+
+static ifp_status read_prompt(const ifp_generate_options *options, ifp_text *text, ifp_error *err)
+{
+    if (options->prompt && options->prompt_file)
+        return ifp_fail(err, IFP_ERR_USAGE, "give the prompt with -p or with -f, not both");
+    if (options->prompt_file) {
+        IFP_TRY(ifp_prompt_read(options->prompt_file, text, err));
+        ifp_prompt_tidy_lines(text);
+    } else if (options->prompt) {
+        ifp_text_puts(text, options->prompt);
+    }
+    IFP_TRY(ifp_prompt_check(text, options->prompt_file ? options->prompt_file : "-p", err));
+    if (!options->no_escape)
+        ifp_prompt_unescape(text);
+    return text->failed ? ifp_fail_memory(err) : IFP_OK;
+}
+
+static ifp_status encode_prompt(generation *g, ifp_error *err)
+{
+    ifp_text text = {0};
+    ifp_status status = read_prompt(g->options, &text, err);
+    if (status == IFP_OK)
+        status = ifp_tokenizer_encode(g->tokenizer, ifp_text_string(&text), text.length,
+                                      IFP_ENCODE_ADD_SPECIAL | IFP_ENCODE_PARSE_SPECIAL, &g->prompt,
+                                      &g->prompt_length, err);
+    ifp_text_release(&text);
+    if (status == IFP_OK && g->prompt_length == 0)
+        return ifp_fail(err, IFP_ERR_USAGE,
+                        "the prompt is empty; give one with -p TEXT or -f FILE");
+    return status;
+}
+
+/* The last token is never fed back, so it needs no place in the context. */
+static ifp_status fit_context(generation *g, ifp_error *err)
+{
+    const ifp_generate_options *options = g->options;
+    size_t trained = ifp_model_describe(g->model)->config.train_context;
+    size_t context = options->context > 0 ? (size_t)options->context : trained;
+    if (g->prompt_length > context)
+        return ifp_fail(err, IFP_ERR_LIMIT,
+                        "the prompt has %zu tokens, more than the context of %zu (%s); shorten it "
+                        "or raise -c",
+                        g->prompt_length, context, options->context > 0 ? "-c" : "the model's");
+    g->allowed = context - g->prompt_length + 1;
+    if (options->tokens >= 0)
+        g->allowed = ifp_min_size(g->allowed, (size_t)options->tokens);
+    else if (options->context <= 0)
+        g->allowed = ifp_min_size(g->allowed, OPEN_ENDED_TOKENS);
+    if (g->prompt_length + g->allowed > trained + 1)
+        fprintf(g->job->log, "note: the model was trained on only %zu tokens of context\n",
+                trained);
+    return IFP_OK;
+}
+
+static float first_given(double option, float hint, float fallback)
+{
+    return !isnan(option) ? (float)option : !isnan(hint) ? hint : fallback;
+}
+
+static ifp_status make_sampler(generation *g, ifp_error *err)
+{
+    const ifp_generate_options *options = g->options;
+    const ifp_model_info *info = ifp_model_describe(g->model);
+    ifp_sampler_options *s = &g->sampling;
+    *s = ifp_sampler_defaults();
+    s->seed = (uint32_t)(options->seed >= 0 ? (uint64_t)options->seed : ifp_mix64(ifp_now_ns()));
+    if (options->top_k >= 0 || info->sampling.top_k >= 0)
+        s->top_k = options->top_k >= 0 ? (int32_t)options->top_k : info->sampling.top_k;
+    s->top_p = first_given(options->top_p, info->sampling.top_p, s->top_p);
+    s->min_p = first_given(options->min_p, info->sampling.min_p, s->min_p);
+    s->temperature = first_given(options->temperature, info->sampling.temperature, s->temperature);
+    if (options->ignore_eos)
+        s->banned = ifp_tokenizer_end_tokens(g->tokenizer, &s->banned_count);
+    return ifp_sampler_create(s, info->config.vocab_size, &g->sampler, err);
+}
+
+static void print_token(const generation *g, ifp_token token)
+{
+    ifp_string piece = ifp_tokenizer_piece(g->tokenizer, token, g->options->show_special);
+    if (g->options->print_ids)
+        fprintf(g->job->output, "%d ", token);
+    else if (piece.length > 0)
+        fwrite(piece.bytes, 1, piece.length, g->job->output);
+}
+
+static ifp_status emit_next(generation *g, ifp_session *session, ifp_error *err)
+{
+    g->latest = ifp_sampler_pick(g->sampler, ifp_engine_logits(session->engine, 0));
+    if (g->latest == IFP_NO_TOKEN)
+        return ifp_fail(err, IFP_ERR_FORMAT, "%s: its logits are not numbers: damaged weights?",
+                        g->job->model);
+    ifp_session_end_step(session, IFP_STEP_SAMPLE);
+    g->made++;
+    g->ended = ifp_tokenizer_is_end(g->tokenizer, g->latest);
+    print_token(g, g->latest);
+    if (fflush(g->job->output) != 0)
+        return ifp_fail_errno(err, IFP_ERR_IO, "cannot write the text");
+    ifp_session_end_step(session, IFP_STEP_PRINT);
+    return IFP_OK;
+}
+
+/* Ends once the first token is out, so the phase's time is the time to first token. */
+static ifp_status prefill(generation *g, ifp_session *session, ifp_error *err)
+{
+    ifp_session_next_phase(session, "prefill");
+    for (size_t done = 0, count; done < g->prompt_length; done += count) {
+        count = ifp_min_size(g->batch_size, g->prompt_length - done);
+        bool answers = done + count == g->prompt_length && g->allowed > 0;
+        for (size_t i = 0; i < count; i++)
+            g->batch[i] = (ifp_batch_token){.token = g->prompt[done + i]};
+        g->batch[count - 1].wants_logits = answers;
+        IFP_TRY(ifp_engine_forward(session->engine, g->batch, count, err));
+        if (answers)
+            IFP_TRY(emit_next(g, session, err));
+        else
+            ifp_session_end_step(session, IFP_STEP_SETUP);
+        ifp_session_end_pass(session, count);
+    }
+    return IFP_OK;
+}
+
+static ifp_status decode(generation *g, ifp_session *session, ifp_error *err)
+{
+    while (!g->ended && g->made < g->allowed) {
+        if (g->made == 1)
+            ifp_session_next_phase(session, "decode");
+        ifp_batch_token next = {.token = g->latest, .wants_logits = true};
+        IFP_TRY(ifp_engine_forward(session->engine, &next, 1, err));
+        IFP_TRY(emit_next(g, session, err));
+        ifp_session_end_pass(session, 1);
+    }
+    return IFP_OK;
+}
+
+static ifp_status generate(ifp_session *session, void *context, ifp_error *err)
+{
+    generation *g = context;
+    ifp_session_setting(session, "engine", "seed", "%u", g->sampling.seed);
+    ifp_session_setting(session, "engine", "sampling",
+                        "top-k %d, top-p %g, min-p %g, temperature %g", g->sampling.top_k,
+                        g->sampling.top_p, g->sampling.min_p, g->sampling.temperature);
+    for (size_t i = 0; i < g->prompt_length && !g->options->hide_prompt; i++)
+        print_token(g, g->prompt[i]);
+    fflush(g->job->output);
+    ifp_session_end_step(session, IFP_STEP_OPEN);
+
+    IFP_TRY(prefill(g, session, err));
+    IFP_TRY(decode(g, session, err));
+    fputc('\n', g->job->output);
+    fflush(g->job->output);
+    if (g->ended)
+        fputs("[end of text]\n", g->job->log);
+    else if ((int64_t)g->made != g->options->tokens)
+        fprintf(g->job->log, "note: the context is full after %zu tokens; -c raises it\n", g->made);
+    return IFP_OK;
+}
+
+static ifp_status prepare_and_run(generation *g, ifp_error *err)
+{
+    IFP_TRY(ifp_model_open(g->job->model, &g->model, err));
+    IFP_TRY(ifp_tokenizer_open(&ifp_model_describe(g->model)->vocab, &g->tokenizer, err));
+    IFP_TRY(encode_prompt(g, err));
+    IFP_TRY(fit_context(g, err));
+    IFP_TRY(make_sampler(g, err));
+    g->batch_size = ifp_min_size((size_t)g->job->batch, g->prompt_length);
+    g->batch = calloc(g->batch_size, sizeof *g->batch);
+    if (!g->batch)
+        return ifp_fail_memory(err);
+    ifp_engine_options engine = {.sequences = 1,
+                                 .context = g->prompt_length + ifp_max_size(g->allowed, 1) - 1,
+                                 .batch = g->batch_size,
+                                 .outputs = 1};
+    return ifp_session_run(g->job, g->model, engine, generate, g, err);
+}
+
+ifp_status ifp_job_generate(const ifp_job_options *job, const ifp_generate_options *options,
+                            ifp_error *err)
+{
+    generation g = {.job = job, .options = options};
+    ifp_status status = prepare_and_run(&g, err);
+    free(g.batch);
+    free(g.prompt);
+    ifp_sampler_destroy(g.sampler);
+    ifp_tokenizer_close(g.tokenizer);
+    ifp_model_close(g.model);
+    return status;
+}

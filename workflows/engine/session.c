@@ -1,0 +1,135 @@
+#include "session.h"
+
+#include <inferprof/clock.h>
+#include <inttypes.h>
+#include <stdarg.h>
+
+typedef struct {
+    ifp_session session;
+    const ifp_job_options *job;
+    const ifp_model *model;
+    ifp_engine_options engine;
+    ifp_session_body *body;
+    void *context;
+} session_run;
+
+void ifp_session_setting(ifp_session *session, const char *scope, const char *key,
+                         const char *format, ...)
+{
+    char value[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(value, sizeof value, format, arguments);
+    va_end(arguments);
+    ifp_probe_setting(session->probe, scope, key, value);
+}
+
+void ifp_session_end_step(ifp_session *session, ifp_step step)
+{
+    session->ticks = ifp_team_end_serial(session->team, step);
+}
+
+void ifp_session_end_pass(ifp_session *session, size_t tokens)
+{
+    ifp_probe_pass_end(session->probe, tokens, session->ticks);
+}
+
+void ifp_session_next_phase(ifp_session *session, const char *name)
+{
+    ifp_probe_phase_end(session->probe, session->ticks);
+    ifp_probe_phase_begin(session->probe, name, session->ticks);
+}
+
+static void save_model(ifp_session *session, const ifp_model_info *info)
+{
+    const ifp_model_config *config = &info->config;
+    ifp_session_setting(session, "model", "name", "%s", info->name);
+    ifp_session_setting(session, "model", "source", "%s", info->source);
+    ifp_session_setting(session, "model", "architecture", "%s", info->architecture);
+    ifp_session_setting(session, "model", "type", "%s", info->type_name);
+    ifp_session_setting(session, "model", "synthetic", "%s", info->synthetic ? "yes" : "no");
+    const struct {
+        const char *key;
+        uint64_t value;
+    } numbers[] = {
+        {"parameters", info->parameters}, {"weight_bytes", info->weight_bytes},
+        {"layers", config->layers},       {"width", config->width},
+        {"ffn_width", config->ffn_width}, {"heads", config->heads},
+        {"kv_heads", config->kv_heads},   {"vocabulary", config->vocab_size},
+    };
+    for (size_t i = 0; i < IFP_COUNT(numbers); i++)
+        ifp_session_setting(session, "model", numbers[i].key, "%" PRIu64, numbers[i].value);
+}
+
+static void save_engine(session_run *run, unsigned threads, const ifp_engine_plan *plan)
+{
+    ifp_session *session = &run->session;
+    ifp_session_setting(session, "engine", "isa", "%s", plan->isa);
+    ifp_session_setting(session, "engine", "threads", "%u", threads);
+    ifp_session_setting(session, "engine", "probes", "%s", run->job->no_probes ? "off" : "on");
+    ifp_session_setting(session, "engine", "batch", "%zu", run->engine.batch);
+    ifp_session_setting(session, "engine", "context", "%zu", run->engine.context);
+    ifp_session_setting(session, "engine", "kv_cache_bytes", "%" PRIu64, plan->cache_bytes);
+}
+
+static void join(void *context, unsigned member, const char *place_cpus)
+{
+    session_run *run = context;
+    ifp_probe_join(run->session.probe, member, place_cpus);
+}
+
+static ifp_status lead(ifp_team *team, void *context, ifp_error *err)
+{
+    session_run *run = context;
+    ifp_session *session = &run->session;
+    session->team = team;
+    ifp_team_observe(team, run->job->no_probes ? NULL : ifp_probe_observer(session->probe));
+    ifp_probe_phase_begin(session->probe, "load", session->ticks);
+    ifp_status status = ifp_engine_create(team, run->model, &run->engine, &session->engine, err);
+    if (status == IFP_OK)
+        status = run->body(session, run->context, err);
+    if (status != IFP_OK)
+        ifp_session_end_step(session, IFP_STEP_SETUP);
+    ifp_probe_phase_end(session->probe, session->ticks);
+    return status;
+}
+
+ifp_status ifp_session_run(const ifp_job_options *job, const ifp_model *model,
+                           ifp_engine_options engine, ifp_session_body *body, void *context,
+                           ifp_error *err)
+{
+    const ifp_model_info *info = ifp_model_describe(model);
+    unsigned threads = ifp_team_size_for(job->threads > 0 ? (unsigned)job->threads : 0);
+    if (job->threads > threads)
+        fprintf(job->log, "note: OMP_THREAD_LIMIT allows only %u threads\n", threads);
+    engine.size = sizeof engine;
+    engine.isa = job->isa;
+    ifp_engine_plan plan;
+    IFP_TRY(ifp_engine_check(model, &engine, threads, &plan, err));
+
+    session_run run = {.session.ticks = job->start_ticks ? job->start_ticks : ifp_ticks(),
+                       .job = job,
+                       .model = model,
+                       .engine = engine,
+                       .body = body,
+                       .context = context};
+    ifp_probe_options probe = {.size = sizeof probe,
+                               .threads = threads,
+                               .layers = (unsigned)info->config.layers,
+                               .kernel_names = ifp_step_names(),
+                               .kernel_count = IFP_STEP_KINDS};
+    IFP_TRY(ifp_probe_open(&probe, &run.session.probe, err));
+    save_model(&run.session, info);
+    save_engine(&run, threads, &plan);
+
+    ifp_team_options team = {.size = sizeof team,
+                             .threads = threads,
+                             .lead = lead,
+                             .join = join,
+                             .context = &run,
+                             .start_ticks = run.session.ticks};
+    ifp_status status = ifp_team_run(&team, err);
+    ifp_probe_close(run.session.probe);
+    ifp_engine_destroy(run.session.engine);
+    return status;
+}

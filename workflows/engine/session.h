@@ -1,0 +1,32 @@
+/* What every engine job shares: a team, a probe and a loaded engine, around the job's own body. */
+#ifndef WORKFLOWS_ENGINE_SESSION_H
+#define WORKFLOWS_ENGINE_SESSION_H
+
+#include <inferprof/engine.h>
+#include <inferprof/jobs.h>
+#include <inferprof/probe.h>
+
+typedef struct {
+    ifp_team *team;
+    ifp_engine *engine;
+    ifp_probe *probe;
+    uint64_t ticks; /* the end of the latest serial step: where passes and phases are cut */
+} ifp_session;
+
+/** It is called within the load phase, and its last phase is ended for it. */
+typedef ifp_status ifp_session_body(ifp_session *session, void *context, ifp_error *err);
+
+/** Input that is refused is refused before the probe opens, so that it leaves no profile. */
+ifp_status ifp_session_run(const ifp_job_options *job, const ifp_model *model,
+                           ifp_engine_options engine, ifp_session_body *body, void *context,
+                           ifp_error *err);
+
+void ifp_session_setting(ifp_session *session, const char *scope, const char *key,
+                         const char *format, ...) IFP_PRINTF(4, 5);
+
+/** Ends a serial step; then, optionally, the pass or the phase at that same instant. */
+void ifp_session_end_step(ifp_session *session, ifp_step step);
+void ifp_session_end_pass(ifp_session *session, size_t tokens);
+void ifp_session_next_phase(ifp_session *session, const char *name);
+
+#endif

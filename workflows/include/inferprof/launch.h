@@ -1,0 +1,34 @@
+/* A measured run from start to finish: name the profile, record, and make the reports. */
+#ifndef INFERPROF_LAUNCH_H
+#define INFERPROF_LAUNCH_H
+
+#include <inferprof/recorder.h>
+#include <inferprof/report.h>
+
+/** Where one of our helper programs is, beside the running program or installed. Caller frees. */
+IFP_API ifp_status ifp_find_helper(const char *name, char **path, ifp_error *err);
+
+/** Refuses an `output` that is the same file as `input`. Either may be NULL. */
+IFP_API ifp_status ifp_check_distinct(const char *output, const char *input, ifp_error *err);
+
+/** Renders a profile to the file `output`, whole or not at all; or, if that is NULL, to `stream`.
+ */
+IFP_API ifp_status ifp_render(const char *profile_path, const ifp_report_options *options,
+                              const char *output, FILE *stream, ifp_error *err);
+
+typedef struct {
+    size_t size; /* sizeof this struct */
+    /* Without a profile_path, the profile gets a new name in the current folder. */
+    ifp_record_options record;
+    const char *html_path; /* NULL: a new name beside the profile */
+    bool no_html;
+    ifp_report_options summary; /* written to `summary_stream` when the run ends */
+    FILE *summary_stream;
+    FILE *path_stream; /* gets the names of the profile and the HTML report */
+} ifp_launch_options;
+
+/** As ifp_record(), and then the reports, if a profile was saved. */
+IFP_API ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out,
+                              ifp_error *err);
+
+#endif

@@ -1,0 +1,181 @@
+#include <inferprof/launch.h>
+
+#include <errno.h>
+#include <inferprof/analyze.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PROFILE_SUFFIX ".ifp"
+
+ifp_status ifp_find_helper(const char *name, char **path, ifp_error *err)
+{
+    static const char *const folders[] = {"", "../libexec/inferprof/"};
+    char *self = realpath("/proc/self/exe", NULL);
+    if (!self)
+        return ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot find this program in /proc/self/exe");
+    strrchr(self, '/')[1] = '\0';
+    ifp_text candidate = {0};
+    bool found = false;
+    for (size_t i = 0; i < IFP_COUNT(folders) && !found; i++) {
+        ifp_text_clear(&candidate);
+        ifp_text_printf(&candidate, "%s%s%s", self, folders[i], name);
+        found = !candidate.failed && access(candidate.data, X_OK) == 0;
+    }
+    if (found) {
+        *path = candidate.data;
+    } else {
+        ifp_error_set(err, IFP_ERR_SYSTEM, 0, "the helper program %s is in neither %s nor %s%s",
+                      name, self, self, folders[1]);
+        ifp_text_release(&candidate);
+    }
+    free(self);
+    return found ? IFP_OK : IFP_ERR_SYSTEM;
+}
+
+ifp_status ifp_check_distinct(const char *output, const char *input, ifp_error *err)
+{
+    struct stat a, b;
+    if (!output || !input)
+        return IFP_OK;
+    bool same = stat(output, &a) == 0 && stat(input, &b) == 0
+                    ? S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino
+                    : strcmp(output, input) == 0;
+    if (same)
+        return ifp_fail(err, IFP_ERR_USAGE,
+                        "%s: this command also needs that file for something "
+                        "else; name another one to write",
+                        output);
+    return IFP_OK;
+}
+
+typedef struct {
+    ifp_profile *profile;
+    ifp_analysis *analysis;
+} study;
+
+/* Close the study whatever the outcome. */
+static ifp_status study_open(const char *path, study *s, ifp_error *err)
+{
+    *s = (study){0};
+    IFP_TRY(ifp_profile_load(path, &s->profile, err));
+    return ifp_analyze(s->profile, &s->analysis, err);
+}
+
+static void study_close(study *s)
+{
+    ifp_analysis_free(s->analysis);
+    ifp_profile_free(s->profile);
+}
+
+static ifp_status write_file(const study *s, const ifp_report_options *options, const char *path,
+                             ifp_output_mode mode, ifp_error *err)
+{
+    ifp_output output;
+    IFP_TRY(ifp_output_open(path, mode, &output, err));
+    ifp_status status = ifp_report_write(s->analysis, options, output.stream, err);
+    if (status == IFP_OK)
+        return ifp_output_commit(&output, err);
+    ifp_output_discard(&output);
+    return status;
+}
+
+ifp_status ifp_render(const char *profile_path, const ifp_report_options *options,
+                      const char *output, FILE *stream, ifp_error *err)
+{
+    IFP_TRY(ifp_check_distinct(output, profile_path, err));
+    study s;
+    ifp_status status = study_open(profile_path, &s, err);
+    if (status == IFP_OK)
+        status = output ? write_file(&s, options, output, IFP_OUTPUT_REPLACE, err)
+                        : ifp_report_write(s.analysis, options, stream, err);
+    study_close(&s);
+    return status;
+}
+
+/* STEM.SUFFIX, or the first of STEM-2.SUFFIX, STEM-3.SUFFIX... that does not exist. */
+static const char *unused_name(ifp_arena *names, const char *stem, const char *suffix)
+{
+    struct stat info;
+    const char *name = stem ? ifp_arena_printf(names, "%s%s", stem, suffix) : NULL;
+    for (unsigned number = 2; name && lstat(name, &info) == 0; number++)
+        name = ifp_arena_printf(names, "%s-%u%s", stem, number, suffix);
+    return name;
+}
+
+/* The process id keeps apart runs that start in the same second. */
+static const char *new_profile_name(ifp_arena *names)
+{
+    char stamp[32];
+    struct tm now;
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &now));
+    return unused_name(names, ifp_arena_printf(names, "inferprof-%s-%d", stamp, (int)getpid()),
+                       PROFILE_SUFFIX);
+}
+
+static const char *html_name_beside(ifp_arena *names, const char *profile_path)
+{
+    const char *dot = strrchr(profile_path, '.');
+    size_t length = dot && dot != profile_path && !strchr(dot, '/') ? (size_t)(dot - profile_path)
+                                                                    : strlen(profile_path);
+    return unused_name(names, ifp_arena_strndup(names, profile_path, length), ".html");
+}
+
+static ifp_status write_reports(const ifp_launch_options *options, const study *s,
+                                const char *profile_path, ifp_arena *names, ifp_error *err)
+{
+    /* The file comes first: whoever reads the summary may have closed the pipe. */
+    const char *html = NULL;
+    ifp_status status = IFP_OK;
+    if (!options->no_html) {
+        ifp_report_options format = {.size = sizeof format, .format = IFP_REPORT_HTML};
+        html = options->html_path ? options->html_path : html_name_beside(names, profile_path);
+        status = html ? write_file(s, &format, html,
+                                   options->html_path ? IFP_OUTPUT_REPLACE : IFP_OUTPUT_NEW, err)
+                      : ifp_fail_memory(err);
+    }
+    if (options->summary.format == IFP_REPORT_SUMMARY)
+        fputc('\n', options->summary_stream);
+    IFP_TRY(ifp_report_write(s->analysis, &options->summary, options->summary_stream, err));
+    fflush(options->summary_stream);
+    fprintf(options->path_stream, "\nprofile: %s\n", profile_path);
+    if (html && status == IFP_OK)
+        fprintf(options->path_stream, "report:  %s\n", html);
+    return status;
+}
+
+/* Better to learn now than after a long run that the report cannot be written. */
+static ifp_status check_html_path(const ifp_launch_options *options, ifp_error *err)
+{
+    if (!options->html_path || options->no_html)
+        return IFP_OK;
+    IFP_TRY(ifp_check_distinct(options->html_path, options->record.profile_path, err));
+    ifp_output output;
+    IFP_TRY(ifp_output_open(options->html_path, IFP_OUTPUT_REPLACE, &output, err));
+    ifp_output_discard(&output);
+    return IFP_OK;
+}
+
+ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out, ifp_error *err)
+{
+    IFP_TRY(check_html_path(options, err));
+    ifp_arena names = {0};
+    ifp_record_options record = options->record;
+    record.size = sizeof record;
+    record.profile_mode = record.profile_path ? IFP_OUTPUT_REPLACE : IFP_OUTPUT_NEW;
+    if (!record.profile_path)
+        record.profile_path = new_profile_name(&names);
+
+    ifp_status status = record.profile_path ? ifp_record(&record, out, err) : ifp_fail_memory(err);
+    if (status == IFP_OK && out->saved) {
+        study s;
+        status = study_open(record.profile_path, &s, err);
+        if (status == IFP_OK)
+            status = write_reports(options, &s, record.profile_path, &names, err);
+        study_close(&s);
+    }
+    ifp_arena_release(&names);
+    return status;
+}
