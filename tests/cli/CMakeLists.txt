@@ -1,0 +1,11 @@
+# These drive the built programs as a user would.
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+foreach(script ${scripts})
+    get_filename_component(name ${script} NAME_WE)
+    string(REPLACE "test_" "cli_" name ${name})
+    add_test(NAME ${name} COMMAND Python3::Interpreter -B ${script} -v)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+        ENVIRONMENT "INFERPROF_BUILD=${PROJECT_BINARY_DIR};INFERPROF_SANITIZED=${IFP_SANITIZE}")
+endforeach()

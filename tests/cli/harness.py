@@ -1,0 +1,76 @@
+"""Runs the built program in a scratch folder."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("INFERPROF_BUILD", SOURCE / "build"))
+PROGRAM = BUILD / "inferprof"
+SANITIZED = os.environ.get("INFERPROF_SANITIZED") == "ON"
+TINY = "synth:tiny:q8_0"
+CPUS = sorted(os.sched_getaffinity(0))
+
+
+def outside(variable):
+    """The folder that a variable names; skips the test without it."""
+    if not os.path.isdir(os.environ.get(variable, "")):
+        raise unittest.SkipTest(f"needs ${variable}")
+    return Path(os.environ[variable])
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory(prefix="inferprof-test-")
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+        self.environment = {k: v for k, v in os.environ.items() if not k.startswith("OMP_")}
+        self.environment["INFERPROF_CACHE"] = str(self.folder / "cache")
+
+    def execute(self, *words, status=0, env=None, **options):
+        options.setdefault("stdout", subprocess.PIPE)
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        done = subprocess.run(
+            [str(word) for word in words],
+            cwd=self.folder,
+            env={**self.environment, **(env or {})},
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            timeout=300,
+            **options,
+        )
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def inferprof(self, *words, under=(), **options):
+        return self.execute(*under, PROGRAM, *words, **options)
+
+    def measure(self, *words, **options):
+        """Runs a measuring command; returns its report, and what it printed besides."""
+        done = self.inferprof(*words, "--json", "--no-html", "--profile", "p.ifp", **options)
+        return json.loads(done.stdout), done.stderr
+
+    def generated_ids(self, model, *words, **options):
+        _, log = self.measure("run", "-m", model, "--ids", "--no-display-prompt", *words, **options)
+        line = next(line for line in log.splitlines() if line[:1].isdigit())
+        return [int(word) for word in line.split()]
+
+    def assert_refused(self, words, *message_parts, **options):
+        before = set(self.folder.iterdir())
+        done = self.inferprof(*words, status=2, **options)
+        for part in message_parts:
+            self.assertIn(part, done.stderr)
+        self.assertEqual(set(self.folder.iterdir()), before)
+
+
+def main():
+    result = unittest.main(module="__main__", exit=False).result
+    if not result.wasSuccessful():
+        sys.exit(1)
+    sys.exit(77 if len(result.skipped) >= result.testsRun else 0)
