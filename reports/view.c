@@ -77,22 +77,31 @@ static const char *explain_unknowns(ifp_page *page, const ifp_view *view, const 
     return ifp_page_keep(page, &text);
 }
 
+static bool is_among(const char *reason, const char *const *seen, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(reason, seen[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void note_reasons(ifp_page *page, const ifp_view *view, ifp_notes *notes)
 {
     const char *seen[IFP_MOST_REASONS];
     size_t seen_count = 0;
-    for (size_t i = 0; i < view->column_count * view->row_count; i++) {
-        const char *reason = view->columns[i / view->row_count].cells[i % view->row_count].reason;
-        for (size_t j = 0; reason && j < seen_count; j++)
-            reason = strcmp(reason, seen[j]) == 0 ? NULL : reason;
-        if (!reason)
-            continue;
-        if (seen_count == IFP_MOST_REASONS) {
-            notes->lines[notes->count++] = "The JSON report gives the remaining reasons.";
-            return;
+    for (size_t column = 0; column < view->column_count; column++) {
+        for (size_t row = 0; row < view->row_count; row++) {
+            const char *reason = view->columns[column].cells[row].reason;
+            if (!reason || is_among(reason, seen, seen_count))
+                continue;
+            if (seen_count == IFP_MOST_REASONS) {
+                notes->lines[notes->count++] = "The JSON report gives the remaining reasons.";
+                return;
+            }
+            seen[seen_count++] = reason;
+            notes->lines[notes->count++] = explain_unknowns(page, view, reason);
         }
-        seen[seen_count++] = reason;
-        notes->lines[notes->count++] = explain_unknowns(page, view, reason);
     }
 }
 

@@ -36,12 +36,12 @@ size_t ifp_lines_since(const ifp_page *page, size_t offset);
 /* table.c */
 
 /** Columns that do not fit beside the others continue below them. */
-void ifp_print_full_table(ifp_page *page, const ifp_table *table);
+void ifp_print_full_table(ifp_page *page, const ifp_table *source);
 /**
  * A line a row, the first column headed by the table's title; what does not fit is left out.
  * Returns whether a column is marked as modelled, which the caller explains.
  */
-bool ifp_print_brief_table(ifp_page *page, const ifp_table *table, size_t most_rows);
+bool ifp_print_brief_table(ifp_page *page, const ifp_table *source, size_t most_rows);
 
 /* overview.c */
 

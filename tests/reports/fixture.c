@@ -204,14 +204,12 @@ void assert_printable(const char *text, const char *allowed)
 
 void assert_fits(const char *text, size_t columns)
 {
-    size_t used = 0;
-    for (const char *line = text; *text; text++) {
-        used += (*text & 0xc0) != 0x80;
-        if (*text == '\n') {
-            require(used - 1 <= columns, "%zu columns: %.*s", used - 1, (int)(text - line), line);
-            used = 0;
-            line = text + 1;
-        }
+    for (size_t length; *text; text += length + (text[length] == '\n')) {
+        length = strcspn(text, "\n");
+        size_t used = 0;
+        for (size_t i = 0; i < length; i++)
+            used += (text[i] & 0xc0) != 0x80;
+        require(used <= columns, "%zu columns: %.*s", used, (int)length, text);
     }
 }
 

@@ -77,6 +77,27 @@ static void plots_are_themed_and_have_their_own_ids(void **state)
     }
 }
 
+static void a_timeline_colours_the_longest_kernel_first(void **state)
+{
+    (void)state;
+    need_gnuplot();
+    const ifp_column columns[] = {{"from", "From", IFP_UNIT_SECONDS, 0, ""}, {"to", "To", IFP_UNIT_SECONDS, 0, ""},
+                                  {"lane", "Thread", IFP_UNIT_TEXT, 0, ""}, {"what", "What", IFP_UNIT_TEXT, 0, ""}};
+    const ifp_row rows[] = {ROW(0, REAL(0), REAL(1), TEXT("T10"), TEXT("short")),
+                            ROW(0, REAL(1), REAL(9), TEXT("T10"), TEXT(IFP_TIMELINE_WAITING)),
+                            ROW(0, REAL(0), REAL(4), TEXT("T9"), TEXT("long"))};
+    ifp_table table = {"t", "T", "", IFP_TABLE_ROWS, CONTENT(columns, rows)};
+    ifp_chart chart = {"C", "", IFP_CHART_TIMELINE, &table, "from", {"to", "lane", "what"}, NULL};
+    ifp_section section = {"s", "S", .charts = &chart, .chart_count = 1};
+    ifp_analysis analysis = {.sections = &section, .section_count = 1};
+    const char *html = render(&analysis, IFP_REPORT_HTML);
+    assert_contains(html, "var(--series-0)\"></i>long<");
+    assert_contains(html, "var(--series-1)\"></i>short<");
+    assert_int_equal(count_of(html, "'var(--waiting)'"), 1);
+    assert_contains(html, ">T9<");
+    assert_contains(strstr(html, ">T9<"), ">T10<");
+}
+
 static void the_terminal_gets_lines_but_not_bars(void **state)
 {
     (void)state;
@@ -149,19 +170,22 @@ static void gnuplot_is_given_no_words_and_no_environment(void **state)
     ifp_text_release(&given);
 }
 
+static void assert_times_out(const char *shell_commands)
+{
+    static char unread_script[1 << 20];
+    memset(unread_script, '\n', sizeof unread_script - 1);
+    stand_in_for_gnuplot(shell_commands);
+    ifp_text output = {0};
+    assert_fails(ifp_gnuplot_run(unread_script, 100, &output, &test_error), IFP_ERR_LIMIT,
+                 "did not finish within 0.1 s");
+    ifp_text_release(&output);
+}
+
 static void a_gnuplot_that_hangs_is_stopped(void **state)
 {
     (void)state;
-    static const char *const hangs[] = {"exec sleep 600", "exec sleep 600 <&- >&-"};
-    static char unread_script[1 << 20];
-    memset(unread_script, '\n', sizeof unread_script - 1);
-    for (size_t i = 0; i < IFP_COUNT(hangs); i++) {
-        stand_in_for_gnuplot(hangs[i]);
-        ifp_text output = {0};
-        assert_fails(ifp_gnuplot_run(unread_script, 100, &output, &test_error), IFP_ERR_LIMIT,
-                     "did not finish within 0.1 s");
-        ifp_text_release(&output);
-    }
+    assert_times_out("exec sleep 600");
+    assert_times_out("exec sleep 600 <&- >&-");
 }
 
 #define path_test(name) cmocka_unit_test_setup_teardown(name, save_path, restore_path)
@@ -174,6 +198,7 @@ int main(void)
         cmocka_unit_test(tables_carry_help_values_and_depth),
         cmocka_unit_test(the_machine_shows_use_and_what_was_not_allowed),
         cmocka_unit_test(plots_are_themed_and_have_their_own_ids),
+        cmocka_unit_test(a_timeline_colours_the_longest_kernel_first),
         cmocka_unit_test(the_terminal_gets_lines_but_not_bars),
         path_test(without_gnuplot_the_report_says_so_and_shows_the_tables),
         path_test(a_failing_gnuplot_is_reported),
