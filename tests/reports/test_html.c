@@ -81,8 +81,10 @@ static void a_timeline_colours_the_longest_kernel_first(void **state)
 {
     (void)state;
     need_gnuplot();
-    const ifp_column columns[] = {{"from", "From", IFP_UNIT_SECONDS, 0, ""}, {"to", "To", IFP_UNIT_SECONDS, 0, ""},
-                                  {"lane", "Thread", IFP_UNIT_TEXT, 0, ""}, {"what", "What", IFP_UNIT_TEXT, 0, ""}};
+    const ifp_column columns[] = {{"from", "From", IFP_UNIT_SECONDS, 0, ""},
+                                  {"to", "To", IFP_UNIT_SECONDS, 0, ""},
+                                  {"lane", "Thread", IFP_UNIT_TEXT, 0, ""},
+                                  {"what", "What", IFP_UNIT_TEXT, 0, ""}};
     const ifp_row rows[] = {ROW(0, REAL(0), REAL(1), TEXT("T10"), TEXT("short")),
                             ROW(0, REAL(1), REAL(9), TEXT("T10"), TEXT(IFP_TIMELINE_WAITING)),
                             ROW(0, REAL(0), REAL(4), TEXT("T9"), TEXT("long"))};
