@@ -11,8 +11,9 @@
 
 #define SHORTEST_INTERVAL_NS 1e7
 #define LONGEST_INTERVAL_NS 1e9
-#define POLL_CPU_SHARE 0.0008
+#define POLL_CPU_SHARE 0.0006
 #define LISTING_CPU_SHARE 0.0003
+#define YOUNG_OVERSPEND 5
 
 /* Polls start often, for short programs, and thin out as the run grows older. */
 typedef struct {
@@ -32,16 +33,18 @@ static uint64_t own_cpu_ns(void)
 
 /*
  * When to repeat work that took `cost_ns`, so that it stays within its share of a CPU. A young run
- * may overspend: otherwise one slow poll would leave a short program unwatched.
+ * may overspend, and waits at most a quarter of its age, or a short program would go unwatched.
  */
 static uint64_t next_turn(const ifp_collector *collector, uint64_t cost_ns, double cpu_share)
 {
     const poll_pace *pace = collector->rings ? &pace_beside_perf : &pace_alone;
     uint64_t now_ns = ifp_now_ns();
     double age_ns = (double)(now_ns - collector->tasks.origin_ns);
-    double wanted_ns = fmin(age_ns * pace->share_of_age, pace->settled_interval_ns);
-    double affordable_ns = fmin((double)cost_ns / cpu_share, fmin(age_ns / 4, LONGEST_INTERVAL_NS));
-    return now_ns + (uint64_t)fmax(SHORTEST_INTERVAL_NS, fmax(wanted_ns, affordable_ns));
+    double affordable_ns = (double)cost_ns / cpu_share;
+    double settled_ns = fmin(fmax(pace->settled_interval_ns, affordable_ns), LONGEST_INTERVAL_NS);
+    double young_ns =
+        fmax(age_ns * pace->share_of_age, fmin(affordable_ns / YOUNG_OVERSPEND, age_ns / 4));
+    return now_ns + (uint64_t)fmax(SHORTEST_INTERVAL_NS, fmin(young_ns, settled_ns));
 }
 
 ifp_status ifp_collector_start(ifp_collector *collector, int pid, ifp_error *err)

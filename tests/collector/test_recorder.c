@@ -51,11 +51,8 @@ static void the_run_and_its_machine_are_described(void **state)
 
 static const char *unwatched_path;
 
-#define SHOW_STATE(path)                                                                           \
-    WORDS("sh", "-c",                                                                              \
-          "exec >\"$0\"; ls /proc/self/fd; ulimit -n; exec grep -E '^(Sig[BI]|Cpus)' "             \
-          "/proc/self/status",                                                                     \
-          path)
+static const char show_state[] = "exec >\"$0\"; ls /proc/self/fd; ulimit -n; "
+                                 "exec grep -E '^(Sig[BI]|Cpus)' /proc/self/status";
 
 static void show_unusual_state(void)
 {
@@ -66,7 +63,7 @@ static void show_unusual_state(void)
     signal(SIGHUP, SIG_IGN);
     signal(SIGCHLD, SIG_IGN);
     if (fork() == 0)
-        execvp("sh", (char *const *)SHOW_STATE(unwatched_path));
+        execlp("sh", "sh", "-c", show_state, unwatched_path, NULL);
     wait(NULL);
 }
 
@@ -75,7 +72,8 @@ static void the_program_starts_as_it_would_without_us(void **state)
     (void)state;
     unwatched_path = fresh_path();
     const char *watched_path = fresh_path();
-    trial run = {.options.argv = SHOW_STATE(watched_path), .prepare = show_unusual_state};
+    trial run = {.options.argv = WORDS("sh", "-c", show_state, watched_path),
+                 .prepare = show_unusual_state};
     ifp_profile_free(trial_record(&run));
     ifp_text watched = {0};
     ifp_text unwatched = {0};

@@ -26,6 +26,7 @@ typedef struct {
 } worker;
 
 static char **arguments;
+static int report_fd;
 static int cpus[2]; /* the same twice if there is only one */
 static double stolen_at_start_s;
 static pthread_barrier_t everyone;
@@ -89,13 +90,11 @@ static void finish(thread_report *report)
     report->tid = (int)syscall(SYS_gettid);
     report->preemptions = usage.ru_nivcsw;
     report->stolen_s = fmax(stolen_seconds() - stolen_at_start_s, 0);
-    int fd = open(arguments[2], O_WRONLY | O_APPEND | O_CREAT, 0600);
     report->runqueue_s = read_number("/proc/thread-self/schedstat", 1) * 1e-9;
     report->cpu_s = cpu_seconds();
     report->end_ns = ifp_now_ns();
-    if (write(fd, report, sizeof *report) != sizeof *report)
+    if (write(report_fd, report, sizeof *report) != sizeof *report)
         abort();
-    close(fd);
 }
 
 static void *run_worker(void *argument)
@@ -294,6 +293,7 @@ int main(int argc, char **argv)
     if (argc < 3 || ifp_cpuset_of_thread(0, &allowed, NULL) != IFP_OK)
         return 2;
     arguments = argv;
+    report_fd = open(argv[2], O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     stolen_at_start_s = stolen_seconds();
     cpus[0] = ifp_cpuset_next(&allowed, -1);
     cpus[1] = ifp_cpuset_count(&allowed) > 1 ? ifp_cpuset_next(&allowed, cpus[0]) : cpus[0];
