@@ -1,0 +1,311 @@
+/* Hugging Face folders, and their cached conversions. */
+#include "fixtures.h"
+#include "support.h"
+
+#include <inferprof/tokenizer.h>
+#include <unistd.h>
+
+static void assert_refused(const char *folder, ifp_status status, const char *file,
+                           const char *cause)
+{
+    ifp_model *model;
+    assert_fails(ifp_model_open(folder, &model, &test_error), status, cause);
+    assert_contains(test_error.message, folder);
+    assert_contains(test_error.message, file);
+}
+
+static void assert_token(const ifp_vocab *vocab, size_t id, const char *text, ifp_token_type type)
+{
+    assert_int_equal(vocab->tokens[id].length, strlen(text));
+    assert_memory_equal(vocab->tokens[id].bytes, text, strlen(text));
+    assert_int_equal(vocab->types[id], type);
+}
+
+static void interleaves_the_halves_of_query_and_key_heads(void **state)
+{
+    (void)state;
+    const char *folders[] = {fixture_folder("single", "", ""), fixture_sharded_folder("sharded")};
+    static const size_t stored_row[] = {0, 2, 1, 3, 4, 6, 5, 7};
+    for (size_t i = 0; i < IFP_COUNT(folders); i++) {
+        ifp_model *model = fixture_open(folders[i]);
+        const ifp_model_info *info = ifp_model_describe(model);
+        const ifp_layer_tensors *l = info->layers;
+        for (size_t row = 0; row < 8; row++) {
+            assert_near(fixture_value(model, l->query, row, 1), 3001 + 8 * stored_row[row], 0);
+            assert_near(fixture_value(model, l->key, row % 4, 0), 4000 + 8 * stored_row[row % 4],
+                        0);
+        }
+        const ifp_tensor *unpermuted[] = {l->value, l->attention_out, l->ffn_norm, l->gate,
+                                          l->up,    l->down,          info->output};
+        for (size_t t = 0; t < IFP_COUNT(unpermuted); t++)
+            assert_near(fixture_value(model, unpermuted[t], 0, 0), 5000 + 1000 * t, 0);
+        assert_near(fixture_value(model, l->value, 1, 0), 5008, 0);
+        assert_string_equal(l->query->name, "blk.0.attn_q.weight");
+        ifp_model_close(model);
+    }
+}
+
+static void reads_rope_scaling_and_tying(void **state)
+{
+    (void)state;
+    /* The pairs turn 16 / 2 pi and 0.16 / 2 pi times: one is on the ramp and one is below it. */
+    ifp_model *model = fixture_open(fixture_folder(
+        "ramp",
+        ",'tie_word_embeddings':true,'rope_scaling':{'rope_type':'llama3','factor':32,"
+        "'low_freq_factor':1,'high_freq_factor':4,'original_max_position_embeddings':16}",
+        ""));
+    const ifp_model_info *info = ifp_model_describe(model);
+    assert_near(fixture_value(model, info->rope_divisors, 0, 0), 1.88454, 1e-5);
+    assert_near(fixture_value(model, info->rope_divisors, 0, 1), 32, 0);
+    assert_ptr_equal(info->output, info->embedding);
+    ifp_model_close(model);
+
+    model = fixture_open(fixture_folder(
+        "linear",
+        ",'model_type':'mistral','rope_parameters':{'type':'linear','factor':4,'rope_theta':5e5}",
+        ""));
+    info = ifp_model_describe(model);
+    assert_true(info->config.rope_scale == 4 && info->config.rope_base == 500000);
+    assert_null(info->rope_divisors);
+    ifp_model_close(model);
+}
+
+static void converts_a_byte_level_tokenizer_and_its_side_files(void **state)
+{
+    (void)state;
+    const char *folder = fixture_folder("bpe", "", "");
+    test_write_text(
+        "bpe/tokenizer_config.json",
+        "\xef\xbb\xbf{\r\n\"model_max_length\": 1000000000000000019884624838656,\r\n"
+        "\"eos_token\": {\"content\": \"abc\"}, \"add_bos_token\": true,\r\n"
+        "\"chat_template\": [{\"name\": \"default\", \"template\": \"{{ hi }}\"}]}\r\n");
+    test_write_text("bpe/generation_config.json", "{\"eos_token_id\": [7, 2, 8], \"top_k\": 20}");
+    char *path;
+    assert_ok(ifp_model_resolve(folder, "f32", NULL, &path, &test_error));
+    ifp_model *model = fixture_open(path);
+    const ifp_vocab *vocab = &ifp_model_describe(model)->vocab;
+    assert_string_equal(vocab->pre, "gpt-2");
+    assert_token(vocab, 1, "<s>", IFP_TOKEN_CONTROL);
+    assert_token(vocab, 7, "abc", IFP_TOKEN_NORMAL);
+    assert_token(vocab, 8, "<think>", IFP_TOKEN_USER_DEFINED);
+    assert_token(vocab, 9, "[PAD9]", IFP_TOKEN_UNUSED);
+    assert_int_equal(vocab->merge_count, 3);
+    assert_memory_equal(vocab->merges[1].bytes, "a b", 3);
+    assert_true(vocab->bos == 1 && vocab->eos == 7 && vocab->eot == 8);
+    assert_int_equal(vocab->add_bos, IFP_FLAG_TRUE);
+    assert_int_equal(ifp_model_describe(model)->sampling.top_k, 20);
+    ifp_model_close(model);
+
+    ifp_text file = {0};
+    assert_ok(ifp_file_read(path, 1 << 20, &file, &test_error));
+    assert_non_null(memmem(file.data, file.length, "{{ hi }}", 8));
+    ifp_text_release(&file);
+    free(path);
+}
+
+static void scores_sentencepiece_tokens_by_their_first_merge(void **state)
+{
+    (void)state;
+    ifp_vocab *vocab;
+    assert_ok(
+        ifp_vocab_open(fixture_folder("spm", "", fixture_sentencepiece), &vocab, &test_error));
+    assert_string_equal(vocab->kind, "llama");
+    assert_token(vocab, 0, "<unk>", IFP_TOKEN_UNKNOWN);
+    assert_token(vocab, 2, "<0x0A>", IFP_TOKEN_BYTE);
+    assert_true(vocab->tokens[9].length == 1 && vocab->tokens[9].bytes[0] == '\0');
+    assert_true(vocab->scores[7] == 0 && vocab->scores[8] == -1 && vocab->scores[6] == -3);
+    assert_true(vocab->add_bos == IFP_FLAG_TRUE && vocab->add_eos == IFP_FLAG_FALSE);
+    assert_int_equal(vocab->add_space_prefix, IFP_FLAG_TRUE);
+    ifp_vocab_close(vocab);
+}
+
+#define STEPS(first, regex)                                                                        \
+    ",'pre_tokenizer':{'type':'Sequence','pretokenizers':[" first                                  \
+    ",{'type':'ByteLevel','add_prefix_space':false,'use_regex':" regex "}]}"
+#define SPLIT(digits)                                                                              \
+    "{'type':'Split','behavior':'Isolated','pattern':{'Regex':'(?i:`s|`t|`re|`ve|`m|`ll|`d)|"      \
+    "[^\\\\r\\\\n\\\\p{L}\\\\p{N}]?\\\\p{L}+|\\\\p{N}" digits "| ?[^\\\\s\\\\p{L}\\\\p{N}]+"       \
+    "[\\\\r\\\\n]*|\\\\s*[\\\\r\\\\n]+|\\\\s+(?!\\\\S)|\\\\s+'}}"
+
+static void recognises_pre_splitters(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {STEPS("{'type':'Digits','individual_digits':true}", "true"), "smollm"},
+        {STEPS(SPLIT("{1,3}"), "false"), "llama-bpe"},
+        {STEPS(SPLIT(""), "false") ",'normalizer':{'type':'NFC'}", "qwen2"},
+        {",'pre_tokenizer':{'type':'Metaspace','replacement':'\\u2581'}", "default"},
+    };
+    for (size_t i = 0; i < IFP_COUNT(cases); i++) {
+        ifp_vocab *vocab;
+        assert_ok(ifp_vocab_open(fixture_folder("pre", "", cases[i][0]), &vocab, &test_error));
+        assert_string_equal(vocab->pre, cases[i][1]);
+        ifp_vocab_close(vocab);
+    }
+}
+
+typedef struct {
+    const char *change;
+    ifp_status status;
+    const char *cause;
+} refusal;
+
+static void refuses_settings_and_tokenizers(void **state)
+{
+    (void)state;
+    static const refusal configs[] = {
+        {",'model_type':'gpt2'", IFP_ERR_UNSUPPORTED, "architecture \"gpt2\""},
+        {",'attention_bias':true", IFP_ERR_UNSUPPORTED, "attention_bias"},
+        {",'quantization_config':{}", IFP_ERR_UNSUPPORTED, "quantised"},
+        {",'hidden_act':'gelu'", IFP_ERR_UNSUPPORTED, "gelu"},
+        {",'partial_rotary_factor':0.5", IFP_ERR_UNSUPPORTED, "partial_rotary_factor"},
+        {",'rope_scaling':{'type':'yarn','factor':4}", IFP_ERR_UNSUPPORTED, "yarn"},
+        {",'rope_scaling':{'type':'linear'}", IFP_ERR_FORMAT, "factors"},
+        {",'rope_theta':'big'", IFP_ERR_FORMAT, "rope base"},
+        {",'hidden_size':null", IFP_ERR_FORMAT, "hidden_size is missing"},
+        {",'hidden_size':8.5", IFP_ERR_FORMAT, "whole number"},
+        {",'vocab_size':4294967306", IFP_ERR_LIMIT, "vocab_size"},
+        {",", IFP_ERR_FORMAT, "invalid JSON at line 4"},
+    };
+    for (size_t i = 0; i < IFP_COUNT(configs); i++)
+        assert_refused(fixture_folder("bad", configs[i].change, ""), configs[i].status,
+                       "config.json", configs[i].cause);
+    static const refusal tokenizers[] = {
+        {",'model':{'type':'Unigram'}", IFP_ERR_UNSUPPORTED, "Unigram"},
+        {",'model':{'end_of_word_suffix':'</w>'}", IFP_ERR_UNSUPPORTED, "affixes"},
+        {",'normalizer':{'type':'Lowercase'}", IFP_ERR_UNSUPPORTED, "Lowercase"},
+        {STEPS(SPLIT("{1,2}"), "false"), IFP_ERR_UNSUPPORTED, "{1,2}"},
+        {",'model':{}", IFP_ERR_FORMAT, "model.vocab"},
+        {",'model':{'vocab':{'a':10}}", IFP_ERR_FORMAT, "vocab_size of 10"},
+        {",'model':{'vocab':{'a':0,'b':0}}", IFP_ERR_FORMAT, "two tokens"},
+        {",'model':{'vocab':{'a':0}}", IFP_ERR_FORMAT, "model.merges"},
+        {",'model':{'vocab':{'a':0},'merges':['aa']}", IFP_ERR_FORMAT, "merge 0"},
+        {",'added_tokens':[{'id':-1,'content':'x'}]", IFP_ERR_FORMAT, "added token 0"},
+    };
+    for (size_t i = 0; i < IFP_COUNT(tokenizers); i++)
+        assert_refused(fixture_folder("bad", "", tokenizers[i].change), tokenizers[i].status,
+                       "tokenizer.json", tokenizers[i].cause);
+
+    ifp_text file = {0};
+    for (int i = 0; i < 4000001; i++)
+        ifp_text_putc(&file, '[');
+    fixture_save("bad", "tokenizer.json", &file);
+    assert_refused(test_path("bad"), IFP_ERR_LIMIT, "tokenizer.json", "more JSON values");
+    unlink(test_path("bad/tokenizer.json"));
+    assert_refused(test_path("bad"), IFP_ERR_NOT_FOUND, "tokenizer.json", "is missing");
+}
+
+#define HEAD(dtype, shape, end)                                                                    \
+    ",\"lm_head.weight\":{\"dtype\":\"" dtype "\",\"shape\":" shape ",\"data_offsets\":[0," end "]}"
+
+static void refuses_bad_weights(void **state)
+{
+    (void)state;
+    static const refusal cases[] = {
+        {HEAD("F8_E4M3", "[10,8]", "80"), IFP_ERR_UNSUPPORTED, "F8_E4M3"},
+        {HEAD("F32", "[5,2,8]", "320"), IFP_ERR_UNSUPPORTED, "3 dimensions"},
+        {HEAD("F32", "[-1,8]", "320"), IFP_ERR_FORMAT, "bad shape"},
+        {HEAD("BF16", "[10,8]", "320"), IFP_ERR_FORMAT, "disagree"},
+        {HEAD("F16", "[10,8]", "160"), IFP_ERR_FORMAT, "overlap"},
+        {HEAD("F32", "[1000,8]", "32000"), IFP_ERR_FORMAT, "truncated"},
+    };
+    const char *folder = fixture_folder("weights", "", ""), *name = "model.safetensors";
+    ifp_text file = {0};
+    for (size_t i = 0; i < IFP_COUNT(cases); i++) {
+        fixture_safetensors(0, FIXTURE_OUTPUT, cases[i].change, &file);
+        fixture_save("weights", name, &file);
+        assert_refused(folder, cases[i].status, name, cases[i].cause);
+    }
+    fixture_safetensors(0, FIXTURE_OUTPUT, "", &file);
+    const char *path = fixture_save("weights", name, &file);
+    assert_refused(folder, IFP_ERR_FORMAT, "lm_head.weight", "tie_word_embeddings is false");
+    assert_int_equal(truncate(path, 100), 0);
+    assert_refused(folder, IFP_ERR_FORMAT, name, "truncated within its header");
+    test_write_text("weights/model.safetensors", "version https://git-lfs.github.com/spec/v1\n");
+    assert_refused(folder, IFP_ERR_FORMAT, name, "git lfs pull");
+    unlink(path);
+    assert_refused(folder, IFP_ERR_NOT_FOUND, name, "has neither");
+
+    folder = fixture_sharded_folder("shards");
+    fixture_safetensors(FIXTURE_QUERY, FIXTURE_OUTPUT + 1, "", &file);
+    path = fixture_save("shards", "model-2.safetensors", &file);
+    assert_refused(folder, IFP_ERR_FORMAT, "model-2", "appears twice");
+    unlink(path);
+    assert_refused(folder, IFP_ERR_NOT_FOUND, "model-2", "No such file");
+    test_write_text("shards/model.safetensors.index.json",
+                    "{\"weight_map\": {\"t\": \"../single/model.safetensors\"}}");
+    assert_refused(folder, IFP_ERR_FORMAT, "index.json", "of this folder");
+}
+
+static void count_updates(void *context, const char *task, uint64_t done, uint64_t total)
+{
+    *(int *)context += strstr(task, "writing") && done == total;
+}
+
+static void remakes_a_converted_copy_only_when_it_must(void **state)
+{
+    (void)state;
+    const char *folder = fixture_folder("changing", "", "");
+    int conversions = 0;
+    ifp_progress progress = {count_updates, &conversions};
+    static const int expected[] = {1, 1, 2, 2, 3};
+    for (size_t step = 0; step < IFP_COUNT(expected); step++) {
+        if (step == 2)
+            fixture_folder("changing", ",'rope_theta':77", "");
+        char *path;
+        assert_ok(ifp_model_resolve(folder, NULL, &progress, &path, &test_error));
+        assert_int_equal(conversions, expected[step]);
+        assert_contains(path, test_path("cache/converted/"));
+        ifp_model *model = fixture_open(path);
+        assert_near(ifp_model_describe(model)->config.rope_base, step < 2 ? 10000 : 77, 0);
+        ifp_model_close(model);
+        if (step == 3)
+            assert_int_equal(truncate(path, 2000), 0);
+        free(path);
+    }
+    char *same;
+    assert_ok(ifp_model_resolve("synth:tiny", NULL, NULL, &same, &test_error));
+    assert_string_equal(same, "synth:tiny");
+    free(same);
+}
+
+static void reads_the_real_model(void **state)
+{
+    (void)state;
+    ifp_model *model = fixture_open(test_model_folder());
+    const ifp_model_info *info = ifp_model_describe(model);
+    assert_int_equal(info->parameters, 134515008);
+    assert_string_equal(info->type_name, "BF16");
+    ifp_tokenizer *tokenizer;
+    assert_ok(ifp_tokenizer_open(&info->vocab, &tokenizer, &test_error));
+    const char *text = "<|im_start|>Hello world, 2024!";
+    static const ifp_token expected[] = {
+        1, 19556, 905, 28, 216, 34, 32, 34, 36, 17}; /* from Hugging Face's tokenizers library */
+    ifp_token *tokens;
+    size_t count;
+    assert_ok(ifp_tokenizer_encode(tokenizer, text, strlen(text),
+                                   IFP_ENCODE_ADD_SPECIAL | IFP_ENCODE_PARSE_SPECIAL, &tokens,
+                                   &count, &test_error));
+    assert_int_equal(count, IFP_COUNT(expected));
+    assert_memory_equal(tokens, expected, sizeof expected);
+    free(tokens);
+    ifp_tokenizer_close(tokenizer);
+    ifp_model_close(model);
+}
+
+int main(void)
+{
+    setenv("INFERPROF_CACHE", test_path("cache"), 1);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(interleaves_the_halves_of_query_and_key_heads),
+        cmocka_unit_test(reads_rope_scaling_and_tying),
+        cmocka_unit_test(converts_a_byte_level_tokenizer_and_its_side_files),
+        cmocka_unit_test(scores_sentencepiece_tokens_by_their_first_merge),
+        cmocka_unit_test(recognises_pre_splitters),
+        cmocka_unit_test(refuses_settings_and_tokenizers),
+        cmocka_unit_test(refuses_bad_weights),
+        cmocka_unit_test(remakes_a_converted_copy_only_when_it_must),
+        cmocka_unit_test(reads_the_real_model),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

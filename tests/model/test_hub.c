@@ -1,0 +1,259 @@
+/* Downloads, against servers that this program starts. */
+#include "fixtures.h"
+#include "mock_hub.h"
+#include "support.h"
+
+#include <unistd.h>
+
+#define HOST "127.0.0.1"
+#define FILE_SPEC "hf:owner/name/m.gguf"
+#define FILE_BYTES 1000000
+/* FIPS 180's example: a million times 'a'. */
+#define SHA256_OF_A "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0"
+
+static mock_hub hub;
+static const char *cached_file;
+
+static void publish(char letter, size_t bytes)
+{
+    static char content[FILE_BYTES];
+    memset(content, letter, bytes);
+    test_write("hub/owner/name/resolve/main/m.gguf", content, bytes);
+}
+
+static int use_a_new_cache(void **state)
+{
+    (void)state;
+    static int number;
+    setenv("INFERPROF_CACHE", test_path("cache-%d", ++number), 1);
+    cached_file = test_path("cache-%d/hub/owner/name/m.gguf", number);
+    unsetenv("HF_TOKEN");
+    unsetenv("HF_HUB_DOWNLOAD_TIMEOUT");
+    publish('a', FILE_BYTES);
+    return 0;
+}
+
+static ifp_status resolve_from(mock_hub behaviour, const char *spec)
+{
+    hub = behaviour;
+    hub.root = test_path("hub");
+    mock_hub_start(&hub, HOST);
+    char *path = NULL;
+    ifp_status status = ifp_model_resolve(spec, NULL, NULL, &path, &test_error);
+    mock_hub_stop(&hub);
+    free(path);
+    return status;
+}
+
+static void assert_cached(char letter, size_t bytes)
+{
+    ifp_text file = {0};
+    assert_ok(ifp_file_read(cached_file, FILE_BYTES, &file, &test_error));
+    assert_int_equal(file.length, bytes);
+    assert_int_equal(strspn(file.data, (char[]){letter, '\0'}), bytes);
+    ifp_text_release(&file);
+}
+
+static void interrupt_a_download(const char *headers)
+{
+    unlink(cached_file);
+    publish('a', FILE_BYTES);
+    assert_fails(resolve_from((mock_hub){.headers = headers, .body_limit = 200000}, FILE_SPEC),
+                 IFP_ERR_NETWORK, "run again to resume");
+    assert_int_not_equal(access(cached_file, F_OK), 0);
+}
+
+static void pulls_a_folder_and_then_works_offline(void **state)
+{
+    (void)state;
+    fixture_folder("hub/owner/single/resolve/main", "", "");
+    fixture_sharded_folder("hub/owner/sharded/resolve/main");
+    assert_ok(resolve_from((mock_hub){0}, "hf:owner/single"));
+    assert_ok(resolve_from((mock_hub){0}, "hf:owner/sharded"));
+
+    mock_hub_bind(&hub, HOST);
+    char *path;
+    ifp_model *model;
+    assert_ok(ifp_model_resolve("hf:owner/sharded", "f32", NULL, &path, &test_error));
+    assert_ok(ifp_model_open(path, &model, &test_error));
+    assert_string_equal(ifp_model_describe(model)->name, "sharded");
+    assert_near(fixture_value(model, ifp_model_describe(model)->output, 1, 0), 11008, 0);
+    ifp_model_close(model);
+    free(path);
+
+    char shard[4096];
+    assert_ok(ifp_model_pull("owner/sharded", NULL, &path, &test_error));
+    snprintf(shard, sizeof shard, "%s/model-2.safetensors", path);
+    free(path);
+    assert_int_equal(unlink(shard), 0);
+    assert_fails(ifp_model_pull("owner/sharded", NULL, &path, &test_error), IFP_ERR_NETWORK,
+                 "cannot reach the hub");
+    close(hub.listener);
+    assert_ok(resolve_from((mock_hub){0}, "hf:owner/sharded"));
+    assert_contains(hub.requests, "model-2.safetensors");
+    assert_null(strstr(hub.requests, "model-1.safetensors"));
+}
+
+static void resumes_where_it_stopped(void **state)
+{
+    (void)state;
+    const char *headers[] = {"X-Linked-ETag: \"" SHA256_OF_A "\"\r\n", NULL};
+    for (size_t i = 0; i < IFP_COUNT(headers); i++) {
+        interrupt_a_download(headers[i]);
+        assert_ok(resolve_from((mock_hub){.headers = headers[i]}, FILE_SPEC));
+        assert_in_range(hub.sent_bytes, 200000, 300000);
+        assert_cached('a', FILE_BYTES);
+    }
+    interrupt_a_download(NULL);
+    assert_ok(resolve_from((mock_hub){.ignores_ranges = true}, FILE_SPEC));
+    assert_cached('a', FILE_BYTES);
+}
+
+static void starts_again_when_the_file_has_changed(void **state)
+{
+    (void)state;
+    interrupt_a_download("ETag: \"one\"\r\n");
+    assert_ok(resolve_from((mock_hub){.headers = "ETag: \"two\"\r\n"}, FILE_SPEC));
+    assert_true(hub.sent_bytes > FILE_BYTES);
+
+    static const size_t sizes[] = {FILE_BYTES, FILE_BYTES - 1, 1000};
+    for (size_t i = 0; i < IFP_COUNT(sizes); i++) {
+        interrupt_a_download(NULL);
+        publish('b', sizes[i]);
+        assert_ok(resolve_from((mock_hub){0}, FILE_SPEC));
+        assert_cached('b', sizes[i]);
+    }
+}
+
+static void keeps_nothing_that_fails_its_checks(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"X-Linked-ETag: \"" SHA256_OF_A "\"\r\n", "checksum is wrong"},
+        {"X-Linked-Size: 5000\r\n", "more than the file's stated size"},
+        {"X-Linked-Size: 2000000\r\n", "ended after 1000000 of 2000000"},
+        {"Content-Type: text/html; charset=utf-8\r\n", "web page"},
+    };
+    publish('b', FILE_BYTES);
+    for (size_t i = 0; i < IFP_COUNT(cases); i++) {
+        assert_fails(resolve_from((mock_hub){.headers = cases[i][0]}, FILE_SPEC), IFP_ERR_NETWORK,
+                     cases[i][1]);
+        assert_int_not_equal(access(cached_file, F_OK), 0);
+    }
+}
+
+static void gives_up_on_a_stalled_transfer(void **state)
+{
+    (void)state;
+    setenv("HF_HUB_DOWNLOAD_TIMEOUT", "1", 1);
+    assert_fails(resolve_from((mock_hub){.stalls = true, .code = 100}, FILE_SPEC), IFP_ERR_NETWORK,
+                 "too slow");
+}
+
+static void keeps_the_token_from_other_hosts_and_messages(void **state)
+{
+    (void)state;
+    static mock_hub storage;
+    storage = (mock_hub){.root = test_path("hub")};
+    mock_hub_start(&storage, "127.0.0.2");
+    setenv("HF_TOKEN", " made-up-token\r\n", 1);
+    assert_ok(resolve_from((mock_hub){.redirects_to = &storage}, FILE_SPEC));
+    mock_hub_stop(&storage);
+    assert_cached('a', FILE_BYTES);
+    assert_contains(hub.requests, "Authorization: Bearer made-up-token\r\n");
+    assert_null(strstr(storage.requests, "made-up-token"));
+
+    assert_fails(resolve_from((mock_hub){.code = 403}, "hf:owner/gated"), IFP_ERR_NOT_FOUND,
+                 "check that HF_TOKEN");
+    assert_null(strstr(test_error.message, "made-up-token"));
+    setenv("HF_TOKEN", "two\nlines", 1);
+    assert_fails(resolve_from((mock_hub){0}, "hf:owner/gated"), IFP_ERR_USAGE, "one word");
+}
+
+static void explains_what_cannot_be_pulled(void **state)
+{
+    (void)state;
+    assert_fails(resolve_from((mock_hub){.code = 401}, FILE_SPEC), IFP_ERR_NOT_FOUND,
+                 "set HF_TOKEN");
+    assert_fails(resolve_from((mock_hub){.code = 503}, FILE_SPEC), IFP_ERR_NETWORK, "HTTP 503");
+    assert_fails(resolve_from((mock_hub){0}, "hf:owner/absent"), IFP_ERR_NOT_FOUND,
+                 "hf:owner/absent: config.json: not found");
+
+    fixture_folder("hub/owner/other/resolve/main", ",'model_type':'gpt2'", "");
+    assert_fails(resolve_from((mock_hub){0}, "hf:owner/other"), IFP_ERR_UNSUPPORTED, "gpt2");
+    assert_null(strstr(hub.requests, "safetensors"));
+
+    test_write_text("hub/api/models/owner/name",
+                    "{\"siblings\": [{\"rfilename\": \"README.md\"}, {\"rfilename\": \"m.gguf\"},"
+                    " {\"rfilename\": \"big/n.gguf\"}]}");
+    const char *list = "2 GGUF files as hf:owner/name/FILE: m.gguf, big/n.gguf";
+    assert_fails(resolve_from((mock_hub){0}, "hf:owner/name"), IFP_ERR_NOT_FOUND, list);
+    assert_fails(resolve_from((mock_hub){0}, "hf:owner/name/x.gguf"), IFP_ERR_NOT_FOUND, list);
+
+    static const char *const bad_names[] = {"hf:",          "hf:owner",   "hf:owner/",
+                                            "hf:/a/b",      "hf:../b",    "hf:a/b/../../m.gguf",
+                                            "hf:a/b/m.bin", "hf:a/b?x=1", "hf:a/%2e%2e"};
+    for (size_t i = 0; i < IFP_COUNT(bad_names); i++) {
+        assert_fails(resolve_from((mock_hub){0}, bad_names[i]), IFP_ERR_USAGE, "hf:OWNER/NAME");
+        assert_string_equal(hub.requests, "");
+    }
+}
+
+static void *pull_file(void *status)
+{
+    char *path = NULL;
+    *(ifp_status *)status = ifp_model_pull(FILE_SPEC, NULL, &path, NULL);
+    free(path);
+    return NULL;
+}
+
+static void concurrent_pulls_download_once(void **state)
+{
+    (void)state;
+    hub = (mock_hub){.root = test_path("hub")};
+    mock_hub_start(&hub, HOST);
+    pthread_t threads[4];
+    ifp_status statuses[4];
+    for (size_t i = 0; i < IFP_COUNT(threads); i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, pull_file, &statuses[i]), 0);
+    for (size_t i = 0; i < IFP_COUNT(threads); i++) {
+        pthread_join(threads[i], NULL);
+        assert_int_equal(statuses[i], IFP_OK);
+    }
+    mock_hub_stop(&hub);
+    assert_int_equal(hub.sent_bytes, FILE_BYTES);
+    assert_cached('a', FILE_BYTES);
+}
+
+static void finds_the_cache_folder(void **state)
+{
+    (void)state;
+    setenv("INFERPROF_CACHE", test_write_text("a-file", ""), 1);
+    assert_fails(resolve_from((mock_hub){0}, FILE_SPEC), IFP_ERR_IO, "set INFERPROF_CACHE");
+    unsetenv("INFERPROF_CACHE");
+    setenv("HOME", test_path("home"), 1);
+    const char *const cases[][2] = {{test_path("xdg"), "xdg"}, {"", "home/.cache"}};
+    for (size_t i = 0; i < IFP_COUNT(cases); i++) {
+        setenv("XDG_CACHE_HOME", cases[i][0], 1);
+        cached_file = test_path("%s/inferprof/hub/owner/name/m.gguf", cases[i][1]);
+        assert_ok(resolve_from((mock_hub){0}, FILE_SPEC));
+        assert_cached('a', FILE_BYTES);
+    }
+}
+
+int main(void)
+{
+    setenv("no_proxy", "*", 1);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(pulls_a_folder_and_then_works_offline, use_a_new_cache),
+        cmocka_unit_test_setup(resumes_where_it_stopped, use_a_new_cache),
+        cmocka_unit_test_setup(starts_again_when_the_file_has_changed, use_a_new_cache),
+        cmocka_unit_test_setup(keeps_nothing_that_fails_its_checks, use_a_new_cache),
+        cmocka_unit_test_setup(gives_up_on_a_stalled_transfer, use_a_new_cache),
+        cmocka_unit_test_setup(keeps_the_token_from_other_hosts_and_messages, use_a_new_cache),
+        cmocka_unit_test_setup(explains_what_cannot_be_pulled, use_a_new_cache),
+        cmocka_unit_test_setup(concurrent_pulls_download_once, use_a_new_cache),
+        cmocka_unit_test_setup(finds_the_cache_folder, use_a_new_cache),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
