@@ -256,6 +256,14 @@ float fixture_value(const ifp_model *model, const ifp_tensor *tensor, size_t row
     return values[column];
 }
 
+void assert_weight(const ifp_model *model, const ifp_tensor *tensor, size_t row, size_t column,
+                   double expected)
+{
+    float value = fixture_value(model, tensor, row, column);
+    require(value == expected, "%s[%zu][%zu] is %g, not %g", tensor->name, row, column, value,
+            expected);
+}
+
 void fixture_overwrite(const char *path, const uint8_t *data, size_t size)
 {
     unlink(path);

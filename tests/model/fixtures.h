@@ -69,6 +69,8 @@ const char *fixture_save(const char *folder, const char *name, ifp_text *file);
 
 ifp_model *fixture_open(const char *source);
 float fixture_value(const ifp_model *model, const ifp_tensor *tensor, size_t row, size_t column);
+void assert_weight(const ifp_model *model, const ifp_tensor *tensor, size_t row, size_t column,
+                   double expected);
 
 /** For fuzz targets: overwrites a file, without the wait for the disk that test_write() has. */
 void fixture_overwrite(const char *path, const uint8_t *data, size_t size);

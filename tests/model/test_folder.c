@@ -31,15 +31,14 @@ static void interleaves_the_halves_of_query_and_key_heads(void **state)
         const ifp_model_info *info = ifp_model_describe(model);
         const ifp_layer_tensors *l = info->layers;
         for (size_t row = 0; row < 8; row++) {
-            assert_near(fixture_value(model, l->query, row, 1), 3001 + 8 * stored_row[row], 0);
-            assert_near(fixture_value(model, l->key, row % 4, 0), 4000 + 8 * stored_row[row % 4],
-                        0);
+            assert_weight(model, l->query, row, 1, 3001 + 8 * stored_row[row]);
+            assert_weight(model, l->key, row % 4, 0, 4000 + 8 * stored_row[row % 4]);
         }
         const ifp_tensor *unpermuted[] = {l->value, l->attention_out, l->ffn_norm, l->gate,
                                           l->up,    l->down,          info->output};
         for (size_t t = 0; t < IFP_COUNT(unpermuted); t++)
-            assert_near(fixture_value(model, unpermuted[t], 0, 0), 5000 + 1000 * t, 0);
-        assert_near(fixture_value(model, l->value, 1, 0), 5008, 0);
+            assert_weight(model, unpermuted[t], 0, 0, 5000 + 1000 * t);
+        assert_weight(model, l->value, 1, 0, 5008);
         assert_string_equal(l->query->name, "blk.0.attn_q.weight");
         ifp_model_close(model);
     }
@@ -56,7 +55,7 @@ static void reads_rope_scaling_and_tying(void **state)
         ""));
     const ifp_model_info *info = ifp_model_describe(model);
     assert_near(fixture_value(model, info->rope_divisors, 0, 0), 1.88454, 1e-5);
-    assert_near(fixture_value(model, info->rope_divisors, 0, 1), 32, 0);
+    assert_weight(model, info->rope_divisors, 0, 1, 32);
     assert_ptr_equal(info->output, info->embedding);
     ifp_model_close(model);
 

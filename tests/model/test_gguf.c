@@ -54,10 +54,8 @@ static void describes_a_hand_built_file(void **state)
             l->value,        l->attention_out,  l->ffn_norm,       l->gate,  l->up,
             l->down,         info->output};
         for (size_t t = 0; t < IFP_COUNT(in_order); t++)
-            assert_near(fixture_value(model, in_order[t], 0, 5), 1000 * t + 5, 0);
-        assert_near(fixture_value(model, l->query, 1, 0), 3008, 0); /* not permuted again */
-        assert_fails(ifp_model_read_rows(model, l->key, 4, 1, (float[8]){0}, &test_error),
-                     IFP_ERR_USAGE, "only 4 rows");
+            assert_weight(model, in_order[t], 0, 5, 1000 * t + 5);
+        assert_weight(model, l->query, 1, 0, 3008); /* not permuted again */
         ifp_model_close(model);
     }
 }
@@ -80,7 +78,7 @@ static void reads_optional_settings(void **state)
                        .tensor = {"rope_freqs.weight", .extents = {1}}});
     info = ifp_model_describe(model);
     assert_int_equal(info->config.rope_size, 2);
-    assert_near(fixture_value(model, info->rope_divisors, 0, 0), 12000, 0);
+    assert_weight(model, info->rope_divisors, 0, 0, 12000);
     assert_string_equal(info->name, "?[2Jcaf\xc3\xa9?");
     ifp_model_close(model);
 
@@ -209,6 +207,8 @@ static void says_truncated_wherever_the_file_is_cut(void **state)
     (void)state;
     ifp_model *model = open_variant((gguf_variant){0});
     const ifp_model_info *info = ifp_model_describe(model);
+    assert_fails(ifp_model_read_rows(model, info->layers->key, 4, 1, (float[8]){0}, &test_error),
+                 IFP_ERR_USAGE, "only 4 rows");
     struct stat file;
     assert_int_equal(stat(info->source, &file), 0);
     for (off_t length = file.st_size - 1; length > 0; length--) {

@@ -45,6 +45,12 @@ static ifp_status resolve_from(mock_hub behaviour, const char *spec)
     return status;
 }
 
+static void assert_refused(mock_hub behaviour, const char *spec, ifp_status status,
+                           const char *cause)
+{
+    assert_fails(resolve_from(behaviour, spec), status, cause);
+}
+
 static void assert_cached(char letter, size_t bytes)
 {
     ifp_text file = {0};
@@ -58,8 +64,8 @@ static void interrupt_a_download(const char *headers)
 {
     unlink(cached_file);
     publish('a', FILE_BYTES);
-    assert_fails(resolve_from((mock_hub){.headers = headers, .body_limit = 200000}, FILE_SPEC),
-                 IFP_ERR_NETWORK, "run again to resume");
+    assert_refused((mock_hub){.headers = headers, .body_limit = 200000}, FILE_SPEC, IFP_ERR_NETWORK,
+                   "run again to resume");
     assert_int_not_equal(access(cached_file, F_OK), 0);
 }
 
@@ -136,8 +142,7 @@ static void keeps_nothing_that_fails_its_checks(void **state)
     };
     publish('b', FILE_BYTES);
     for (size_t i = 0; i < IFP_COUNT(cases); i++) {
-        assert_fails(resolve_from((mock_hub){.headers = cases[i][0]}, FILE_SPEC), IFP_ERR_NETWORK,
-                     cases[i][1]);
+        assert_refused((mock_hub){.headers = cases[i][0]}, FILE_SPEC, IFP_ERR_NETWORK, cases[i][1]);
         assert_int_not_equal(access(cached_file, F_OK), 0);
     }
 }
@@ -146,8 +151,7 @@ static void gives_up_on_a_stalled_transfer(void **state)
 {
     (void)state;
     setenv("HF_HUB_DOWNLOAD_TIMEOUT", "1", 1);
-    assert_fails(resolve_from((mock_hub){.stalls = true, .code = 100}, FILE_SPEC), IFP_ERR_NETWORK,
-                 "too slow");
+    assert_refused((mock_hub){.stalls = true, .code = 100}, FILE_SPEC, IFP_ERR_NETWORK, "too slow");
 }
 
 static void keeps_the_token_from_other_hosts_and_messages(void **state)
@@ -163,38 +167,37 @@ static void keeps_the_token_from_other_hosts_and_messages(void **state)
     assert_contains(hub.requests, "Authorization: Bearer made-up-token\r\n");
     assert_null(strstr(storage.requests, "made-up-token"));
 
-    assert_fails(resolve_from((mock_hub){.code = 403}, "hf:owner/gated"), IFP_ERR_NOT_FOUND,
-                 "check that HF_TOKEN");
+    assert_refused((mock_hub){.code = 403}, "hf:owner/gated", IFP_ERR_NOT_FOUND,
+                   "check that HF_TOKEN");
     assert_null(strstr(test_error.message, "made-up-token"));
     setenv("HF_TOKEN", "two\nlines", 1);
-    assert_fails(resolve_from((mock_hub){0}, "hf:owner/gated"), IFP_ERR_USAGE, "one word");
+    assert_refused((mock_hub){0}, "hf:owner/gated", IFP_ERR_USAGE, "one word");
 }
 
 static void explains_what_cannot_be_pulled(void **state)
 {
     (void)state;
-    assert_fails(resolve_from((mock_hub){.code = 401}, FILE_SPEC), IFP_ERR_NOT_FOUND,
-                 "set HF_TOKEN");
-    assert_fails(resolve_from((mock_hub){.code = 503}, FILE_SPEC), IFP_ERR_NETWORK, "HTTP 503");
-    assert_fails(resolve_from((mock_hub){0}, "hf:owner/absent"), IFP_ERR_NOT_FOUND,
-                 "hf:owner/absent: config.json: not found");
+    assert_refused((mock_hub){.code = 401}, FILE_SPEC, IFP_ERR_NOT_FOUND, "set HF_TOKEN");
+    assert_refused((mock_hub){.code = 503}, FILE_SPEC, IFP_ERR_NETWORK, "HTTP 503");
+    assert_refused((mock_hub){0}, "hf:owner/absent", IFP_ERR_NOT_FOUND,
+                   "hf:owner/absent: config.json: not found");
 
     fixture_folder("hub/owner/other/resolve/main", ",'model_type':'gpt2'", "");
-    assert_fails(resolve_from((mock_hub){0}, "hf:owner/other"), IFP_ERR_UNSUPPORTED, "gpt2");
+    assert_refused((mock_hub){0}, "hf:owner/other", IFP_ERR_UNSUPPORTED, "gpt2");
     assert_null(strstr(hub.requests, "safetensors"));
 
     test_write_text("hub/api/models/owner/name",
                     "{\"siblings\": [{\"rfilename\": \"README.md\"}, {\"rfilename\": \"m.gguf\"},"
                     " {\"rfilename\": \"big/n.gguf\"}]}");
     const char *list = "2 GGUF files as hf:owner/name/FILE: m.gguf, big/n.gguf";
-    assert_fails(resolve_from((mock_hub){0}, "hf:owner/name"), IFP_ERR_NOT_FOUND, list);
-    assert_fails(resolve_from((mock_hub){0}, "hf:owner/name/x.gguf"), IFP_ERR_NOT_FOUND, list);
+    assert_refused((mock_hub){0}, "hf:owner/name", IFP_ERR_NOT_FOUND, list);
+    assert_refused((mock_hub){0}, "hf:owner/name/x.gguf", IFP_ERR_NOT_FOUND, list);
 
     static const char *const bad_names[] = {"hf:",          "hf:owner",   "hf:owner/",
                                             "hf:/a/b",      "hf:../b",    "hf:a/b/../../m.gguf",
                                             "hf:a/b/m.bin", "hf:a/b?x=1", "hf:a/%2e%2e"};
     for (size_t i = 0; i < IFP_COUNT(bad_names); i++) {
-        assert_fails(resolve_from((mock_hub){0}, bad_names[i]), IFP_ERR_USAGE, "hf:OWNER/NAME");
+        assert_refused((mock_hub){0}, bad_names[i], IFP_ERR_USAGE, "hf:OWNER/NAME");
         assert_string_equal(hub.requests, "");
     }
 }
@@ -229,7 +232,7 @@ static void finds_the_cache_folder(void **state)
 {
     (void)state;
     setenv("INFERPROF_CACHE", test_write_text("a-file", ""), 1);
-    assert_fails(resolve_from((mock_hub){0}, FILE_SPEC), IFP_ERR_IO, "set INFERPROF_CACHE");
+    assert_refused((mock_hub){0}, FILE_SPEC, IFP_ERR_IO, "set INFERPROF_CACHE");
     unsetenv("INFERPROF_CACHE");
     setenv("HOME", test_path("home"), 1);
     const char *const cases[][2] = {{test_path("xdg"), "xdg"}, {"", "home/.cache"}};

@@ -67,7 +67,7 @@ static void weights_are_scaled_distinct_and_alike_in_every_type(void **state)
     for (size_t row = 0; row < down->rows; row++) {
         for (size_t column = 0; column < down->columns; column++) {
             double value = fixture_value(exact, layers[1].down, row, column);
-            assert_near(fixture_value(quantised, down, row, column), value, 0);
+            assert_weight(quantised, down, row, column, value);
             sum += value;
             squares += value * value;
             across_rows += value * fixture_value(quantised, down, (row + 1) % down->rows, column);
@@ -189,7 +189,7 @@ static void a_failed_write_keeps_the_old_file(void **state)
     for (int rewritten = 0; rewritten < 2; rewritten++) { /* in place, with a new alignment */
         ifp_model_close(model);
         model = fixture_open(path);
-        assert_near(fixture_value(model, ifp_model_describe(model)->output, 9, 7), 70000, 0);
+        assert_weight(model, ifp_model_describe(model)->output, 9, 7, 70000);
         assert_ok(ifp_model_write(model, NULL, path, IFP_OUTPUT_REPLACE, NULL, &test_error));
     }
     ifp_model_close(model);

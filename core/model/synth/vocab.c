@@ -1,6 +1,6 @@
 /*
  * A SentencePiece vocabulary of any size: bytes, ASCII, common English words, and then every short
- * run of letters. English prompts get nearly as few tokens as a trained vocabulary gives them.
+ * run of letters. English takes about half again as many tokens as in a trained vocabulary.
  */
 #include "synth.h"
 
@@ -64,7 +64,8 @@ static void add_characters(vocab_builder *builder)
         add_piece(builder, "", text, strlen(text), IFP_TOKEN_BYTE);
     }
     add_piece(builder, WORD_START, "", 0, IFP_TOKEN_NORMAL);
-    for (char character = '!'; character <= '~'; character++) {
+    for (int code = '!'; code <= '~'; code++) {
+        char character = (char)code;
         add_piece(builder, "", &character, 1, IFP_TOKEN_NORMAL);
         add_piece(builder, WORD_START, &character, 1, IFP_TOKEN_NORMAL);
     }
