@@ -26,6 +26,7 @@ add_subdirectory(analyzers)
 add_subdirectory(reports)
 add_subdirectory(workflows)
 add_subdirectory(cli)
+include(cmake/Libraries.cmake)
 
 if(IFP_BUILD_TESTS)
     enable_testing()
