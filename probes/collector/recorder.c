@@ -106,6 +106,8 @@ static void watch(recording *state)
         if (sources[PROBES].revents)
             ifp_receiver_accept(state->receiver);
         ifp_collector_update(collector, sources[PROBES].revents);
+        if (sources[PROBES].revents)
+            ifp_receiver_confirm_reading(state->receiver);
         if (collector->latest_poll_ns < now_ns)
             continue;
         state->alive_ns = now_ns;

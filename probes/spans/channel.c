@@ -4,6 +4,7 @@
 #include <inferprof/clock.h>
 #include <inferprof/memory.h>
 #include <inferprof/random.h>
+#include <poll.h>
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 #include <unistd.h>
 
 #define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
+#define ANSWER_PATIENCE_MS 1000
 
 /* One byte, with room for one descriptor. */
 typedef struct {
@@ -50,25 +52,45 @@ static int trusted_peer(int connection)
     return peer.uid == geteuid() || peer.uid == 0 ? peer.pid : -1;
 }
 
-void ifp_channel_offer(int memory_fd)
+/* -1 if no recorder listens. */
+static int connect_to_recorder(void)
 {
     const char *name = getenv(CHANNEL_VARIABLE);
     int connection = name && name[0] ? socket(AF_UNIX, SOCKET_TYPE, 0) : -1;
     if (connection < 0)
-        return;
+        return -1;
     struct sockaddr_un address;
     socklen_t length = abstract_address(name, &address);
     if (connect(connection, (struct sockaddr *)&address, length) == 0 &&
-        trusted_peer(connection) >= 0) {
-        fd_message message;
-        prepare_message(&message);
-        struct cmsghdr *rights = (struct cmsghdr *)message.control;
-        rights->cmsg_level = SOL_SOCKET;
-        rights->cmsg_type = SCM_RIGHTS;
-        rights->cmsg_len = CMSG_LEN(sizeof memory_fd);
-        memcpy(CMSG_DATA(rights), &memory_fd, sizeof memory_fd);
-        sendmsg(connection, &message.header, MSG_NOSIGNAL);
-    }
+        trusted_peer(connection) >= 0)
+        return connection;
+    close(connection);
+    return -1;
+}
+
+void ifp_channel_offer(int memory_fd)
+{
+    int connection = connect_to_recorder();
+    if (connection < 0)
+        return;
+    fd_message message;
+    prepare_message(&message);
+    struct cmsghdr *rights = (struct cmsghdr *)message.control;
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(sizeof memory_fd);
+    memcpy(CMSG_DATA(rights), &memory_fd, sizeof memory_fd);
+    sendmsg(connection, &message.header, MSG_NOSIGNAL);
+    close(connection);
+}
+
+void ifp_channel_ask(void)
+{
+    int connection = connect_to_recorder();
+    if (connection < 0)
+        return;
+    shutdown(connection, SHUT_WR);
+    poll(&(struct pollfd){.fd = connection, .events = POLLIN}, 1, ANSWER_PATIENCE_MS);
     close(connection);
 }
 
@@ -96,7 +118,7 @@ ifp_status ifp_channel_open(probe_channel *channel, ifp_error *err)
 void ifp_channel_close(probe_channel *channel)
 {
     for (size_t i = 0; i < channel->waiting_count; i++)
-        close(channel->waiting[i]);
+        close(channel->waiting[i].connection);
     free(channel->waiting);
     if (channel->listener >= 0)
         close(channel->listener);
@@ -110,7 +132,7 @@ static void accept_one(probe_channel *channel, int connection)
         ifp_array_reserve(&channel->waiting, &channel->waiting_capacity, channel->waiting_count + 1,
                           sizeof *channel->waiting) &&
         watch(channel, connection) == 0)
-        channel->waiting[channel->waiting_count++] = connection;
+        channel->waiting[channel->waiting_count++] = (channel_caller){.connection = connection};
     else
         close(connection);
 }
@@ -131,6 +153,13 @@ static bool receive(int connection, int *memory_fd)
     return true;
 }
 
+static void hang_up(probe_channel *channel, channel_caller *caller)
+{
+    epoll_ctl(channel->events, EPOLL_CTL_DEL, caller->connection, NULL);
+    close(caller->connection);
+    *caller = channel->waiting[--channel->waiting_count];
+}
+
 bool ifp_channel_take(probe_channel *channel, int *memory_fd, int *pid)
 {
     for (size_t i = 0;;) {
@@ -141,16 +170,21 @@ bool ifp_channel_take(probe_channel *channel, int *memory_fd, int *pid)
             accept_one(channel, fresh);
             continue;
         }
-        int connection = channel->waiting[i];
-        if (!receive(connection, memory_fd)) {
-            i++;
-            continue;
-        }
-        *pid = trusted_peer(connection);
-        channel->waiting[i] = channel->waiting[--channel->waiting_count];
-        epoll_ctl(channel->events, EPOLL_CTL_DEL, connection, NULL);
-        close(connection);
-        if (*memory_fd >= 0)
+        channel_caller *caller = &channel->waiting[i];
+        bool spoke = !caller->asks && receive(caller->connection, memory_fd);
+        if (spoke && *memory_fd >= 0) {
+            *pid = trusted_peer(caller->connection);
+            hang_up(channel, caller);
             return true;
+        }
+        caller->asks |= spoke;
+        i++;
     }
+}
+
+void ifp_channel_answer(probe_channel *channel)
+{
+    for (size_t i = channel->waiting_count; i-- > 0;)
+        if (channel->waiting[i].asks)
+            hang_up(channel, &channel->waiting[i]);
 }

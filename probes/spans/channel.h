@@ -15,10 +15,18 @@
 /** Never blocks, and does nothing if no recorder listens. */
 void ifp_channel_offer(int memory_fd);
 
+/** Connects, says nothing, and waits up to a second for ifp_channel_answer(). */
+void ifp_channel_ask(void);
+
 typedef struct {
-    int events; /* readable when there may be something to take */
+    int connection;
+    bool asks; /* it offered no memory, and waits for an answer */
+} channel_caller;
+
+typedef struct {
+    int events; /* readable when there may be something to take or to answer */
     int listener;
-    int *waiting; /* connections whose message has not come yet */
+    channel_caller *waiting; /* for their message to come, or for an answer */
     size_t waiting_count, waiting_capacity;
     char variable[96]; /* "NAME=value" */
 } probe_channel;
@@ -29,5 +37,8 @@ void ifp_channel_close(probe_channel *channel);
 
 /** Never blocks; false when nothing is offered. The caller closes *memory_fd. */
 bool ifp_channel_take(probe_channel *channel, int *memory_fd, int *pid);
+
+/** Lets go of those that ifp_channel_take() has found asking. */
+void ifp_channel_answer(probe_channel *channel);
 
 #endif

@@ -149,6 +149,12 @@ void ifp_probe_close(ifp_probe *probe)
     free(probe);
 }
 
+void ifp_probe_await_reading(const ifp_probe *probe)
+{
+    if (probe)
+        ifp_channel_ask();
+}
+
 const ifp_observer *ifp_probe_observer(ifp_probe *probe)
 {
     return probe ? &probe->observer : NULL;

@@ -126,6 +126,11 @@ void ifp_receiver_accept(ifp_receiver *receiver)
     }
 }
 
+void ifp_receiver_confirm_reading(ifp_receiver *receiver)
+{
+    ifp_channel_answer(&receiver->channel);
+}
+
 /* Adds up the probes of probes[first]'s process. False if an earlier one stands for it. */
 static bool tally_process(const ifp_receiver *receiver, size_t first, omission_tally *total)
 {

@@ -1,7 +1,11 @@
 """Runs the built program in a scratch folder."""
 
+import ctypes
+import errno
 import json
 import os
+import platform
+import struct
 import subprocess
 import sys
 import tempfile
@@ -21,6 +25,24 @@ def outside(variable):
     if not os.path.isdir(os.environ.get(variable, "")):
         raise unittest.SkipTest(f"needs ${variable}")
     return Path(os.environ[variable])
+
+
+def deny_perf():
+    """For preexec_fn: refuses perf_event_open, as a container's seccomp profile does."""
+    number = {"x86_64": 298, "aarch64": 241}[platform.machine()]
+    load_number, jump_if_equal, finish, fail, allow = 0x20, 0x15, 0x06, 0x50000, 0x7FFF0000
+    steps = (
+        (load_number, 0, 0, 0),
+        (jump_if_equal, 0, 1, number),
+        (finish, 0, 0, fail | errno.EPERM),
+        (finish, 0, 0, allow),
+    )
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    program = struct.pack("HP", len(steps), ctypes.addressof(code))
+    no_new_privileges, set_seccomp, by_filter = 38, 22, 2
+    prctl = ctypes.CDLL(None).prctl
+    if prctl(no_new_privileges, 1, 0, 0, 0) or prctl(set_seccomp, by_filter, program, 0, 0):
+        raise OSError("cannot set a seccomp filter")
 
 
 class Case(unittest.TestCase):

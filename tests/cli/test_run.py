@@ -9,7 +9,7 @@ import sqlite3
 import subprocess
 import unittest
 
-from harness import CPUS, PROGRAM, SANITIZED, TINY, Case, main
+from harness import CPUS, PROGRAM, SANITIZED, TINY, Case, deny_perf, main
 
 RUN = ("run", "-m", TINY, "-no-cnv", "-p", "what is a LLM?", "--ignore-eos")
 
@@ -123,6 +123,17 @@ class Threads(Case):
 
     def test_binding_does_not_shrink_the_default(self):
         self.assertEqual(len(self.masks(env={"OMP_PROC_BIND": "spread"})), len(self.masks()))
+
+    def test_without_perf_even_a_brief_team_is_read_to_its_end(self):
+        report, _ = self.measure(*RUN, "-n", 4, "-t", 3, preexec_fn=deny_perf)
+        self.assertEqual(report["run"]["collector"], "proc")
+        database = sqlite3.connect(self.folder / "p.ifp")
+        self.addCleanup(database.close)
+        read_after_the_last_phase = database.execute(
+            "select count(*) from threads where cpu_s > 0 and "
+            "end_s >= (select max(start_s + time_s) from phases)"
+        )
+        self.assertEqual(read_after_the_last_phase.fetchone(), (3,))
 
     def test_the_launcher_links_no_openmp(self):
         self.assertNotIn("omp", self.execute("ldd", PROGRAM).stdout.replace("comp", ""))

@@ -129,7 +129,8 @@ ifp_status ifp_session_run(const ifp_job_options *job, const ifp_model *model,
                              .context = &run,
                              .start_ticks = run.session.ticks};
     ifp_status status = ifp_team_run(&team, err);
-    ifp_probe_close(run.session.probe);
     ifp_engine_destroy(run.session.engine);
+    ifp_probe_await_reading(run.session.probe); /* OpenMP keeps its threads until we exit */
+    ifp_probe_close(run.session.probe);
     return status;
 }

@@ -32,6 +32,12 @@ IFP_API ifp_status ifp_probe_open(const ifp_probe_options *options, ifp_probe **
                                   ifp_error *err);
 IFP_API void ifp_probe_close(ifp_probe *probe);
 
+/**
+ * Has the recorder read every thread's totals now, and waits for that: a second at most. The system
+ * forgets them when a thread ends, so call it last, while the team's threads still live.
+ */
+IFP_API void ifp_probe_await_reading(const ifp_probe *probe);
+
 /** The hook to give to the engine. It takes no lock, allocates nothing and makes no system call. */
 IFP_API const ifp_observer *ifp_probe_observer(ifp_probe *probe);
 
