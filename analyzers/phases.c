@@ -32,7 +32,7 @@ static const ifp_column columns[] = {
      "POP's mean work divided by the slowest thread's, taken between each two barriers."},
     {"communication_pct", "Communication", IFP_UNIT_PERCENT, 0,
      "POP's communication efficiency: the slowest thread's work between each two barriers, as a "
-     "share of the time. The rest is the barriers' own cost."},
+     "share of the time. The rest is the barriers' own cost, and waiting for a CPU after one."},
     {"whole_phase_balance_pct", "Whole-phase balance", IFP_UNIT_PERCENT, 0,
      "Load balance from each thread's total. If it is well above Load balance, the slowest thread "
      "changes from step to step."},
@@ -42,7 +42,8 @@ static const ifp_column columns[] = {
      "TALP's load balance: of what serialisation leaves, the share left after the waits for the "
      "slowest thread of each parallel step."},
     {"scheduling_pct", "Scheduling", IFP_UNIT_PERCENT, 0,
-     "Of what the other two factors leave, the share left after the barriers' own cost."},
+     "Of what the other two factors leave, the share left after the barriers' own cost and "
+     "the waits for a CPU that follow them."},
 };
 
 static const ifp_table_plan phases_plan = {

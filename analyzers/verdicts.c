@@ -4,6 +4,9 @@
 
 #include <inferprof/checked.h>
 
+/* From this share of the threads' lifetimes on, lack of a CPU outweighs the barriers' causes. */
+#define STARVED_PCT 10.0
+
 static const char *speed(const ifp_study *study)
 {
     ifp_builder *builder = study->builder;
@@ -43,6 +46,23 @@ static const char *kernels(const ifp_study *study)
     return text;
 }
 
+static double global_metric(const ifp_analysis *analysis, const char *key)
+{
+    return ifp_cell_number(ifp_table_cell(ifp_analysis_table(analysis, "activity"), 0, key));
+}
+
+/* A barrier cannot tell a thread without a CPU from a slow one, or from its own cost. */
+static const char *starving(const ifp_study *study, const ifp_analysis *analysis)
+{
+    double share = global_metric(analysis, "runqueue_pct");
+    if (!(share >= STARVED_PCT))
+        return NULL;
+    return ifp_build_text(study->builder,
+                          "Threads were ready but had no CPU for %s of their lifetimes: they share "
+                          "CPUs with each other or with other programs, or a quota holds them back.",
+                          ifp_say_percent(share).text);
+}
+
 static const char *waiting(const ifp_study *study)
 {
     const ifp_phase_facts *phase = study->focus;
@@ -64,11 +84,6 @@ static const char *waiting(const ifp_study *study)
                           "%s: %s for a slower thread, %s in serial steps, %s as barrier cost.",
                           lead, ifp_say_percent(imbalance).text, ifp_say_percent(serial).text,
                           ifp_say_percent(barrier).text);
-}
-
-static double global_metric(const ifp_analysis *analysis, const char *key)
-{
-    return ifp_cell_number(ifp_table_cell(ifp_analysis_table(analysis, "activity"), 0, key));
 }
 
 static const char *wall_time(const ifp_study *study, const ifp_analysis *analysis)
@@ -97,7 +112,8 @@ static const char *activity(const ifp_study *study, const ifp_analysis *analysis
 
 void ifp_add_verdicts(const ifp_study *study, ifp_analysis *analysis)
 {
-    const char *sentences[] = {speed(study), kernels(study), waiting(study),
+    const char *starved = starving(study, analysis);
+    const char *sentences[] = {speed(study), kernels(study), starved ? starved : waiting(study),
                                wall_time(study, analysis), activity(study, analysis)};
     for (size_t i = 0; i < IFP_COUNT(sentences) && analysis->verdict_count < 3; i++)
         if (sentences[i])

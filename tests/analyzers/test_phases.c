@@ -116,6 +116,18 @@ static void kernels_add_up_by_phase_and_layer(void **state)
     ifp_analysis_free(analysis);
 }
 
+static void lack_of_a_cpu_is_not_blamed_on_barriers(void **state)
+{
+    (void)state;
+    const ifp_thread_row threads[] = {{0, .end_s = 14, .cpu_s = 7, .runqueue_s = 7},
+                                      {1, .end_s = 14, .cpu_s = 7, .runqueue_s = 5.6}};
+    ifp_profile profile = worked_example();
+    SET_ROWS(profile.threads, threads);
+    ifp_analysis *analysis = analyze(&profile);
+    assert_contains(analysis->verdicts[2], "had no CPU for 45% of their lifetimes");
+    ifp_analysis_free(analysis);
+}
+
 static void a_run_that_dies_in_prefill_has_no_first_token(void **state)
 {
     (void)state;
@@ -194,6 +206,7 @@ int main(void)
         cmocka_unit_test(a_rotating_straggler_shows),
         cmocka_unit_test(efficiency_splits_as_pop_and_talp_do),
         cmocka_unit_test(kernels_add_up_by_phase_and_layer),
+        cmocka_unit_test(lack_of_a_cpu_is_not_blamed_on_barriers),
         cmocka_unit_test(a_run_that_dies_in_prefill_has_no_first_token),
         cmocka_unit_test(percentiles_come_from_passes_or_the_histogram),
         cmocka_unit_test(the_timeline_shows_a_typical_whole_pass),
