@@ -42,7 +42,7 @@ static const ifp_column columns[] = {
 static const ifp_table_plan kernels_plan = {
     "kernels",
     "Kernels by phase",
-    "Exact totals over all layers and tokens, each phase's longest kernel first.",
+    "Exact totals over all layers and tokens: the main phase first, and in each the longest kernel.",
     IFP_VOCABULARY(columns),
     IFP_PICK("phase", "phase_id", "name", "serial", "calls", "time_s", "share_pct", "wait_s",
              "wait_pct", "balance_pct", "bytes", "ops", "gb_per_s", "gop_per_s"),
@@ -139,6 +139,17 @@ static void add_layers(ifp_draft *draft, const ifp_phase_facts *phase,
     }
 }
 
+static void add_phase(ifp_draft *flat, ifp_draft *tree, const ifp_phase_facts *phase)
+{
+    if (!phase || phase->kernel_count == 0)
+        return;
+    add_kernels(flat, phase, SIZE_MAX);
+    add_steps(tree, 0, phase, &phase->all, false);
+    ifp_put_text(tree, "part", phase->label);
+    for (size_t i = 0; i < phase->kernel_count; i++)
+        add_layers(tree, phase, &phase->kernels[i]);
+}
+
 static void add_focus(const ifp_phase_facts *phase, ifp_layout *layout)
 {
     ifp_builder *builder = layout->builder;
@@ -168,15 +179,13 @@ void ifp_add_kernels(const ifp_study *study, ifp_layout *layout)
 {
     ifp_draft flat = ifp_draft_begin(study->builder, &kernels_plan);
     ifp_draft tree = ifp_draft_begin(study->builder, &tree_plan);
+    const ifp_phase_facts *prefill = study->prefill != study->focus ? study->prefill : NULL;
+    add_phase(&flat, &tree, study->focus);
+    add_phase(&flat, &tree, prefill);
     for (size_t i = 0; i < study->profile->phases.count; i++) {
         const ifp_phase_facts *phase = &study->phases[i];
-        if (phase->kernel_count == 0)
-            continue;
-        add_kernels(&flat, phase, SIZE_MAX);
-        add_steps(&tree, 0, phase, &phase->all, false);
-        ifp_put_text(&tree, "part", phase->label);
-        for (size_t j = 0; j < phase->kernel_count; j++)
-            add_layers(&tree, phase, &phase->kernels[j]);
+        if (phase != study->focus && phase != prefill)
+            add_phase(&flat, &tree, phase);
     }
     if (!study->repeated_phases)
         ifp_draft_hide(&flat, "phase_id");

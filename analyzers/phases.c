@@ -23,7 +23,8 @@ static const ifp_column columns[] = {
     {"gop_per_s", "Compute", IFP_UNIT_GOP_PER_S, IFP_COLUMN_MODELLED,
      "Operations, counted from tensor shapes, divided by the kernels' time."},
     {"coverage_pct", "In kernels", IFP_UNIT_PERCENT, 0,
-     "The share of the phase's wall time that the kernels account for."},
+     "The share of the phase's wall time that the kernels account for, on the thread that "
+     "times the phase."},
     {"threads", "Threads", IFP_UNIT_COUNT, 0, "Threads in the team."},
     {"parallel_efficiency_pct", "Parallel efficiency", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
      "The share of the team's time spent working, not waiting: load balance times communication. "
@@ -113,8 +114,10 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
     ifp_put_process(study, draft, phase->process);
     ifp_put_number(draft, "start_s", phase->row->start_s);
     ifp_put_number(draft, "time_s", phase->time_s);
-    ifp_put_number(draft, "tokens", phase->tokens);
-    ifp_put_number(draft, "passes", phase->passes);
+    if (phase->tokens != 0 || phase->passes != 0) {
+        ifp_put_number(draft, "tokens", phase->tokens);
+        ifp_put_number(draft, "passes", phase->passes);
+    }
     if (phase->tokens != 0)
         ifp_put_number(draft, "tokens_per_s", ifp_ratio(phase->tokens, phase->time_s));
 
@@ -127,8 +130,7 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
     }
     ifp_put_rates(draft, &phase->all);
     /* Not capped at 100: more would be a fault in the probes, and should show. */
-    ifp_put_number(draft, "coverage_pct",
-                   100 * ifp_ratio(ifp_steps_time(&phase->all), phase->time_s));
+    ifp_put_number(draft, "coverage_pct", 100 * ifp_ratio(phase->covered_s, phase->time_s));
     ifp_put_number(draft, "threads", (double)phase->team);
     put_efficiency(
         draft, phase,

@@ -74,6 +74,7 @@ typedef struct {
     double time_s, tokens, passes;
     size_t team; /* threads with kernel rows */
     ifp_steps all, parallel;
+    double covered_s; /* by the kernels of member 0, which times the phase; else the team's mean */
     double busiest_s;          /* the most work that one thread did */
     ifp_kernel_facts *kernels; /* the longest first */
     size_t kernel_count;

@@ -134,6 +134,19 @@ static void sum_kernels(ifp_study *study, ifp_phase_facts *phase, ifp_selection 
     qsort(phase->kernels, phase->kernel_count, sizeof *phase->kernels, longest_first);
 }
 
+/* The others pass a phase's first and last barriers a little earlier or later than member 0. */
+static double covered_time(const ifp_study *study, const ifp_phase_facts *phase, ifp_selection rows)
+{
+    double lead_s = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        const ifp_kernel_row *row = &study->profile->kernels.rows[rows.rows[i]];
+        const ifp_worker_row *worker = study->threads[row->thread].worker;
+        if (worker && worker->member == 0)
+            lead_s += ifp_known(row->work_s) + ifp_known(row->wait_s);
+    }
+    return lead_s > 0 ? lead_s : ifp_steps_time(&phase->all);
+}
+
 static int by_name(const void *left, const void *right)
 {
     return strcmp((*(ifp_phase_facts *const *)left)->name,
@@ -231,6 +244,7 @@ void ifp_study_phases(ifp_study *study)
         };
         count_team(study, &study->phases[i], kernels[i], totals);
         sum_kernels(study, &study->phases[i], kernels[i]);
+        study->phases[i].covered_s = covered_time(study, &study->phases[i], kernels[i]);
     }
     label_phases(study);
     choose_phases(study);

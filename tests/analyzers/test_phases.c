@@ -128,6 +128,29 @@ static void lack_of_a_cpu_is_not_blamed_on_barriers(void **state)
     ifp_analysis_free(analysis);
 }
 
+/* Thread 1 leaves prefill's last barrier late, so that its decode is short by as much. */
+static void phases_read_as_a_user_expects(void **state)
+{
+    (void)state;
+    const ifp_phase_row phases[] = {
+        {0, 0, "load", 0, 1, 0, 0}, {1, 0, "prefill", 1, 2, 9, 1}, {2, 0, "decode", 3, 4, 2, 2}};
+    const ifp_kernel_row kernels[] = {{0, 0, "k", 0, .calls = 1, .work_s = 1},
+                                      {1, 0, "k", 0, .calls = 1, .work_s = 2},
+                                      {1, 1, "k", 0, .calls = 1, .work_s = 2, .wait_s = 0.5},
+                                      {2, 0, "k", 0, .calls = 2, .work_s = 3, .wait_s = 1},
+                                      {2, 1, "k", 0, .calls = 2, .work_s = 3.5}};
+    ifp_profile profile = team_of_two(7);
+    SET_ROWS(profile.phases, phases);
+    SET_ROWS(profile.kernels, kernels);
+    ifp_analysis *analysis = analyze(&profile);
+    assert_kind(table_of(analysis, "phases"), 0, "tokens", IFP_CELL_EMPTY);
+    for (size_t row = 0; row < 3; row++) {
+        assert_number(table_of(analysis, "phases"), row, "coverage_pct", 100);
+        assert_text(table_of(analysis, "kernels"), row, "phase", phases[2 - row].name);
+    }
+    ifp_analysis_free(analysis);
+}
+
 static void a_run_that_dies_in_prefill_has_no_first_token(void **state)
 {
     (void)state;
@@ -207,6 +230,7 @@ int main(void)
         cmocka_unit_test(efficiency_splits_as_pop_and_talp_do),
         cmocka_unit_test(kernels_add_up_by_phase_and_layer),
         cmocka_unit_test(lack_of_a_cpu_is_not_blamed_on_barriers),
+        cmocka_unit_test(phases_read_as_a_user_expects),
         cmocka_unit_test(a_run_that_dies_in_prefill_has_no_first_token),
         cmocka_unit_test(percentiles_come_from_passes_or_the_histogram),
         cmocka_unit_test(the_timeline_shows_a_typical_whole_pass),
