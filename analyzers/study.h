@@ -93,7 +93,7 @@ typedef struct {
     /* The phases that the summary and the charts describe; any may be NULL. */
     const ifp_phase_facts *prefill, *decode;
     const ifp_phase_facts *focus; /* decode, or else the most telling phase */
-    double first_token_s;         /* unknown if the run stopped in prefill */
+    double first_token_s;         /* unknown if the run made none */
 } ifp_study;
 
 /** Call ifp_study_release() whatever the outcome. */

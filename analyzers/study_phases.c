@@ -209,7 +209,7 @@ static double time_to_first_token(const ifp_study *study)
 {
     const ifp_profile *profile = study->profile;
     const ifp_phase_facts *prefill = study->prefill;
-    if (!prefill)
+    if (!prefill || ifp_study_setting_is(study, "engine", "max_tokens", "0"))
         return NAN;
     bool ended = profile->run.complete > 0 && profile->run.exit_code == 0;
     for (size_t i = (size_t)(prefill - study->phases) + 1; i < profile->phases.count; i++)

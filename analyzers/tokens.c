@@ -201,7 +201,7 @@ static void add_chart(const ifp_study *study, ifp_layout *layout, const ifp_phas
 
 static void add_first_token(const ifp_study *study, ifp_layout *layout)
 {
-    static const char why[] = "The run stopped before its prefill was seen to end.";
+    static const char why[] = "The run was not seen to generate a token.";
     const ifp_phase_facts *prefill = study->prefill;
     ifp_draft draft = ifp_draft_begin(study->builder, &first_token_plan);
     ifp_draft_row(&draft, 0);

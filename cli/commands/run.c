@@ -11,7 +11,7 @@ static const cli_option options[] = {
     {"-p, --prompt", "TEXT", "the text to continue", .text = &cli_generate.prompt},
     {"-f, --file", "FILE", "read that text from a file", .text = &cli_generate.prompt_file},
     {"-n, --predict, --n-predict", "N",
-     "the most tokens to generate (default: until the text ends)", .integer = &cli_generate.tokens,
+     "the most tokens to generate (default: to the end, or 4096)", .integer = &cli_generate.tokens,
      .min = -2, .max = INT32_MAX},
     {"-c, --ctx-size", "N", "the most tokens in all (default: the model's context)",
      .integer = &cli_generate.context, .min = 0, .max = IFP_MAX_CONTEXT},

@@ -91,6 +91,11 @@ class Run(Case):
         ids = self.generated_ids(TINY, "-p", "hi", "-c", 16, "--ignore-eos")
         self.assertEqual(len(prompt) + len(ids), 17)
 
+    def test_no_first_token_is_claimed_when_none_was_made(self):
+        for tokens in (0, 1):
+            summary = self.inferprof(*RUN, "-n", tokens, "--no-html").stdout
+            self.assertEqual("first token" in summary.lower(), tokens == 1, summary)
+
     def test_an_interrupted_run_leaves_a_whole_profile(self):
         words = (PROGRAM, *RUN, "-n", "100000", "-c", "200000", "--profile", "p.ifp", "--no-html")
         with subprocess.Popen(

@@ -26,6 +26,7 @@ typedef struct {
     ifp_batch_token *batch;
     size_t batch_size;
     size_t allowed; /* tokens that may be generated */
+    bool capped; /* by OPEN_ENDED_TOKENS, not by an option or the context */
     size_t made;
     ifp_token latest;
     bool ended;
@@ -74,10 +75,11 @@ static ifp_status fit_context(generation *g, ifp_error *err)
                         "or raise -c",
                         g->prompt_length, context, options->context > 0 ? "-c" : "the model's");
     g->allowed = context - g->prompt_length + 1;
+    g->capped = options->tokens < 0 && options->context <= 0 && g->allowed > OPEN_ENDED_TOKENS;
     if (options->tokens >= 0)
         g->allowed = ifp_min_size(g->allowed, (size_t)options->tokens);
-    else if (options->context <= 0)
-        g->allowed = ifp_min_size(g->allowed, OPEN_ENDED_TOKENS);
+    else if (g->capped)
+        g->allowed = OPEN_ENDED_TOKENS;
     if (g->prompt_length + g->allowed > trained + 1)
         fprintf(g->job->log, "note: the model was trained on only %zu tokens of context\n",
                 trained);
@@ -167,6 +169,7 @@ static ifp_status decode(generation *g, ifp_session *session, ifp_error *err)
 static ifp_status generate(ifp_session *session, void *context, ifp_error *err)
 {
     generation *g = context;
+    ifp_session_setting(session, "engine", "max_tokens", "%zu", g->allowed);
     ifp_session_setting(session, "engine", "seed", "%u", g->sampling.seed);
     ifp_session_setting(session, "engine", "sampling",
                         "top-k %d, top-p %g, min-p %g, temperature %g", g->sampling.top_k,
@@ -183,7 +186,8 @@ static ifp_status generate(ifp_session *session, void *context, ifp_error *err)
     if (g->ended)
         fputs("[end of text]\n", g->job->log);
     else if ((int64_t)g->made != g->options->tokens)
-        fprintf(g->job->log, "note: the context is full after %zu tokens; -c raises it\n", g->made);
+        fprintf(g->job->log, "note: %s after %zu tokens; %s raises the limit\n",
+                g->capped ? "stopped" : "the context is full", g->made, g->capped ? "-n" : "-c");
     return IFP_OK;
 }
 
