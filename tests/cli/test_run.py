@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import resource
 import signal
 import sqlite3
@@ -95,6 +96,16 @@ class Run(Case):
         for tokens in (0, 1):
             summary = self.inferprof(*RUN, "-n", tokens, "--no-html").stdout
             self.assertEqual("first token" in summary.lower(), tokens == 1, summary)
+
+    def test_control_characters_reach_a_pipe_but_not_a_terminal(self):
+        words = ("run", "-m", TINY, "-p", "a\\x1b[2Jé\x9b", "-n", 0, "--no-html")
+        self.assertIn("a\x1b[2Jé\x9b", self.inferprof(*words).stdout)
+        screen, terminal = os.openpty()
+        self.addCleanup(os.close, screen)
+        self.addCleanup(os.close, terminal)
+        self.inferprof(*words, stdout=terminal, env={"NO_COLOR": "1"})
+        with open(screen, "rb", closefd=False) as shown:
+            self.assertIn("a\\x1b[2Jé".encode() + b"\xc2\\x9b", shown.readline())
 
     def test_an_interrupted_run_leaves_a_whole_profile(self):
         words = (PROGRAM, *RUN, "-n", "100000", "-c", "200000", "--profile", "p.ifp", "--no-html")

@@ -10,6 +10,7 @@
 #include <inferprof/tokenizer.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* Room for an answer of no stated length. A training context can be far too large to allocate. */
 #define OPEN_ENDED_TOKENS 4096
@@ -30,6 +31,8 @@ typedef struct {
     size_t made;
     ifp_token latest;
     bool ended;
+    bool to_terminal;
+    unsigned char last_byte;
 } generation;
 
 static ifp_status read_prompt(const ifp_generate_options *options, ifp_text *text, ifp_error *err)
@@ -108,11 +111,25 @@ static ifp_status make_sampler(generation *g, ifp_error *err)
     return ifp_sampler_create(s, info->config.vocab_size, &g->sampler, err);
 }
 
-static void print_token(const generation *g, ifp_token token)
+/* A model may emit any byte. A character may span tokens, so this goes byte by byte. */
+static void print_for_terminal(generation *g, ifp_string piece)
+{
+    for (size_t i = 0; i < piece.length; i++) {
+        unsigned char byte = (unsigned char)piece.bytes[i];
+        bool control = (byte < 0x20 && byte != '\n' && byte != '\t') || byte == 0x7f ||
+                       (g->last_byte == 0xc2 && byte < 0xa0);
+        fprintf(g->job->output, control ? "\\x%02x" : "%c", byte);
+        g->last_byte = byte;
+    }
+}
+
+static void print_token(generation *g, ifp_token token)
 {
     ifp_string piece = ifp_tokenizer_piece(g->tokenizer, token, g->options->show_special);
     if (g->options->print_ids)
         fprintf(g->job->output, "%d ", token);
+    else if (g->to_terminal)
+        print_for_terminal(g, piece);
     else if (piece.length > 0)
         fwrite(piece.bytes, 1, piece.length, g->job->output);
 }
@@ -212,7 +229,7 @@ static ifp_status prepare_and_run(generation *g, ifp_error *err)
 ifp_status ifp_job_generate(const ifp_job_options *job, const ifp_generate_options *options,
                             ifp_error *err)
 {
-    generation g = {.job = job, .options = options};
+    generation g = {.job = job, .options = options, .to_terminal = isatty(fileno(job->output))};
     ifp_status status = prepare_and_run(&g, err);
     free(g.batch);
     free(g.prompt);
