@@ -3,6 +3,7 @@
 #include "wording.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 #define MAX_FIGURES 6
@@ -58,7 +59,10 @@ static bool totals_are_cut(const ifp_profile *profile)
 static void add_notices(const ifp_study *study, ifp_analysis *analysis)
 {
     const ifp_run_row *run = &study->profile->run;
-    if (run->exit_code > 0)
+    if (run->exit_code == 128 + SIGINT || run->exit_code == 128 + SIGTERM)
+        add_notice(study, analysis,
+                   "The run was interrupted. The figures cover what ran until then.");
+    else if (run->exit_code > 0)
         add_notice(study, analysis,
                    ifp_build_text(study->builder,
                                   "The run failed with exit status %" PRId64
