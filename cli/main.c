@@ -2,6 +2,8 @@
 #include "commands.h"
 #include "console.h"
 
+#include <inferprof/file.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,9 +67,39 @@ static int run_command(const cli_command *command, int count, char **words)
     return exit_code;
 }
 
+static void clean_up_and_die(int number)
+{
+    ifp_output_abandon();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void let_the_write_fail(int number)
+{
+    (void)number;
+}
+
+/* Half a model is gigabytes under a hidden name. Unlike SIG_IGN, no handler outlives an exec. */
+static void leave_no_partial_files(void)
+{
+    static const struct {
+        int number;
+        void (*handler)(int);
+    } plans[] = {{SIGINT, clean_up_and_die},
+                 {SIGTERM, clean_up_and_die},
+                 {SIGHUP, clean_up_and_die},
+                 {SIGXFSZ, let_the_write_fail}};
+    for (size_t i = 0; i < IFP_COUNT(plans); i++) {
+        struct sigaction now;
+        if (sigaction(plans[i].number, NULL, &now) == 0 && now.sa_handler != SIG_IGN)
+            sigaction(plans[i].number, &(struct sigaction){.sa_handler = plans[i].handler}, NULL);
+    }
+}
+
 int main(int argc, char **argv)
 {
     ifp_error err;
+    leave_no_partial_files();
     if (argc < 2) {
         print_overview(stderr);
         return ifp_exit_code(IFP_ERR_USAGE);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inferprof/clock.h>
 #include <inferprof/random.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -66,6 +67,16 @@ ifp_status ifp_make_directories(const char *path, ifp_error *err)
     return status;
 }
 
+/* The temporary file of the output that was opened last, until it is committed or discarded. */
+static char *_Atomic unfinished;
+
+void ifp_output_abandon(void)
+{
+    const char *temporary = unfinished;
+    if (temporary)
+        unlink(temporary);
+}
+
 /* The name is short and of its own, so that it fits wherever the final name does. */
 static char *temporary_beside(const char *path)
 {
@@ -92,6 +103,7 @@ ifp_status ifp_output_open(const char *path, ifp_output_mode mode, ifp_output *o
     output.path = exists && !direct ? realpath(path, NULL) : strdup(path);
     if (output.path && !direct)
         output.temporary = temporary_beside(output.path);
+    unfinished = output.temporary;
     if (direct)
         output.stream = fopen(path, "we");
     else if (output.temporary)
@@ -137,6 +149,7 @@ void ifp_output_discard(ifp_output *output)
         if (output->temporary)
             unlink(output->temporary);
     }
+    atomic_compare_exchange_strong(&unfinished, &(char *){output->temporary}, NULL);
     free(output->temporary);
     free(output->path);
     *output = (ifp_output){0};

@@ -8,6 +8,7 @@ import resource
 import signal
 import sqlite3
 import subprocess
+import time
 import unittest
 
 from harness import CPUS, PROGRAM, SANITIZED, TINY, Case, deny_perf, main
@@ -119,6 +120,7 @@ class Run(Case):
         report = json.loads(self.inferprof("report", "p.ifp", "--format", "json").stdout)
         self.assertEqual(report["run"]["exit_code"], 128 + signal.SIGTERM)
         self.assertGreater(report["phases"][-1]["tokens"], 10)
+        self.assertIn("was interrupted", self.inferprof("report", "p.ifp").stdout)
 
 
 class Threads(Case):
@@ -190,6 +192,24 @@ class Refusals(Case):
         self.assert_refused((*RUN, "--html", "absent/r.html"), "absent/r.html")
         self.assert_refused(("run", "-p", "hi"), "-m")
         self.assert_refused(("reprot",), "did you mean 'report'?")
+
+    def test_a_write_that_is_cut_short_leaves_nothing(self):
+        words = ("model", "synth", "smollm2-135m", "-o", "m.gguf")
+        done = self.inferprof(
+            *words,
+            status=1,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+        )
+        self.assertIn("m.gguf", done.stderr)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+        words = (PROGRAM, "model", "synth", "tinyllama-1.1b", "-o", "m.gguf")
+        with subprocess.Popen(words, cwd=self.folder, stderr=subprocess.DEVNULL) as process:
+            while process.poll() is None and not any(self.folder.iterdir()):
+                time.sleep(0.001)
+            process.terminate()
+        self.assertEqual(process.returncode, -signal.SIGTERM)
+        self.assertEqual(list(self.folder.iterdir()), [])
 
     def test_no_file_is_lost(self):
         self.inferprof("model", "synth", "tiny", "-o", "m.gguf")

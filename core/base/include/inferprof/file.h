@@ -35,6 +35,12 @@ IFP_API ifp_status ifp_output_open(const char *path, ifp_output_mode mode, ifp_o
 IFP_API ifp_status ifp_output_commit(ifp_output *output, ifp_error *err);
 IFP_API void ifp_output_discard(ifp_output *output);
 
+/**
+ * Removes the temporary file of the latest output, if that is still open. It is for the handler of
+ * a fatal signal, in a program that writes its files from one thread.
+ */
+IFP_API void ifp_output_abandon(void);
+
 /** Open, write and commit in one. */
 IFP_API ifp_status ifp_file_write(const char *path, ifp_output_mode mode, const void *bytes,
                                   size_t length, ifp_error *err);
