@@ -1,9 +1,12 @@
 /* Creating an engine, and checking that it fits. */
+#include "places.h"
 #include "state.h"
 
 #include <inferprof/limits.h>
 #include <inferprof/text.h>
+#include <math.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 static ifp_status check_range(const char *what, size_t value, size_t limit, ifp_error *err)
 {
@@ -27,6 +30,22 @@ static ifp_status check_memory(const ifp_engine *engine, const char *source, ifp
                     ifp_format_bytes(cache).text, limits.memory_bound,
                     ifp_format_bytes((double)limits.memory_available_bytes).text,
                     weights > cache ? "a smaller model or type" : "fewer tokens or sequences");
+}
+
+/* Stacks take no memory until used, but count against ulimit -v, and OpenMP exits if one fails. */
+static ifp_status check_stacks(const ifp_engine *engine, unsigned threads, ifp_error *err)
+{
+    double stacks = (threads - 1) * ifp_stack_bytes();
+    size_t bytes = engine->weights.panel_bytes + engine->cache.bytes + engine->buffer_bytes +
+                   (size_t)fmin(stacks, 0x1p62);
+    void *room = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED)
+        return ifp_fail(err, IFP_ERR_MEMORY,
+                        "too little memory: the address space (ulimit -v) has no room for the "
+                        "model and %s of stacks; use fewer than %u threads, or lower OMP_STACKSIZE",
+                        ifp_format_bytes(stacks).text, threads);
+    munmap(room, bytes);
+    return IFP_OK;
 }
 
 /* Fills in everything but the large allocations. */
@@ -56,6 +75,8 @@ ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *op
 {
     ifp_engine engine = {0};
     ifp_status status = plan_engine(model, options, threads, &engine, err);
+    if (status == IFP_OK)
+        status = check_stacks(&engine, threads, err);
     if (status == IFP_OK)
         *out = (ifp_engine_plan){.isa = engine.kernels->name,
                                  .weight_bytes = engine.weights.panel_bytes,

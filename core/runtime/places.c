@@ -1,11 +1,14 @@
 #include "places.h"
 
+#include <ctype.h>
 #include <inferprof/cpuset.h>
 #include <inferprof/limits.h>
 #include <inferprof/team.h>
 #include <math.h>
 #include <omp.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 /* Long enough to outlast sampling and printing, short against a scheduler's time slice. */
@@ -83,4 +86,24 @@ double ifp_spin_seconds(unsigned threads)
     if (threads > ifp_cpuset_count(&usable))
         return CROWDED_SPIN_S;
     return policy && strcasecmp(policy, "active") == 0 ? INFINITY : USUAL_SPIN_S;
+}
+
+double ifp_stack_bytes(void)
+{
+    static const char units[] = "bkmg";
+    const char *asked = getenv("OMP_STACKSIZE");
+    char *end;
+    long long count = strtoll(asked ? asked : "", &end, 10);
+    end += strspn(end, " \t");
+    const char *unit = strchr(units, *end ? tolower((unsigned char)*end) : 'k');
+    if (count > 0 && unit)
+        return ldexp((double)count, 10 * (int)(unit - units));
+
+    size_t bytes = 0;
+    pthread_attr_t defaults;
+    if (pthread_getattr_default_np(&defaults) == 0) {
+        pthread_attr_getstacksize(&defaults, &bytes);
+        pthread_attr_destroy(&defaults);
+    }
+    return (double)bytes;
 }

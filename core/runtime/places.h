@@ -8,4 +8,7 @@ char *ifp_place_cpus(void);
 /** How long a team of this size should spin at a barrier before it sleeps. */
 double ifp_spin_seconds(unsigned threads);
 
+/** The address space that OpenMP reserves for the stack of each thread that it starts. */
+double ifp_stack_bytes(void);
+
 #endif

@@ -183,6 +183,15 @@ class Refusals(Case):
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30)),
         )
 
+    @unittest.skipIf(SANITIZED, "AddressSanitizer needs unlimited address space")
+    def test_no_room_for_the_stacks(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+
+        words = (*RUN, "-n", 2, "-t", 5)
+        self.assert_refused(words, "of stacks", env={"OMP_STACKSIZE": "1 G"}, preexec_fn=limit)
+        self.measure(*words, env={"OMP_STACKSIZE": "1024"}, preexec_fn=limit)
+
     def test_bad_usage(self):
         self.assert_refused((*RUN, "--treads", 2), "did you mean --threads?")
         self.assert_refused((*RUN, "--temp", "0,8"), "decimal mark")
