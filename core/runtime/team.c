@@ -119,6 +119,11 @@ static bool follow_order(ifp_worker *worker)
     ifp_span span = {.layer = IFP_NO_LAYER, .serial = true, .arrival = ifp_ticks()};
     unsigned round = worker->round;
     ifp_barrier_outcome outcome = meet(worker);
+    if (round == 0 && worker->member > 0 && span.arrival > worker->start) {
+        /* Until a member has started it does no work, and uses no CPU. */
+        outcome.off_cpu_ticks += span.arrival - worker->start;
+        span.arrival = worker->start;
+    }
     order next = worker->team->orders[round % 2];
     worker->observer = next.observer;
     span.kernel = (uint16_t)next.step;
@@ -167,9 +172,7 @@ static ifp_worker join(ifp_team *team, const ifp_team_options *options)
     ifp_worker worker = {.team = team,
                          .member = (unsigned)omp_get_thread_num(),
                          .members = team->barrier.threads,
-                         .start = ifp_ticks()};
-    if (worker.member == 0 && options->start_ticks != 0)
-        worker.start = options->start_ticks;
+                         .start = options->start_ticks ? options->start_ticks : ifp_ticks()};
     if (options->join) {
         char *cpus = ifp_place_cpus();
         options->join(options->context, worker.member, cpus);

@@ -53,6 +53,16 @@ class Run(Case):
         for thread in report["threads"]:
             self.assertAlmostEqual(thread["useful_s"] + thread["spin_s"], thread["time_s"])
 
+    def test_loading_counts_the_time_before_a_thread_starts_as_waiting(self):
+        self.measure(*RUN, "-n", 1, "-t", 3)
+        database = sqlite3.connect(self.folder / "p.ifp")
+        self.addCleanup(database.close)
+        (load_start_s,) = database.execute("select min(start_s) from phases").fetchone()
+        first_spans = database.execute(
+            "select min(start_s), work_s > 0 from spans group by thread order by thread"
+        )
+        self.assertEqual(list(first_spans), [(load_start_s, work) for work in (1, 0, 0)])
+
     def test_a_seed_fixes_the_text_whatever_the_threads_batch_and_probes(self):
         words = ("-p", "once upon a time there was", "-n", 30, "--ignore-eos", "--seed")
         expected = self.generated_ids(TINY, *words, 0, "-t", 1)

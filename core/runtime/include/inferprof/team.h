@@ -49,7 +49,7 @@ typedef struct {
      * as a list, or NULL if it has none. */
     void (*join)(void *context, unsigned member, const char *place_cpus);
     void *context;
-    uint64_t start_ticks; /* where member 0's first span starts; 0 for now */
+    uint64_t start_ticks; /* where each member's first span starts; 0 for now */
 } ifp_team_options;
 
 /** Returns what `lead` returns. The functions below are for `lead` to call. */
