@@ -2,10 +2,12 @@
 #include "commands.h"
 #include "console.h"
 
+#include <fcntl.h>
 #include <inferprof/file.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const cli_command *const commands[] = {
     &cli_run,           &cli_report,      &cli_tokenize,   &cli_model_pull,
@@ -96,9 +98,18 @@ static void leave_no_partial_files(void)
     }
 }
 
+/* Else a file that we write could get one of these numbers, and our messages with it. */
+static void occupy_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY); /* so that writing still fails */
+}
+
 int main(int argc, char **argv)
 {
     ifp_error err;
+    occupy_closed_streams();
     leave_no_partial_files();
     if (argc < 2) {
         print_overview(stderr);

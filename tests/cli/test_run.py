@@ -230,6 +230,11 @@ class Refusals(Case):
         self.assertEqual(process.returncode, -signal.SIGTERM)
         self.assertEqual(list(self.folder.iterdir()), [])
 
+    def test_a_closed_standard_error_damages_no_file(self):
+        self.inferprof("model", "synth", "tiny", "-o", "a.gguf")
+        self.inferprof("model", "synth", "tiny", "-o", "b.gguf", preexec_fn=lambda: os.close(2))
+        self.execute("cmp", "a.gguf", "b.gguf")
+
     def test_no_file_is_lost(self):
         self.inferprof("model", "synth", "tiny", "-o", "m.gguf")
         self.assert_refused(("run", "-m", "m.gguf", "-p", "a", "--profile", "m.gguf"), "m.gguf")
