@@ -42,7 +42,8 @@ static const ifp_column columns[] = {
 static const ifp_table_plan kernels_plan = {
     "kernels",
     "Kernels by phase",
-    "Exact totals over all layers and tokens: the main phase first, and in each the longest kernel.",
+    "Exact totals over all layers and tokens: the main phase first, and in each the longest "
+    "kernel.",
     IFP_VOCABULARY(columns),
     IFP_PICK("phase", "phase_id", "name", "serial", "calls", "time_s", "share_pct", "wait_s",
              "wait_pct", "balance_pct", "bytes", "ops", "gb_per_s", "gop_per_s"),

@@ -75,7 +75,7 @@ typedef struct {
     size_t team; /* threads with kernel rows */
     ifp_steps all, parallel;
     double covered_s; /* by the kernels of member 0, which times the phase; else the team's mean */
-    double busiest_s;          /* the most work that one thread did */
+    double busiest_s; /* the most work that one thread did */
     ifp_kernel_facts *kernels; /* the longest first */
     size_t kernel_count;
     ifp_selection pass_rows, latency_rows;

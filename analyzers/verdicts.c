@@ -57,10 +57,11 @@ static const char *starving(const ifp_study *study, const ifp_analysis *analysis
     double share = global_metric(analysis, "runqueue_pct");
     if (!(share >= STARVED_PCT))
         return NULL;
-    return ifp_build_text(study->builder,
-                          "Threads were ready but had no CPU for %s of their lifetimes: they share "
-                          "CPUs with each other or with other programs, or a quota holds them back.",
-                          ifp_say_percent(share).text);
+    return ifp_build_text(
+        study->builder,
+        "Threads were ready but had no CPU for %s of their lifetimes: they share "
+        "CPUs with each other or with other programs, or a quota holds them back.",
+        ifp_say_percent(share).text);
 }
 
 static const char *waiting(const ifp_study *study)

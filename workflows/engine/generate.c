@@ -27,7 +27,7 @@ typedef struct {
     ifp_batch_token *batch;
     size_t batch_size;
     size_t allowed; /* tokens that may be generated */
-    bool capped; /* by OPEN_ENDED_TOKENS, not by an option or the context */
+    bool capped;    /* by OPEN_ENDED_TOKENS, not by an option or the context */
     size_t made;
     ifp_token latest;
     bool ended;
