@@ -106,7 +106,7 @@ class Run(Case):
     def test_no_first_token_is_claimed_when_none_was_made(self):
         for tokens in (0, 1):
             summary = self.inferprof(*RUN, "-n", tokens, "--no-html").stdout
-            self.assertEqual("first token" in summary.lower(), tokens == 1, summary)
+            self.assertEqual("first token took" in summary, tokens == 1, summary)
 
     def test_control_characters_reach_a_pipe_but_not_a_terminal(self):
         words = ("run", "-m", TINY, "-p", "a\\x1b[2Jé\x9b", "-n", 0, "--no-html")
