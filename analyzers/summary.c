@@ -61,7 +61,8 @@ static void add_notices(const ifp_study *study, ifp_analysis *analysis)
     const ifp_run_row *run = &study->profile->run;
     if (run->exit_code == 128 + SIGINT || run->exit_code == 128 + SIGTERM)
         add_notice(study, analysis,
-                   "The run was interrupted. The figures cover what ran until then.");
+                   "The run was interrupted. Speeds count the time of its last, unfinished pass, "
+                   "but not the tokens.");
     else if (run->exit_code > 0)
         add_notice(study, analysis,
                    ifp_build_text(study->builder,

@@ -6,6 +6,8 @@
 
 /* From this share of the threads' lifetimes on, lack of a CPU outweighs the barriers' causes. */
 #define STARVED_PCT 10.0
+/* From this share on, it may be much of what looks like their cost. */
+#define DISTURBED_PCT 1.0
 
 static const char *speed(const ifp_study *study)
 {
@@ -64,7 +66,7 @@ static const char *starving(const ifp_study *study, const ifp_analysis *analysis
         ifp_say_percent(share).text);
 }
 
-static const char *waiting(const ifp_study *study)
+static const char *waiting(const ifp_study *study, const ifp_analysis *analysis)
 {
     const ifp_phase_facts *phase = study->focus;
     if (!phase || phase->team < 2)
@@ -81,10 +83,11 @@ static const char *waiting(const ifp_study *study)
                                       ifp_say_percent(all).text, phase->label);
     if (isnan(imbalance + serial + barrier))
         return ifp_build_text(study->builder, "%s.", lead);
+    bool disturbed = global_metric(analysis, "runqueue_pct") >= DISTURBED_PCT;
     return ifp_build_text(study->builder,
-                          "%s: %s for a slower thread, %s in serial steps, %s as barrier cost.",
+                          "%s: %s for a slower thread, %s in serial steps, %s as barrier cost%s.",
                           lead, ifp_say_percent(imbalance).text, ifp_say_percent(serial).text,
-                          ifp_say_percent(barrier).text);
+                          ifp_say_percent(barrier).text, disturbed ? " or for lack of a CPU" : "");
 }
 
 static const char *wall_time(const ifp_study *study, const ifp_analysis *analysis)
@@ -114,7 +117,8 @@ static const char *activity(const ifp_study *study, const ifp_analysis *analysis
 void ifp_add_verdicts(const ifp_study *study, ifp_analysis *analysis)
 {
     const char *starved = starving(study, analysis);
-    const char *sentences[] = {speed(study), kernels(study), starved ? starved : waiting(study),
+    const char *sentences[] = {speed(study), kernels(study),
+                               starved ? starved : waiting(study, analysis),
                                wall_time(study, analysis), activity(study, analysis)};
     for (size_t i = 0; i < IFP_COUNT(sentences) && analysis->verdict_count < 3; i++)
         if (sentences[i])

@@ -119,12 +119,17 @@ static void kernels_add_up_by_phase_and_layer(void **state)
 static void lack_of_a_cpu_is_not_blamed_on_barriers(void **state)
 {
     (void)state;
-    const ifp_thread_row threads[] = {{0, .end_s = 14, .cpu_s = 7, .runqueue_s = 7},
-                                      {1, .end_s = 14, .cpu_s = 7, .runqueue_s = 5.6}};
+    ifp_thread_row threads[] = {{0, .end_s = 14, .cpu_s = 7, .runqueue_s = 7},
+                                {1, .end_s = 14, .cpu_s = 7, .runqueue_s = 5.6}};
     ifp_profile profile = worked_example();
     SET_ROWS(profile.threads, threads);
     ifp_analysis *analysis = analyze(&profile);
     assert_contains(analysis->verdicts[2], "had no CPU for 45% of their lifetimes");
+    ifp_analysis_free(analysis);
+
+    threads[0].runqueue_s = threads[1].runqueue_s = 0.7;
+    analysis = analyze(&profile);
+    assert_contains(analysis->verdicts[2], "20% as barrier cost or for lack of a CPU.");
     ifp_analysis_free(analysis);
 }
 
