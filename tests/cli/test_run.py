@@ -46,12 +46,18 @@ class Run(Case):
         phases = {phase["name"]: phase for phase in report["phases"]}
         self.assertEqual(list(phases), ["load", "prefill", "decode"])
         self.assertEqual(phases["decode"]["tokens"], 39)
-        for name in ("prefill", "decode"):
-            covered = sum(k["time_s"] for k in report["kernels"] if k["phase"] == name)
-            self.assertAlmostEqual(covered / phases[name]["time_s"], 1, delta=0.01)
+        for phase in phases.values():
+            self.assertAlmostEqual(phase["coverage_pct"], 100, places=3)
         self.assertEqual(len(report["threads"]), 2)
         for thread in report["threads"]:
             self.assertAlmostEqual(thread["useful_s"] + thread["spin_s"], thread["time_s"])
+
+    def test_kernel_times_add_up_to_their_phase(self):
+        # On a busy machine a second thread may leave a brief phase long after the first.
+        report, _ = self.measure(*RUN, "-n", 40, "-t", 1)
+        for phase in report["phases"]:
+            covered = sum(k["time_s"] for k in report["kernels"] if k["phase"] == phase["name"])
+            self.assertAlmostEqual(covered / phase["time_s"], 1, places=5)
 
     def test_loading_counts_the_time_before_a_thread_starts_as_waiting(self):
         self.measure(*RUN, "-n", 1, "-t", 3)
