@@ -24,6 +24,12 @@ CONTRACT = {
 }
 
 
+def engine_threads(report):
+    """Leaves out the process that the leak checker starts at exit in a sanitized build."""
+    threads = report["threads"]
+    return [thread for thread in threads if not SANITIZED or thread["pid"] == threads[0]["pid"]]
+
+
 class Run(Case):
     def test_leaves_a_summary_a_profile_and_a_report(self):
         done = self.inferprof(*RUN, "-n", 20, "-t", 2)
@@ -48,8 +54,8 @@ class Run(Case):
         self.assertEqual(phases["decode"]["tokens"], 39)
         for phase in phases.values():
             self.assertAlmostEqual(phase["coverage_pct"], 100, places=3)
-        self.assertEqual(len(report["threads"]), 2)
-        for thread in report["threads"]:
+        self.assertEqual(len(engine_threads(report)), 2)
+        for thread in engine_threads(report):
             self.assertAlmostEqual(thread["useful_s"] + thread["spin_s"], thread["time_s"])
 
     def test_kernel_times_add_up_to_their_phase(self):
@@ -142,7 +148,7 @@ class Run(Case):
 class Threads(Case):
     def masks(self, *words, **options):
         report, _ = self.measure(*RUN, "-n", 200, *words, **options)
-        return [thread["allowed_cpus"] for thread in report["threads"]]
+        return [thread["allowed_cpus"] for thread in engine_threads(report)]
 
     def test_the_count_follows_the_flag_then_the_variable_then_the_mask(self):
         self.assertEqual(len(self.masks(env={"OMP_NUM_THREADS": "3"})), 3)
@@ -164,7 +170,7 @@ class Threads(Case):
         database = sqlite3.connect(self.folder / "p.ifp")
         self.addCleanup(database.close)
         read_after_the_last_phase = database.execute(
-            "select count(*) from threads where cpu_s > 0 and "
+            "select count(*) from threads where process = 0 and cpu_s > 0 and "
             "end_s >= (select max(start_s + time_s) from phases)"
         )
         self.assertEqual(read_after_the_last_phase.fetchone(), (3,))
@@ -265,8 +271,8 @@ class Report(Case):
         self.assertEqual(json.loads(render("--format", "json")), report)
         self.assertIn("OMP_WAIT_POLICY", render())
         self.assertLessEqual(len(render("--format", "summary").splitlines()), 36)
-        (row,) = csv.DictReader(io.StringIO(render("--format", "csv", "--table", "threads")))
-        self.assertEqual(int(row["tid"]), report["threads"][0]["tid"])
+        rows = csv.DictReader(io.StringIO(render("--format", "csv", "--table", "threads")))
+        self.assertEqual([int(row["tid"]) for row in rows], [t["tid"] for t in report["threads"]])
         render("--output", "r.html")
         self.assertIn("</html>", (self.folder / "r.html").read_text())
         self.assertNotIn(b"very_secret", (self.folder / "p.ifp").read_bytes())
