@@ -149,6 +149,69 @@ static const schema_column omission_columns[] = {
     {FIELD(ifp_omission_row, rule), .type = COLUMN_TEXT},
 };
 
+static const schema_column slice_columns[] = {
+    {FIELD(ifp_slice_row, thread), .type = COLUMN_REFERENCE, .target = IFP_ROW_THREAD, .key = true},
+    {FIELD(ifp_slice_row, start_s), .type = COLUMN_REAL, .key = true},
+    {FIELD(ifp_slice_row, end_s), .type = COLUMN_REAL, .required = true},
+    {FIELD(ifp_slice_row, cpu), .type = COLUMN_INTEGER, .maximum = MAX_INDEX},
+    {FIELD(ifp_slice_row, cpu_s), .type = COLUMN_REAL},
+    {FIELD(ifp_slice_row, spin_s), .type = COLUMN_REAL},
+    {FIELD(ifp_slice_row, runqueue_s), .type = COLUMN_REAL},
+};
+
+static const schema_column module_columns[] = {
+    {FIELD(ifp_module_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_module_row, path), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_module_row, note), .type = COLUMN_TEXT},
+};
+
+static const schema_column function_columns[] = {
+    {FIELD(ifp_function_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_function_row, module), .type = COLUMN_REFERENCE, .target = IFP_ROW_MODULE},
+    {FIELD(ifp_function_row, name), .type = COLUMN_TEXT},
+    {FIELD(ifp_function_row, address), .type = COLUMN_INTEGER},
+    {FIELD(ifp_function_row, category), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_function_row, file), .type = COLUMN_TEXT},
+    {FIELD(ifp_function_row, line), .type = COLUMN_INTEGER},
+};
+
+static const schema_column site_columns[] = {
+    {FIELD(ifp_site_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_site_row, function), .type = COLUMN_REFERENCE, .target = IFP_ROW_FUNCTION},
+    {FIELD(ifp_site_row, is_loop), .type = COLUMN_INTEGER, .maximum = 1},
+    {FIELD(ifp_site_row, address), .type = COLUMN_INTEGER},
+    {FIELD(ifp_site_row, end_address), .type = COLUMN_INTEGER},
+    {FIELD(ifp_site_row, file), .type = COLUMN_TEXT},
+    {FIELD(ifp_site_row, line), .type = COLUMN_INTEGER},
+    {FIELD(ifp_site_row, vector_bits), .type = COLUMN_INTEGER, .maximum = MAX_INDEX},
+    {FIELD(ifp_site_row, waiting), .type = COLUMN_INTEGER, .maximum = 1},
+};
+
+static const schema_column frame_columns[] = {
+    {FIELD(ifp_frame_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_frame_row, parent), .type = COLUMN_LINK, .target = IFP_ROW_FRAME},
+    {FIELD(ifp_frame_row, function), .type = COLUMN_REFERENCE, .target = IFP_ROW_FUNCTION},
+};
+
+static const schema_column sample_columns[] = {
+    {FIELD(ifp_sample_row, thread), .type = COLUMN_REFERENCE, .target = IFP_ROW_THREAD,
+     .key = true},
+    {FIELD(ifp_sample_row, site), .type = COLUMN_REFERENCE, .target = IFP_ROW_SITE, .key = true},
+    {FIELD(ifp_sample_row, caller), .type = COLUMN_LINK, .target = IFP_ROW_FRAME, .key = true},
+    {FIELD(ifp_sample_row, samples), .type = COLUMN_INTEGER, .required = true},
+    {FIELD(ifp_sample_row, time_s), .type = COLUMN_REAL, .required = true},
+};
+
+static const schema_column speed_columns[] = {
+    {FIELD(ifp_speed_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_speed_row, phase), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_speed_row, label), .type = COLUMN_TEXT},
+    {FIELD(ifp_speed_row, source), .type = COLUMN_TEXT},
+    {FIELD(ifp_speed_row, tokens), .type = COLUMN_INTEGER},
+    {FIELD(ifp_speed_row, time_s), .type = COLUMN_REAL},
+    {FIELD(ifp_speed_row, tokens_per_s), .type = COLUMN_REAL},
+};
+
 const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_RUN] = {TABLE(run, ifp_run_row, run_columns), .max_rows = 1, .order = "rowid"},
     [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS},
@@ -167,11 +230,19 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
                       .order = "phase, thread, start_s, rowid"},
     [IFP_ROW_OMISSION] = {TABLE(omissions, ifp_omission_row, omission_columns),
                           .max_rows = FEW_ROWS},
+    [IFP_ROW_SLICE] = {TABLE(slices, ifp_slice_row, slice_columns), .max_rows = MANY_ROWS},
+    [IFP_ROW_MODULE] = {TABLE(modules, ifp_module_row, module_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_FUNCTION] = {TABLE(functions, ifp_function_row, function_columns),
+                          .max_rows = FEW_ROWS},
+    [IFP_ROW_SITE] = {TABLE(sites, ifp_site_row, site_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_FRAME] = {TABLE(frames, ifp_frame_row, frame_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_SAMPLE] = {TABLE(samples, ifp_sample_row, sample_columns), .max_rows = MANY_ROWS},
+    [IFP_ROW_SPEED] = {TABLE(speeds, ifp_speed_row, speed_columns), .max_rows = FEW_ROWS},
 };
 
 bool ifp_schema_allows_integer(const schema_column *column, int64_t value)
 {
-    int64_t minimum = column->type == COLUMN_LAYER ? IFP_UNKNOWN : 0;
+    int64_t minimum = column->type == COLUMN_LAYER || column->type == COLUMN_LINK ? IFP_UNKNOWN : 0;
     return value >= minimum && (column->maximum == 0 || value <= column->maximum);
 }
 

@@ -14,6 +14,7 @@
 typedef enum {
     COLUMN_ID,        /* int64_t: the row's index */
     COLUMN_REFERENCE, /* int64_t: an id in an earlier table */
+    COLUMN_LINK,      /* likewise, or an earlier row's, or IFP_UNKNOWN, which is stored as -1 */
     COLUMN_INTEGER,   /* int64_t: 0 to the column's maximum */
     COLUMN_LAYER,     /* likewise, but IFP_UNKNOWN is stored as -1, so that it can be in a key */
     COLUMN_REAL,      /* double: 0 to IFP_PROFILE_MAX_SECONDS */
@@ -26,7 +27,7 @@ typedef struct {
     schema_type type;
     bool key;            /* part of what identifies the row; never NULL */
     bool required;       /* never NULL, though not in the key */
-    ifp_row_kind target; /* of a reference */
+    ifp_row_kind target; /* of a reference or a link */
     int64_t maximum;     /* of an integer; 0 for none */
 } schema_column;
 
@@ -45,7 +46,8 @@ extern const schema_table ifp_schema[IFP_ROW_KIND_COUNT];
 
 static inline bool schema_required(const schema_column *column)
 {
-    return column->key || column->required || column->type == COLUMN_REFERENCE;
+    return column->key || column->required || column->type == COLUMN_REFERENCE ||
+           column->type == COLUMN_LINK;
 }
 
 bool ifp_schema_allows_integer(const schema_column *column, int64_t value);

@@ -155,8 +155,8 @@ static void set_unknown(const schema_column *column, void *field)
 }
 
 /* Returns what is wrong with the value, or NULL. */
-static const char *integer_problem(const profile_reader *reader, const schema_column *column,
-                                   int64_t value, size_t row_index)
+static const char *integer_problem(const profile_reader *reader, const schema_table *table,
+                                   const schema_column *column, int64_t value, size_t row_index)
 {
     if (!ifp_schema_allows_integer(column, value))
         return "is out of range";
@@ -164,6 +164,12 @@ static const char *integer_problem(const profile_reader *reader, const schema_co
         return "does not count up from 0, each value once";
     if (column->type == COLUMN_REFERENCE && (uint64_t)value >= reader->row_counts[column->target])
         return "names a row that does not exist";
+    if (column->type == COLUMN_LINK && value != IFP_UNKNOWN) {
+        if ((uint64_t)value >= reader->row_counts[column->target])
+            return "names a row that does not exist";
+        if (table == &ifp_schema[column->target] && (uint64_t)value >= row_index)
+            return "does not name an earlier row";
+    }
     return NULL;
 }
 
@@ -186,7 +192,7 @@ static ifp_status read_field(profile_reader *reader, const schema_table *table,
         }
     } else if (stored == SQLITE_INTEGER) {
         *(int64_t *)field = sqlite3_column_int64(select, place);
-        problem = integer_problem(reader, column, *(int64_t *)field, row_index);
+        problem = integer_problem(reader, table, column, *(int64_t *)field, row_index);
     }
     return problem ? damaged(reader, table->name, column->name, problem) : IFP_OK;
 }

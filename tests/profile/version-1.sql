@@ -172,4 +172,83 @@ CREATE TABLE omissions (
 ) WITHOUT ROWID;
 INSERT INTO omissions VALUES (0, 'passes', 2, 1, 'The first passes of each phase are kept.');
 
+CREATE TABLE slices (
+  thread INTEGER NOT NULL REFERENCES threads,
+  start_s REAL NOT NULL,
+  end_s REAL NOT NULL,
+  cpu INTEGER,
+  cpu_s REAL,
+  spin_s REAL,
+  runqueue_s REAL,
+  PRIMARY KEY (thread, start_s)
+) WITHOUT ROWID;
+INSERT INTO slices VALUES (0, 0.125, 1.125, 1, 0.875, 0.25, 0.0625);
+
+CREATE TABLE modules (
+  id INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  note TEXT,
+  PRIMARY KEY (id)
+) WITHOUT ROWID;
+INSERT INTO modules VALUES (0, '/usr/bin/engine', 'no source lines');
+
+CREATE TABLE functions (
+  id INTEGER NOT NULL,
+  module INTEGER NOT NULL REFERENCES modules,
+  name TEXT,
+  address INTEGER,
+  category TEXT NOT NULL,
+  file TEXT,
+  line INTEGER,
+  PRIMARY KEY (id)
+) WITHOUT ROWID;
+INSERT INTO functions VALUES (0, 0, 'main', 4096, 'binary', 'main.c', 7);
+INSERT INTO functions VALUES (1, 0, NULL, 8192, 'binary', NULL, NULL);
+
+CREATE TABLE sites (
+  id INTEGER NOT NULL,
+  function INTEGER NOT NULL REFERENCES functions,
+  is_loop INTEGER,
+  address INTEGER,
+  end_address INTEGER,
+  file TEXT,
+  line INTEGER,
+  vector_bits INTEGER,
+  waiting INTEGER,
+  PRIMARY KEY (id)
+) WITHOUT ROWID;
+INSERT INTO sites VALUES (0, 1, 1, 8200, 8240, 'dot.c', 12, 256, 0);
+
+CREATE TABLE frames (
+  id INTEGER NOT NULL,
+  parent INTEGER NOT NULL,
+  function INTEGER NOT NULL REFERENCES functions,
+  PRIMARY KEY (id)
+) WITHOUT ROWID;
+INSERT INTO frames VALUES (0, -1, 0);
+INSERT INTO frames VALUES (1, 0, 1);
+
+CREATE TABLE samples (
+  thread INTEGER NOT NULL REFERENCES threads,
+  site INTEGER NOT NULL REFERENCES sites,
+  caller INTEGER NOT NULL,
+  samples INTEGER NOT NULL,
+  time_s REAL NOT NULL,
+  PRIMARY KEY (thread, site, caller)
+) WITHOUT ROWID;
+INSERT INTO samples VALUES (0, 0, 1, 500, 0.5);
+INSERT INTO samples VALUES (0, 0, -1, 250, 0.25);
+
+CREATE TABLE speeds (
+  id INTEGER NOT NULL,
+  phase TEXT NOT NULL,
+  label TEXT,
+  source TEXT,
+  tokens INTEGER,
+  time_s REAL,
+  tokens_per_s REAL,
+  PRIMARY KEY (id)
+) WITHOUT ROWID;
+INSERT INTO speeds VALUES (0, 'decode', 'tg128', 'llama-bench', 128, 2.0, 64.0);
+
 COMMIT;

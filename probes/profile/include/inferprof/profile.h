@@ -159,6 +159,74 @@ typedef struct {
     const char *rule; /* a sentence that says which rows were kept */
 } ifp_omission_row;
 
+/** A stretch of one thread's life. Bounded: a longer run gets longer slices. */
+typedef struct {
+    int64_t thread;
+    double start_s, end_s;
+    int64_t cpu;   /* where it ran most */
+    double cpu_s;  /* spinning included */
+    double spin_s; /* estimated from samples */
+    double runqueue_s;
+} ifp_slice_row;
+
+/** A program or library in which samples fell. */
+typedef struct {
+    int64_t id;
+    const char *path; /* or a name such as "[kernel]" or "[anonymous]" */
+    const char *note; /* what it lacks, such as symbols or source lines */
+} ifp_module_row;
+
+typedef struct {
+    int64_t id;
+    int64_t module;
+    const char *name; /* demangled; NULL if no symbol covers the code: never a near one's */
+    int64_t address;  /* of its start, within the module */
+    /* "binary", "openmp", "mpi", "math", "system", "pthread", "io", "string", "memory", "other" */
+    const char *category;
+    const char *file;
+    int64_t line;
+} ifp_function_row;
+
+/** A part of a function: an innermost loop, or all that lies outside its loops. */
+typedef struct {
+    int64_t id;
+    int64_t function;
+    int64_t is_loop;
+    int64_t address, end_address; /* within the module */
+    const char *file;
+    int64_t line;
+    /* The width of its arithmetic: 0 for scalar code, 128, 256 or 512. */
+    int64_t vector_bits;
+    int64_t waiting; /* 1 if time here is spin time */
+} ifp_site_row;
+
+/** A node of the tree of callers. A parent's id is lower than its child's. */
+typedef struct {
+    int64_t id;
+    int64_t parent; /* IFP_UNKNOWN for the outermost that is known */
+    int64_t function;
+} ifp_frame_row;
+
+/** All of one thread's samples at one site, under one chain of callers. */
+typedef struct {
+    int64_t thread;
+    int64_t site;
+    int64_t caller; /* a frame, or IFP_UNKNOWN */
+    int64_t samples;
+    double time_s; /* the CPU time that they stand for */
+} ifp_sample_row;
+
+/** A speed that the program printed itself. */
+typedef struct {
+    int64_t id;
+    const char *phase;  /* "load", "prefill" or "decode" */
+    const char *label;  /* the program's own name for it, such as "tg128" */
+    const char *source; /* whose layout it is, such as "llama-bench" */
+    int64_t tokens;
+    double time_s;
+    double tokens_per_s;
+} ifp_speed_row;
+
 #define IFP_ROWS(type)                                                                             \
     struct {                                                                                       \
         const type *rows;                                                                          \
@@ -180,6 +248,13 @@ typedef struct {
     IFP_ROWS(ifp_latency_row) latencies;      /* by phase, low_s */
     IFP_ROWS(ifp_span_row) spans;             /* by phase, thread, start_s; no key */
     IFP_ROWS(ifp_omission_row) omissions;     /* by process, subject */
+    IFP_ROWS(ifp_slice_row) slices;           /* by thread, start_s */
+    IFP_ROWS(ifp_module_row) modules;         /* by id */
+    IFP_ROWS(ifp_function_row) functions;     /* by id */
+    IFP_ROWS(ifp_site_row) sites;             /* by id */
+    IFP_ROWS(ifp_frame_row) frames;           /* by id */
+    IFP_ROWS(ifp_sample_row) samples;         /* by thread, site, caller */
+    IFP_ROWS(ifp_speed_row) speeds;           /* by id */
     ifp_arena memory;
 } ifp_profile;
 

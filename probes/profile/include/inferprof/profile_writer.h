@@ -22,6 +22,13 @@ typedef enum {
     IFP_ROW_LATENCY,
     IFP_ROW_SPAN,
     IFP_ROW_OMISSION,
+    IFP_ROW_SLICE,
+    IFP_ROW_MODULE,
+    IFP_ROW_FUNCTION,
+    IFP_ROW_SITE,
+    IFP_ROW_FRAME,
+    IFP_ROW_SAMPLE,
+    IFP_ROW_SPEED,
     IFP_ROW_KIND_COUNT,
 } ifp_row_kind;
 
