@@ -53,8 +53,10 @@ static void unpack_q8_0(const void *panel, size_t row, size_t columns, float *va
     const ifp_panel_q8_0 *from = panel;
     for (size_t b = 0; b < columns / IFP_BLOCK_COLUMNS; b++) {
         float scale = ifp_half_to_float(from[b].scales[row]);
-        for (size_t c = 0; c < IFP_BLOCK_COLUMNS; c++)
-            *values++ = scale * (float)(from[b].values[c / 4][row][c % 4] - 128);
+        for (size_t c = 0; c < IFP_BLOCK_COLUMNS; c++) {
+            int value = from[b].values[c / 4][row][c % 4] - 128;
+            *values++ = scale * (float)value;
+        }
     }
 }
 
