@@ -23,20 +23,34 @@ static void tell(int fd, int message)
     send(fd, &message, sizeof message, MSG_NOSIGNAL);
 }
 
-/* Ours, with `variable` in place of any of its name. The caller frees the array. */
-static const char **environment_with(const char *variable)
+static size_t count_of(const char *const *variables)
 {
     size_t count = 0;
-    while (environ && environ[count])
+    while (variables && variables[count])
         count++;
-    const char **variables = calloc(count + 2, sizeof *variables);
+    return count;
+}
+
+static bool is_replaced(const char *variable, const char *const *added)
+{
+    for (; *added; added++)
+        if (strncmp(variable, *added, strcspn(*added, "=") + 1) == 0)
+            return true;
+    return false;
+}
+
+/* Ours, with those `added` in place of any of their names. The caller frees the array. */
+static const char **environment_with(const char *const *added)
+{
+    size_t count = count_of((const char *const *)environ);
+    const char **variables = calloc(count + count_of(added) + 1, sizeof *variables);
     if (!variables)
         return NULL;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
-        if (strncmp(environ[i], variable, strcspn(variable, "=") + 1) != 0)
+        if (!is_replaced(environ[i], added))
             variables[kept++] = environ[i];
-    variables[kept] = variable;
+    memcpy(variables + kept, added, count_of(added) * sizeof *added);
     return variables;
 }
 
@@ -53,13 +67,13 @@ static _Noreturn void wait_and_exec(int fd, const char *const *argv, const char 
     _exit(EXIT_NOT_STARTED);
 }
 
-ifp_status ifp_child_hold(const char *const *argv, const char *variable, const ifp_signals *signals,
-                          ifp_child *out, ifp_error *err)
+ifp_status ifp_child_hold(const char *const *argv, const char *const *added,
+                          const ifp_signals *signals, ifp_child *out, ifp_error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return ifp_fail_errno(err, IFP_ERR_SYSTEM, "%s: cannot start", argv[0]);
-    const char **variables = environment_with(variable);
+    const char **variables = environment_with(added);
     int pid = variables ? fork() : -1;
     if (pid == 0) {
         close(ends[0]);

@@ -13,11 +13,11 @@ typedef struct {
 } ifp_child;
 
 /**
- * `variable`, "NAME=value", is added to the child's environment. After success, call
+ * `added`, "NAME=value"s up to a NULL, go into the child's environment. After success, call
  * ifp_child_release() or ifp_child_cancel(), and then ifp_child_reap().
  */
-ifp_status ifp_child_hold(const char *const *argv, const char *variable, const ifp_signals *signals,
-                          ifp_child *out, ifp_error *err);
+ifp_status ifp_child_hold(const char *const *argv, const char *const *added,
+                          const ifp_signals *signals, ifp_child *out, ifp_error *err);
 
 /** Returns once the program has started, or could not. */
 ifp_status ifp_child_release(ifp_child *child, ifp_error *err);

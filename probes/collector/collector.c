@@ -2,6 +2,7 @@
 
 #include "discover.h"
 #include "polling.h"
+#include "rows.h"
 #include "switches.h"
 
 #include <inferprof/clock.h>
@@ -47,10 +48,33 @@ static uint64_t next_turn(const ifp_collector *collector, uint64_t cost_ns, doub
     return now_ns + (uint64_t)fmax(SHORTEST_INTERVAL_NS, fmin(young_ns, settled_ns));
 }
 
+ifp_status ifp_collector_open(ifp_collector *collector, const ifp_record_options *options,
+                              ifp_error *err)
+{
+    collector->options = options;
+    return ifp_tasks_init(&collector->tasks, err);
+}
+
+ifp_status ifp_collector_attach(ifp_collector *collector, ifp_error *err)
+{
+    return ifp_fail(err, IFP_ERR_UNSUPPORTED, "cannot attach to process %d",
+                    collector->options->pid);
+}
+
+bool ifp_collector_is_done(const ifp_collector *collector)
+{
+    return collector->tasks.processes[0]->live_threads == 0;
+}
+
+void ifp_collector_put(ifp_collector *collector, bool final, ifp_profile_writer *writer)
+{
+    (void) final;
+    ifp_put_tasks(&collector->tasks, writer);
+}
+
 ifp_status ifp_collector_start(ifp_collector *collector, int pid, ifp_error *err)
 {
     ifp_tasks *tasks = &collector->tasks;
-    IFP_TRY(ifp_tasks_init(tasks, err));
     if (ifp_rings_open(pid, &collector->rings, &collector->refusal) != IFP_OK)
         ifp_discover_processes(tasks); /* notes those that are there already, and so not ours */
 

@@ -5,6 +5,8 @@
 #include "rings.h"
 #include "tasks.h"
 
+#include <inferprof/recorder.h>
+
 typedef struct {
     ifp_tasks tasks;
     ifp_rings *rings;  /* NULL where perf is refused */
@@ -12,13 +14,23 @@ typedef struct {
     uint64_t next_poll_ns, next_listing_ns;
     uint64_t longest_interval_ns; /* between two polls */
     uint64_t latest_poll_ns;
+    const ifp_record_options *options;
+    const char *variables[2]; /* "NAME=value"s for the program's environment; NULL if none */
 } ifp_collector;
+
+/** Comes first. Start from {0}, and release whatever the outcome. */
+ifp_status ifp_collector_open(ifp_collector *collector, const ifp_record_options *options,
+                              ifp_error *err);
 
 /**
  * Starts the run's clock, and follows `pid`, a child of ours with one thread that waits for its
- * exec. Start from {0}, and release whatever the outcome.
+ * exec.
  */
 ifp_status ifp_collector_start(ifp_collector *collector, int pid, ifp_error *err);
+/** Instead of ifp_collector_start(), for the running process that the options name. */
+ifp_status ifp_collector_attach(ifp_collector *collector, ifp_error *err);
+/** Whether the duration has passed, or the process has ended. */
+bool ifp_collector_is_done(const ifp_collector *collector);
 void ifp_collector_release(ifp_collector *collector);
 
 /** Readable when ifp_collector_update() should not wait for `next_poll_ns`; -1 if never. */
@@ -26,6 +38,9 @@ int ifp_collector_fd(const ifp_collector *collector);
 
 /** Takes perf's records, and reads /proc if that is due, or if `everything` is wanted now. */
 void ifp_collector_update(ifp_collector *collector, bool everything);
+
+/** Puts what has changed of threads, slices and samples. */
+void ifp_collector_put(ifp_collector *collector, bool final, ifp_profile_writer *writer);
 
 /** Fills the collector's name, note and lost events. The note lives in *note. */
 void ifp_collector_describe(const ifp_collector *collector, ifp_run_row *run, ifp_text *note);

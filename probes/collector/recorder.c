@@ -64,7 +64,7 @@ static void save(recording *state)
     state->run.wall_s = wall_seconds(state);
     ifp_collector_describe(&state->collector, &state->run, &state->note);
     ifp_profile_writer_put(state->writer, IFP_ROW_RUN, &state->run);
-    ifp_put_tasks(tasks, state->writer);
+    ifp_collector_put(&state->collector, state->run.complete, state->writer);
     ifp_receiver_names names = {.process_id = process_id,
                                 .thread_id = thread_id,
                                 .context = tasks,
@@ -78,6 +78,17 @@ static void save(recording *state)
                       state->options->profile_path);
     else if (ifp_profile_writer_commit(state->writer, &state->failure) == IFP_OK)
         state->saved = true;
+}
+
+/* Also deals with the signals that have come. */
+static bool is_over(recording *state, bool signalled)
+{
+    if (state->options->pid)
+        return (signalled && ifp_signals_take(&state->signals)) ||
+               ifp_collector_is_done(&state->collector);
+    if (signalled)
+        ifp_signals_forward(&state->signals, state->child.pid);
+    return ifp_child_has_ended(&state->child);
 }
 
 static void watch(recording *state)
@@ -98,10 +109,8 @@ static void watch(recording *state)
         uint64_t wait_ns = ifp_gain(ifp_now_ns(), collector->next_poll_ns);
         struct timespec timeout = {(time_t)(wait_ns / 1000000000), (long)(wait_ns % 1000000000)};
         ppoll(sources, IFP_COUNT(sources), &timeout, NULL);
-        if (sources[SIGNALS].revents)
-            ifp_signals_forward(&state->signals, state->child.pid);
         uint64_t now_ns = ifp_now_ns();
-        if (ifp_child_has_ended(&state->child))
+        if (is_over(state, sources[SIGNALS].revents))
             return;
         if (sources[PROBES].revents)
             ifp_receiver_accept(state->receiver);
@@ -124,24 +133,29 @@ static ifp_status describe_launch(recording *state, ifp_error *err)
     const ifp_record_options *options = state->options;
     ifp_process *program = state->collector.tasks.processes[0];
     ifp_text line = {0};
-    ifp_text_shell_line(&line, options->argv);
-    ifp_redact_line(ifp_text_string(&line), &program->command);
+    if (options->pid) {
+        ifp_text_puts(&line, ifp_text_string(&program->command));
+    } else {
+        ifp_text_shell_line(&line, options->argv);
+        ifp_redact_line(ifp_text_string(&line), &program->command);
+    }
     ifp_redact_line(options->command ? options->command : ifp_text_string(&line), &state->command);
     bool failed = line.failed || state->command.failed;
     ifp_text_release(&line);
-    for (char **variable = environ; variable && *variable; variable++)
+    for (char **variable = environ; !options->pid && variable && *variable; variable++)
         ifp_environment_keep(*variable, &program->environment);
 
     struct tm calendar;
     time_t now = time(NULL);
     strftime(state->started_at, sizeof state->started_at, "%Y-%m-%dT%H:%M:%SZ",
              gmtime_r(&now, &calendar));
-    state->run = (ifp_run_row){.version = IFP_VERSION,
-                               .command = state->command.data,
-                               .launcher = ifp_detect_launcher(options->argv[0]),
-                               .directory = state->directory,
-                               .started_at = state->started_at,
-                               .exit_code = IFP_UNKNOWN};
+    state->run =
+        (ifp_run_row){.version = IFP_VERSION,
+                      .command = state->command.data,
+                      .launcher = options->pid ? NULL : ifp_detect_launcher(options->argv[0]),
+                      .directory = state->directory,
+                      .started_at = state->started_at,
+                      .exit_code = IFP_UNKNOWN};
     return failed ? ifp_fail_memory(err) : IFP_OK;
 }
 
@@ -180,6 +194,20 @@ static ifp_status run_held_child(recording *state, ifp_record_result *out, ifp_e
     return IFP_OK;
 }
 
+static ifp_status run_attached(recording *state, ifp_record_result *out, ifp_error *err)
+{
+    IFP_TRY(ifp_collector_attach(&state->collector, err));
+    IFP_TRY(describe_launch(state, err));
+    watch(state);
+    ifp_collector_update(&state->collector, true);
+    state->run.complete = 1;
+    save(state);
+    if (state->failure.status != IFP_OK)
+        return ifp_fail(err, state->failure.status, "%s", state->failure.message);
+    *out = (ifp_record_result){.saved = state->saved};
+    return IFP_OK;
+}
+
 static ifp_status record(recording *state, ifp_record_result *out, ifp_error *err)
 {
     const ifp_record_options *options = state->options;
@@ -188,15 +216,19 @@ static ifp_status record(recording *state, ifp_record_result *out, ifp_error *er
     IFP_TRY(ifp_receiver_open(&state->receiver, err));
     ifp_put_node(state->writer);
     state->directory = getcwd(NULL, 0);
-    IFP_TRY(ifp_child_hold(options->argv, ifp_receiver_variable(state->receiver), &state->signals,
-                           &state->child, err));
+    IFP_TRY(ifp_collector_open(&state->collector, options, err));
+    const char *variables[] = {ifp_receiver_variable(state->receiver),
+                               state->collector.variables[0], state->collector.variables[1], NULL};
+    if (!options->pid)
+        IFP_TRY(ifp_child_hold(options->argv, variables, &state->signals, &state->child, err));
 
     /* We want a descriptor for each CPU and thread. The child has kept the limit as it was. */
     struct rlimit files;
     bool known = getrlimit(RLIMIT_NOFILE, &files) == 0;
     if (known)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    ifp_status status = run_held_child(state, out, err);
+    ifp_status status =
+        options->pid ? run_attached(state, out, err) : run_held_child(state, out, err);
     if (known)
         setrlimit(RLIMIT_NOFILE, &files);
     return status;
@@ -207,7 +239,7 @@ ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out,
     if (options->size < sizeof *options)
         return ifp_fail(err, IFP_ERR_USAGE,
                         "set ifp_record_options.size to the size of the struct");
-    if (!options->argv || !options->argv[0] || !options->profile_path)
+    if ((!options->pid && (!options->argv || !options->argv[0])) || !options->profile_path)
         return ifp_fail(err, IFP_ERR_USAGE, "recording needs a program and a path for the profile");
 
     recording state = {.options = options};

@@ -129,3 +129,11 @@ void ifp_signals_close(ifp_signals *signals)
     close(signals->fd);
     ifp_signals_restore(signals);
 }
+
+bool ifp_signals_take(ifp_signals *signals)
+{
+    bool any = false;
+    for (struct signalfd_siginfo info; read(signals->fd, &info, sizeof info) == sizeof info;)
+        any |= info.ssi_signo != SIGCHLD;
+    return any;
+}

@@ -4,6 +4,7 @@
 
 #include <inferprof/status.h>
 #include <signal.h>
+#include <stdbool.h>
 
 typedef struct {
     int fd; /* readable when a signal has come, SIGCHLD included */
@@ -21,5 +22,8 @@ void ifp_signals_restore(const ifp_signals *signals);
 
 /** Takes the signals that have come, and sends `pid` those that it did not get as well. */
 void ifp_signals_forward(ifp_signals *signals, int pid);
+
+/** Takes the signals that have come, and says whether there was one other than SIGCHLD. */
+bool ifp_signals_take(ifp_signals *signals);
 
 #endif

@@ -4,6 +4,10 @@
 
 #include <inferprof/file.h>
 
+#define IFP_DEFAULT_SAMPLE_HZ 199 /* a prime, to stay out of step with periodic programs */
+#define IFP_MAX_SAMPLE_HZ 10000
+#define IFP_PRELOAD_LIBRARY "libinferprof-preload.so" /* lies beside the helper programs */
+
 typedef struct {
     size_t size;             /* sizeof this struct */
     const char *const *argv; /* NULL-terminated; argv[0] is looked up as a shell would */
@@ -13,6 +17,14 @@ typedef struct {
     /* Leave no profile, and an old file untouched, if the program ends without having opened a
      * probe: our engine does that when it refuses its input. */
     bool needs_probe;
+    int sample_hz; /* samples in a second of each thread's CPU time; 0 for none */
+    /* Of IFP_PRELOAD_LIBRARY, which samples where perf_event_open is denied; may be NULL. */
+    const char *preload_path;
+    /* If not 0, `argv` is unused: this running process is watched until `duration_s` has passed (0
+     * for no limit), it ends, or we get one of the signals below. It never gets a signal from us,
+     * and its exit code is not known: the result has 0. */
+    int pid;
+    double duration_s;
 } ifp_record_options;
 
 typedef struct {
