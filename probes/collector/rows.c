@@ -12,6 +12,17 @@ static const char *or_unknown(const char *text)
     return text && *text ? text : NULL;
 }
 
+static int64_t widest_vector_bits(void)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f"))
+        return 512;
+    return __builtin_cpu_supports("avx2") ? 256 : 128;
+#else
+    return IFP_UNKNOWN;
+#endif
+}
+
 void ifp_put_node(ifp_profile_writer *writer)
 {
     ifp_node_row row = {.cpu_quota = ifp_limits_read("").cpu_quota, .memory_bytes = IFP_UNKNOWN};
@@ -33,6 +44,7 @@ void ifp_put_node(ifp_profile_writer *writer)
         row.topology_xml = machine->xml;
         row.memory_bytes = machine->memory_bytes ? (int64_t)machine->memory_bytes : IFP_UNKNOWN;
     }
+    row.vector_bits = widest_vector_bits();
     ifp_profile_writer_put(writer, IFP_ROW_NODE, &row);
     ifp_topology_free(machine);
     ifp_text_release(&allowed);

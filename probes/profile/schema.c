@@ -33,6 +33,7 @@ static const schema_column node_columns[] = {
     {FIELD(ifp_node_row, allowed_cpus), .type = COLUMN_TEXT},
     {FIELD(ifp_node_row, cpu_quota), .type = COLUMN_REAL},
     {FIELD(ifp_node_row, memory_bytes), .type = COLUMN_INTEGER},
+    {FIELD(ifp_node_row, vector_bits), .type = COLUMN_INTEGER},
 };
 
 static const schema_column process_columns[] = {

@@ -63,7 +63,7 @@ static void invent_threads(ifp_profile *profile, const char *xml)
                                  whole(), whole(), word(), word(), whole()};
     for (int64_t id = 0, count = some_rows(true); id < count; id++)
         ADD(nodes, ifp_node_row, id, word(), word(), word(), id == 0 ? xml : NULL, cpu_list(),
-            real(), whole());
+            real(), whole(), 128 * below(5));
     for (int64_t id = 0, count = some_rows(profile->nodes.count); id < count; id++)
         ADD(processes, ifp_process_row, id, SOME(nodes), whole(), whole(), word(), word(), real(),
             real());

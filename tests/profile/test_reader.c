@@ -28,9 +28,10 @@ static void version_1_loads_its_system_tables(void **state)
                profile->processes.count, profile->settings.count, profile->threads.count,
                profile->thread_cpus.count, profile->workers.count);
     const ifp_node_row *node = profile->nodes.rows;
-    assert_row("node-a|Linux 6.1.0 x86_64|Example CPU|<topology/>|0-3|1.5 8000000000",
-               "%s|%s|%s|%s|%s|%g %ld", node->host, node->system, node->cpu_model,
-               node->topology_xml, node->allowed_cpus, node->cpu_quota, node->memory_bytes);
+    assert_row("node-a|Linux 6.1.0 x86_64|Example CPU|<topology/>|0-3|1.5 8000000000 512",
+               "%s|%s|%s|%s|%s|%g %ld %ld", node->host, node->system, node->cpu_model,
+               node->topology_xml, node->allowed_cpus, node->cpu_quota, node->memory_bytes,
+               node->vector_bits);
     const ifp_process_row *process = profile->processes.rows;
     assert_row("0 100 99 engine|engine -t 2|0.125 2.375", "%ld %ld %ld %s|%s|%g %g", process->node,
                process->pid, process->parent_pid, process->name, process->command, process->start_s,

@@ -29,9 +29,10 @@ CREATE TABLE nodes (
   allowed_cpus TEXT,
   cpu_quota REAL,
   memory_bytes INTEGER,
+  vector_bits INTEGER,
   PRIMARY KEY (id)
 ) WITHOUT ROWID;
-INSERT INTO nodes VALUES (0, 'node-a', 'Linux 6.1.0 x86_64', 'Example CPU', '<topology/>', '0-3', 1.5, 8000000000);
+INSERT INTO nodes VALUES (0, 'node-a', 'Linux 6.1.0 x86_64', 'Example CPU', '<topology/>', '0-3', 1.5, 8000000000, 512);
 
 CREATE TABLE processes (
   id INTEGER NOT NULL,

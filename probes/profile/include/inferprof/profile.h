@@ -41,6 +41,7 @@ typedef struct {
     const char *allowed_cpus; /* of the command when it started */
     double cpu_quota;         /* in CPUs; NAN when there is none */
     int64_t memory_bytes;
+    int64_t vector_bits; /* the widest vectors that its CPUs offer */
 } ifp_node_row;
 
 typedef struct {
