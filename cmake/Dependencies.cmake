@@ -12,3 +12,21 @@ if(IFP_WITH_CURL)
     pkg_check_modules(CURL IMPORTED_TARGET libcurl>=7.58) # keeps tokens from other hosts
     pkg_check_modules(CRYPTO IMPORTED_TARGET libcrypto>=1.1) # checksums
 endif()
+
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw>=0.170 libelf)
+
+option(IFP_WITH_ZYDIS "Find x86 loops and their vector width with Zydis, where it is installed" ON)
+if(IFP_WITH_ZYDIS)
+    find_package(Zycore QUIET)
+    find_package(Zydis 4 QUIET)
+    set(IFP_HAVE_ZYDIS ${Zydis_FOUND})
+endif()
+
+option(IFP_WITH_LIBIBERTY "Demangle C++ names with libiberty, where it is installed" ON)
+if(IFP_WITH_LIBIBERTY)
+    find_file(LIBIBERTY_HEADER demangle.h PATH_SUFFIXES libiberty)
+    find_library(LIBIBERTY_LIBRARY iberty)
+    if(LIBIBERTY_HEADER AND LIBIBERTY_LIBRARY)
+        set(IFP_HAVE_LIBIBERTY ON)
+    endif()
+endif()

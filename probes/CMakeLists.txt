@@ -6,3 +6,4 @@ ifp_add_layer(probes
     PRIVATE_USES ifp_profile)
 
 add_subdirectory(collector)
+add_subdirectory(samples)
