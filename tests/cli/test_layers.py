@@ -23,6 +23,10 @@ WRAPPED = {
     "sqlite3.h": "probes/profile/",
     "omp.h": "core/runtime/",
     "curl/curl.h": "core/model/",
+    "gelf.h": "probes/samples/elf/",
+    "elfutils/libdw.h": "probes/samples/elf/",
+    "elfutils/libdwelf.h": "probes/samples/elf/",
+    "Zydis/Zydis.h": "probes/samples/code/x86.c",
     "pcre2.h": "core/text/",
 }
 
