@@ -61,8 +61,6 @@ static bool computes(const tally *counts)
  * as wide as they are, if that is a quarter of all it does. */
 static int16_t width_of(const tally *counts)
 {
-    if (counts->unknown)
-        return -1;
     const uint32_t *votes = computes(counts) ? counts->arithmetic : counts->transfers;
     uint32_t voters = computes(counts) ? sum_widths(votes) : counts->all;
     uint32_t reached = 0;
@@ -71,7 +69,7 @@ static int16_t width_of(const tally *counts)
         if (reached > 0 && 4 * reached >= voters)
             return width_bits[width];
     }
-    return 0;
+    return counts->unknown ? -1 : 0;
 }
 
 static uint64_t block_end(const flow_graph *graph, int32_t block, address_range function)

@@ -163,6 +163,7 @@ instruction ifp_decode_x86(const uint8_t *bytes, size_t available, uint64_t addr
     else
         out.role = scalar_role(&decoded);
 
+    out.unknown = decoded.meta.category == ZYDIS_CATEGORY_STRINGOP;
     /* Trying for a lock changes nothing while another thread holds it. */
     if (decoded.mnemonic == ZYDIS_MNEMONIC_XCHG || decoded.mnemonic == ZYDIS_MNEMONIC_CMPXCHG)
         out.stores = false;
