@@ -3,8 +3,8 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     return()
 endif()
 
-# With its symbols, stripped, and stripped with a link to the first as its debug file. In one
-# segment with the headers, the code's addresses are its offsets in the file.
+# With its symbols, stripped, and stripped with a link to the first as its debug file. Its code
+# shares a segment with the headers, so that addresses are offsets in the file.
 add_library(known_code MODULE known_code.c known_lines.c)
 set_target_properties(known_code PROPERTIES C_VISIBILITY_PRESET default)
 target_compile_options(known_code PRIVATE -g -fno-sanitize=all)

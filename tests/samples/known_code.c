@@ -52,6 +52,7 @@ __asm__(".pushsection .text\n"
         "counted scanning; inc %rdi; cmpb $0, (%rdi); jne 1b; end scanning\n"
         "counted chasing; mov (%rdi), %rdi; test %rdi, %rdi; jnz 1b; end chasing\n"
         "counted bounded; inc %eax; cmp (%rdi), %eax; jl 1b; end bounded\n"
+        "counted skipping; dec %rcx; jz 2f; cmpl $0, 8(%rsp); je 1b; 2: end skipping\n"
         "counted polite; mulsd %xmm0, %xmm1; test $1023, %ecx; jnz 2f; call sched_yield@PLT\n"
         "  2: next polite\n"
         /* Work and a barrier in one function, and then with one head for both loops. */

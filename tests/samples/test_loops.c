@@ -50,6 +50,7 @@ static void loops_have_their_width_and_purpose(void **state)
         {"scanning", 1, 0, 0},
         {"chasing", 1, 0, 0},
         {"bounded", 1, 0, 0},
+        {"skipping", 1, 0, 0},
         {"polite", 1, 0, 0},
         {"before_barrier", 1, 256, 0},
         {"barrier", 1, 0, 1},

@@ -31,7 +31,9 @@ static void lines_come_from_the_file_or_its_debug_file(void **state)
 {
     (void)state;
     copy_as(KNOWN_LIBRARY, "split/.debug/" KNOWN_NAME);
-    const char *paths[] = {KNOWN_LIBRARY, copy_as(KNOWN_LIBRARY ".linked", "split/linked.so")};
+    const char *paths[] = {KNOWN_LIBRARY, copy_as(KNOWN_LIBRARY ".linked", "split/linked.so"),
+                           copy_as(KNOWN_LIBRARY, "large.so")};
+    assert_int_equal(truncate(paths[2], 100000000), 0);
     for (size_t i = 0; i < IFP_COUNT(paths); i++) {
         rig test = rig_open(paths[i]);
         const ifp_function_row *function = rig_look(&test, at("lines")).function;

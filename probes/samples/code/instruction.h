@@ -40,7 +40,8 @@ typedef struct {
     bool sets_yield_number; /* to the number of sched_yield */
     bool through_slot;      /* the destination's address is stored at `target` */
     bool loads, stores;
-    bool unknown; /* its width: it is new to the decoder, or microcode such as `rep movsb` */
+    bool on_stack; /* its memory operand is */
+    bool unknown;  /* its width: it is new to the decoder, or microcode such as `rep movsb` */
 } instruction;
 
 /** Decodes at least one of the `available` bytes, which are not 0. */

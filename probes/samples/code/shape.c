@@ -114,7 +114,7 @@ static bool polls(const flow_graph *graph, int32_t head, const loop_facts *loop)
             varying |= steps[count]->writes;
         }
     }
-    bool found = false;
+    bool found = false, on_stack = false;
     size_t counting = 0;
     for (int round = 0; round < 3; round++) {
         found = false;
@@ -125,12 +125,14 @@ static bool polls(const flow_graph *graph, int32_t head, const loop_facts *loop)
             bool watches = !varies && (step->loads || step->reads & watched);
             counting +=
                 step->loads && step->address_reads & varying ? MAX_POLL_INSTRUCTIONS : varies;
+            on_stack |= step->on_stack;
             found |= leaves[i] && watches;
             varying = varies ? varying | step->writes : varying & ~step->writes;
             watched = watches ? watched | step->writes : watched & ~step->writes;
         }
     }
-    return found && counting <= MAX_COUNTING_INSTRUCTIONS;
+    /* A loop that counts, and tests its own variables, is stepping over empty work. */
+    return found && counting <= (on_stack ? 0 : MAX_COUNTING_INSTRUCTIONS);
 }
 
 /* Extends cycle[0..length) to a way back to its first block, of `wanted` blocks in all. */

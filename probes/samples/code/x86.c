@@ -43,6 +43,7 @@ static void read_operand(const ZydisDecodedOperand *operand, instruction *out)
     } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
         out->address_reads |= register_bit(operand->mem.base) | register_bit(operand->mem.index);
         out->reads |= out->address_reads;
+        out->on_stack |= operand->mem.base == ZYDIS_REGISTER_RSP;
         out->loads |= read;
         out->stores |= written;
     }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define MAX_UNPACKED_BYTES 32000000
+#define MAX_READ_BYTES 8000000
 #define MAX_GROWTH_BYTES 40000000
 #define TOO_DEAR "some source lines were left out to save time and memory"
 
@@ -18,6 +19,7 @@ typedef struct {
     size_t count;
     uint64_t deadline_ns;
     ifp_arena *memory;
+    bool mapped;
     const char *last_file;
 } line_search;
 
@@ -101,8 +103,8 @@ static bool search_unit(line_search *search, Dwarf_Die *unit)
 
 static const char *search_units(line_search *search, Dwarf *dwarf, size_t max_resident_bytes)
 {
-    size_t file_bytes, header_bytes;
-    char *mapping = elf_rawfile(dwarf_getelf(dwarf), &file_bytes);
+    size_t file_bytes = 0, header_bytes;
+    char *mapping = search->mapped ? elf_rawfile(dwarf_getelf(dwarf), &file_bytes) : NULL;
     Dwarf_Off next;
     size_t units = 0;
     for (Dwarf_Off at = 0; dwarf_nextcu(dwarf, at, &next, &header_bytes, NULL, NULL, NULL) == 0;
@@ -120,18 +122,20 @@ static const char *search_units(line_search *search, Dwarf *dwarf, size_t max_re
     return NULL;
 }
 
-/* The file is mapped for this moment only, since DWARF is often too large to read whole. */
+/* A file too large to read whole is mapped, for this moment only. */
 const char *ifp_image_lines(const elf_image *image, line_request *requests, size_t count,
                             uint64_t deadline_ns, ifp_arena *memory)
 {
     size_t max_resident_bytes = resident_bytes() + MAX_GROWTH_BYTES;
-    Elf *elf = ifp_elf_begin(image->debug_fd >= 0 ? image->debug_fd : image->fd, ELF_C_READ_MMAP);
+    int fd = image->debug_fd >= 0 ? image->debug_fd : image->fd;
+    bool mapped = lseek(fd, 0, SEEK_END) > MAX_READ_BYTES;
+    Elf *elf = ifp_elf_begin(fd, mapped ? ELF_C_READ_MMAP : ELF_C_READ);
     GElf_Shdr header;
     const char *problem = "no source lines";
     if (ifp_elf_section(elf, ".debug_line", &header)) {
         bool affordable = ifp_now_ns() < deadline_ns && unpacks_small(elf);
         Dwarf *dwarf = affordable ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-        line_search search = {requests, count, deadline_ns, memory, NULL};
+        line_search search = {requests, count, deadline_ns, memory, mapped, NULL};
         ifp_sort_by_address(requests, count, sizeof *requests);
         problem = !affordable ? TOO_DEAR : "its source lines cannot be read";
         if (dwarf && supplement_is_safe(dwarf))
