@@ -31,7 +31,7 @@ __asm__(".pushsection .text\n"
         "begin microcode; at microcode; rep stosb; end microcode\n"
         "begin nested; 1: at outer; vaddps %xmm0, %xmm1, %xmm1\n"
         "  2: at inner; vaddps (%rdi), %ymm0, %ymm0; dec %rdx; at inner_branch; jnz 2b\n"
-        "  next nested\n"
+        "  at after_inner; next nested\n"
         "begin rare_path; test %rdi, %rdi; jz 2f; 1: at no_loop; addss %xmm0, %xmm0; ret\n"
         "  2: xor %eax, %eax; jmp 1b; end rare_path\n"
 

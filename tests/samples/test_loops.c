@@ -5,6 +5,51 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+static const struct {
+    const char *label;
+    int is_loop, bits, waiting;
+} cases[] = {
+    {"scalar_sse", 1, 0, 0},
+    {"scalar_avx", 1, 0, 0},
+    {"stray", 1, 0, 0},
+    {"integers", 1, 0, 0},
+    {"sse", 1, 128, 0},
+    {"sse_integers", 1, 128, 0},
+    {"avx", 1, 256, 0},
+    {"avx512", 1, 512, 0},
+    {"copy", 1, 256, 0},
+    {"straight", 0, 256, 0},
+    {"microcode", 0, IFP_UNKNOWN, 0},
+    {"outer", 0, 128, 0},
+    {"inner", 1, 256, 0},
+    {"no_loop", 0, 0, 0},
+    {"after_pause", 1, 0, 1},
+    {"timed_pause", 1, 0, 1},
+    {"monitoring", 1, 0, 1},
+    {"yielding", 1, 0, 1},
+    {"yielding_by_slot", 1, 0, 1},
+    {"yielding_by_number", 1, 0, 1},
+    {"raw_yield", 1, 0, 1},
+    {"raw_read", 1, 0, 0},
+    {"polling", 1, 0, 1},
+    {"patient", 1, 0, 1},
+    {"locking", 1, 0, 1},
+    {"deadline", 1, 0, 1},
+    {"scanning", 1, 0, 0},
+    {"chasing", 1, 0, 0},
+    {"bounded", 1, 0, 0},
+    {"skipping", 1, 0, 0},
+    {"polite", 1, 0, 0},
+    {"before_barrier", 1, 256, 0},
+    {"barrier", 1, 0, 1},
+    {"after_barrier", 0, 0, 0},
+    {"shared_wait", 1, 0, 1},
+    {"shared_work", 1, 256, 0},
+    {"clock", 0, 0, 0},
+    {"long_wait", 1, 0, 0},
+    {"opal_progress", 1, 0, 0},
+};
+
 static void need_zydis(void)
 {
     if (!HAVE_ZYDIS) {
@@ -13,73 +58,33 @@ static void need_zydis(void)
     }
 }
 
+static void check_cases(bool stripped)
+{
+    rig test = rig_open(stripped ? KNOWN_LIBRARY ".stripped" : KNOWN_LIBRARY);
+    for (size_t i = 0; i < IFP_COUNT(cases); i++)
+        rig_add(&test, PID, at(cases[i].label));
+    rig_read(&test, false);
+    for (size_t i = 0; i < IFP_COUNT(cases); i++) {
+        const ifp_site_row *site = rig_find(&test, (int64_t)i).site;
+        /* By its name, that one is part of an MPI library that was linked in. */
+        bool is_progress = !stripped && strcmp(cases[i].label, "opal_progress") == 0;
+        require(site->is_loop == cases[i].is_loop && site->vector_bits == cases[i].bits &&
+                    site->waiting == (cases[i].waiting || is_progress),
+                "%s: loop %ld, %ld bits, waiting %ld", cases[i].label, site->is_loop,
+                site->vector_bits, site->waiting);
+    }
+    const ifp_site_row *inner = rig_look(&test, at("inner_branch")).site;
+    assert_int_equal(inner->address, at("inner") - BASE);
+    assert_int_equal(inner->end_address, at("after_inner") - BASE);
+    rig_close(&test);
+}
+
 static void loops_have_their_width_and_purpose(void **state)
 {
     (void)state;
     need_zydis();
-    static const struct {
-        const char *label;
-        int is_loop, bits, waiting;
-    } cases[] = {
-        {"scalar_sse", 1, 0, 0},
-        {"scalar_avx", 1, 0, 0},
-        {"stray", 1, 0, 0},
-        {"integers", 1, 0, 0},
-        {"sse", 1, 128, 0},
-        {"sse_integers", 1, 128, 0},
-        {"avx", 1, 256, 0},
-        {"avx512", 1, 512, 0},
-        {"copy", 1, 256, 0},
-        {"straight", 0, 256, 0},
-        {"microcode", 0, IFP_UNKNOWN, 0},
-        {"outer", 0, 128, 0},
-        {"inner", 1, 256, 0},
-        {"no_loop", 0, 0, 0},
-        {"after_pause", 1, 0, 1},
-        {"timed_pause", 1, 0, 1},
-        {"monitoring", 1, 0, 1},
-        {"yielding", 1, 0, 1},
-        {"yielding_by_slot", 1, 0, 1},
-        {"yielding_by_number", 1, 0, 1},
-        {"raw_yield", 1, 0, 1},
-        {"raw_read", 1, 0, 0},
-        {"polling", 1, 0, 1},
-        {"patient", 1, 0, 1},
-        {"locking", 1, 0, 1},
-        {"deadline", 1, 0, 1},
-        {"scanning", 1, 0, 0},
-        {"chasing", 1, 0, 0},
-        {"bounded", 1, 0, 0},
-        {"skipping", 1, 0, 0},
-        {"polite", 1, 0, 0},
-        {"before_barrier", 1, 256, 0},
-        {"barrier", 1, 0, 1},
-        {"after_barrier", 0, 0, 0},
-        {"shared_wait", 1, 0, 1},
-        {"shared_work", 1, 256, 0},
-        {"clock", 0, 0, 0},
-        {"long_wait", 1, 0, 0},
-        {"opal_progress", 1, 0, 0},
-    };
-    for (int stripped = 0; stripped < 2; stripped++) {
-        rig test = rig_open(stripped ? KNOWN_LIBRARY ".stripped" : KNOWN_LIBRARY);
-        for (size_t i = 0; i < IFP_COUNT(cases); i++)
-            rig_add(&test, PID, at(cases[i].label));
-        rig_read(&test, false);
-        for (size_t i = 0; i < IFP_COUNT(cases); i++) {
-            const ifp_site_row *site = rig_find(&test, (int64_t)i).site;
-            /* By its name, that one is part of an MPI library that was linked in. */
-            int waiting = cases[i].waiting || (!stripped && i == IFP_COUNT(cases) - 1);
-            require(site->is_loop == cases[i].is_loop && site->vector_bits == cases[i].bits &&
-                        site->waiting == waiting,
-                    "%s: loop %ld, %ld bits, waiting %ld", cases[i].label, site->is_loop,
-                    site->vector_bits, site->waiting);
-        }
-        const ifp_site_row *inner = rig_look(&test, at("inner_branch")).site;
-        assert_int_equal(inner->address, at("inner") - BASE);
-        assert_int_equal(inner->end_address, at("inner_branch") + 2 - BASE);
-        rig_close(&test);
-    }
+    check_cases(false);
+    check_cases(true);
 }
 
 static void a_pause_loop_waits_in_any_build(void **state)

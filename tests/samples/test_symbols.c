@@ -56,7 +56,7 @@ static void a_name_that_explodes_is_cut_short(void **state)
         /* Each argument holds the one before it twice. */
         char name[MAX_NAME_BYTES];
         int used = sprintf(name, "_Z1fI%s1aIiiE", in_pack ? "Dp1bI" : "");
-        for (const char *digit = "123456789ABCDEFGHIJKLMNOPQRSTUVWXY" + in_pack; *digit; digit++)
+        for (const char *digit = &"123456789ABCDEFGHIJKLMNOPQRSTUVWXY"[in_pack]; *digit; digit++)
             used += sprintf(name + used, "S%d_IS%c_S%c_E", in_pack, *digit, *digit);
         sprintf(name + used, "%sEvv", in_pack ? "E" : "");
         assert_int_equal(ifp_demangle(name), HAVE_LIBIBERTY);

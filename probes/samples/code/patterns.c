@@ -116,6 +116,15 @@ bool ifp_follows_system_call(const elf_image *image, uint64_t address)
     return ifp_image_machine(image) == MACHINE_X86_64 && code[0] == 0x0f && code[1] == 0x05;
 }
 
+/* How far back the x86 branch that ends at `end` leads, if that is within 256 bytes; or else 0. */
+static size_t distance_back(const uint8_t *end)
+{
+    if ((end[-2] & 0xf0) == 0x70 || end[-2] == 0xeb)
+        return end[-1] & 0x80 ? 256 - (size_t)end[-1] : 0;
+    bool long_form = end[-5] == 0xe9 || (end[-6] == 0x0f && (end[-5] & 0xf0) == 0x80);
+    return long_form && (end[-3] & end[-2] & end[-1]) == 0xff ? 256 - (size_t)end[-4] : 0;
+}
+
 bool ifp_guess_pause_loop(const elf_image *image, uint64_t address, address_range *loop)
 {
     if (ifp_image_machine(image) != MACHINE_X86_64)
@@ -124,10 +133,8 @@ bool ifp_guess_pause_loop(const elf_image *image, uint64_t address, address_rang
     uint64_t first = address - MAX_GUESSED_LOOP_BYTES;
     size_t length = ifp_image_read(image, first, code, sizeof code);
     for (size_t end = MAX_GUESSED_LOOP_BYTES + 2; end <= length; end++) {
-        bool short_branch = (code[end - 2] & 0xf0) == 0x70 || code[end - 2] == 0xeb;
-        size_t back = 256 - (size_t)code[end - 1];
-        if (short_branch && back <= MAX_GUESSED_LOOP_BYTES &&
-            end - back <= MAX_GUESSED_LOOP_BYTES &&
+        size_t back = distance_back(&code[end]);
+        if (back > 0 && back <= MAX_GUESSED_LOOP_BYTES && end - back <= MAX_GUESSED_LOOP_BYTES &&
             memmem(&code[end - back], back, "\xf3\x90", 2)) {
             *loop = (address_range){first + end - back, first + end};
             return true;
