@@ -7,6 +7,7 @@
 #include <inferprof/jobs.h>
 
 extern const cli_command cli_run;
+extern const cli_command cli_record;
 extern const cli_command cli_report;
 extern const cli_command cli_tokenize;
 extern const cli_command cli_model_pull;

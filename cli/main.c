@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 static const cli_command *const commands[] = {
-    &cli_run,           &cli_report,      &cli_tokenize,   &cli_model_pull,
-    &cli_model_convert, &cli_model_synth, &cli_model_info,
+    &cli_run,        &cli_record,        &cli_report,      &cli_tokenize,
+    &cli_model_pull, &cli_model_convert, &cli_model_synth, &cli_model_info,
 };
 
 static void print_overview(FILE *stream)
@@ -103,7 +103,7 @@ static void occupy_closed_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", O_RDONLY); /* so that writing still fails */
+            open("/dev/null", O_RDONLY | O_CLOEXEC); /* writes fail; a child finds it closed */
 }
 
 int main(int argc, char **argv)

@@ -3,7 +3,6 @@
 #include "console.h"
 
 #include <inferprof/engine.h>
-#include <inferprof/launch.h>
 #include <inferprof/memory.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,10 +15,24 @@ const cli_option cli_profile_options[] = {
     {"--html", "FILE", "save the HTML report here (default: beside the profile)",
      .text = &cli_profile.html},
     {"--no-html", NULL, "make no HTML report", .flag = &cli_profile.no_html},
-    {"--json", NULL, "print the report as JSON; all else goes to standard error",
-     .flag = &cli_profile.json},
+    {"--json", NULL, "end with the report as JSON on standard output", .flag = &cli_profile.json},
     {0},
 };
+
+ifp_launch_options cli_launch_options(FILE *stream)
+{
+    FILE *summary_stream = cli_profile.json ? stdout : stream;
+    return (ifp_launch_options){
+        .size = sizeof(ifp_launch_options),
+        .record = {.profile_path = cli_profile.profile},
+        .html_path = cli_profile.html,
+        .no_html = cli_profile.no_html,
+        .summary = cli_report_options(cli_profile.json ? IFP_REPORT_JSON : IFP_REPORT_SUMMARY,
+                                      summary_stream),
+        .summary_stream = summary_stream,
+        .path_stream = cli_profile.json ? stderr : stream,
+    };
+}
 
 ifp_job_options cli_job = {.batch = 512};
 static const char *conversion_type;
@@ -64,19 +77,10 @@ static ifp_status launch(const cli_command *command, const cli_arguments *argume
     const char **typed = command_line(&memory, "inferprof", command, arguments, NULL);
     if (typed)
         ifp_text_shell_line(&shown, typed);
-    ifp_launch_options options = {
-        .size = sizeof options,
-        .record = {.argv = command_line(&memory, helper, command, arguments, model),
-                   .command = shown.data,
-                   .profile_path = cli_profile.profile,
-                   .needs_probe = true},
-        .html_path = cli_profile.html,
-        .no_html = cli_profile.no_html,
-        .summary =
-            cli_report_options(cli_profile.json ? IFP_REPORT_JSON : IFP_REPORT_SUMMARY, stdout),
-        .summary_stream = stdout,
-        .path_stream = cli_profile.json ? stderr : stdout,
-    };
+    ifp_launch_options options = cli_launch_options(stdout);
+    options.record.argv = command_line(&memory, helper, command, arguments, model);
+    options.record.command = shown.data;
+    options.record.needs_probe = true;
     ifp_status status = options.record.argv && shown.data && !shown.failed
                             ? ifp_launch(&options, result, err)
                             : ifp_fail_memory(err);

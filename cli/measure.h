@@ -5,6 +5,7 @@
 #include "options.h"
 
 #include <inferprof/jobs.h>
+#include <inferprof/launch.h>
 
 typedef struct {
     const char *profile;
@@ -15,6 +16,9 @@ typedef struct {
 
 extern cli_profile_settings cli_profile;
 extern const cli_option cli_profile_options[];
+
+/** What those options ask for. The summary goes to `stream`, unless it is JSON. */
+ifp_launch_options cli_launch_options(FILE *stream);
 
 extern ifp_job_options cli_job;
 extern const cli_option cli_engine_options[];

@@ -35,6 +35,7 @@ struct cli_command {
     const char *example;
     const cli_option *options[4]; /* tables that end with {0}; NULL after the last */
     int min_operands, max_operands;
+    bool operands_are_command; /* so our options end at the first of them */
     int (*run)(const cli_command *command, const cli_arguments *arguments); /* the exit status */
 };
 

@@ -22,7 +22,7 @@ ifp_status ifp_find_helper(const char *name, char **path, ifp_error *err)
     for (size_t i = 0; i < IFP_COUNT(folders) && !found; i++) {
         ifp_text_clear(&candidate);
         ifp_text_printf(&candidate, "%s%s%s", self, folders[i], name);
-        found = !candidate.failed && access(candidate.data, X_OK) == 0;
+        found = !candidate.failed && access(candidate.data, F_OK) == 0;
     }
     if (found) {
         *path = candidate.data;

@@ -31,6 +31,10 @@ int ifp_exit_code(ifp_status status)
     case IFP_ERR_LIMIT:
     case IFP_ERR_MEMORY:
         return 2;
+    case IFP_ERR_NO_PROGRAM:
+        return 127;
+    case IFP_ERR_CANNOT_RUN:
+        return 126;
     default:
         return 1;
     }

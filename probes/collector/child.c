@@ -102,7 +102,8 @@ ifp_status ifp_child_release(ifp_child *child, ifp_error *err)
     if (!failed)
         return IFP_OK;
     bool searched = cause == ENOENT && !strchr(child->program, '/');
-    return ifp_fail(err, IFP_ERR_NOT_FOUND, "%s: cannot start: %s", child->program,
+    return ifp_fail(err, cause == ENOENT ? IFP_ERR_NO_PROGRAM : IFP_ERR_CANNOT_RUN,
+                    "%s: cannot start: %s", child->program,
                     searched ? "no such program in PATH" : strerror(cause));
 }
 

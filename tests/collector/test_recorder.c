@@ -175,9 +175,9 @@ static void an_old_file_outlives_a_run_that_never_began(void **state)
     (void)state;
     const char *old = test_write_text("old", "old");
     trial run = {.options = {.argv = WORDS("inferprof-absent"), .profile_path = old}};
-    assert_fails(attempt(&run).status, IFP_ERR_NOT_FOUND, "inferprof-absent: cannot start");
+    assert_fails(attempt(&run).status, IFP_ERR_NO_PROGRAM, "inferprof-absent: cannot start");
     run.options.argv = WORDS(old);
-    assert_fails(attempt(&run).status, IFP_ERR_NOT_FOUND, "Permission denied");
+    assert_fails(attempt(&run).status, IFP_ERR_CANNOT_RUN, "Permission denied");
 
     run.options.argv = WORDS("sh", "-c", "sleep 0.1; exit 2");
     run.options.needs_probe = true;

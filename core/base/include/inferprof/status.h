@@ -19,6 +19,8 @@ typedef enum {
     IFP_ERR_NETWORK,     /* a server could not be reached, or the transfer broke */
     IFP_ERR_SYSTEM,      /* the operating system refused something */
     IFP_ERR_INTERRUPTED, /* the user asked to stop */
+    IFP_ERR_NO_PROGRAM,  /* a program to be started does not exist */
+    IFP_ERR_CANNOT_RUN,  /* it exists, but cannot be executed */
 } ifp_status;
 
 /** Filled only on failure. Every `err` parameter may be NULL. */
@@ -45,7 +47,10 @@ IFP_API void ifp_error_set(ifp_error *err, ifp_status status, int errnum, const 
             return try_status_;                                                                    \
     } while (0)
 
-/** The exit status for a command: 0 for success, 2 for bad usage or input, 1 for a failed run. */
+/**
+ * The exit status for a command: 0 for success, 2 for bad usage or input, 1 for a failed run, and a
+ * shell's 127 and 126 for a program that did not start.
+ */
 IFP_API int ifp_exit_code(ifp_status status);
 
 #endif

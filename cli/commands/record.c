@@ -1,0 +1,71 @@
+#include "commands.h"
+#include "console.h"
+#include "measure.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+static struct {
+    int64_t sample_hz;
+    int64_t pid;
+    double duration_s;
+} settings = {.sample_hz = IFP_DEFAULT_SAMPLE_HZ};
+
+static const cli_option options[] = {
+    {"--rate", "HZ", "samples in a second of a thread's CPU time; 0 for none (default: 199)",
+     .integer = &settings.sample_hz, .min = 0, .max = IFP_MAX_SAMPLE_HZ},
+    {"--pid", "PID", "watch this running process, in place of a command", .integer = &settings.pid,
+     .min = 1, .max = INT_MAX},
+    {"--duration", "SECONDS", "how long to watch it (default: to its end, or Ctrl-C)",
+     .real = &settings.duration_s, .min = 0.001, .max = 1e9},
+    {0},
+};
+
+static ifp_status check_target(const cli_arguments *arguments, ifp_error *err)
+{
+    if (settings.pid && arguments->operand_count > 0)
+        return ifp_fail(err, IFP_ERR_USAGE, "give either --pid or a command, not both");
+    if (!settings.pid && arguments->operand_count == 0)
+        return ifp_fail(err, IFP_ERR_USAGE,
+                        "name a program: inferprof record -- COMMAND..., or --pid PID");
+    if (!settings.pid && settings.duration_s > 0)
+        return ifp_fail(err, IFP_ERR_USAGE,
+                        "--duration goes with --pid; to end a command after a time, record "
+                        "'timeout SECONDS COMMAND...'");
+    return IFP_OK;
+}
+
+static int run(const cli_command *command, const cli_arguments *arguments)
+{
+    (void)command;
+    ifp_error err;
+    ifp_status status = check_target(arguments, &err);
+    if (status != IFP_OK)
+        return cli_finish(status, &err);
+
+    char *preload_path = NULL; /* if it is missing and needed, the report says so */
+    ifp_find_helper(IFP_PRELOAD_LIBRARY, &preload_path, NULL);
+    ifp_launch_options launch = cli_launch_options(stderr);
+    launch.record.argv = (const char *const *)arguments->operands;
+    launch.record.sample_hz = (int)settings.sample_hz;
+    launch.record.preload_path = preload_path;
+    launch.record.pid = (int)settings.pid;
+    launch.record.duration_s = settings.duration_s;
+    ifp_record_result result;
+    status = ifp_launch(&launch, &result, &err);
+    free(preload_path);
+    int exit_code = cli_finish(status, &err);
+    return exit_code != 0 ? exit_code : result.exit_code;
+}
+
+const cli_command cli_record = {
+    .name = "record",
+    .usage = "[OPTIONS] -- COMMAND...",
+    .summary = "Profile any program as it is: its threads, functions and vector widths.\n"
+               "The exit status is the program's, and the summary goes to standard error.",
+    .example = "-- llama-completion -m model.gguf -no-cnv -n 512 -p \"what is a LLM?\"",
+    .options = {options, cli_profile_options},
+    .max_operands = INT_MAX,
+    .operands_are_command = true,
+    .run = run,
+};
