@@ -6,4 +6,5 @@ ifp_add_layer(probes
     PRIVATE_USES ifp_profile)
 
 add_subdirectory(collector)
+add_subdirectory(preload)
 add_subdirectory(samples)

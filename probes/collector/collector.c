@@ -15,6 +15,7 @@
 #define POLL_CPU_SHARE 0.0006
 #define LISTING_CPU_SHARE 0.0003
 #define YOUNG_OVERSPEND 5
+#define LETTERS_INTERVAL_NS 110000000 /* just above the usual interval of polls, which then do */
 
 /* Polls start often, for short programs, and thin out as the run grows older. */
 typedef struct {
@@ -48,49 +49,101 @@ static uint64_t next_turn(const ifp_collector *collector, uint64_t cost_ns, doub
     return now_ns + (uint64_t)fmax(SHORTEST_INTERVAL_NS, fmin(young_ns, settled_ns));
 }
 
+static void schedule(ifp_collector *collector)
+{
+    collector->next_poll_ns = ifp_earlier(collector->next_reading_ns, collector->deadline_ns);
+    if (collector->letters)
+        collector->next_poll_ns =
+            ifp_earlier(collector->next_poll_ns, ifp_now_ns() + LETTERS_INTERVAL_NS);
+}
+
+/* The program's environment is fixed before it exists, so perf is tried on ourselves. */
+static ifp_status prepare_preload(ifp_collector *collector, ifp_error *why_not)
+{
+    const ifp_record_options *options = collector->options;
+    if (options->pid)
+        return ifp_fail(why_not, IFP_ERR_UNSUPPORTED,
+                        "a running process can be sampled only with perf");
+    if (ifp_event_check(NULL) == IFP_OK)
+        return ifp_fail(why_not, IFP_ERR_SYSTEM, "perf was allowed, but could not be set up");
+    if (!options->preload_path)
+        return ifp_fail(why_not, IFP_ERR_NOT_FOUND, "%s was not found", IFP_PRELOAD_LIBRARY);
+    return ifp_letters_open(options->preload_path, collector->tasks.period_ns, &collector->letters,
+                            collector->variables, why_not);
+}
+
 ifp_status ifp_collector_open(ifp_collector *collector, const ifp_record_options *options,
                               ifp_error *err)
 {
+    ifp_tasks *tasks = &collector->tasks;
     collector->options = options;
-    return ifp_tasks_init(&collector->tasks, err);
+    if (options->sample_hz < 0 || options->sample_hz > IFP_MAX_SAMPLE_HZ)
+        return ifp_fail(err, IFP_ERR_USAGE, "the sampling rate must be from 0 to %d Hz",
+                        IFP_MAX_SAMPLE_HZ);
+    if (!(options->duration_s >= 0 && options->duration_s <= IFP_PROFILE_MAX_SECONDS))
+        return ifp_fail(err, IFP_ERR_USAGE, "the duration must be from 0 to %.0f seconds",
+                        IFP_PROFILE_MAX_SECONDS);
+    IFP_TRY(ifp_tasks_init(tasks, err));
+    if (options->sample_hz == 0)
+        return IFP_OK;
+    IFP_TRY(ifp_samples_open(&tasks->samples, err));
+    tasks->period_ns = 1000000000 / (uint64_t)options->sample_hz;
+    prepare_preload(collector, &collector->preload_failure);
+    return IFP_OK;
 }
 
-ifp_status ifp_collector_attach(ifp_collector *collector, ifp_error *err)
+void ifp_collector_begin(ifp_collector *collector)
 {
-    return ifp_fail(err, IFP_ERR_UNSUPPORTED, "cannot attach to process %d",
-                    collector->options->pid);
-}
-
-bool ifp_collector_is_done(const ifp_collector *collector)
-{
-    return collector->tasks.processes[0]->live_threads == 0;
-}
-
-void ifp_collector_put(ifp_collector *collector, bool final, ifp_profile_writer *writer)
-{
-    (void) final;
-    ifp_put_tasks(&collector->tasks, writer);
+    ifp_tasks *tasks = &collector->tasks;
+    const ifp_record_options *options = collector->options;
+    if (collector->rings) {
+        tasks->samples_all = ifp_rings_choice(collector->rings)->clock;
+        tasks->kernel_is_hidden = ifp_rings_choice(collector->rings)->kernel_is_hidden;
+    }
+    tasks->origin_ns = collector->latest_poll_ns = ifp_now_ns();
+    collector->deadline_ns = options->pid && options->duration_s > 0
+                                 ? tasks->origin_ns + (uint64_t)(options->duration_s * 1e9)
+                                 : UINT64_MAX;
+    collector->next_reading_ns = collector->next_listing_ns =
+        next_turn(collector, 0, POLL_CPU_SHARE);
+    schedule(collector);
 }
 
 ifp_status ifp_collector_start(ifp_collector *collector, int pid, ifp_error *err)
 {
     ifp_tasks *tasks = &collector->tasks;
-    if (ifp_rings_open(pid, &collector->rings, &collector->refusal) != IFP_OK)
+    if (collector->letters)
+        ifp_event_check(&collector->refusal);
+    else
+        ifp_rings_open(pid, collector->options->sample_hz, &collector->rings, &collector->refusal);
+    if (!collector->rings)
         ifp_discover_processes(tasks); /* notes those that are there already, and so not ours */
 
-    tasks->origin_ns = collector->latest_poll_ns = ifp_now_ns();
+    ifp_collector_begin(collector);
     ifp_thread *first = ifp_tasks_add(tasks, pid, pid, tasks->origin_ns);
     if (!first)
         return ifp_fail_memory(err);
     first->process->parent_pid = getpid();
     first->before = ifp_task_read_totals(&first->files, true);
-    collector->next_poll_ns = collector->next_listing_ns = next_turn(collector, 0, POLL_CPU_SHARE);
+    first->may_be_running = true;
     return IFP_OK;
+}
+
+bool ifp_collector_is_done(const ifp_collector *collector)
+{
+    return collector->tasks.processes[0]->live_threads == 0 ||
+           ifp_now_ns() >= collector->deadline_ns;
+}
+
+void ifp_collector_put(ifp_collector *collector, bool final, ifp_profile_writer *writer)
+{
+    ifp_put_tasks(&collector->tasks, final, writer);
 }
 
 void ifp_collector_release(ifp_collector *collector)
 {
     ifp_rings_close(collector->rings);
+    ifp_letters_close(collector->letters);
     ifp_tasks_release(&collector->tasks);
 }
 
@@ -99,15 +152,9 @@ int ifp_collector_fd(const ifp_collector *collector)
     return collector->rings ? ifp_rings_fd(collector->rings) : -1;
 }
 
-void ifp_collector_update(ifp_collector *collector, bool everything)
+static void read_proc(ifp_collector *collector, uint64_t now_ns, bool everything)
 {
     ifp_tasks *tasks = &collector->tasks;
-    uint64_t now_ns = ifp_now_ns();
-    if (collector->rings)
-        ifp_rings_drain(collector->rings, now_ns, ifp_switches_apply, tasks);
-    if (!everything && now_ns < collector->next_poll_ns)
-        return;
-
     if (!collector->rings && (everything || now_ns >= collector->next_listing_ns)) {
         uint64_t before_ns = own_cpu_ns();
         ifp_discover_processes(tasks);
@@ -122,38 +169,25 @@ void ifp_collector_update(ifp_collector *collector, bool everything)
     } else {
         ifp_poll_alone(tasks);
     }
-    collector->next_poll_ns = next_turn(collector, own_cpu_ns() - before_ns, POLL_CPU_SHARE);
+    collector->next_reading_ns = next_turn(collector, own_cpu_ns() - before_ns, POLL_CPU_SHARE);
     collector->longest_interval_ns =
         ifp_later(collector->longest_interval_ns, now_ns - collector->latest_poll_ns);
     collector->latest_poll_ns = now_ns;
 }
 
-void ifp_collector_describe(const ifp_collector *collector, ifp_run_row *run, ifp_text *note)
+void ifp_collector_update(ifp_collector *collector, bool everything)
 {
-    double interval_ms = ceil(ifp_seconds(collector->longest_interval_ns) * 1e3);
-    ifp_text_clear(note);
-    if (collector->rings) {
-        run->collector = "perf_event";
-        run->lost_events = ifp_rings_lost(collector->rings);
-        ifp_text_printf(note,
-                        "Time on each CPU, migrations and preemptions come from the kernel's "
-                        "context-switch records. Affinity masks, and the wait for a CPU after a "
-                        "wake-up, were read at most %.0f ms apart; a thread that ended in between "
-                        "lacks the last of them.",
-                        interval_ms);
-        if (run->lost_events > 0)
-            ifp_text_puts(note, " Records were lost: totals were made up from /proc where the "
-                                "thread still lived, but short threads, time on each CPU and "
-                                "migrations may be missing, and the longest stay too long.");
-    } else {
-        run->collector = "proc";
-        run->lost_events = IFP_UNKNOWN;
-        ifp_text_printf(note,
-                        "Threads were read from /proc, at most %.0f ms apart. A thread's end, its "
-                        "time on each CPU and its longest stay are only that precise, its totals "
-                        "stop at the last reading, and short threads and processes can be "
-                        "missed. Exact figures need perf. %s",
-                        interval_ms, collector->refusal.message);
+    ifp_tasks *tasks = &collector->tasks;
+    uint64_t now_ns = ifp_now_ns();
+    if (collector->rings)
+        ifp_rings_drain(collector->rings, now_ns, ifp_switches_apply, tasks);
+    if (collector->letters)
+        ifp_letters_read(collector->letters, tasks);
+    if (everything || now_ns >= collector->next_reading_ns) {
+        read_proc(collector, now_ns, everything);
+        /* A thread that has just been found gone must have its last letters before it is saved. */
+        if (collector->letters)
+            ifp_letters_read(collector->letters, tasks);
     }
-    run->collector_note = note->data;
+    schedule(collector);
 }

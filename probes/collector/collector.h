@@ -2,6 +2,7 @@
 #ifndef COLLECTOR_COLLECTOR_H
 #define COLLECTOR_COLLECTOR_H
 
+#include "letters.h"
 #include "rings.h"
 #include "tasks.h"
 
@@ -9,9 +10,13 @@
 
 typedef struct {
     ifp_tasks tasks;
-    ifp_rings *rings;  /* NULL where perf is refused */
-    ifp_error refusal; /* why */
-    uint64_t next_poll_ns, next_listing_ns;
+    ifp_rings *rings;                          /* NULL where perf is refused */
+    ifp_error refusal;                         /* why */
+    ifp_letters *letters;                      /* where the library is preloaded instead */
+    ifp_error preload_failure;                 /* why it is not */
+    uint64_t next_poll_ns;                     /* when ifp_collector_update() is next due */
+    uint64_t next_reading_ns, next_listing_ns; /* of /proc */
+    uint64_t deadline_ns;
     uint64_t longest_interval_ns; /* between two polls */
     uint64_t latest_poll_ns;
     const ifp_record_options *options;
@@ -29,6 +34,8 @@ ifp_status ifp_collector_open(ifp_collector *collector, const ifp_record_options
 ifp_status ifp_collector_start(ifp_collector *collector, int pid, ifp_error *err);
 /** Instead of ifp_collector_start(), for the running process that the options name. */
 ifp_status ifp_collector_attach(ifp_collector *collector, ifp_error *err);
+/** For both of those: starts the run's clock, once it is known whether there are rings. */
+void ifp_collector_begin(ifp_collector *collector);
 /** Whether the duration has passed, or the process has ended. */
 bool ifp_collector_is_done(const ifp_collector *collector);
 void ifp_collector_release(ifp_collector *collector);

@@ -4,6 +4,7 @@
 #include <inferprof/clock.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 typedef struct {
     int pid;
@@ -43,6 +44,8 @@ static bool adopt(ifp_tasks *tasks, const newcomer *child)
 {
     const ifp_process *parent = ifp_tasks_process(tasks, child->stat.parent_pid);
     const ifp_process *known = ifp_tasks_process(tasks, child->pid);
+    if (child->pid == getpid()) /* when we attach to the shell that started us */
+        return false;
     if (!parent || parent->live_threads == 0 || (known && known->live_threads > 0))
         return false;
     ifp_thread *thread =

@@ -2,6 +2,7 @@
 
 #include "discover.h"
 #include "environment.h"
+#include "slices.h"
 
 #include <inferprof/clock.h>
 #include <string.h>
@@ -12,15 +13,19 @@ static int64_t during_run(int64_t total, int64_t before)
     return total < 0 ? IFP_UNKNOWN : total - (before > 0 && before <= total ? before : 0);
 }
 
-static ifp_task_totals read_totals(ifp_thread *thread, bool with_counts)
+static ifp_task_totals totals_during_run(const ifp_thread *thread, ifp_task_totals now)
 {
-    ifp_task_totals now = ifp_task_read_totals(&thread->files, with_counts);
     return (ifp_task_totals){
         .cpu_ns = during_run(now.cpu_ns, thread->before.cpu_ns),
         .runqueue_ns = during_run(now.runqueue_ns, thread->before.runqueue_ns),
         .migrations = during_run(now.migrations, thread->before.migrations),
         .preemptions = during_run(now.preemptions, thread->before.preemptions),
     };
+}
+
+static ifp_task_totals read_totals(ifp_thread *thread, bool with_counts)
+{
+    return totals_during_run(thread, ifp_task_read_totals(&thread->files, with_counts));
 }
 
 /* The mask is taken to have held since the poll before. False if the thread is gone. */
@@ -70,6 +75,9 @@ static void poll_traced(ifp_tasks *tasks, ifp_thread *thread, bool records_were_
         thread->runqueue_ns = totals.runqueue_ns;
         thread->runqueue_read_ns = ifp_now_ns();
     }
+    /* Without samples, a thread that keeps its CPU leaves no record. */
+    if (thread->may_be_running && thread->cpu >= 0 && totals.cpu_ns > 0)
+        thread->state = IFP_THREAD_RUNNING;
     if (records_were_lost)
         make_up_for_losses(thread, &totals);
     thread->polled_ns = now_ns;
@@ -96,7 +104,8 @@ void ifp_poll_beside_perf(ifp_tasks *tasks, bool records_were_lost)
 /* A stay counts only between two polls that saw no move. */
 static void follow_cpu(ifp_thread *thread, int cpu, int64_t migrations, uint64_t now_ns)
 {
-    if (migrations > thread->migrations || (thread->cpu >= 0 && thread->cpu != cpu)) {
+    if ((migrations > 0 && migrations > thread->migrations) ||
+        (thread->cpu >= 0 && thread->cpu != cpu)) {
         thread->longest_stay_ns =
             ifp_later(thread->longest_stay_ns, thread->seen_ns - thread->arrival_ns);
         thread->arrival_ns = now_ns;
@@ -115,6 +124,22 @@ static void keep_latest(int64_t *figure, int64_t reading, bool is_first)
         *figure = reading;
 }
 
+uint64_t ifp_poll_take_report(ifp_tasks *tasks, ifp_thread *thread, int cpu, ifp_task_totals totals,
+                              uint64_t ns)
+{
+    totals = totals_during_run(thread, totals);
+    uint64_t cpu_ns = totals.cpu_ns > 0 ? (uint64_t)totals.cpu_ns : 0;
+    if (ns >= thread->seen_ns)
+        follow_cpu(thread, cpu, totals.migrations, ns);
+    ifp_thread_add_time(tasks, thread, ifp_gain(thread->cpu_ns, cpu_ns));
+    raise_to(&thread->runqueue_ns, totals.runqueue_ns);
+    raise_to(&thread->migrations, totals.migrations);
+    raise_to(&thread->preemptions, totals.preemptions);
+    ifp_thread_see(thread, ns);
+    ifp_slices_advance(tasks, thread, ns);
+    return cpu_ns;
+}
+
 static void poll_untraced(ifp_tasks *tasks, ifp_thread *thread, ifp_text *list)
 {
     /* In this order, since a thread that is there for the second was there for the first. */
@@ -125,7 +150,8 @@ static void poll_untraced(ifp_tasks *tasks, ifp_thread *thread, ifp_text *list)
         return;
     }
     if (totals.cpu_ns < 0)
-        totals.cpu_ns = (int64_t)ifp_stat_ticks_to_ns(stat.cpu_ticks);
+        totals.cpu_ns =
+            during_run((int64_t)ifp_stat_ticks_to_ns(stat.cpu_ticks), thread->before.cpu_ns);
     uint64_t ran_ns = ifp_gain(thread->cpu_ns, (uint64_t)totals.cpu_ns);
     uint64_t now_ns = ifp_now_ns();
     /* Of the zombies, only the program's own told us when it died. Others lived at least this long.
@@ -142,6 +168,7 @@ static void poll_untraced(ifp_tasks *tasks, ifp_thread *thread, ifp_text *list)
     poll_mask(tasks, thread, now_ns, list);
     thread->polled_ns = now_ns;
     ifp_thread_see(thread, now_ns);
+    ifp_slices_advance(tasks, thread, now_ns);
 
     ifp_process *process = thread->process;
     if (thread->tid == process->pid && thread->name[0] && strcmp(thread->name, stat.name) != 0)

@@ -13,4 +13,11 @@ void ifp_poll_beside_perf(ifp_tasks *tasks, bool records_were_lost);
 /** Does it all from /proc, and finds new threads in known processes. */
 void ifp_poll_alone(ifp_tasks *tasks);
 
+/**
+ * Takes the kernel's totals as the thread itself read them at `ns`, on `cpu`. Returns how much of
+ * that CPU time lies within the run.
+ */
+uint64_t ifp_poll_take_report(ifp_tasks *tasks, ifp_thread *thread, int cpu, ifp_task_totals totals,
+                              uint64_t ns);
+
 #endif

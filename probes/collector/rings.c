@@ -5,24 +5,20 @@
 #include <errno.h>
 #include <inferprof/checked.h>
 #include <inferprof/file.h>
+#include <inferprof/memory.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Half of what an unprivileged user may lock for each CPU: room for 10,000 switches. */
 #define RING_BYTES ((size_t)256 << 10)
-/* No write is longer: the longest record that we ask for, after a report of lost ones. */
-#define LONGEST_WRITE_BYTES 128
-
-/* What ends every record, given PERF_SAMPLE_TID | PERF_SAMPLE_TIME. */
-typedef struct {
-    uint32_t pid, tid;
-    uint64_t ns;
-} record_tail;
+/* The deepest sample, after a report of lost records. Only a mapping with a long path is longer. */
+#define LONGEST_WRITE_BYTES 640
+#define LONGEST_RECORD_BYTES (PATH_MAX + 128)
 
 typedef struct {
     int cpu, fd;
@@ -31,65 +27,60 @@ typedef struct {
     bool loss_unreported;
     bool was_full; /* at the start of this drain */
     struct perf_event_header next_header;
-    record_tail next;
+    ifp_record_stamp next;
 } cpu_ring;
 
 struct ifp_rings {
     int epoll_fd;
     size_t page_bytes, ring_bytes;
-    int64_t lost;
+    int64_t lost, throttles;
+    ifp_event_choice choice;
+    int *added_fds; /* events of further threads, which write into the same rings */
+    size_t added_count, added_capacity;
+    uint64_t body[LONGEST_RECORD_BYTES / sizeof(uint64_t)]; /* of the record in hand */
     size_t count;
     cpu_ring **heap; /* [count] those with records, earliest first */
     cpu_ring rings[];
 };
 
-static int open_event(int pid, int cpu)
+static int open_keepable(const ifp_rings *rings, int tid, int cpu)
 {
-    struct perf_event_attr attributes = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof attributes,
-        .config = PERF_COUNT_SW_DUMMY,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
-        .sample_id_all = 1,
-        .inherit = 1,
-        .exclude_kernel = 1, /* which perf_event_paranoid 2 requires */
-        .exclude_hv = 1,
-        .context_switch = 1,
-        .task = 1,
-        .comm = 1,
-        .comm_exec = 1,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
-    };
-    return (int)syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd = ifp_event_open(&rings->choice, tid, cpu);
+    if (fd < 0 || ifp_can_keep_fd(fd))
+        return fd;
+    close(fd);
+    errno = EMFILE;
+    return -1;
 }
 
-static ifp_status explain_refusal(ifp_error *err)
+static void close_events(ifp_rings *rings)
 {
-    int cause = errno;
-    const char *remedy =
-        cause == EMFILE ? "Raise the hard limit on open files (ulimit -Hn) above the number of CPUs"
-        : cause == EACCES || cause == EPERM || cause == ENOSYS
-            ? "Set the sysctl kernel.perf_event_paranoid to 2 or less, and in a container allow "
-              "perf_event_open in its seccomp profile"
-            : "Use Linux 4.17 or later, built with perf events";
-    return ifp_fail(err, IFP_ERR_SYSTEM, "perf_event_open failed (%s). %s.", strerror(cause),
-                    remedy);
+    while (rings->count > 0)
+        close(rings->rings[--rings->count].fd);
 }
 
-static ifp_status open_events(ifp_rings *rings, int pid, const ifp_cpuset *cpus, ifp_error *err)
+static ifp_status open_events(ifp_rings *rings, int tid, const ifp_cpuset *cpus, ifp_error *err)
 {
     for (int cpu = ifp_cpuset_next(cpus, -1); cpu >= 0; cpu = ifp_cpuset_next(cpus, cpu)) {
-        int fd = open_event(pid, cpu);
-        if (fd < 0)
-            return explain_refusal(err);
-        rings->rings[rings->count++] = (cpu_ring){.cpu = cpu, .fd = fd};
-        if (!ifp_can_keep_fd(fd)) {
-            errno = EMFILE;
-            return explain_refusal(err);
+        int fd = open_keepable(rings, tid, cpu);
+        if (fd < 0) {
+            ifp_status status = ifp_event_explain_refusal(err);
+            close_events(rings);
+            return status;
         }
+        rings->rings[rings->count++] = (cpu_ring){.cpu = cpu, .fd = fd};
     }
     return IFP_OK;
+}
+
+static ifp_status open_best_events(ifp_rings *rings, int tid, int sample_hz, const ifp_cpuset *cpus,
+                                   ifp_error *err)
+{
+    ifp_status status = IFP_ERR_SYSTEM;
+    for (unsigned rank = 0;
+         status == IFP_ERR_SYSTEM && ifp_event_choose(rank, sample_hz, &rings->choice); rank++)
+        status = open_events(rings, tid, cpus, err);
+    return status;
 }
 
 static void unmap_rings(ifp_rings *rings)
@@ -151,7 +142,7 @@ static ifp_cpuset online_cpus(void)
     return online;
 }
 
-ifp_status ifp_rings_open(int pid, ifp_rings **out, ifp_error *err)
+ifp_status ifp_rings_open(int tid, int sample_hz, ifp_rings **out, ifp_error *err)
 {
     ifp_cpuset cpus = online_cpus();
     size_t count = ifp_cpuset_count(&cpus);
@@ -162,7 +153,8 @@ ifp_status ifp_rings_open(int pid, ifp_rings **out, ifp_error *err)
         return ifp_fail_memory(err);
     rings->epoll_fd = -1;
     rings->heap = calloc(count, sizeof *rings->heap);
-    ifp_status status = rings->heap ? open_events(rings, pid, &cpus, err) : ifp_fail_memory(err);
+    ifp_status status =
+        rings->heap ? open_best_events(rings, tid, sample_hz, &cpus, err) : ifp_fail_memory(err);
     if (status == IFP_OK)
         status = map_rings(rings, err);
     if (status == IFP_OK)
@@ -172,13 +164,31 @@ ifp_status ifp_rings_open(int pid, ifp_rings **out, ifp_error *err)
     return status;
 }
 
+ifp_status ifp_rings_add(ifp_rings *rings, int tid, ifp_error *err)
+{
+    if (!ifp_array_reserve(&rings->added_fds, &rings->added_capacity,
+                           rings->added_count + rings->count, sizeof *rings->added_fds))
+        return ifp_fail_memory(err);
+    for (size_t i = 0; i < rings->count; i++) {
+        int fd = open_keepable(rings, tid, rings->rings[i].cpu);
+        if (fd < 0)
+            return ifp_event_explain_refusal(err);
+        rings->added_fds[rings->added_count++] = fd;
+        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->rings[i].fd) != 0)
+            return ifp_event_explain_refusal(err);
+    }
+    return IFP_OK;
+}
+
 void ifp_rings_close(ifp_rings *rings)
 {
     if (!rings)
         return;
     unmap_rings(rings);
-    for (size_t i = 0; i < rings->count; i++)
-        close(rings->rings[i].fd);
+    close_events(rings);
+    for (size_t i = 0; i < rings->added_count; i++)
+        close(rings->added_fds[i]);
+    free(rings->added_fds);
     if (rings->epoll_fd >= 0)
         close(rings->epoll_fd);
     free(rings->heap);
@@ -188,6 +198,16 @@ void ifp_rings_close(ifp_rings *rings)
 int ifp_rings_fd(const ifp_rings *rings)
 {
     return rings->epoll_fd;
+}
+
+const ifp_event_choice *ifp_rings_choice(const ifp_rings *rings)
+{
+    return &rings->choice;
+}
+
+int64_t ifp_rings_throttles(const ifp_rings *rings)
+{
+    return rings->throttles;
 }
 
 int64_t ifp_rings_lost(const ifp_rings *rings)
@@ -215,17 +235,20 @@ static bool peek(const ifp_rings *rings, cpu_ring *ring, uint64_t until_ns)
     if (ring->tail >= ring->head)
         return false;
     copy_out(rings, ring, ring->tail, &ring->next_header, sizeof ring->next_header);
-    copy_out(rings, ring, ring->tail + ring->next_header.size - sizeof ring->next, &ring->next,
-             sizeof ring->next);
+    size_t offset = ring->next_header.type == PERF_RECORD_SAMPLE
+                        ? sizeof ring->next_header
+                        : ring->next_header.size - sizeof ring->next;
+    copy_out(rings, ring, ring->tail + offset, &ring->next, sizeof ring->next);
     return ring->next.ns <= until_ns;
 }
 
 static void take(ifp_rings *rings, cpu_ring *ring, ifp_event_handler *handle, void *context)
 {
-    uint64_t body[LONGEST_WRITE_BYTES / sizeof(uint64_t)] = {0};
+    uint64_t *body = rings->body;
     copy_out(rings, ring, ring->tail + sizeof ring->next_header, body,
-             ifp_min_size(ring->next_header.size - sizeof ring->next_header, sizeof body));
+             ifp_min_size(ring->next_header.size - sizeof ring->next_header, sizeof rings->body));
     ring->tail += ring->next_header.size;
+    rings->throttles += ring->next_header.type == PERF_RECORD_THROTTLE;
     if (ring->next_header.type == PERF_RECORD_LOST) {
         rings->lost += (int64_t)body[1]; /* after the event's id */
         ring->loss_unreported = false;

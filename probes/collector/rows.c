@@ -1,5 +1,8 @@
 #include "rows.h"
 
+#include "sampling.h"
+#include "slices.h"
+
 #include <inferprof/clock.h>
 #include <inferprof/limits.h>
 #include <inferprof/topology.h>
@@ -136,14 +139,31 @@ static void put_omission(const ifp_tasks *tasks, ifp_profile_writer *writer)
     ifp_profile_writer_put(writer, IFP_ROW_OMISSION, &row);
 }
 
-void ifp_put_tasks(ifp_tasks *tasks, ifp_profile_writer *writer)
+static void forget_if_ended(ifp_tasks *tasks, const ifp_process *process)
 {
+    if (tasks->samples && process->live_threads == 0 &&
+        ifp_tasks_process(tasks, process->pid) == process)
+        ifp_samples_forget(tasks->samples, process->pid);
+}
+
+void ifp_put_tasks(ifp_tasks *tasks, bool final, ifp_profile_writer *writer)
+{
+    for (size_t i = 0; i < tasks->active_count; i++) {
+        ifp_thread *thread = tasks->active[i];
+        if (thread->ended || final) {
+            ifp_slices_advance(tasks, thread, thread->seen_ns);
+            ifp_sampling_settle(tasks, thread);
+        }
+    }
+    ifp_put_slices(tasks, writer);
     tasks->saves++;
     size_t kept = 0;
     for (size_t i = 0; i < tasks->active_count; i++) {
         ifp_thread *thread = tasks->active[i];
-        if (thread->process->latest_save != tasks->saves)
+        if (thread->process->latest_save != tasks->saves) {
             put_process(tasks, thread->process, writer);
+            forget_if_ended(tasks, thread->process);
+        }
         thread->process->latest_save = tasks->saves;
         put_thread(tasks, thread, writer);
         if (thread->ended)
@@ -154,4 +174,6 @@ void ifp_put_tasks(ifp_tasks *tasks, ifp_profile_writer *writer)
     tasks->active_count = kept;
     if (tasks->thread_count == IFP_MAX_THREADS)
         put_omission(tasks, writer);
+    if (tasks->samples)
+        ifp_samples_flush(tasks->samples, final, writer);
 }

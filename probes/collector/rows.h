@@ -7,7 +7,7 @@
 /** Puts this machine as node 0, with this process's mask and quota. */
 void ifp_put_node(ifp_profile_writer *writer);
 
-/** Puts the processes and threads that may have changed, and retires the threads that ended. */
-void ifp_put_tasks(ifp_tasks *tasks, ifp_profile_writer *writer);
+/** Puts what may have changed, slices and samples too, and retires the threads that ended. */
+void ifp_put_tasks(ifp_tasks *tasks, bool final, ifp_profile_writer *writer);
 
 #endif

@@ -1,8 +1,24 @@
 #include "switches.h"
 
+#include "sampling.h"
+#include "slices.h"
+
+#include <string.h>
+
 typedef struct {
-    uint32_t pid, parent_pid, tid, parent_tid;
-} task_body;
+    uint32_t pid, tid;
+    uint64_t start, length, file_offset;
+    uint32_t major, minor;
+    uint64_t inode, inode_generation;
+    uint32_t protection, flags;
+    char path[];
+} mapping_body;
+
+typedef struct {
+    ifp_record_stamp stamp;
+    uint64_t count;
+    uint64_t words[]; /* the chain; then, where the kernel is hidden, an ABI and a register */
+} sample_body;
 
 typedef struct {
     uint32_t pid, tid;
@@ -19,7 +35,9 @@ static void enter(ifp_tasks *tasks, ifp_thread *thread, ifp_thread_state state, 
         thread->runqueue_ns += (int64_t)passed_ns;
     thread->state = state;
     thread->state_ns = ns;
+    thread->may_be_running = false;
     ifp_thread_see(thread, ns);
+    ifp_slices_advance(tasks, thread, ns);
 }
 
 static void arrive(ifp_thread *thread, int cpu, uint64_t ns)
@@ -42,13 +60,16 @@ static ifp_thread *author_of(ifp_tasks *tasks, const ifp_event *event)
 }
 
 /* Every record but an arrival shows that its author is running, whatever we believed. */
-static void confirm_running(ifp_thread *thread, const ifp_event *event)
+static void confirm_running(ifp_tasks *tasks, ifp_thread *thread, const ifp_event *event)
 {
     if (thread->state == IFP_THREAD_RUNNING && thread->cpu == event->cpu)
         return;
-    /* The program's first thread can be on a CPU already when the run begins. */
-    if (thread->id != 0 || thread->cpu >= 0)
+    if (thread->may_be_running) { /* and has been since the run began */
+        thread->cpu = event->cpu;
+    } else {
         thread->state_ns = event->ns;
+        ifp_slices_advance(tasks, thread, event->ns);
+    }
     thread->state = IFP_THREAD_RUNNING;
     arrive(thread, event->cpu, event->ns);
 }
@@ -57,7 +78,7 @@ static void apply_switch(ifp_tasks *tasks, ifp_thread *thread, const ifp_event *
 {
     if (event->header.misc & PERF_RECORD_MISC_SWITCH_OUT) {
         bool preempted = event->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-        confirm_running(thread, event);
+        confirm_running(tasks, thread, event);
         thread->preemptions += preempted;
         enter(tasks, thread, preempted ? IFP_THREAD_WAITING : IFP_THREAD_ASLEEP, event->ns);
         return;
@@ -70,15 +91,18 @@ static void apply_switch(ifp_tasks *tasks, ifp_thread *thread, const ifp_event *
 
 static void apply_fork(ifp_tasks *tasks, const ifp_thread *parent, const ifp_event *event)
 {
-    const task_body *body = event->body;
+    const ifp_task_body *body = event->body;
     ifp_thread *thread = ifp_tasks_add(tasks, (int)body->pid, (int)body->tid, event->ns);
     if (!thread) {
         tasks->dropped_threads++;
         return;
     }
     thread->state = IFP_THREAD_WAITING;
-    if (body->pid == body->tid)
+    if (body->pid == body->tid) {
         thread->process->parent_pid = (int)body->parent_pid;
+        if (tasks->samples)
+            ifp_samples_fork(tasks->samples, (int)body->parent_pid, (int)body->pid);
+    }
     if (parent)
         ifp_thread_rename(thread, parent->name);
 }
@@ -102,9 +126,37 @@ static void apply_name(ifp_tasks *tasks, ifp_thread *author, const ifp_event *ev
                 ifp_thread_end(other);
             }
         }
+        ifp_sampling_restart(tasks, process);
     }
     if (named && !named->ended)
         ifp_thread_rename(named, body->name);
+}
+
+static void apply_mapping(ifp_tasks *tasks, const ifp_event *event)
+{
+    const mapping_body *body = event->body;
+    ifp_samples_map(tasks->samples, (int)body->pid,
+                    &(ifp_mapping){.start = body->start,
+                                   .length = body->length,
+                                   .file_offset = body->file_offset,
+                                   .inode = body->inode,
+                                   .path = strcmp(body->path, "//anon") == 0 ? "" : body->path});
+}
+
+static void apply_sample(ifp_tasks *tasks, ifp_thread *thread, const ifp_event *event)
+{
+    const sample_body *body = event->body;
+    size_t markers = body->count > 0 && body->words[0] >= (uint64_t)PERF_CONTEXT_MAX;
+    ifp_hit hit = {.ns = event->ns,
+                   .cpu_ns = thread->cpu_ns,
+                   .in_kernel = (event->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
+                                PERF_RECORD_MISC_KERNEL,
+                   .stack = body->words + markers,
+                   .depth = body->count - markers};
+    size_t words = (event->header.size - sizeof event->header - sizeof *body) / sizeof *body->words;
+    if (hit.depth > 0 && words == body->count + 2)
+        hit.in_kernel |= body->words[words - 1] == hit.stack[0];
+    ifp_sampling_add(tasks, thread, &hit);
 }
 
 /* What the lost records would have ended is left uncounted, for the next poll to make up. */
@@ -114,6 +166,7 @@ static void apply_gap(ifp_tasks *tasks, int cpu)
         ifp_thread *thread = tasks->active[i];
         if (thread->cpu == cpu || thread->state == IFP_THREAD_WAITING)
             thread->state = IFP_THREAD_ASLEEP;
+        thread->may_be_running = false;
     }
 }
 
@@ -127,6 +180,8 @@ void ifp_switches_apply(void *context, const ifp_event *event)
         apply_gap(tasks, event->cpu);
         return;
     }
+    if (type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE)
+        return; /* these can be written while their thread is not running */
     ifp_thread *author = author_of(tasks, event);
     if (type == PERF_RECORD_FORK)
         apply_fork(tasks, author, event);
@@ -136,10 +191,14 @@ void ifp_switches_apply(void *context, const ifp_event *event)
         apply_switch(tasks, author, event);
         return;
     }
-    confirm_running(author, event);
+    confirm_running(tasks, author, event);
     enter(tasks, author, IFP_THREAD_RUNNING, event->ns);
     if (type == PERF_RECORD_COMM)
         apply_name(tasks, author, event);
+    if (type == PERF_RECORD_MMAP2)
+        apply_mapping(tasks, event);
+    if (type == PERF_RECORD_SAMPLE)
+        apply_sample(tasks, author, event);
     if (type == PERF_RECORD_EXIT)
         ifp_thread_end(author);
 }

@@ -20,6 +20,9 @@ void ifp_tasks_release(ifp_tasks *tasks)
         ifp_text_release(&tasks->processes[i]->command);
         ifp_text_release(&tasks->processes[i]->environment);
     }
+    if (tasks->samples)
+        ifp_samples_close(tasks->samples);
+    free(tasks->slices);
     free(tasks->threads);
     free(tasks->processes);
     free(tasks->active);
@@ -73,19 +76,23 @@ ifp_thread *ifp_tasks_add(ifp_tasks *tasks, int pid, int tid, uint64_t start_ns)
         ifp_thread_end(former);
 
     ifp_thread *thread = ifp_arena_alloc(&tasks->memory, 1, sizeof *thread);
-    bool room = thread &&
+    ifp_thread_detail *detail = calloc(1, sizeof *detail);
+    bool room = thread && detail &&
                 ifp_array_reserve(&tasks->threads, &tasks->thread_capacity, tasks->thread_count + 1,
                                   sizeof *tasks->threads) &&
                 ifp_array_reserve(&tasks->active, &tasks->active_capacity, tasks->active_count + 1,
                                   sizeof *tasks->active);
     ifp_process *process = room ? live_process(tasks, pid, start_ns) : NULL;
     if (!process) {
+        free(detail);
         tasks->out_of_memory = true;
         return NULL;
     }
     *thread = (ifp_thread){.id = (int64_t)tasks->thread_count,
                            .process = process,
                            .tid = tid,
+                           .is_sampled = tasks->samples_all,
+                           .detail = detail,
                            .start_ns = start_ns,
                            .state_ns = start_ns,
                            .arrival_ns = start_ns,
@@ -128,6 +135,8 @@ void ifp_thread_retire(ifp_thread *thread)
         free(thread->masks[i].list);
     free(thread->masks);
     free(thread->cpus);
+    free(thread->detail);
+    thread->detail = NULL;
     thread->masks = NULL;
     thread->cpus = NULL;
     thread->mask_count = thread->mask_capacity = thread->cpu_count = thread->cpu_capacity = 0;

@@ -2,6 +2,7 @@
 #ifndef COLLECTOR_TASKS_H
 #define COLLECTOR_TASKS_H
 
+#include "../samples/samples.h"
 #include "procfs.h"
 
 #include <inferprof/cpuset.h>
@@ -16,6 +17,7 @@ typedef struct {
     char name[IFP_NAME_BYTES];
     uint64_t start_ns, end_ns;
     size_t live_threads;
+    uint64_t next_maps_ns; /* its mappings are not read again before this */
     uint32_t latest_save;
     bool launch_is_stale; /* `command` and `environment` are to be read again */
     ifp_text command;     /* a shell line without secrets; empty if unknown */
@@ -40,11 +42,46 @@ typedef enum {
 } ifp_thread_state;
 
 typedef struct {
+    int64_t thread;
+    uint64_t start_ns, end_ns;
+    uint64_t cpu_ns, spin_ns, runqueue_ns;
+    uint64_t lead_ns; /* of `cpu` over the others */
+    int cpu;
+    bool is_kept;
+} ifp_slice;
+
+typedef struct {
+    ifp_slice open;
+    bool changed;                 /* since `open` was last saved */
+    uint64_t until_ns;            /* the time before this has been sliced */
+    uint64_t cpu_ns, runqueue_ns; /* how much of the thread's totals is in slices */
+    uint64_t waiting_spin_ns;     /* not yet in a slice */
+} ifp_timeline;
+
+typedef struct {
+    bool in_kernel;
+    size_t depth;
+    uint64_t addresses[IFP_MAX_STACK_DEPTH];
+} ifp_stack;
+
+/** What a thread needs only until it has been saved for the last time. */
+typedef struct {
+    ifp_timeline timeline;
+    uint64_t sampled_ns; /* the CPU time that samples stand for */
+    uint64_t early_ns;   /* how much less that is than a period each */
+    ifp_stack latest, latest_call;
+} ifp_thread_detail;
+
+typedef struct {
     int64_t id;
     ifp_process *process;
     int tid;
     char name[IFP_NAME_BYTES];
     bool ended;
+    bool is_sampled;
+    bool has_events;           /* it inherited them while we attached */
+    bool may_be_running;       /* it predates the run, and no record has told its state */
+    ifp_thread_detail *detail; /* NULL once it is retired */
     uint64_t start_ns;
     uint64_t seen_ns;          /* the last instant at which it is known to have lived */
     uint64_t polled_ns;        /* 0 if never */
@@ -81,6 +118,13 @@ typedef struct {
     ifp_pid_entry *by_pid;    /* [IFP_PID_LIMIT]; only the pages in use are touched */
     uint32_t listings, saves; /* how many there have been */
     int64_t dropped_threads;
+    ifp_samples *samples; /* NULL if none are wanted */
+    uint64_t period_ns;
+    bool samples_all;      /* every thread is sampled, as under perf */
+    bool kernel_is_hidden; /* no sample is taken while a thread is in the kernel */
+    ifp_slice *slices;     /* those closed since the last save */
+    size_t slice_count, slice_capacity;
+    int64_t slices_opened;
     bool out_of_memory;
     ifp_arena memory;
 } ifp_tasks;
@@ -111,6 +155,11 @@ void ifp_thread_add_mask(ifp_tasks *tasks, ifp_thread *thread, const char *list,
 static inline uint64_t ifp_later(uint64_t a_ns, uint64_t b_ns)
 {
     return a_ns > b_ns ? a_ns : b_ns;
+}
+
+static inline uint64_t ifp_earlier(uint64_t a_ns, uint64_t b_ns)
+{
+    return a_ns < b_ns ? a_ns : b_ns;
 }
 
 /** 0 if `to` is the smaller. */

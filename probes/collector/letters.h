@@ -1,0 +1,21 @@
+/* The recorder's side of the preloaded library: sets it up, and reads what it posts. */
+#ifndef COLLECTOR_LETTERS_H
+#define COLLECTOR_LETTERS_H
+
+#include "tasks.h"
+
+typedef struct ifp_letters ifp_letters;
+
+/** `variables` gets two "NAME=value"s for the program, which live until ifp_letters_close(). */
+ifp_status ifp_letters_open(const char *library_path, uint64_t period_ns, ifp_letters **out,
+                            const char *variables[2], ifp_error *err);
+void ifp_letters_close(ifp_letters *letters);
+
+/** Applies all that were posted until now. A thread's end is left for a poll to confirm. */
+void ifp_letters_read(ifp_letters *letters, ifp_tasks *tasks);
+
+/** Whether any process has loaded the library. */
+bool ifp_letters_have_come(const ifp_letters *letters);
+int64_t ifp_letters_lost(const ifp_letters *letters);
+
+#endif

@@ -1,0 +1,58 @@
+#include "maps.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint64_t take_number(const char **cursor, int base)
+{
+    char *end;
+    uint64_t number = strtoull(*cursor, &end, base);
+    *cursor = end;
+    return number;
+}
+
+static const char *take_word(const char **cursor)
+{
+    const char *word = *cursor + strspn(*cursor, " ");
+    *cursor = word + strcspn(word, " ");
+    return word;
+}
+
+/* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
+bool ifp_parse_mapping(const char *line, ifp_mapping *out)
+{
+    uint64_t start = take_number(&line, 16);
+    if (*line++ != '-')
+        return false;
+    uint64_t end = take_number(&line, 16);
+    const char *permissions = take_word(&line);
+    if (end <= start || line - permissions != 4 || permissions[2] != 'x')
+        return false;
+    *out = (ifp_mapping){.start = start, .length = end - start};
+    out->file_offset = take_number(&line, 16);
+    take_word(&line);
+    out->inode = take_number(&line, 10);
+    out->path = take_word(&line);
+    return true;
+}
+
+void ifp_read_mappings(ifp_samples *samples, int pid, int tid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/maps", tid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return;
+    char *line = NULL;
+    size_t capacity = 0;
+    while (getline(&line, &capacity, file) > 0) {
+        line[strcspn(line, "\n")] = '\0';
+        ifp_mapping mapping;
+        if (ifp_parse_mapping(line, &mapping) &&
+            !(ifp_samples_covers(samples, pid, mapping.start) &&
+              ifp_samples_covers(samples, pid, mapping.start + mapping.length - 1)))
+            ifp_samples_map(samples, pid, &mapping);
+    }
+    free(line);
+    fclose(file);
+}

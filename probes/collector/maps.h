@@ -1,0 +1,14 @@
+/* Executable mappings, from /proc/PID/maps. */
+#ifndef COLLECTOR_MAPS_H
+#define COLLECTOR_MAPS_H
+
+#include "../samples/samples.h"
+
+/** Takes one line, without its newline, into which out->path points. False unless it is executable.
+ */
+bool ifp_parse_mapping(const char *line, ifp_mapping *out);
+
+/** Tells `samples` of those that it lacks, reading through the live thread `tid`. */
+void ifp_read_mappings(ifp_samples *samples, int pid, int tid);
+
+#endif

@@ -1,0 +1,120 @@
+#include "sampling.h"
+
+#include "maps.h"
+#include "slices.h"
+
+#include <inferprof/checked.h>
+#include <string.h>
+
+/* A sample speaks for at most this many periods, or ticks of the kernel. More is a loss. */
+#define LONGEST_GAP_PERIODS 8
+#define LONGEST_TICK_NS 10000000
+/* Kernel time waits this long for a sample that shows a system call. */
+#define LONGEST_WAIT_PERIODS 48
+/* Less than this may be no more than the unfinished periods of a thread that has moved. */
+#define UNFINISHED_PERIODS 2
+#define MAPS_INTERVAL_NS 50000000
+
+static const ifp_stack nowhere = {.in_kernel = false};
+static const ifp_stack somewhere_in_kernel = {.in_kernel = true};
+
+static void count(ifp_tasks *tasks, ifp_thread *thread, const ifp_stack *stack, uint64_t ns)
+{
+    if (ns == 0)
+        return;
+    ifp_sample sample = {.pid = thread->process->pid,
+                         .thread = thread->id,
+                         .ns = ns,
+                         .in_kernel = stack->in_kernel,
+                         .stack = stack->addresses,
+                         .depth = stack->depth};
+    thread->detail->sampled_ns += ns;
+    if (ifp_samples_add(tasks->samples, &sample))
+        ifp_slices_add_spin(thread, ns);
+}
+
+/*
+ * The clock ticks once in each period of a thread's CPU time, but a tick in the kernel leaves no
+ * sample. So a sample stands for one period, and the rest was spent in the kernel. That goes to the
+ * next sample that follows a system call: those land on a call in proportion to how often it is
+ * made, so a loop around sched_yield soon gets its time.
+ */
+static void count_beside_hidden_kernel(ifp_tasks *tasks, ifp_thread *thread, uint64_t owed_ns)
+{
+    ifp_thread_detail *detail = thread->detail;
+    if (detail->latest.in_kernel) {
+        count(tasks, thread, &detail->latest, owed_ns);
+        detail->latest_call = detail->latest;
+        return;
+    }
+    /* Each CPU has a clock of its own, so after a move a tick can be early, and a later one late.
+     */
+    uint64_t due_ns = tasks->period_ns + detail->early_ns;
+    uint64_t own_ns = ifp_earlier(owed_ns, due_ns);
+    detail->early_ns = ifp_earlier(due_ns - own_ns, LONGEST_GAP_PERIODS * tasks->period_ns);
+    count(tasks, thread, &detail->latest, own_ns);
+    if (owed_ns - own_ns > LONGEST_WAIT_PERIODS * tasks->period_ns) {
+        count(tasks, thread, &somewhere_in_kernel, owed_ns - own_ns);
+        detail->latest_call.depth = 0;
+    }
+}
+
+static uint64_t longest_gap_ns(const ifp_tasks *tasks)
+{
+    return LONGEST_GAP_PERIODS * ifp_later(tasks->period_ns, LONGEST_TICK_NS);
+}
+
+/* A mapping's record may have been lost, and the preloaded library does not report later ones. */
+static void find_mapping(ifp_tasks *tasks, const ifp_thread *thread, const ifp_hit *hit)
+{
+    ifp_process *process = thread->process;
+    if (hit->depth == 0 || hit->ns < process->next_maps_ns ||
+        ifp_samples_covers(tasks->samples, process->pid, hit->stack[0]))
+        return;
+    ifp_read_mappings(tasks->samples, process->pid, thread->tid);
+    if (!ifp_samples_covers(tasks->samples, process->pid, hit->stack[0]))
+        process->next_maps_ns = hit->ns + MAPS_INTERVAL_NS;
+}
+
+void ifp_sampling_add(ifp_tasks *tasks, ifp_thread *thread, const ifp_hit *hit)
+{
+    ifp_thread_detail *detail = thread->detail;
+    find_mapping(tasks, thread, hit);
+    detail->latest.in_kernel = hit->in_kernel;
+    detail->latest.depth = ifp_min_size(hit->depth, IFP_MAX_STACK_DEPTH);
+    memcpy(detail->latest.addresses, hit->stack, detail->latest.depth * sizeof *hit->stack);
+
+    uint64_t owed_ns = ifp_gain(detail->sampled_ns, hit->cpu_ns);
+    if (tasks->kernel_is_hidden) {
+        count_beside_hidden_kernel(tasks, thread, owed_ns);
+        return;
+    }
+    uint64_t own_ns = ifp_earlier(owed_ns, longest_gap_ns(tasks));
+    count(tasks, thread, &nowhere, owed_ns - own_ns);
+    count(tasks, thread, &detail->latest, own_ns);
+}
+
+void ifp_sampling_settle(ifp_tasks *tasks, ifp_thread *thread)
+{
+    ifp_thread_detail *detail = thread->detail;
+    if (!thread->is_sampled)
+        return;
+    uint64_t owed_ns = ifp_gain(detail->sampled_ns, thread->cpu_ns);
+    const ifp_stack *stack = owed_ns <= longest_gap_ns(tasks) ? &detail->latest : &nowhere;
+    if (tasks->kernel_is_hidden && owed_ns > UNFINISHED_PERIODS * tasks->period_ns)
+        stack = detail->latest_call.depth > 0 && owed_ns <= LONGEST_WAIT_PERIODS * tasks->period_ns
+                    ? &detail->latest_call
+                    : &somewhere_in_kernel;
+    count(tasks, thread, stack, owed_ns);
+    detail->latest = detail->latest_call = nowhere;
+}
+
+void ifp_sampling_restart(ifp_tasks *tasks, const ifp_process *process)
+{
+    if (!tasks->samples)
+        return;
+    for (size_t i = 0; i < tasks->active_count; i++)
+        if (tasks->active[i]->process == process)
+            ifp_sampling_settle(tasks, tasks->active[i]);
+    ifp_samples_forget(tasks->samples, process->pid);
+}

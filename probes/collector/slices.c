@@ -1,0 +1,131 @@
+#include "slices.h"
+
+#include <inferprof/clock.h>
+#include <math.h>
+
+#define SHORTEST_SLICE_NS 20000000
+#define SLICES_PER_DOUBLING 64 /* of the run's age */
+#define MAX_SLICES 2000000
+
+static void close_slice(ifp_tasks *tasks, ifp_timeline *timeline)
+{
+    if (!timeline->changed)
+        return;
+    timeline->changed = false;
+    if (ifp_array_reserve(&tasks->slices, &tasks->slice_capacity, tasks->slice_count + 1,
+                          sizeof *tasks->slices))
+        tasks->slices[tasks->slice_count++] = timeline->open;
+    else
+        tasks->out_of_memory = true;
+}
+
+static void open_slice(ifp_tasks *tasks, const ifp_thread *thread, uint64_t ns)
+{
+    uint64_t age_ns = ifp_gain(tasks->origin_ns, ns);
+    uint64_t length_ns = SHORTEST_SLICE_NS;
+    while (age_ns / length_ns / 2 >= SLICES_PER_DOUBLING)
+        length_ns *= 2;
+    uint64_t start_ns = tasks->origin_ns + age_ns - age_ns % length_ns;
+    thread->detail->timeline.open = (ifp_slice){.thread = thread->id,
+                                                .start_ns = ifp_later(start_ns, thread->start_ns),
+                                                .end_ns = start_ns + length_ns,
+                                                .cpu = -1,
+                                                .is_kept = ++tasks->slices_opened <= MAX_SLICES};
+}
+
+/* A sample speaks for time before it, some of which may lie in a closed slice: that part waits. */
+static void place_spin(ifp_timeline *timeline)
+{
+    ifp_slice *slice = &timeline->open;
+    uint64_t ns = ifp_earlier(timeline->waiting_spin_ns, slice->cpu_ns - slice->spin_ns);
+    slice->spin_ns += ns;
+    timeline->waiting_spin_ns -= ns;
+    timeline->changed |= ns > 0;
+}
+
+void ifp_slices_add_spin(ifp_thread *thread, uint64_t ns)
+{
+    thread->detail->timeline.waiting_spin_ns += ns;
+    place_spin(&thread->detail->timeline);
+}
+
+/* A running vote, which finds the CPU that had most of the time if one had over half. */
+static void add_cpu_time(ifp_slice *slice, int cpu, uint64_t ns)
+{
+    slice->cpu_ns += ns;
+    if (cpu == slice->cpu) {
+        slice->lead_ns += ns;
+    } else if (ns > slice->lead_ns) {
+        slice->cpu = cpu;
+        slice->lead_ns = ns - slice->lead_ns;
+    } else {
+        slice->lead_ns -= ns;
+    }
+}
+
+/* What does not fit into the time that has passed is left for the next call. */
+void ifp_slices_advance(ifp_tasks *tasks, ifp_thread *thread, uint64_t ns)
+{
+    ifp_timeline *timeline = &thread->detail->timeline;
+    uint64_t from_ns = ifp_later(timeline->until_ns, thread->start_ns);
+    timeline->until_ns = ifp_later(from_ns, ns);
+    while (from_ns < ns) {
+        uint64_t cpu_ns = ifp_gain(timeline->cpu_ns, thread->cpu_ns);
+        uint64_t runqueue_ns = thread->runqueue_ns > 0
+                                   ? ifp_gain(timeline->runqueue_ns, (uint64_t)thread->runqueue_ns)
+                                   : 0;
+        if (cpu_ns + runqueue_ns == 0)
+            return;
+        if (from_ns >= timeline->open.end_ns) {
+            close_slice(tasks, timeline);
+            open_slice(tasks, thread, from_ns);
+        }
+        uint64_t part_ns = ifp_earlier(ns, timeline->open.end_ns) - from_ns;
+        double share = (double)part_ns / (double)(ns - from_ns);
+        cpu_ns = ifp_earlier((uint64_t)ceil((double)cpu_ns * share), part_ns);
+        runqueue_ns = ifp_earlier((uint64_t)ceil((double)runqueue_ns * share), part_ns - cpu_ns);
+        add_cpu_time(&timeline->open, thread->cpu, cpu_ns);
+        timeline->open.runqueue_ns += runqueue_ns;
+        timeline->cpu_ns += cpu_ns;
+        timeline->runqueue_ns += runqueue_ns;
+        timeline->changed = true;
+        place_spin(timeline);
+        from_ns += part_ns;
+    }
+}
+
+static void put_slice(const ifp_tasks *tasks, const ifp_slice *slice, ifp_profile_writer *writer)
+{
+    const ifp_thread *thread = tasks->threads[slice->thread];
+    ifp_slice_row row = {
+        .thread = slice->thread,
+        .start_s = ifp_seconds(slice->start_ns - tasks->origin_ns),
+        .end_s = ifp_seconds(ifp_earlier(slice->end_ns, thread->seen_ns) - tasks->origin_ns),
+        .cpu = slice->cpu,
+        .cpu_s = ifp_seconds(slice->cpu_ns),
+        .spin_s = thread->is_sampled ? ifp_seconds(slice->spin_ns) : NAN,
+        .runqueue_s = thread->runqueue_ns >= 0 ? ifp_seconds(slice->runqueue_ns) : NAN,
+    };
+    if (slice->is_kept)
+        ifp_profile_writer_put(writer, IFP_ROW_SLICE, &row);
+}
+
+void ifp_put_slices(ifp_tasks *tasks, ifp_profile_writer *writer)
+{
+    for (size_t i = 0; i < tasks->slice_count; i++)
+        put_slice(tasks, &tasks->slices[i], writer);
+    tasks->slice_count = 0;
+    for (size_t i = 0; i < tasks->active_count; i++) {
+        ifp_timeline *timeline = &tasks->active[i]->detail->timeline;
+        if (timeline->changed)
+            put_slice(tasks, &timeline->open, writer);
+        /* Until the thread is seen to outlive its slice, that has yet to get its true end. */
+        timeline->changed &= tasks->active[i]->seen_ns < timeline->open.end_ns;
+    }
+    if (tasks->slices_opened > MAX_SLICES)
+        ifp_profile_writer_put(writer, IFP_ROW_OMISSION,
+                               &(ifp_omission_row){.subject = "slices",
+                                                   .kept = MAX_SLICES,
+                                                   .dropped = tasks->slices_opened - MAX_SLICES,
+                                                   .rule = "The earliest slices are kept."});
+}
