@@ -2,6 +2,8 @@ ifp_add_layer(analyzers
     SOURCES
         table.c analysis.c builder.c layout.c selection.c wording.c
         study.c study_nodes.c study_phases.c study_threads.c
+        study_foreign.c study_samples.c study_team.c ggml.c stacks.c
+        categories.c exports.c loops.c state_timeline.c
         activity.c affinity.c analyze.c findings.c functions.c kernels.c layer_chart.c machine.c
         phases.c run.c summary.c threads.c timeline.c tokens.c verdicts.c
     USES ifp_base ifp_profile

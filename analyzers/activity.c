@@ -15,19 +15,18 @@ static const ifp_column columns[] = {
      "Each thread's longest stay on one CPU, as a share of all threads' lifetimes. One move in "
      "mid-run halves a thread's score."},
     {"useful_pct", "Useful", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
-     "The share of the probed threads' lifetimes spent on a CPU and not at a barrier."},
+     "The share of the threads' lifetimes spent on a CPU and not waiting."},
     {"spin_pct", "Spin", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
-     "The share of the probed threads' lifetimes spent on a CPU, waiting at a barrier."},
+     "The share of the threads' lifetimes spent on a CPU, waiting in a barrier, lock or runtime."},
     {"runqueue_pct", "Run queue", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
-     "The share of the probed threads' lifetimes (without probes, of all threads') spent ready to "
+     "The share of the threads' lifetimes spent ready to "
      "run, but without a CPU."},
     {"asleep_pct", "Asleep", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
-     "The share of the probed threads' lifetimes (without probes, of all threads') spent blocked."},
+     "The share of the threads' lifetimes spent blocked."},
     {"perfect_runtime_speedup", "Speed-up with Perfect OpenMP", IFP_UNIT_NUMBER, 0,
-     "The longest time on a CPU divided by the longest useful time, among the probed threads."},
+     "The longest time on a CPU divided by the longest useful time."},
     {"perfect_balance_speedup", "Speed-up with Perfect OpenMP and Load Distribution",
-     IFP_UNIT_NUMBER, 0,
-     "The longest time on a CPU divided by the mean useful time, among the probed threads."},
+     IFP_UNIT_NUMBER, 0, "The longest time on a CPU divided by the mean useful time."},
 };
 
 static const ifp_table_plan plan = {
@@ -59,27 +58,40 @@ static double share(const tally *total)
     return ifp_percent(total->sum_s, total->elapsed_s);
 }
 
+static const char *say_left_out(const ifp_study *study, size_t known)
+{
+    size_t count = study->profile->threads.count, working = study->working_count;
+    const char *idle =
+        ifp_build_text(study->builder, "Left out as wrappers or idle helpers: %zu of %zu threads.",
+                       count - working, count);
+    if (known == working)
+        return working < count ? idle : NULL;
+    return ifp_build_text(study->builder, "Left out for unknown times: %zu of %zu threads.%s%s",
+                          working - known, count, working < count ? " " : "",
+                          working < count ? idle : "");
+}
+
 static void put_oneview_metrics(const ifp_study *study, ifp_draft *draft)
 {
-    size_t count = study->profile->threads.count;
-    tally active = {0}, same_cpu = {0};
-    for (size_t i = 0; i < count; i++) {
-        add(&active, &study->threads[i], study->threads[i].time_s);
-        add(&same_cpu, &study->threads[i], study->threads[i].same_cpu_s);
+    tally all = {0}, active = {0}, same_cpu = {0};
+    for (size_t i = 0; i < study->profile->threads.count; i++) {
+        const ifp_thread_facts *thread = &study->threads[i];
+        add(&all, thread, thread->time_s);
+        if (!thread->works)
+            continue;
+        add(&active, thread, thread->time_s);
+        add(&same_cpu, thread, thread->same_cpu_s);
     }
     if (active.count == 0)
-        active.sum_s = active.max_s = NAN;
+        all.sum_s = active.sum_s = active.max_s = NAN;
     double wall_s = ifp_known(study->profile->run.wall_s);
     ifp_put_number(draft, "total_time_s", wall_s);
     ifp_put_number(draft, "max_active_s", active.max_s);
     ifp_put_number(draft, "average_active_s", ifp_ratio(active.sum_s, (double)active.count));
     ifp_put_number(draft, "activity_ratio_pct", share(&active));
-    ifp_put_number(draft, "active_threads", ifp_ratio(active.sum_s, wall_s));
+    ifp_put_number(draft, "active_threads", ifp_ratio(all.sum_s, wall_s));
     ifp_put_number(draft, "affinity_stability_pct", share(&same_cpu));
-    if (active.count < count)
-        draft->table.note =
-            ifp_build_text(study->builder, "Left out for unknown times: %zu of %zu threads.",
-                           count - active.count, count);
+    draft->table.note = say_left_out(study, active.count);
 }
 
 static void put_states(const ifp_study *study, ifp_draft *draft)
@@ -88,7 +100,7 @@ static void put_states(const ifp_study *study, ifp_draft *draft)
     tally active = {0}, useful = {0}, spin = {0}, runqueue = {0}, asleep = {0};
     for (size_t i = 0; i < study->profile->threads.count; i++) {
         const ifp_thread_facts *thread = &study->threads[i];
-        if (probed && isnan(thread->useful_s))
+        if (probed ? !thread->probed || isnan(thread->useful_s) : !thread->works)
             continue;
         add(&active, thread, thread->time_s);
         add(&useful, thread, thread->useful_s);
@@ -96,7 +108,12 @@ static void put_states(const ifp_study *study, ifp_draft *draft)
         add(&runqueue, thread, thread->runqueue_s);
         add(&asleep, thread, thread->asleep_s);
     }
-    const char *why = probed ? "The probed threads' times are unknown." : study->why_no_kernels;
+    /* Shares of different threads' lifetimes would not add up. */
+    if (useful.count < active.count)
+        useful = spin = (tally){0};
+    const char *why = probed ? "The probed threads' times are unknown." : study->why_no_spin;
+    if (!probed && study->sampled_s > 0)
+        ifp_draft_retitle(draft, "spin_pct", "Spin (estimated)");
     ifp_put_number_or(draft, "useful_pct", share(&useful), why);
     ifp_put_number_or(draft, "spin_pct", share(&spin), why);
     ifp_put_number(draft, "runqueue_pct", share(&runqueue));

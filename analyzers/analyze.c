@@ -7,7 +7,7 @@ static const struct {
     const char *key;
     const char *title;
     const char *help;
-    void (*analyzers[4])(const ifp_study *study, ifp_layout *layout);
+    void (*analyzers[6])(const ifp_study *study, ifp_layout *layout);
 } sections[] = {
     {"findings", "Findings", "What deserves a look, and what to do about it.", {ifp_add_findings}},
     {"tokens",
@@ -18,12 +18,17 @@ static const struct {
      "Kernels",
      "Where the time goes. A kernel is one step of the model: the threads work on it, then wait "
      "for each other at a barrier.",
-     {ifp_add_kernels, ifp_add_layer_chart, ifp_add_timeline, ifp_add_functions}},
+     {ifp_add_kernels, ifp_add_layer_chart, ifp_add_timeline}},
+    {"code",
+     "Code",
+     "Where samples found the threads while they were on a CPU.",
+     {ifp_add_functions, ifp_add_loops, ifp_add_call_chains, ifp_add_categories,
+      ifp_add_thread_functions, ifp_add_modules}},
     {"activity",
      "Active time",
      "What the threads did with their time. A thread that spins at a barrier looks active to the "
      "operating system, but does no work.",
-     {ifp_add_activity, ifp_add_efficiency, ifp_add_thread_states}},
+     {ifp_add_state_timeline, ifp_add_activity, ifp_add_efficiency, ifp_add_thread_states}},
     {"topology",
      "Topology",
      "How the run was launched, and its nodes, processes and threads.",
@@ -53,7 +58,8 @@ static void lay_out(const ifp_study *study, ifp_analysis *analysis)
     ifp_add_summary(study, analysis);
 }
 
-ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error *err)
+ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_analysis **out,
+                            ifp_error *err)
 {
     ifp_analysis *analysis = calloc(1, sizeof *analysis);
     if (!analysis)
@@ -62,10 +68,19 @@ ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error
     ifp_study study;
     if (ifp_study_open(profile, &builder, &study) == IFP_OK)
         lay_out(&study, analysis);
+    if (builder.status == IFP_OK && (extras & IFP_EXTRA_TRACE))
+        analysis->trace = ifp_make_trace(&study);
+    if (builder.status == IFP_OK && (extras & IFP_EXTRA_STACKS))
+        analysis->stacks = ifp_make_stacks(&study);
     ifp_study_release(&study);
     if (builder.status == IFP_OK)
         *out = analysis;
     else
         ifp_analysis_free(analysis);
     return builder.status;
+}
+
+ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error *err)
+{
+    return ifp_analyze_with(profile, 0, out, err);
 }

@@ -1,34 +1,35 @@
 /* Small rules, each of which may raise one finding. */
+#include "findings.h"
+
 #include "layout.h"
 #include "wording.h"
+#include <string.h>
 
 #define SHORT_RUN_S 10.0
 
-typedef struct {
-    const char *message; /* the evidence, in numbers; NULL if the rule does not apply */
-    const char *fix;
-} finding;
-
-static finding short_run(const ifp_study *study)
+static ifp_finding short_run(const ifp_study *study)
 {
     double wall_s = ifp_known(study->profile->run.wall_s);
     if (!(wall_s < SHORT_RUN_S))
-        return (finding){0};
-    return (finding){
+        return (ifp_finding){0};
+    return (ifp_finding){
         ifp_build_text(study->builder,
                        "The run lasted %s. Under %.0f s, start-up and brief disturbances weigh "
                        "heavily, so another run may differ.",
                        ifp_say_seconds(wall_s).text, SHORT_RUN_S),
-        study->decode ? "Generate more tokens: raise -n, and add --ignore-eos."
-                      : "Give the program more work.",
+        study->decode || study->printed_decode
+            ? "Generate more tokens: raise -n, and add --ignore-eos."
+            : "Record a longer run.",
     };
 }
 
 static const struct {
     const char *id;
     const char *severity;
-    finding (*check)(const ifp_study *study);
+    ifp_finding (*check)(const ifp_study *study);
 } rules[] = {
+    /* The gravest first. */
+    {"narrow-vectors", "warning", ifp_find_narrow_vectors},
     {"short-run", "info", short_run},
 };
 
@@ -49,10 +50,12 @@ static const ifp_table_plan plan = {
 void ifp_add_findings(const ifp_study *study, ifp_layout *layout)
 {
     ifp_draft draft = ifp_draft_begin(study->builder, &plan);
+    size_t urgent = 0;
     for (size_t i = 0; i < IFP_COUNT(rules); i++) {
-        finding found = rules[i].check(study);
+        ifp_finding found = rules[i].check(study);
         if (!found.message)
             continue;
+        urgent += strcmp(rules[i].severity, "info") != 0;
         ifp_draft_row(&draft, 0);
         ifp_put_text(&draft, "id", rules[i].id);
         ifp_put_text(&draft, "severity", rules[i].severity);
@@ -60,4 +63,7 @@ void ifp_add_findings(const ifp_study *study, ifp_layout *layout)
         ifp_put_text(&draft, "fix", found.fix);
     }
     ifp_layout_table(layout, ifp_draft_finish(&draft));
+    /* The summary has room only for those that call for action. */
+    draft.table.row_count = urgent;
+    ifp_layout_brief(layout, ifp_draft_finish(&draft));
 }

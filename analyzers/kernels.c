@@ -176,6 +176,28 @@ static void add_focus(const ifp_phase_facts *phase, ifp_layout *layout)
     ifp_layout_chart(layout, chart);
 }
 
+static void add_sampled(const ifp_team_facts *team, ifp_draft *draft)
+{
+    static const char *const untold[] = {"calls", "wait_s", "bytes", "ops"};
+    draft->table.title = "Kernels, from samples";
+    draft->table.help =
+        "ggml's functions, grouped by name. Time is the mean working thread's time on a CPU.";
+    draft->table.note =
+        "All waiting on a CPU counts as barrier. What the shares leave was spent off the CPUs.";
+    for (size_t i = 0; i < team->kernel_count; i++) {
+        const ifp_sampled_kernel *kernel = &team->kernels[i];
+        ifp_draft_row(draft, 0);
+        ifp_put_text(draft, "phase", team->name);
+        ifp_put_text(draft, "name", kernel->name);
+        ifp_put_number(draft, "time_s", kernel->time_s);
+        ifp_put_number(draft, "share_pct", ifp_percent(kernel->time_s, team->time_s));
+        for (size_t j = 0; j < IFP_COUNT(untold); j++) {
+            ifp_put_unknown(draft, untold[j], "Samples cannot tell. That takes probes.");
+            ifp_draft_hide(draft, untold[j]);
+        }
+    }
+}
+
 void ifp_add_kernels(const ifp_study *study, ifp_layout *layout)
 {
     ifp_draft flat = ifp_draft_begin(study->builder, &kernels_plan);
@@ -190,9 +212,14 @@ void ifp_add_kernels(const ifp_study *study, ifp_layout *layout)
     }
     if (!study->repeated_phases)
         ifp_draft_hide(&flat, "phase_id");
-    if (study->profile->kernels.count == 0)
+    if (study->team.kernel_count > 0)
+        add_sampled(&study->team, &flat);
+    else if (study->profile->kernels.count == 0)
         flat.table.note = study->why_no_kernels;
-    ifp_layout_table(layout, ifp_draft_finish(&flat));
+    if (flat.table.row_count > 0 || study->profile->phases.count > 0)
+        ifp_layout_table(layout, ifp_draft_finish(&flat));
+    else
+        ifp_layout_export(layout, ifp_draft_finish(&flat));
     ifp_layout_table(layout, ifp_draft_finish(&tree));
     if (study->focus)
         add_focus(study->focus, layout);

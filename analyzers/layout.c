@@ -33,6 +33,27 @@ void ifp_layout_table(ifp_layout *layout, const ifp_table *table)
                          sizeof table);
 }
 
+void ifp_layout_top(ifp_layout *layout, const ifp_table *table, size_t limit)
+{
+    ifp_layout_export(layout, table);
+    size_t roots = 0, rows = 0;
+    for (size_t i = 0; i < table->row_count; i++) {
+        roots += table->rows[i].depth == 0;
+        rows += roots <= limit;
+    }
+    ifp_table *top = ifp_build_array(layout->builder, 1, sizeof *top);
+    if (!top || rows == 0)
+        return;
+    *top = *table;
+    top->row_count = rows;
+    if (roots > limit)
+        top->note = ifp_build_text(
+            layout->builder, "%s%sThe first %zu of %zu; --table %s lists all.",
+            ifp_text_or(table->note, ""), table->note ? " " : "", limit, roots, table->key);
+    ifp_build_append(layout->builder, &layout->section.tables, &layout->section.table_count, &top,
+                     sizeof top);
+}
+
 void ifp_layout_brief(ifp_layout *layout, const ifp_table *table)
 {
     ifp_analysis *analysis = layout->analysis;

@@ -19,6 +19,8 @@ void ifp_layout_end(ifp_layout *layout);
 void ifp_layout_export(ifp_layout *layout, const ifp_table *table);
 /** For programs and, unless it is empty and has no note, in the section. */
 void ifp_layout_table(ifp_layout *layout, const ifp_table *table);
+/** For programs whole, and in the section up to `limit` rows, each with its children. */
+void ifp_layout_top(ifp_layout *layout, const ifp_table *table, size_t limit);
 /**
  * The title and help are the table's. Drops the series that have no known value, and a chart that
  * is left with none.
@@ -35,6 +37,12 @@ void ifp_add_kernels(const ifp_study *study, ifp_layout *layout);
 void ifp_add_layer_chart(const ifp_study *study, ifp_layout *layout);
 void ifp_add_timeline(const ifp_study *study, ifp_layout *layout);
 void ifp_add_functions(const ifp_study *study, ifp_layout *layout);
+void ifp_add_loops(const ifp_study *study, ifp_layout *layout);
+void ifp_add_call_chains(const ifp_study *study, ifp_layout *layout);
+void ifp_add_categories(const ifp_study *study, ifp_layout *layout);
+void ifp_add_thread_functions(const ifp_study *study, ifp_layout *layout);
+void ifp_add_modules(const ifp_study *study, ifp_layout *layout);
+void ifp_add_state_timeline(const ifp_study *study, ifp_layout *layout);
 void ifp_add_activity(const ifp_study *study, ifp_layout *layout);
 void ifp_add_efficiency(const ifp_study *study, ifp_layout *layout);
 void ifp_add_thread_states(const ifp_study *study, ifp_layout *layout);
@@ -43,6 +51,9 @@ void ifp_add_thread_tree(const ifp_study *study, ifp_layout *layout);
 void ifp_add_affinity(const ifp_study *study, ifp_layout *layout);
 void ifp_add_machine(const ifp_study *study, ifp_layout *layout);
 void ifp_add_configuration(const ifp_study *study, ifp_layout *layout);
+
+const ifp_table *ifp_make_trace(const ifp_study *study);
+const ifp_table *ifp_make_stacks(const ifp_study *study);
 
 /* These read the tables that are already there. */
 void ifp_add_verdicts(const ifp_study *study, ifp_analysis *analysis);

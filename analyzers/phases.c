@@ -2,13 +2,19 @@
 #include "layout.h"
 
 #include <inferprof/checked.h>
+#include <string.h>
 
 #define BRIEF_PHASES 3
+#define SHOWN_SPEEDS 40
 
 static const ifp_column columns[] = {
     {"name", "Phase", IFP_UNIT_TEXT, 0,
      "Load reads the model. Prefill reads the prompt and ends with the first generated token. "
-     "Decode generates the others."},
+     "Decode generates the others. Without probes, load lasts until the worker threads start, and "
+     "threaded is while they live."},
+    {"label", "Printed as", IFP_UNIT_TEXT, 0, "The program's own name for it."},
+    {"source", "Timed by", IFP_UNIT_TEXT, 0,
+     "inferprof, or the program whose output gave the numbers."},
     {"id", "Phase #", IFP_UNIT_ID, 0, "Tells phases of the same name apart."},
     IFP_NODE_COLUMN,
     IFP_PID_COLUMN,
@@ -30,7 +36,8 @@ static const ifp_column columns[] = {
      "The share of the team's time spent working, not waiting: load balance times communication. "
      "A thread that stalls on memory counts as working."},
     {"load_balance_pct", "Load balance", IFP_UNIT_PERCENT, 0,
-     "POP's mean work divided by the slowest thread's, taken between each two barriers."},
+     "POP's mean work divided by the slowest thread's; with probes, taken between each two "
+     "barriers."},
     {"communication_pct", "Communication", IFP_UNIT_PERCENT, 0,
      "POP's communication efficiency: the slowest thread's work between each two barriers, as a "
      "share of the time. The rest is the barriers' own cost, and waiting for a CPU after one."},
@@ -53,7 +60,7 @@ static const ifp_table_plan phases_plan = {
     "The run's phases, in order.",
     IFP_VOCABULARY(columns),
     IFP_PICK("name", "id", "node", "pid", "start_s", "time_s", "tokens", "passes", "tokens_per_s",
-             "gb_per_s", "gop_per_s", "coverage_pct"),
+             "gb_per_s", "gop_per_s", "coverage_pct", "source", "label"),
 };
 
 static const ifp_table_plan efficiency_plan = {
@@ -111,6 +118,7 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
     ifp_draft_row(draft, 0);
     ifp_put_text(draft, "name", phase->name);
     ifp_put_integer(draft, "id", phase->row->id);
+    ifp_put_text(draft, "source", "inferprof");
     ifp_put_process(study, draft, phase->process);
     ifp_put_number(draft, "start_s", phase->row->start_s);
     ifp_put_number(draft, "time_s", phase->time_s);
@@ -165,10 +173,69 @@ static ifp_draft list_phases(const ifp_study *study, const ifp_table_plan *plan)
     return draft;
 }
 
+static void add_stage(const ifp_study *study, ifp_draft *draft, const ifp_phase_row *stage)
+{
+    ifp_draft_row(draft, 0);
+    ifp_put_text(draft, "name", stage->name);
+    ifp_put_text(draft, "source", "inferprof");
+    ifp_put_process(study, draft, &study->profile->processes.rows[stage->process]);
+    ifp_put_number(draft, "start_s", stage->start_s);
+    ifp_put_number(draft, "time_s", stage->time_s);
+}
+
+static void add_speed(const ifp_study *study, ifp_draft *draft, const ifp_speed_row *speed)
+{
+    bool load = strcmp(ifp_text_or(speed->phase, ""), "load") == 0;
+    if (load && study->stage_count == IFP_COUNT(study->stages))
+        return; /* we have timed it ourselves */
+    ifp_draft_row(draft, 0);
+    ifp_put_text(draft, "name", speed->phase);
+    ifp_put_text(draft, "source", ifp_text_or(speed->source, "the program"));
+    if (speed->label)
+        ifp_put_text(draft, "label", speed->label);
+    ifp_put_number_or(draft, "time_s", ifp_known(speed->time_s), "The program did not print it.");
+    if (load)
+        return;
+    ifp_put_integer(draft, "tokens", speed->tokens);
+    ifp_put_number(draft, "tokens_per_s", ifp_speed_rate(speed));
+}
+
+/* POP's efficiencies as published, from each thread's total. */
+static void add_team(const ifp_study *study, ifp_draft *draft)
+{
+    static const char why[] = "A working thread has no samples, or no timeline.";
+    const ifp_team_facts *team = &study->team;
+    double mean_s = team->useful_s / (double)team->threads.count;
+    double most_s = isnan(mean_s) ? NAN : team->most_useful_s;
+    draft->table.help =
+        "POP's efficiencies while the working threads lived side by side, estimated from "
+        "samples. POP takes 80% as acceptable.";
+    draft->table.note = "Samples show no barriers, so a straggler that changes from step to step "
+                        "lowers Communication, not Load balance.";
+    ifp_draft_hide(draft, "whole_phase_balance_pct");
+    ifp_draft_row(draft, 0);
+    ifp_put_text(draft, "name", team->name);
+    ifp_put_number(draft, "threads", (double)team->threads.count);
+    ifp_put_number_or(draft, "parallel_efficiency_pct", ifp_percent(mean_s, team->time_s), why);
+    ifp_put_number_or(draft, "load_balance_pct", ifp_percent(mean_s, most_s), why);
+    ifp_put_number_or(draft, "whole_phase_balance_pct", ifp_percent(mean_s, most_s), why);
+    ifp_put_number_or(draft, "communication_pct", ifp_percent(most_s, team->time_s), why);
+}
+
 void ifp_add_phases(const ifp_study *study, ifp_layout *layout)
 {
     ifp_draft draft = list_phases(study, &phases_plan);
-    ifp_layout_table(layout, ifp_draft_finish(&draft));
+    const ifp_profile *profile = study->profile;
+    for (size_t i = 0; i < study->stage_count; i++)
+        add_stage(study, &draft, &study->stages[i]);
+    size_t timed = draft.table.row_count;
+    for (size_t i = 0; i < profile->speeds.count; i++)
+        add_speed(study, &draft, &profile->speeds.rows[i]);
+    if (profile->speeds.count == 0)
+        ifp_draft_hide(&draft, "source");
+    else
+        draft.table.help = "The phases that we timed, then the speeds that the program printed.";
+    ifp_layout_top(layout, ifp_draft_finish(&draft), timed + SHOWN_SPEEDS);
     ifp_layout_brief(layout, brief_phases(study));
 }
 
@@ -177,7 +244,10 @@ void ifp_add_efficiency(const ifp_study *study, ifp_layout *layout)
     const ifp_table_plan *plans[] = {&efficiency_plan, &talp_plan};
     for (size_t i = 0; i < IFP_COUNT(plans); i++) {
         ifp_draft draft = list_phases(study, plans[i]);
-        if (study->profile->kernels.count > 0)
+        bool sampled = plans[i] == &efficiency_plan && study->team.threads.count > 1;
+        if (sampled)
+            add_team(study, &draft);
+        if (study->profile->kernels.count > 0 || (sampled && !isnan(study->team.useful_s)))
             ifp_layout_table(layout, ifp_draft_finish(&draft));
         else
             ifp_layout_export(layout, ifp_draft_finish(&draft));

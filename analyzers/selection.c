@@ -47,15 +47,34 @@ static int by_value(const void *left, const void *right, void *context)
     return order ? order : by_index(left, right);
 }
 
+ifp_selection ifp_select_all(ifp_builder *builder, size_t count)
+{
+    size_t *rows = ifp_build_array(builder, count, sizeof *rows);
+    for (size_t i = 0; rows && i < count; i++)
+        rows[i] = i;
+    return (ifp_selection){rows, rows ? count : 0};
+}
+
 size_t *ifp_rank(ifp_builder *builder, const double *values, size_t count)
 {
-    size_t *ranks = ifp_build_array(builder, count, sizeof *ranks);
-    if (!ranks)
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        ranks[i] = i;
-    qsort_r(ranks, count, sizeof *ranks, by_value, &values);
+    size_t *ranks = ifp_select_all(builder, count).rows;
+    if (ranks)
+        qsort_r(ranks, count, sizeof *ranks, by_value, &values);
     return ranks;
+}
+
+ifp_selection ifp_select_greatest(ifp_builder *builder, const double *values, size_t count)
+{
+    double *negated = ifp_build_array(builder, count, sizeof *negated);
+    if (!negated)
+        return (ifp_selection){0};
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        negated[i] = values[i] > 0 ? -values[i] : 0;
+        kept += values[i] > 0;
+    }
+    size_t *rows = ifp_rank(builder, negated, count);
+    return (ifp_selection){rows, rows ? kept : 0};
 }
 
 ifp_selection ifp_select_spread(ifp_builder *builder, const double *values, size_t count,

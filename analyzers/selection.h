@@ -24,6 +24,11 @@ ifp_selection *ifp_group_rows(ifp_builder *builder, const void *rows, size_t cou
 /** The indices of `values`, from the least value to the greatest. NULL on failure. */
 size_t *ifp_rank(ifp_builder *builder, const double *values, size_t count);
 
+/** The indices of the values above 0, the greatest first. Empty on failure. */
+ifp_selection ifp_select_greatest(ifp_builder *builder, const double *values, size_t count);
+/** The indices below `count`. Empty on failure. */
+ifp_selection ifp_select_all(ifp_builder *builder, size_t count);
+
 /**
  * At most `limit` indices, ascending, whose values are evenly spread by rank and include the least
  * and the greatest. `limit` is at least 2. Empty on failure.

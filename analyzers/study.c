@@ -1,5 +1,6 @@
 #include "study.h"
 
+#include "ggml.h"
 #include <string.h>
 
 ifp_status ifp_study_open(const ifp_profile *profile, ifp_builder *builder, ifp_study *study)
@@ -10,10 +11,16 @@ ifp_status ifp_study_open(const ifp_profile *profile, ifp_builder *builder, ifp_
     ifp_study_nodes(study);
     IFP_TRY(builder->status);
     ifp_study_phases(study);
-    study->why_no_kernels =
-        ifp_study_setting_is(study, "engine", "probes", "off")
-            ? "The probes were off. Run without --no-probes to time work and waiting."
-            : "No kernel was timed here. Only threads with probes tell work from waiting.";
+    IFP_TRY(builder->status);
+    ifp_study_ggml(study);
+    ifp_study_team(study);
+    IFP_TRY(builder->status);
+    ifp_study_foreign(study);
+    study->why_no_kernels = "No kernel was timed here. That takes probes in the program.";
+    study->why_no_spin = "There are neither probes nor samples to tell work from waiting.";
+    if (ifp_study_setting_is(study, "engine", "probes", "off"))
+        study->why_no_kernels = study->why_no_spin =
+            "The probes were off. Run without --no-probes to time work and waiting.";
     return builder->status;
 }
 
@@ -43,6 +50,17 @@ bool ifp_study_setting_is(const ifp_study *study, const char *scope, const char 
 {
     const char *found = ifp_study_setting(study, scope, key);
     return found && strcmp(found, value) == 0;
+}
+
+const char *ifp_process_name(const ifp_study *study, const ifp_process_row *process)
+{
+    const size_t longest_system_name = 15;
+    const char *name = ifp_text_or(process->name, "unnamed");
+    const char *whole = strstr(ifp_text_or(process->command, ""), name);
+    if (strlen(name) != longest_system_name || !whole)
+        return name;
+    size_t rest = strcspn(whole + longest_system_name, " '/");
+    return ifp_build_text(study->builder, "%.*s", (int)(longest_system_name + rest), whole);
 }
 
 void ifp_hide_sole_process(const ifp_study *study, ifp_draft *draft)

@@ -16,7 +16,45 @@ typedef struct {
     double useful_s, spin_s, runqueue_s, asleep_s; /* where known, they add up to elapsed_s */
     ifp_cell requested, allowed, observed;         /* IFP_CELL_CPUS, where known */
     ifp_cell cpu_time;                             /* IFP_CELL_PER_CPU, where known */
+    ifp_selection samples, slices;
+    double sampled_s, sampled_spin_s;
+    bool probed; /* it has kernel rows; any other thread's spin is estimated from samples */
+    bool works;  /* neither a wrapper nor an idle helper */
 } ifp_thread_facts;
+
+/** A stretch of a thread's life. */
+typedef struct {
+    double elapsed_s;
+    double cpu_s; /* spinning included */
+    double spin_s, runqueue_s;
+} ifp_states;
+
+typedef struct {
+    const ifp_function_row *row;
+    const char *label;  /* its name, or else its module and address */
+    const char *module; /* without the folder */
+    const char *category;
+    const char *kernel; /* for a function of ggml's that we know; else NULL */
+    double time_s, spin_s, max_thread_s, samples;
+    size_t threads;
+    int64_t vector_bits;
+} ifp_function_facts;
+
+typedef struct {
+    const char *name;
+    double time_s; /* on a CPU: the mean over the team */
+} ifp_sampled_kernel;
+
+/** In a program without probes: the threads that work side by side, while they do. */
+typedef struct {
+    const char *name; /* of that phase */
+    ifp_selection threads;
+    double start_s, end_s, time_s;
+    double cpu_s, useful_s; /* summed over the threads */
+    double most_useful_s;
+    ifp_sampled_kernel *kernels; /* the longest first */
+    size_t kernel_count;
+} ifp_team_facts;
 
 /** The few threads that weigh most on a CPU, the heaviest first, and how many there were in all. */
 typedef struct {
@@ -89,11 +127,26 @@ typedef struct {
     ifp_node_facts *nodes;
     ifp_phase_facts *phases;
     const char *why_no_kernels; /* for a thread or phase without kernel rows */
+    const char *why_no_spin;    /* for a thread without samples either */
     bool repeated_phases;       /* two have the same name */
     /* The phases that the summary and the charts describe; any may be NULL. */
     const ifp_phase_facts *prefill, *decode;
     const ifp_phase_facts *focus; /* decode, or else the most telling phase */
     double first_token_s;         /* unknown if the run made none */
+
+    ifp_function_facts *functions; /* one for each of the profile's */
+    ifp_selection hottest;         /* the functions that have time of their own, in order */
+    double *site_s;                /* [sites] */
+    double sampled_s, sampled_spin_s, sample_count;
+    int64_t offered_bits; /* the widest vectors that all nodes have */
+    bool runs_ggml;
+
+    const ifp_thread_facts *busiest; /* NULL if no thread is known to have run */
+    size_t working_count;
+    ifp_team_facts team;
+    ifp_phase_row stages[2]; /* the phases that threads' lives reveal: load, and the team's */
+    size_t stage_count;
+    const ifp_speed_row *printed_prefill, *printed_decode; /* where no such phase was recorded */
 } ifp_study;
 
 /** Call ifp_study_release() whatever the outcome. */
@@ -104,6 +157,23 @@ void ifp_study_release(ifp_study *study);
 void ifp_study_threads(ifp_study *study);
 void ifp_study_nodes(ifp_study *study);
 void ifp_study_phases(ifp_study *study);
+void ifp_study_team(ifp_study *study);
+void ifp_study_foreign(ifp_study *study);
+/** Part of ifp_study_threads(). */
+void ifp_study_samples(ifp_study *study);
+
+/** 0 if unknown. */
+double ifp_sample_time(const ifp_sample_row *sample);
+/** In tokens a second. */
+double ifp_speed_rate(const ifp_speed_row *speed);
+ifp_states ifp_slice_states(const ifp_thread_facts *thread, const ifp_slice_row *slice);
+/** Slices that lie partly outside count in proportion. */
+ifp_states ifp_states_within(const ifp_study *study, const ifp_thread_facts *thread, double start_s,
+                             double end_s);
+
+const char *ifp_base_name(const char *path);
+/** The system's name for it, with the end that the system cut off. */
+const char *ifp_process_name(const ifp_study *study, const ifp_process_row *process);
 
 /** The focus phase's process's value, or else any process's; NULL if there is none. */
 const char *ifp_study_setting(const ifp_study *study, const char *scope, const char *key);

@@ -4,20 +4,24 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void sum_spin(ifp_study *study)
+/* A thread that ran for less than this may well have no sample, and cannot have spun for long. */
+#define MOMENT_S 0.01
+
+static void sum_probed_spin(ifp_study *study)
 {
-    const ifp_profile *profile = study->profile;
-    bool *timed = ifp_build_array(study->builder, profile->threads.count, sizeof *timed);
-    if (!timed)
-        return;
-    for (size_t i = 0; i < profile->kernels.count; i++) {
-        const ifp_kernel_row *row = &profile->kernels.rows[i];
+    for (size_t i = 0; i < study->profile->kernels.count; i++) {
+        const ifp_kernel_row *row = &study->profile->kernels.rows[i];
         study->threads[row->thread].spin_s += ifp_known(row->spin_s);
-        timed[row->thread] = true;
+        study->threads[row->thread].probed = true;
     }
-    for (size_t i = 0; i < profile->threads.count; i++)
-        if (!timed[i])
-            study->threads[i].spin_s = NAN;
+}
+
+/* The system's CPU time is exact, so the samples give only the proportion. */
+static double estimate_spin(const ifp_thread_facts *thread)
+{
+    if (thread->sampled_s > 0)
+        return thread->time_s * (thread->sampled_spin_s / thread->sampled_s);
+    return thread->time_s <= MOMENT_S ? 0 : NAN;
 }
 
 /* The times come from different clocks, so each is cut to what the surer ones leave. */
@@ -27,6 +31,8 @@ static void split_lifetime(ifp_thread_facts *thread)
     thread->elapsed_s = ifp_between(row->start_s, row->end_s);
     thread->same_cpu_s = ifp_clamp(ifp_known(row->max_same_cpu_s), 0, thread->elapsed_s);
     thread->time_s = ifp_clamp(ifp_known(row->cpu_s), 0, thread->elapsed_s);
+    if (!thread->probed)
+        thread->spin_s = estimate_spin(thread);
     thread->spin_s = ifp_clamp(thread->spin_s, 0, fmin(thread->time_s, thread->elapsed_s));
     thread->useful_s = thread->time_s - thread->spin_s;
     double off_cpu_s = thread->elapsed_s - thread->time_s;
@@ -96,6 +102,7 @@ void ifp_study_threads(ifp_study *study)
         IFP_GROUP(builder, profile->threads, ifp_thread_row, process, profile->processes.count);
     const ifp_selection *cpu_rows =
         IFP_GROUP(builder, profile->thread_cpus, ifp_thread_cpu_row, thread, count);
+    const ifp_selection *slices = IFP_GROUP(builder, profile->slices, ifp_slice_row, thread, count);
     double *by_cpu_s = ifp_build_array(builder, IFP_MAX_CPUS, sizeof *by_cpu_s);
     if (builder->status != IFP_OK)
         return;
@@ -107,12 +114,14 @@ void ifp_study_threads(ifp_study *study)
         one_team &= profile->threads.rows[worker->thread].process ==
                     profile->threads.rows[profile->workers.rows[0].thread].process;
     }
-    sum_spin(study);
+    sum_probed_spin(study);
+    ifp_study_samples(study);
     for (size_t i = 0; i < count; i++) {
         ifp_thread_facts *thread = &study->threads[i];
         thread->row = &profile->threads.rows[i];
         thread->process = &profile->processes.rows[thread->row->process];
         thread->label = make_label(builder, thread, one_team);
+        thread->slices = slices[i];
         split_lifetime(thread);
         read_masks(study, i);
         observe_cpus(study, thread, cpu_rows[i], by_cpu_s);

@@ -1,5 +1,6 @@
 /* The top of a report: its title, what a reader must not miss, and the headline numbers. */
 #include "layout.h"
+#include "stacks.h"
 #include "wording.h"
 
 #include <inttypes.h>
@@ -7,6 +8,23 @@
 #include <string.h>
 
 #define MAX_FIGURES 6
+
+/** The program that did the work, which a wrapper may have started, and any model that it names. */
+static const char *name_program(const ifp_study *study)
+{
+    const ifp_process_row *process =
+        study->busiest ? study->busiest->process : study->profile->processes.rows;
+    if (!process->name)
+        return NULL;
+    const char *name = ifp_process_name(study, process),
+               *command = ifp_text_or(process->command, "");
+    const char *suffix = strstr(command, ".gguf"), *model = suffix;
+    if (!suffix)
+        return name;
+    while (model > command && !strchr(" /='", model[-1]))
+        model--;
+    return ifp_build_text(study->builder, "%s, %.*s.gguf", name, (int)(suffix - model), model);
+}
 
 static const char *make_title(const ifp_study *study)
 {
@@ -16,7 +34,7 @@ static const char *make_title(const ifp_study *study)
     if (name && type && !strcasestr(name, type))
         return ifp_build_text(study->builder, "%s, %s", name, type);
     if (!name && profile->processes.count > 0)
-        name = profile->processes.rows[0].name;
+        name = name_program(study);
     return ifp_text_or(name, ifp_text_or(profile->run.command, "Profile"));
 }
 
@@ -26,6 +44,8 @@ static const char *make_subtitle(const ifp_study *study)
     ifp_builder *builder = study->builder;
     size_t threads = profile->workers.count > 0 ? profile->workers.count : profile->threads.count;
     const char *text = ifp_build_text(builder, "%zu thread%s", threads, ifp_plural(threads));
+    if (study->working_count < profile->threads.count)
+        text = ifp_build_text(builder, "%s (%zu working)", text, study->working_count);
     const char *isa = ifp_study_setting(study, "engine", "isa");
     if (isa)
         text = ifp_build_text(builder, "%s, %s kernels", text, isa);
@@ -60,9 +80,12 @@ static void add_notices(const ifp_study *study, ifp_analysis *analysis)
 {
     const ifp_run_row *run = &study->profile->run;
     if (run->exit_code == 128 + SIGINT || run->exit_code == 128 + SIGTERM)
-        add_notice(study, analysis,
-                   "The run was interrupted. Speeds count the time of its last, unfinished pass, "
-                   "but not the tokens.");
+        add_notice(
+            study, analysis,
+            study->profile->phases.count == 0
+                ? "The run was interrupted. The figures cover what ran until then."
+                : "The run was interrupted. Speeds count the time of its last, unfinished pass, "
+                  "but not the tokens.");
     else if (run->exit_code > 0)
         add_notice(study, analysis,
                    ifp_build_text(study->builder,
@@ -77,8 +100,11 @@ static void add_notices(const ifp_study *study, ifp_analysis *analysis)
                    "Synthetic model: a real model's shape with random weights. Its text means "
                    "nothing.");
     if (ifp_study_setting_is(study, "engine", "probes", "off"))
-        add_notice(study, analysis,
-                   "The probes were off, so kernel times and useful against spin are unknown.");
+        add_notice(
+            study, analysis,
+            study->sampled_s > 0
+                ? "The probes were off, so kernel times are unknown and spin is estimated."
+                : "The probes were off, so kernel times and useful against spin are unknown.");
     if (run->lost_events > 0)
         add_notice(study, analysis,
                    ifp_build_text(study->builder,
@@ -126,10 +152,26 @@ static void add_speed(const ifp_study *study, ifp_analysis *analysis, const ifp_
                (figure_source){"phases", phase, "tokens_per_s", key, title, detail});
 }
 
+static void add_printed_speed(const ifp_study *study, ifp_analysis *analysis,
+                              const ifp_speed_row *speed, const char *key, const char *title)
+{
+    if (!speed)
+        return;
+    ifp_figure figure = {
+        {key, title, IFP_UNIT_TOKENS_PER_S, 0, "The speed that the program printed itself."},
+        {.kind = IFP_CELL_REAL, .real = ifp_speed_rate(speed)},
+        "as the program printed it",
+    };
+    ifp_build_append(study->builder, &analysis->figures, &analysis->figure_count, &figure,
+                     sizeof figure);
+}
+
 static void add_figures(const ifp_study *study, ifp_analysis *analysis)
 {
     add_speed(study, analysis, study->decode, "decode_tokens_per_s", "Decode");
     add_speed(study, analysis, study->prefill, "prefill_tokens_per_s", "Prefill");
+    add_printed_speed(study, analysis, study->printed_decode, "decode_tokens_per_s", "Decode");
+    add_printed_speed(study, analysis, study->printed_prefill, "prefill_tokens_per_s", "Prefill");
     if (study->prefill)
         add_figure(study, analysis,
                    (figure_source){"first_token", .column = "first_token_s", .title = "First token",
@@ -141,6 +183,15 @@ static void add_figures(const ifp_study *study, ifp_analysis *analysis)
         add_figure(
             study, analysis,
             (figure_source){"efficiency", focus, "parallel_efficiency_pct", .detail = where});
+    }
+    if (study->team.threads.count > 1 && !isnan(study->team.useful_s) &&
+        ifp_has_enough_samples(study)) {
+        add_figure(study, analysis,
+                   (figure_source){"efficiency", .column = "parallel_efficiency_pct",
+                                   .detail = "estimated from samples"});
+        add_figure(study, analysis,
+                   (figure_source){"efficiency", .column = "load_balance_pct",
+                                   .detail = "over the working threads"});
     }
     static const figure_source whole_run[] = {
         {"activity", .column = "total_time_s", .title = "Total time"},

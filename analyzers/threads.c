@@ -27,9 +27,11 @@ static const ifp_column columns[] = {
      "How long before its process the thread ended."},
     {"max_same_cpu_s", "Maximum Time on the Same CPU", IFP_UNIT_SECONDS, 0,
      "The longest stretch of wall time without a move to another CPU."},
-    {"useful_s", "Useful", IFP_UNIT_SECONDS, 0, "On a CPU, and not waiting at a barrier."},
-    {"spin_s", "Spin", IFP_UNIT_SECONDS, 0, "On a CPU, waiting at a barrier."},
-    {"unsplit_s", "Useful or spin", IFP_UNIT_SECONDS, 0, "On a CPU, with no probe to tell which."},
+    {"useful_s", "Useful", IFP_UNIT_SECONDS, 0, "On a CPU, and not waiting."},
+    {"spin_s", "Spin", IFP_UNIT_SECONDS, 0, "On a CPU, waiting in a barrier, lock or runtime."},
+    {"spin_source", "Spin from", IFP_UNIT_TEXT, IFP_COLUMN_DATA_ONLY,
+     "probes, which time it, or samples, which estimate it."},
+    {"unsplit_s", "Useful or spin", IFP_UNIT_SECONDS, 0, "On a CPU, with nothing to tell which."},
     {"runqueue_s", "Run queue", IFP_UNIT_SECONDS, 0, "Ready to run, but without a CPU."},
     {"asleep_s", "Asleep", IFP_UNIT_SECONDS, 0,
      "The rest of the thread's lifetime: blocked on a file, a lock, a timer or a barrier."},
@@ -52,8 +54,8 @@ static const ifp_table_plan threads_plan = {
     "What was measured of each thread.",
     IFP_VOCABULARY(columns),
     IFP_PICK("node", "pid", "tid", "name", "thread", "time_s", "elapsed_s", "active_pct", "start_s",
-             "end_s", "max_same_cpu_s", "useful_s", "spin_s", "runqueue_s", "asleep_s",
-             "migrations", "preemptions", "allowed_cpus", "cpu_time_s"),
+             "end_s", "max_same_cpu_s", "useful_s", "spin_s", "spin_source", "runqueue_s",
+             "asleep_s", "migrations", "preemptions", "allowed_cpus", "cpu_time_s"),
 };
 
 static const ifp_table_plan tree_plan = {
@@ -102,6 +104,9 @@ static void put_states(ifp_draft *draft, const ifp_thread_facts *thread, const c
     } else {
         ifp_put_number(draft, "useful_s", thread->useful_s);
         ifp_put_number(draft, "spin_s", thread->spin_s);
+        ifp_put_text(draft, "spin_source", thread->probed ? "probes" : "samples");
+        if (!thread->probed && thread->sampled_s > 0)
+            ifp_draft_retitle(draft, "spin_s", "Spin (estimated)");
         ifp_put_number(draft, "useful_pct", ifp_percent(thread->useful_s, thread->elapsed_s));
     }
     if (isnan(thread->runqueue_s)) {
@@ -129,29 +134,36 @@ static void add_thread(const ifp_study *study, ifp_draft *draft, unsigned depth,
     ifp_put_number(draft, "start_s", ifp_between(thread->process->start_s, row->start_s));
     ifp_put_number(draft, "end_s", ifp_between(row->end_s, thread->process->end_s));
     ifp_put_number(draft, "max_same_cpu_s", thread->same_cpu_s);
-    put_states(draft, thread, study->why_no_kernels);
+    put_states(draft, thread, study->why_no_spin);
     ifp_put_integer(draft, "migrations", row->migrations);
     ifp_put_integer(draft, "preemptions", row->preemptions);
     ifp_put_cell(draft, "allowed_cpus", thread->allowed);
     ifp_put_cell(draft, "cpu_time_s", thread->cpu_time);
 }
 
-/** With more than `limit` threads, a sample from the least to the most busy. */
+/** With more than `limit` threads, a sample of the working ones from the least to the most busy. */
 static ifp_draft list_threads(const ifp_study *study, const ifp_table_plan *plan, size_t limit)
 {
     ifp_draft draft = ifp_draft_begin(study->builder, plan);
-    size_t count = study->profile->threads.count;
+    size_t count = study->profile->threads.count, eligible = 0;
+    size_t *indices = ifp_build_array(study->builder, count, sizeof *indices);
     double *busy_s = ifp_build_array(study->builder, count, sizeof *busy_s);
-    for (size_t i = 0; busy_s && i < count; i++) {
+    if (!indices || !busy_s)
+        return draft;
+    for (size_t i = 0; i < count; i++) {
         const ifp_thread_facts *thread = &study->threads[i];
-        busy_s[i] = isnan(thread->useful_s) ? thread->time_s : thread->useful_s;
+        if (count > limit && !thread->works)
+            continue;
+        indices[eligible] = i;
+        busy_s[eligible++] = isnan(thread->useful_s) ? thread->time_s : thread->useful_s;
     }
-    ifp_selection shown = ifp_select_spread(study->builder, busy_s, count, limit);
+    ifp_selection shown = ifp_select_spread(study->builder, busy_s, eligible, limit);
     for (size_t i = 0; i < shown.count; i++)
-        add_thread(study, &draft, 0, &study->threads[shown.rows[i]]);
-    if (count > limit) {
+        add_thread(study, &draft, 0, &study->threads[indices[shown.rows[i]]]);
+    if (count > limit)
         draft.table.title =
-            ifp_build_text(study->builder, "%s (%zu of %zu)", plan->title, limit, count);
+            ifp_build_text(study->builder, "%s (%zu of %zu)", plan->title, shown.count, count);
+    if (eligible > limit) {
         draft.table.note = "These range from the least to the most busy thread.";
         draft.table.help = ifp_build_text(study->builder, "%s %s", plan->help, draft.table.note);
     }

@@ -1,5 +1,6 @@
 /* The answer in a few sentences. A sentence whose numbers are unknown is left out. */
 #include "layout.h"
+#include "stacks.h"
 #include "wording.h"
 
 #include <inferprof/checked.h>
@@ -26,6 +27,79 @@ static const char *speed(const ifp_study *study)
                           ifp_text_or(first_token, ""));
 }
 
+static const char *printed_speed(const ifp_study *study)
+{
+    const ifp_speed_row *decode = study->printed_decode, *prefill = study->printed_prefill;
+    const ifp_speed_row *first = decode ? decode : prefill;
+    if (!first)
+        return NULL;
+    const char *lead =
+        ifp_build_text(study->builder, "By its own account, the program ran %s at %s tokens/s",
+                       first->phase, ifp_say_number(ifp_speed_rate(first)).text);
+    if (!decode || !prefill)
+        return ifp_build_text(study->builder, "%s.", lead);
+    return ifp_build_text(study->builder, "%s and prefill at %s.", lead,
+                          ifp_say_number(ifp_speed_rate(prefill)).text);
+}
+
+/** Adds item `index` of a sentence that lists `count` shares. */
+static const char *add_share(const ifp_study *study, const char *text, double share,
+                             const char *name, size_t index, size_t count)
+{
+    const char *end = index + 1 == count ? "." : index + 2 == count ? " and" : ",";
+    return ifp_build_text(study->builder, "%s %s in %s%s", text, ifp_say_percent(share).text, name,
+                          end);
+}
+
+static const char *sampled_kernels(const ifp_study *study)
+{
+    const ifp_team_facts *team = &study->team;
+    if (team->kernel_count == 0 || !ifp_has_enough_samples(study))
+        return NULL;
+    const char *text = ifp_build_text(study->builder, "The %s took %s",
+                                      team->threads.count > 1 ? "threaded phase" : "run",
+                                      ifp_say_seconds(team->time_s).text);
+    if (study->stage_count > 1)
+        text = ifp_build_text(study->builder, "Loading took %s and the threaded phase %s",
+                              ifp_say_seconds(study->stages[0].time_s).text,
+                              ifp_say_seconds(team->time_s).text);
+    text = ifp_build_text(study->builder, "%s:", text);
+    size_t named = ifp_min_size(team->kernel_count, 3);
+    for (size_t i = 0; i < named; i++)
+        text = add_share(study, text, fmax(0, ifp_percent(team->kernels[i].time_s, team->time_s)),
+                         team->kernels[i].name, i, named);
+    return text;
+}
+
+static const char *functions(const ifp_study *study)
+{
+    if (!ifp_has_enough_samples(study))
+        return NULL;
+    const char *text = "Its CPU time was spent";
+    size_t named = ifp_min_size(study->hottest.count, 2);
+    for (size_t i = 0; i < named; i++) {
+        const ifp_function_facts *function = &study->functions[study->hottest.rows[i]];
+        text = add_share(study, text, ifp_percent(function->time_s, study->sampled_s),
+                         ifp_brief_name(study->builder, function), i, named);
+    }
+    return text;
+}
+
+static const char *team_states(const ifp_study *study)
+{
+    const ifp_team_facts *team = &study->team;
+    double whole_s = team->time_s * (double)team->threads.count;
+    double useful = ifp_percent(team->useful_s, whole_s),
+           on_cpu = ifp_percent(team->cpu_s, whole_s);
+    if (team->threads.count < 2 || isnan(useful + on_cpu) || !ifp_has_enough_samples(study))
+        return NULL;
+    return ifp_build_text(
+        study->builder,
+        "Side by side, %zu threads work %s of the time, spin %s and are off the CPUs %s.",
+        team->threads.count, ifp_say_percent(useful).text,
+        ifp_say_percent(fmax(0, on_cpu - useful)).text, ifp_say_percent(100 - on_cpu).text);
+}
+
 static const char *kernels(const ifp_study *study)
 {
     const ifp_phase_facts *phase = study->focus;
@@ -39,11 +113,7 @@ static const char *kernels(const ifp_study *study)
     for (size_t i = 0; i < named; i++) {
         const ifp_kernel_facts *kernel = &phase->kernels[i];
         double share = ifp_percent(ifp_steps_time(&kernel->steps), phase->time_s);
-        text = ifp_build_text(study->builder, "%s %s in %s%s", text, ifp_say_percent(share).text,
-                              kernel->name,
-                              i + 1 == named   ? "."
-                              : i + 2 == named ? " and"
-                                               : ",");
+        text = add_share(study, text, share, kernel->name, i, named);
     }
     return text;
 }
@@ -99,27 +169,36 @@ static const char *wall_time(const ifp_study *study, const ifp_analysis *analysi
         return NULL;
     if (isnan(active))
         return ifp_build_text(study->builder, "The run took %s.", ifp_say_seconds(wall_s).text);
-    return ifp_build_text(
-        study->builder, "The run took %s, with %s of its %.0f thread%s on a CPU on average.",
-        ifp_say_seconds(wall_s).text, ifp_say_number(active).text, threads, ifp_plural(threads));
+    if (threads == 1)
+        return ifp_build_text(study->builder,
+                              "The run took %s, of which its one thread was on a CPU for %s.",
+                              ifp_say_seconds(wall_s).text, ifp_say_seconds(active * wall_s).text);
+    return ifp_build_text(study->builder,
+                          "The run took %s, with %s of its %.0f threads on a CPU on average.",
+                          ifp_say_seconds(wall_s).text, ifp_say_number(active).text, threads);
 }
 
 static const char *activity(const ifp_study *study, const ifp_analysis *analysis)
 {
     double ratio = global_metric(analysis, "activity_ratio_pct");
-    if (isnan(ratio))
+    if (isnan(ratio) || study->working_count < 2)
         return NULL;
-    return ifp_build_text(study->builder,
-                          "Threads were on a CPU for %s of their lifetimes, any spinning included.",
-                          ifp_say_percent(ratio).text);
+    return ifp_build_text(
+        study->builder, "%s were on a CPU for %s of their lifetimes, any spinning included.",
+        study->working_count < study->profile->threads.count ? "The working threads" : "Threads",
+        ifp_say_percent(ratio).text);
 }
 
 void ifp_add_verdicts(const ifp_study *study, ifp_analysis *analysis)
 {
-    const char *starved = starving(study, analysis);
-    const char *sentences[] = {speed(study), kernels(study),
-                               starved ? starved : waiting(study, analysis),
-                               wall_time(study, analysis), activity(study, analysis)};
+    const char *how_fast = ifp_text_or(speed(study), printed_speed(study));
+    const char *how_long = wall_time(study, analysis);
+    const char *where =
+        ifp_text_or(kernels(study), ifp_text_or(sampled_kernels(study), functions(study)));
+    const char *threads = ifp_text_or(starving(study, analysis),
+                                      ifp_text_or(waiting(study, analysis), team_states(study)));
+    const char *sentences[] = {how_fast ? how_fast : how_long, where, threads,
+                               how_fast ? how_long : NULL, activity(study, analysis)};
     for (size_t i = 0; i < IFP_COUNT(sentences) && analysis->verdict_count < 3; i++)
         if (sentences[i])
             ifp_build_append(study->builder, &analysis->verdicts, &analysis->verdict_count,

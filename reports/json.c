@@ -1,6 +1,7 @@
+#include "json.h"
+
 #include "escape.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
@@ -16,7 +17,7 @@ static void append(ifp_page *page, json_t *array, json_t *value)
 }
 
 /* JSON can hold any character, so only bytes that are not UTF-8 change: to U+FFFD. */
-static json_t *string_json(const char *raw)
+json_t *ifp_string_json(const char *raw)
 {
     if (!raw)
         return json_null();
@@ -40,7 +41,7 @@ static json_t *strings_json(ifp_page *page, const char *const *strings, size_t c
 {
     json_t *array = json_array();
     for (size_t i = 0; i < count; i++)
-        append(page, array, string_json(strings[i]));
+        append(page, array, ifp_string_json(strings[i]));
     return array;
 }
 
@@ -49,7 +50,7 @@ static json_t *real_json(double number)
     return isfinite(number) ? json_real(number) : json_null();
 }
 
-static json_t *cell_json(ifp_page *page, const ifp_cell *cell)
+json_t *ifp_cell_json(ifp_page *page, const ifp_cell *cell)
 {
     json_t *cpus;
     switch (cell->kind) {
@@ -60,7 +61,7 @@ static json_t *cell_json(ifp_page *page, const ifp_cell *cell)
     case IFP_CELL_REAL:
         return real_json(cell->real);
     case IFP_CELL_TEXT:
-        return string_json(cell->text);
+        return ifp_string_json(cell->text);
     case IFP_CELL_CPUS:
         cpus = json_array();
         for (unsigned i = 0; i < cell->count; i++)
@@ -80,7 +81,7 @@ static json_t *row_json(ifp_page *page, const ifp_table *table, const ifp_row *r
 {
     json_t *object = json_object();
     for (size_t i = 0; i < table->column_count; i++)
-        set(page, object, table->columns[i].key, cell_json(page, &row->cells[i]));
+        set(page, object, table->columns[i].key, ifp_cell_json(page, &row->cells[i]));
     return object;
 }
 
@@ -120,7 +121,7 @@ static void append_reasons(ifp_page *page, json_t *reasons, const ifp_table *tab
         set(page, seen, key, json_true());
         append(page, reasons,
                json_pack("{s:s, s:s, s:o}", "table", table->key, "column",
-                         table->columns[column].key, "reason", string_json(cell->text)));
+                         table->columns[column].key, "reason", ifp_string_json(cell->text)));
     }
     json_decref(seen);
 }
@@ -131,14 +132,22 @@ static int write_chunk(const char *bytes, size_t length, void *out)
     return 0;
 }
 
+void ifp_print_json(ifp_page *page, json_t *value, size_t layout)
+{
+    /* ASCII, so that no C1 control reaches a terminal; 15 digits, so that 0.1 reads as 0.1. */
+    size_t flags = layout | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15);
+    page->out.failed |= json_dump_callback(value, write_chunk, &page->out, flags) != 0;
+    json_decref(value);
+}
+
 void ifp_write_json(ifp_page *page)
 {
     const ifp_analysis *analysis = page->analysis;
     json_t *report = json_object();
     json_t *notes = json_object();
     json_t *reasons = json_array();
-    set(page, report, "title", string_json(analysis->title));
-    set(page, report, "subtitle", string_json(analysis->subtitle));
+    set(page, report, "title", ifp_string_json(analysis->title));
+    set(page, report, "subtitle", ifp_string_json(analysis->subtitle));
     set(page, report, "notices", strings_json(page, analysis->notices, analysis->notice_count));
     set(page, report, "verdicts", strings_json(page, analysis->verdicts, analysis->verdict_count));
     for (size_t i = 0; i < analysis->table_count; i++) {
@@ -147,15 +156,12 @@ void ifp_write_json(ifp_page *page)
             continue;
         set(page, report, table->key, table_json(page, table));
         if (table->note)
-            set(page, notes, table->key, string_json(table->note));
+            set(page, notes, table->key, ifp_string_json(table->note));
         for (size_t column = 0; column < table->column_count; column++)
             append_reasons(page, reasons, table, column);
     }
     set(page, report, "notes", notes);
     set(page, report, "unavailable", reasons);
-    /* ASCII, so that no C1 control reaches a terminal; 15 digits, so that 0.1 reads as 0.1. */
-    size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15);
-    page->out.failed |= json_dump_callback(report, write_chunk, &page->out, flags) != 0;
+    ifp_print_json(page, report, JSON_INDENT(2));
     ifp_text_putc(&page->out, '\n');
-    json_decref(report);
 }

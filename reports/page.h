@@ -33,5 +33,7 @@ void ifp_write_text(ifp_page *page);
 void ifp_write_html(ifp_page *page);
 void ifp_write_json(ifp_page *page);
 void ifp_write_csv(ifp_page *page);
+void ifp_write_perfetto(ifp_page *page);
+void ifp_write_folded(ifp_page *page);
 
 #endif

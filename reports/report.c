@@ -13,11 +13,32 @@ enum {
 static const struct {
     void (*write)(ifp_page *page);
     bool takes_table;
+    unsigned extras;
 } formats[] = {
-    [IFP_REPORT_SUMMARY] = {ifp_write_summary, false}, [IFP_REPORT_TEXT] = {ifp_write_text, true},
-    [IFP_REPORT_HTML] = {ifp_write_html, false},       [IFP_REPORT_JSON] = {ifp_write_json, true},
+    [IFP_REPORT_SUMMARY] = {ifp_write_summary, false},
+    [IFP_REPORT_TEXT] = {ifp_write_text, true},
+    [IFP_REPORT_HTML] = {ifp_write_html, false},
+    [IFP_REPORT_JSON] = {ifp_write_json, true},
     [IFP_REPORT_CSV] = {ifp_write_csv, true},
+    [IFP_REPORT_PERFETTO] = {ifp_write_perfetto, false, IFP_EXTRA_TRACE},
+    [IFP_REPORT_FOLDED] = {ifp_write_folded, false, IFP_EXTRA_STACKS},
 };
+
+unsigned ifp_report_extras(ifp_report_format format)
+{
+    return (size_t)format < IFP_COUNT(formats) ? formats[format].extras : 0;
+}
+
+static ifp_status check_extras(const ifp_analysis *analysis, unsigned extras, ifp_error *err)
+{
+    if (((extras & IFP_EXTRA_TRACE) && !analysis->trace) ||
+        ((extras & IFP_EXTRA_STACKS) && !analysis->stacks))
+        return ifp_fail(err, IFP_ERR_USAGE,
+                        "this format needs an analysis made with ifp_report_extras()");
+    if ((extras & IFP_EXTRA_STACKS) && analysis->stacks->row_count == 0)
+        return ifp_fail(err, IFP_ERR_USAGE, "the profile holds no samples, so it has no stacks");
+    return IFP_OK;
+}
 
 static ifp_status choose_table(const ifp_analysis *analysis, const ifp_report_options *options,
                                const ifp_table **out, ifp_error *err)
@@ -56,6 +77,8 @@ ifp_status ifp_report_write(const ifp_analysis *analysis, const ifp_report_optio
     };
     if (options->table)
         IFP_TRY(choose_table(analysis, options, &page.only, err));
+
+    IFP_TRY(check_extras(analysis, formats[options->format].extras, err));
 
     locale_t locale = new_report_locale();
     if (!locale)

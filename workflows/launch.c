@@ -57,11 +57,11 @@ typedef struct {
 } study;
 
 /* Close the study whatever the outcome. */
-static ifp_status study_open(const char *path, study *s, ifp_error *err)
+static ifp_status study_open(const char *path, unsigned extras, study *s, ifp_error *err)
 {
     *s = (study){0};
     IFP_TRY(ifp_profile_load(path, &s->profile, err));
-    return ifp_analyze(s->profile, &s->analysis, err);
+    return ifp_analyze_with(s->profile, extras, &s->analysis, err);
 }
 
 static void study_close(study *s)
@@ -87,7 +87,7 @@ ifp_status ifp_render(const char *profile_path, const ifp_report_options *option
 {
     IFP_TRY(ifp_check_distinct(output, profile_path, err));
     study s;
-    ifp_status status = study_open(profile_path, &s, err);
+    ifp_status status = study_open(profile_path, ifp_report_extras(options->format), &s, err);
     if (status == IFP_OK)
         status = output ? write_file(&s, options, output, IFP_OUTPUT_REPLACE, err)
                         : ifp_report_write(s.analysis, options, stream, err);
@@ -171,7 +171,7 @@ ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out,
     ifp_status status = record.profile_path ? ifp_record(&record, out, err) : ifp_fail_memory(err);
     if (status == IFP_OK && out->saved) {
         study s;
-        status = study_open(record.profile_path, &s, err);
+        status = study_open(record.profile_path, 0, &s, err);
         if (status == IFP_OK)
             status = write_reports(options, &s, record.profile_path, &names, err);
         study_close(&s);

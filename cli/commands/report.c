@@ -9,11 +9,13 @@ static const struct {
     const char *name;
     ifp_report_format format;
 } formats[] = {
-    {"text", IFP_REPORT_TEXT}, {"summary", IFP_REPORT_SUMMARY}, {"html", IFP_REPORT_HTML},
-    {"json", IFP_REPORT_JSON}, {"csv", IFP_REPORT_CSV},
+    {"text", IFP_REPORT_TEXT},     {"summary", IFP_REPORT_SUMMARY},
+    {"html", IFP_REPORT_HTML},     {"json", IFP_REPORT_JSON},
+    {"csv", IFP_REPORT_CSV},       {"perfetto", IFP_REPORT_PERFETTO},
+    {"folded", IFP_REPORT_FOLDED},
 };
 
-#define FORMAT_NAMES "text, summary, html, json or csv"
+#define FORMAT_NAMES "text, summary, html, json, csv, perfetto or folded"
 
 static const char *format_name;
 static const char *output;
@@ -59,7 +61,7 @@ static int run(const cli_command *command, const cli_arguments *arguments)
 const cli_command cli_report = {
     .name = "report",
     .usage = "PROFILE [OPTIONS]",
-    .summary = "Render a saved profile as text, HTML, JSON or CSV.",
+    .summary = "Render a saved profile as text, HTML, JSON, CSV, a trace or stacks.",
     .example = "run.ifp --format html --output run.html",
     .options = {options},
     .min_operands = 1,

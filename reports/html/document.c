@@ -88,6 +88,10 @@ static void put_overview(ifp_page *page)
 /* Returns whether there is a picture. */
 static bool put_chart(ifp_page *page, const ifp_chart *chart, bool wide)
 {
+    if (chart->kind == IFP_CHART_STATES) {
+        ifp_html_states(page, chart);
+        return true;
+    }
     ifp_plot plot = ifp_plot_svg(page, chart, wide);
     ifp_html_card(page, wide ? "wide" : "half", chart->title, chart->help);
     if (plot.picture) {

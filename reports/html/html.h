@@ -21,6 +21,8 @@ void ifp_html_value(ifp_page *page, ifp_shown shown);
 void ifp_html_card(ifp_page *page, const char *classes, const char *title, const char *help);
 
 void ifp_html_table(ifp_page *page, const ifp_table *table);
+/** A card for a chart of kind IFP_CHART_STATES. */
+void ifp_html_states(ifp_page *page, const ifp_chart *chart);
 void ifp_html_machine(ifp_page *page, const ifp_table *machine);
 
 #endif

@@ -12,6 +12,8 @@ static const char *class_of(const ifp_view_column *column)
 {
     if (column->numeric)
         return column->column->flags & IFP_COLUMN_BAR ? "num bar" : "num";
+    if (column->column->flags & IFP_COLUMN_SYMBOL)
+        return "code symbol";
     return column->column->flags & IFP_COLUMN_CODE ? "code" : "text";
 }
 
@@ -22,6 +24,8 @@ static void put_cell(ifp_page *page, const ifp_view *view, size_t row, size_t in
     ifp_html(page, "<td class=\"$\"", class_of(column));
     if (!isnan(number))
         ifp_text_printf(&page->out, " data-v=\"%.10g\"", number);
+    if (column->column->flags & IFP_COLUMN_SYMBOL)
+        ifp_html_optional(page, " title=\"$\"", column->cells[row].value);
     ifp_html(page, ">");
     if (!isnan(number) && (column->column->flags & IFP_COLUMN_BAR))
         ifp_text_printf(&page->out, "<i style=\"--fill:%.1f%%\"></i>", fmin(fmax(number, 0), 100));

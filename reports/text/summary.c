@@ -6,7 +6,7 @@
 enum {
     SCREEN_LINES = 30,
     SENTENCE_LINES = 3,
-    FINDING_LINES = 2,
+    FINDING_LINES = 3,
     MOST_ROWS = 12,
     FEWEST_ROWS = 2
 };

@@ -163,8 +163,8 @@ static void put_panel(const grid *table, size_t first, size_t end)
         for (size_t i = 0; i < end; i = i == 0 ? first : i + 1) {
             size_t width = table->widths[i] - (i == 0 ? indent : 0);
             const char *text = ifp_shown_text(page, columns[i].cells[row]);
-            table->pieces[i] =
-                ifp_wrap(page, table->brief ? ifp_shorten(page, text, width) : text, width);
+            bool cut = table->brief || (columns[i].column->flags & IFP_COLUMN_SYMBOL);
+            table->pieces[i] = ifp_wrap(page, cut ? ifp_shorten(page, text, width) : text, width);
         }
         put_pieces(table, first, end, indent, false);
     }

@@ -144,8 +144,8 @@ const ifp_analysis *analysis_of_text(const char *text)
     static ifp_section section;
     static ifp_figure figure;
     ifp_arena_release(&analysis.memory);
-    analysis = (ifp_analysis){text,   text, texts,    1, texts,  1, &figure, 1,
-                              tables, 4,    &section, 1, tables, 4, NULL,    {0}};
+    analysis = (ifp_analysis){text, text,     texts, 1,      texts, 1,    &figure, 1,    tables,
+                              4,    &section, 1,     tables, 4,     NULL, NULL,    NULL, {0}};
     const ifp_table *const models[] = {&kernels, &run, &findings, &tokens};
     for (size_t i = 0; i < IFP_COUNT(models); i++)
         tables[i] = table_of_text(&analysis.memory, models[i], text);

@@ -9,6 +9,7 @@ typedef enum {
     IFP_CHART_LINES,        /* x is a number */
     IFP_CHART_STACKED_BARS, /* x is a label; one bar a row */
     IFP_CHART_TIMELINE,     /* one box a row, from x to y[0], in lane y[1], coloured by y[2] */
+    IFP_CHART_STATES, /* the same, lane after lane, each box split by the percentages y[2]... */
 } ifp_chart_kind;
 
 /** In a timeline, y[1] and y[2] are text. This y[2] marks a wait; any other is a kernel. */
@@ -43,6 +44,16 @@ typedef struct {
     const char *detail; /* a few words of context; may be NULL */
 } ifp_figure;
 
+/** Large tables that only some formats need, so that they are made on request. */
+enum {
+    IFP_EXTRA_TRACE = 1,
+    IFP_EXTRA_STACKS = 2,
+};
+
+/** The kinds of a trace's rows that name a process or a track. Any other row is an event. */
+#define IFP_TRACE_PROCESS "process"
+#define IFP_TRACE_TRACK "track"
+
 typedef struct {
     const char *title;          /* the model, or else the program */
     const char *subtitle;       /* threads, instruction set, host */
@@ -62,6 +73,11 @@ typedef struct {
      * kind ("node", "socket", "numa", "cache", "core", "cpu"), label, allowed, busy_pct (of the
      * run's wall time), threads (short names of those that ran there, the longest first). */
     const ifp_table *machine;
+    /* With IFP_EXTRA_TRACE. Columns: kind, name, pid, tid, start_s, time_s, then an event's
+     * details. */
+    const ifp_table *trace;
+    /* With IFP_EXTRA_STACKS: a tree of frames. Columns: name, and samples where a stack ends. */
+    const ifp_table *stacks;
     ifp_arena memory;
 } ifp_analysis;
 

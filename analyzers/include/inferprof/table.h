@@ -28,6 +28,7 @@ enum {
     IFP_COLUMN_DATA_ONLY = 4, /* for JSON and CSV; left out of what people read */
     IFP_COLUMN_DETAIL = 8,    /* left out of the one-screen summary */
     IFP_COLUMN_CODE = 16,     /* a command, path or the like */
+    IFP_COLUMN_SYMBOL = 32,   /* a name that may be very long, of which people need the start */
 };
 
 typedef struct {

@@ -11,6 +11,8 @@ typedef enum {
     IFP_REPORT_HTML,
     IFP_REPORT_JSON,
     IFP_REPORT_CSV,
+    IFP_REPORT_PERFETTO, /* Chrome's trace events */
+    IFP_REPORT_FOLDED,   /* stacks for flame graphs */
 } ifp_report_format;
 
 typedef struct {
@@ -20,6 +22,9 @@ typedef struct {
     unsigned columns;  /* of the terminal; 0 for 100 */
     bool colour;       /* text may use terminal colours */
 } ifp_report_options;
+
+/** The IFP_EXTRA_* tables that an analysis must have for this format. */
+IFP_API unsigned ifp_report_extras(ifp_report_format format);
 
 /** The caller checks `stream` for write errors. */
 IFP_API ifp_status ifp_report_write(const ifp_analysis *analysis, const ifp_report_options *options,

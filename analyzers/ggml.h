@@ -1,0 +1,14 @@
+/* What the names of ggml's functions tell. ggml is the library under llama.cpp and its forks. */
+#ifndef ANALYZERS_GGML_H
+#define ANALYZERS_GGML_H
+
+#include "study.h"
+
+/** Sets each function's `kernel`, and `study->runs_ggml`. */
+void ifp_study_ggml(ifp_study *study);
+
+/** The kernels that only steer the work, and those of waiting threads. */
+#define IFP_KERNEL_GRAPH "graph"
+#define IFP_KERNEL_BARRIER "barrier"
+
+#endif
