@@ -152,6 +152,12 @@ int ifp_collector_fd(const ifp_collector *collector)
     return collector->rings ? ifp_rings_fd(collector->rings) : -1;
 }
 
+static void read_letters(ifp_collector *collector)
+{
+    if (collector->letters)
+        ifp_letters_read(collector->letters, &collector->tasks);
+}
+
 static void read_proc(ifp_collector *collector, uint64_t now_ns, bool everything)
 {
     ifp_tasks *tasks = &collector->tasks;
@@ -167,7 +173,10 @@ static void read_proc(ifp_collector *collector, uint64_t now_ns, bool everything
         ifp_switches_settle(tasks, now_ns);
         ifp_poll_beside_perf(tasks, ifp_rings_lost(collector->rings) > 0);
     } else {
+        ifp_discover_threads(tasks);
+        read_letters(collector); /* which know better when those threads started */
         ifp_poll_alone(tasks);
+        read_letters(collector); /* the last ones of threads found gone, before they are saved */
     }
     collector->next_reading_ns = next_turn(collector, own_cpu_ns() - before_ns, POLL_CPU_SHARE);
     collector->longest_interval_ns =
@@ -181,13 +190,8 @@ void ifp_collector_update(ifp_collector *collector, bool everything)
     uint64_t now_ns = ifp_now_ns();
     if (collector->rings)
         ifp_rings_drain(collector->rings, now_ns, ifp_switches_apply, tasks);
-    if (collector->letters)
-        ifp_letters_read(collector->letters, tasks);
-    if (everything || now_ns >= collector->next_reading_ns) {
+    read_letters(collector);
+    if (everything || now_ns >= collector->next_reading_ns)
         read_proc(collector, now_ns, everything);
-        /* A thread that has just been found gone must have its last letters before it is saved. */
-        if (collector->letters)
-            ifp_letters_read(collector->letters, tasks);
-    }
     schedule(collector);
 }

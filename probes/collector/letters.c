@@ -120,11 +120,15 @@ static ifp_thread *sender_of(ifp_tasks *tasks, const mailbox_letter *letter)
     bool is_known = thread && thread->detail && thread->process->pid == letter->pid;
     if (letter->kind > LETTER_THREAD)
         return is_known ? thread : NULL;
-    /* Only an exec starts a thread that has reported before; otherwise its number is in use again.
-     */
+    uint64_t start_ns = ifp_later(ifp_earlier(letter->start.ns, letter->ns), tasks->origin_ns);
+    /* /proc rounds a start down to 10 ms. Once there is a slice, it is too late to mend that. */
+    if (is_known && letter->kind == LETTER_THREAD && !thread->detail->timeline.open.end_ns) {
+        thread->start_ns = thread->arrival_ns = start_ns;
+        ifp_thread_see(thread, start_ns);
+    }
+    /* Only an exec starts a thread that has reported before; otherwise its number is used again. */
     if (is_known && (!thread->is_sampled || letter->kind == LETTER_EXEC))
         return thread;
-    uint64_t start_ns = ifp_later(ifp_earlier(letter->start.ns, letter->ns), tasks->origin_ns);
     thread = ifp_tasks_add(tasks, letter->pid, letter->tid, start_ns);
     if (!thread) {
         tasks->dropped_threads++;

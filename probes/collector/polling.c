@@ -1,6 +1,5 @@
 #include "polling.h"
 
-#include "discover.h"
 #include "environment.h"
 #include "slices.h"
 
@@ -182,7 +181,6 @@ static void poll_untraced(ifp_tasks *tasks, ifp_thread *thread, ifp_text *list)
 
 void ifp_poll_alone(ifp_tasks *tasks)
 {
-    ifp_discover_threads(tasks);
     ifp_text list = {0};
     for (size_t i = 0; i < tasks->active_count; i++)
         if (!tasks->active[i]->ended)

@@ -10,7 +10,7 @@
  */
 void ifp_poll_beside_perf(ifp_tasks *tasks, bool records_were_lost);
 
-/** Does it all from /proc, and finds new threads in known processes. */
+/** Does it all from /proc. */
 void ifp_poll_alone(ifp_tasks *tasks);
 
 /**

@@ -30,7 +30,7 @@ static void count(ifp_tasks *tasks, ifp_thread *thread, const ifp_stack *stack, 
                          .depth = stack->depth};
     thread->detail->sampled_ns += ns;
     if (ifp_samples_add(tasks->samples, &sample))
-        ifp_slices_add_spin(thread, ns);
+        ifp_slices_add_spin(tasks, thread, ns);
 }
 
 /*

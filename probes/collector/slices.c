@@ -12,11 +12,14 @@ static void close_slice(ifp_tasks *tasks, ifp_timeline *timeline)
     if (!timeline->changed)
         return;
     timeline->changed = false;
-    if (ifp_array_reserve(&tasks->slices, &tasks->slice_capacity, tasks->slice_count + 1,
-                          sizeof *tasks->slices))
-        tasks->slices[tasks->slice_count++] = timeline->open;
-    else
+    if (!ifp_array_reserve(&tasks->slices, &tasks->slice_capacity, tasks->slice_count + 1,
+                           sizeof *tasks->slices)) {
         tasks->out_of_memory = true;
+        return;
+    }
+    timeline->open.previous = timeline->latest_closed;
+    tasks->slices[tasks->slice_count++] = timeline->open;
+    timeline->latest_closed = tasks->slice_count;
 }
 
 static void open_slice(ifp_tasks *tasks, const ifp_thread *thread, uint64_t ns)
@@ -33,20 +36,28 @@ static void open_slice(ifp_tasks *tasks, const ifp_thread *thread, uint64_t ns)
                                                 .is_kept = ++tasks->slices_opened <= MAX_SLICES};
 }
 
-/* A sample speaks for time before it, some of which may lie in a closed slice: that part waits. */
-static void place_spin(ifp_timeline *timeline)
+static bool place_spin(ifp_timeline *timeline, ifp_slice *slice)
 {
-    ifp_slice *slice = &timeline->open;
     uint64_t ns = ifp_earlier(timeline->waiting_spin_ns, slice->cpu_ns - slice->spin_ns);
     slice->spin_ns += ns;
     timeline->waiting_spin_ns -= ns;
-    timeline->changed |= ns > 0;
+    return ns > 0;
 }
 
-void ifp_slices_add_spin(ifp_thread *thread, uint64_t ns)
+/* A sample speaks for the time before it. What lay in a slice that is saved goes to the next ones.
+ */
+void ifp_slices_add_spin(ifp_tasks *tasks, ifp_thread *thread, uint64_t ns)
 {
-    thread->detail->timeline.waiting_spin_ns += ns;
-    place_spin(&thread->detail->timeline);
+    ifp_timeline *timeline = &thread->detail->timeline;
+    timeline->waiting_spin_ns += ns;
+    timeline->changed |= place_spin(timeline, &timeline->open);
+    uint64_t reached_ns = timeline->open.cpu_ns;
+    for (size_t place = timeline->latest_closed; place && reached_ns < 2 * ns;) {
+        ifp_slice *slice = &tasks->slices[place - 1];
+        place_spin(timeline, slice);
+        reached_ns += slice->cpu_ns;
+        place = slice->previous;
+    }
 }
 
 /* A running vote, which finds the CPU that had most of the time if one had over half. */
@@ -89,7 +100,7 @@ void ifp_slices_advance(ifp_tasks *tasks, ifp_thread *thread, uint64_t ns)
         timeline->cpu_ns += cpu_ns;
         timeline->runqueue_ns += runqueue_ns;
         timeline->changed = true;
-        place_spin(timeline);
+        place_spin(timeline, &timeline->open);
         from_ns += part_ns;
     }
 }
@@ -117,6 +128,7 @@ void ifp_put_slices(ifp_tasks *tasks, ifp_profile_writer *writer)
     tasks->slice_count = 0;
     for (size_t i = 0; i < tasks->active_count; i++) {
         ifp_timeline *timeline = &tasks->active[i]->detail->timeline;
+        timeline->latest_closed = 0;
         if (timeline->changed)
             put_slice(tasks, &timeline->open, writer);
         /* Until the thread is seen to outlive its slice, that has yet to get its true end. */

@@ -7,7 +7,7 @@
 /** Spreads what the thread's totals have gained since the last call over the time until `ns`. */
 void ifp_slices_advance(ifp_tasks *tasks, ifp_thread *thread, uint64_t ns);
 
-void ifp_slices_add_spin(ifp_thread *thread, uint64_t ns);
+void ifp_slices_add_spin(ifp_tasks *tasks, ifp_thread *thread, uint64_t ns);
 
 /** Puts the slices that have changed. Comes before ended threads are retired. */
 void ifp_put_slices(ifp_tasks *tasks, ifp_profile_writer *writer);

@@ -46,6 +46,7 @@ typedef struct {
     uint64_t start_ns, end_ns;
     uint64_t cpu_ns, spin_ns, runqueue_ns;
     uint64_t lead_ns; /* of `cpu` over the others */
+    size_t previous;  /* the thread's slice before, as for `latest_closed` */
     int cpu;
     bool is_kept;
 } ifp_slice;
@@ -53,6 +54,7 @@ typedef struct {
 typedef struct {
     ifp_slice open;
     bool changed;                 /* since `open` was last saved */
+    size_t latest_closed;         /* its place among the unsaved slices, plus 1; 0 for none */
     uint64_t until_ns;            /* the time before this has been sliced */
     uint64_t cpu_ns, runqueue_ns; /* how much of the thread's totals is in slices */
     uint64_t waiting_spin_ns;     /* not yet in a slice */

@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include "collector/maps.h"
 #include "collector/procfs.h"
 #include "collector/redact.h"
 
@@ -35,6 +36,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ifp_task_totals totals = ifp_parse_totals(input, input);
     if (totals.cpu_ns < -1 || totals.migrations < -1)
         abort();
+    ifp_mapping mapping;
+    if (ifp_parse_mapping(input, &mapping) && (mapping.length == 0 || strlen(mapping.path) > size))
+        abort();
     ifp_text_release(&text);
     return 0;
 }
@@ -44,6 +48,7 @@ bool fuzz_seed(size_t index, ifp_text *seed)
     static const char *const seeds[] = {
         "sh -c 'A_TOKEN=\"b c\" x --key d' a://b:c@d/e?key=f \\' \"X-Key: Bearer g\"",
         "7 (a b) S 4 5 6 7 -1 9 0 1 2 3 4 5 6 7 8 9 0 1 2 3 4 5 6 7 8 9 0 1 2 3 4 5 6 7 8 9 0\n",
+        "1000-3000 r-xp 0002a000 fe:00 77    /a b",
         "11 22 3\nse.nr_migrations   :   4\nnr_involuntary_switches   :   5\n",
     };
     if (index < IFP_COUNT(seeds))

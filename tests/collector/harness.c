@@ -1,6 +1,7 @@
 #include "harness.h"
 
 #include <errno.h>
+#include <grp.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -10,6 +11,79 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define NOBODY 65534
+
+trial_mode with_perf = {"perf_event", false};
+trial_mode as_nobody = {"perf_event", true};
+trial_mode with_preload = {"preload", false};
+trial_mode with_preload_as_nobody = {"preload", true};
+trial_mode with_proc = {"proc", false};
+
+static _Noreturn void skip_because(const char *reason, const char *detail)
+{
+    print_message("skipped: %s%s\n", reason, detail);
+    skip();
+    abort();
+}
+
+/* Dumpable, as a process is that the user started. */
+static bool become_nobody(void)
+{
+    return setgroups(0, NULL) == 0 && setgid(NOBODY) == 0 && setuid(NOBODY) == 0 &&
+           prctl(PR_SET_DUMPABLE, 1) == 0;
+}
+
+static const char *open_folder(void)
+{
+    const char *folder = test_path("for all");
+    mkdir(folder, 0700);
+    require(chmod(folder, 0777) == 0 && chmod(test_path("."), 0711) == 0, "chmod failed");
+    return folder;
+}
+
+static bool nobody_can_work(void)
+{
+    const char *folder = open_folder();
+    int status = 1;
+    int pid = geteuid() == 0 ? fork() : -1;
+    if (pid == 0)
+        _exit(!become_nobody() || access(folder, W_OK) != 0);
+    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
+}
+
+const char *open_path(void)
+{
+    static int count;
+    return test_path("%s/file-%d", basename(open_folder()), count++);
+}
+
+const char *open_copy(const char *program)
+{
+    if (access(program, R_OK) != 0)
+        skip_because("needs ", program);
+    const char *copy = test_path("%s/%s", basename(open_folder()), basename(program));
+    if (access(copy, F_OK) == 0)
+        return copy;
+    ifp_text bytes = {0};
+    assert_ok(ifp_file_read(program, 1 << 28, &bytes, &test_error));
+    assert_ok(ifp_file_write(copy, IFP_OUTPUT_NEW, bytes.data, bytes.length, &test_error));
+    ifp_text_release(&bytes);
+    assert_int_equal(chmod(copy, 0755), 0);
+    return copy;
+}
+
+void trial_set_mode(trial *run, const trial_mode *mode)
+{
+    if (mode->as_nobody && !nobody_can_work())
+        skip_because("needs root, and a temporary folder that others can reach", "");
+    run->as_nobody = mode->as_nobody;
+    run->deny_perf = strcmp(mode->collector, "perf_event") != 0;
+    run->options.profile_path = open_path();
+    run->options.sample_hz = IFP_DEFAULT_SAMPLE_HZ;
+    if (strcmp(mode->collector, "preload") == 0)
+        run->options.preload_path = mode->as_nobody ? open_copy(PRELOAD) : PRELOAD;
+}
 
 /* As a container's default profile does. */
 static void deny_perf(void)
@@ -48,6 +122,8 @@ void trial_start(trial *run)
         return;
     setpgid(0, 0);
     signal(SIGINT, SIG_DFL);
+    if (run->as_nobody && !become_nobody())
+        _exit(1);
     if (run->deny_perf)
         deny_perf();
     if (run->prepare)
@@ -76,6 +152,46 @@ ifp_profile *trial_record(trial *run)
     assert_int_equal(profile->run.complete, 1);
     assert_int_equal(profile->run.exit_code, ending.result.exit_code);
     return profile;
+}
+
+ifp_profile *trial_record_as(trial *run, const trial_mode *mode)
+{
+    ifp_profile *profile = trial_record(run);
+    if (!run->deny_perf && strstr(profile->run.collector_note, "perf_event_open failed")) {
+        ifp_profile_free(profile);
+        skip_because("this machine denies perf_event_open", "");
+    }
+    assert_string_equal(profile->run.collector, mode->collector);
+    return profile;
+}
+
+const ifp_thread_row *find_thread(const ifp_profile *profile, int tid)
+{
+    const ifp_thread_row *found = NULL;
+    for (size_t i = 0; i < profile->threads.count; i++)
+        if (profile->threads.rows[i].tid == tid)
+            found = &profile->threads.rows[i];
+    require(found, "thread %d is missing", tid);
+    return found;
+}
+
+sampled_time sum_samples(const ifp_profile *profile, const ifp_thread_row *thread,
+                         const char *function)
+{
+    sampled_time sum = {0};
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const ifp_sample_row *row = &profile->samples.rows[i];
+        const ifp_site_row *site = &profile->sites.rows[row->site];
+        const ifp_function_row *code = &profile->functions.rows[site->function];
+        double time_s = row->thread == thread->id ? row->time_s : 0;
+        sum.total_s += time_s;
+        sum.spin_s += site->waiting == 1 ? time_s : 0;
+        /* Compilers add suffixes, such as ".isra.0". */
+        sum.named_s += code->name && strstr(code->name, function) == code->name ? time_s : 0;
+        sum.unknown_s +=
+            strcmp(profile->modules.rows[code->module].path, "[unknown]") == 0 ? time_s : 0;
+    }
+    return sum;
 }
 
 void await_file(const char *path)

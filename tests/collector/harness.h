@@ -17,18 +17,57 @@ typedef struct {
 typedef struct {
     ifp_record_options options; /* `size` is filled in, and `profile_path` if it is NULL */
     bool deny_perf;
+    bool as_nobody;
     void (*prepare)(void); /* runs in the recorder's process first; may be NULL */
     int pid;
     outcome *shared;
 } trial;
 
+/** One way to record, as a test's state. */
+typedef struct {
+    const char *collector;
+    bool as_nobody; /* only when the tests run as root; otherwise the rest are unprivileged too */
+} trial_mode;
+
+extern trial_mode with_perf, as_nobody, with_preload, with_preload_as_nobody, with_proc;
+
+#define IN_MODE(test, mode)                                                                        \
+    {                                                                                              \
+#test " (" #mode ")", test, NULL, NULL, &(mode)                                            \
+    }
+
+#define assert_between(value, low, high)                                                           \
+    require((value) >= (low) && (value) <= (high), "%s is %.6f, not from %.6f to %.6f", #value,    \
+            (double)(value), (double)(low), (double)(high))
+
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/** Also asks for samples. Skips the test if the mode cannot be had. */
+void trial_set_mode(trial *run, const trial_mode *mode);
 void trial_start(trial *run);
 /** Waits for the recorder. Its error is also left in test_error. */
 outcome trial_finish(trial *run);
 /** Starts, finishes and loads the profile, which the caller frees. */
 ifp_profile *trial_record(trial *run);
+/** Likewise, and checks which collector ran. Skips the test if this machine denies perf. */
+ifp_profile *trial_record_as(trial *run, const trial_mode *mode);
+
+/** A new path in a scratch folder that any user can write, and whose name holds a space. */
+const char *open_path(void);
+/** A copy of a program in that folder. Skips the test if there is no such program. */
+const char *open_copy(const char *program);
+
+/** The last thread of that number. */
+const ifp_thread_row *find_thread(const ifp_profile *profile, int tid);
+
+typedef struct {
+    double total_s, spin_s;
+    double named_s;   /* in the function that was asked for */
+    double unknown_s; /* in no known module */
+} sampled_time;
+
+sampled_time sum_samples(const ifp_profile *profile, const ifp_thread_row *thread,
+                         const char *function);
 
 /** A new path in the scratch folder. */
 const char *fresh_path(void);

@@ -1,5 +1,5 @@
 /*
- * Both collectors against what threads measured of themselves. A thread cannot measure its own
+ * The collectors against what threads measured of themselves. A thread cannot measure its own
  * last moments, so upper bounds allow for the time from its report to the end that we recorded.
  */
 #include "harness.h"
@@ -20,20 +20,11 @@ typedef struct {
     double blur_s; /* how far apart polls were, if they are all there is */
 } evidence;
 
-static bool with_perf = false;
-static bool without_perf = true;
-
-static evidence observe_trial(trial *run, const char *report_path)
+static evidence observe_trial(void **state, trial *run, const char *report_path)
 {
-    evidence seen = {.profile = trial_record(run), .polled = run->deny_perf};
+    trial_set_mode(run, *state);
+    evidence seen = {.profile = trial_record_as(run, *state), .polled = run->deny_perf};
     const ifp_run_row *row = &seen.profile->run;
-    if (!run->deny_perf && strstr(row->collector_note, "perf_event_open failed")) {
-        print_message("skipped: %s\n", row->collector_note);
-        ifp_profile_free(seen.profile);
-        skip();
-        abort();
-    }
-    assert_string_equal(row->collector, seen.polled ? "proc" : "perf_event");
     assert_int_equal(row->exit_code, 0);
     if (seen.polled) {
         assert_contains(row->collector_note, "perf_event_paranoid");
@@ -48,11 +39,9 @@ static evidence observe_trial(trial *run, const char *report_path)
 
 static evidence observe(void **state, const char *scenario, void (*prepare)(void))
 {
-    const char *path = fresh_path();
-    trial run = {.options.argv = WORDS(WORKLOAD, scenario, path),
-                 .deny_perf = *(bool *)*state,
-                 .prepare = prepare};
-    return observe_trial(&run, path);
+    const char *path = open_path();
+    trial run = {.options.argv = WORDS(open_copy(WORKLOAD), scenario, path), .prepare = prepare};
+    return observe_trial(state, &run, path);
 }
 
 static void release(evidence *seen)
@@ -61,14 +50,9 @@ static void release(evidence *seen)
     ifp_text_release(&seen->bytes);
 }
 
-/* The last of that number. */
 static const ifp_thread_row *row_of(const evidence *seen, const thread_report *report)
 {
-    const ifp_thread_row *found = NULL;
-    for (size_t i = 0; i < seen->profile->threads.count; i++)
-        if (seen->profile->threads.rows[i].tid == report->tid)
-            found = &seen->profile->threads.rows[i];
-    require(found, "thread %s is missing", report->name);
+    const ifp_thread_row *found = find_thread(seen->profile, report->tid);
     assert_int_equal(seen->profile->processes.rows[found->process].pid, report->pid);
     assert_string_equal(found->name, report->name);
     return found;
@@ -83,10 +67,6 @@ static double time_on(const evidence *seen, const ifp_thread_row *thread, int cp
     }
     return 0;
 }
-
-#define assert_between(value, low, high)                                                           \
-    require((value) >= (low) && (value) <= (high), "%s is %.6f, not from %.6f to %.6f", #value,    \
-            (double)(value), (double)(low), (double)(high))
 
 static void check_cpu_time(const ifp_thread_row *row, const thread_report *report)
 {
@@ -173,9 +153,8 @@ static void children_are_followed_through_wrappers(void **state)
     const char *path = fresh_path();
     const char *script =
         "(env OMP_PLACES=cores HF_TOKEN=hush \"$0\" child \"$1\" --api-key hush; :); :";
-    trial run = {.options.argv = WORDS("sh", "-c", script, WORKLOAD, path),
-                 .deny_perf = *(bool *)*state};
-    evidence seen = observe_trial(&run, path);
+    trial run = {.options.argv = WORDS("sh", "-c", script, WORKLOAD, path)};
+    evidence seen = observe_trial(state, &run, path);
     const ifp_thread_row *row = row_of(&seen, &seen.reports[0]);
     check_cpu_time(row, &seen.reports[0]);
 
@@ -200,9 +179,8 @@ static void a_probe_shares_the_collectors_threads_and_clock(void **state)
 {
     const char *path = fresh_path();
     trial run = {.options = {.argv = WORDS("sh", "-c", "\"$0\" probe \"$1\"; :", WORKLOAD, path),
-                             .needs_probe = true},
-                 .deny_perf = *(bool *)*state};
-    evidence seen = observe_trial(&run, path);
+                             .needs_probe = true}};
+    evidence seen = observe_trial(state, &run, path);
     const ifp_thread_row *member = row_of(&seen, &seen.reports[0]);
     assert_int_equal(seen.profile->workers.count, 2);
     for (size_t i = 0; i < 2; i++) {
@@ -276,31 +254,31 @@ static void lost_records_are_admitted_and_made_up_for(void **state)
     release(&seen);
 }
 
-#define WITH_PERF(test)                                                                            \
-    {                                                                                              \
-#test " (perf)", test, NULL, NULL, &with_perf                                              \
-    }
-#define WITHOUT_PERF(test)                                                                         \
-    {                                                                                              \
-#test " (proc)", test, NULL, NULL, &without_perf                                           \
-    }
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        WITH_PERF(threads_that_share_a_cpu_are_timed),
-        WITHOUT_PERF(threads_that_share_a_cpu_are_timed),
-        WITH_PERF(forced_migrations_are_counted_exactly),
-        WITHOUT_PERF(forced_migrations_are_counted_exactly),
-        WITH_PERF(children_are_followed_through_wrappers),
-        WITHOUT_PERF(children_are_followed_through_wrappers),
-        WITH_PERF(a_probe_shares_the_collectors_threads_and_clock),
-        WITHOUT_PERF(a_probe_shares_the_collectors_threads_and_clock),
-        WITH_PERF(a_crowd_is_followed_within_tight_limits),
-        WITHOUT_PERF(a_crowd_is_followed_within_tight_limits),
-        WITH_PERF(threads_of_a_millisecond_are_all_there),
-        WITH_PERF(an_exec_from_a_second_thread_is_followed),
-        WITH_PERF(lost_records_are_admitted_and_made_up_for),
+        IN_MODE(threads_that_share_a_cpu_are_timed, with_perf),
+        IN_MODE(threads_that_share_a_cpu_are_timed, as_nobody),
+        IN_MODE(threads_that_share_a_cpu_are_timed, with_preload),
+        IN_MODE(threads_that_share_a_cpu_are_timed, with_proc),
+        IN_MODE(forced_migrations_are_counted_exactly, with_perf),
+        IN_MODE(forced_migrations_are_counted_exactly, as_nobody),
+        IN_MODE(forced_migrations_are_counted_exactly, with_preload),
+        IN_MODE(forced_migrations_are_counted_exactly, with_proc),
+        IN_MODE(children_are_followed_through_wrappers, with_perf),
+        IN_MODE(children_are_followed_through_wrappers, with_preload),
+        IN_MODE(children_are_followed_through_wrappers, with_proc),
+        IN_MODE(a_probe_shares_the_collectors_threads_and_clock, with_perf),
+        IN_MODE(a_probe_shares_the_collectors_threads_and_clock, with_preload),
+        IN_MODE(a_probe_shares_the_collectors_threads_and_clock, with_proc),
+        IN_MODE(a_crowd_is_followed_within_tight_limits, with_perf),
+        IN_MODE(a_crowd_is_followed_within_tight_limits, as_nobody),
+        IN_MODE(a_crowd_is_followed_within_tight_limits, with_preload),
+        IN_MODE(a_crowd_is_followed_within_tight_limits, with_proc),
+        IN_MODE(threads_of_a_millisecond_are_all_there, with_perf),
+        IN_MODE(threads_of_a_millisecond_are_all_there, with_preload),
+        IN_MODE(an_exec_from_a_second_thread_is_followed, with_perf),
+        IN_MODE(lost_records_are_admitted_and_made_up_for, with_perf),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

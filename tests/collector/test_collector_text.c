@@ -1,6 +1,7 @@
 /* The text that the collector reads: command lines, and files under /proc. */
 #include "support.h"
 
+#include "collector/maps.h"
 #include "collector/procfs.h"
 #include "collector/redact.h"
 
@@ -75,12 +76,27 @@ static void totals_that_the_kernel_withholds_are_unknown(void **state)
     assert_true(totals.migrations == -1 && totals.preemptions == -1);
 }
 
+static void executable_mappings_are_read(void **state)
+{
+    (void)state;
+    ifp_mapping mapping;
+    assert_true(
+        ifp_parse_mapping("7f00a000-7f00c000 r-xp 0002a000 fe:00 77    /my libs/a.so", &mapping));
+    assert_true(mapping.start == 0x7f00a000 && mapping.length == 0x2000);
+    assert_true(mapping.file_offset == 0x2a000 && mapping.inode == 77);
+    assert_string_equal(mapping.path, "/my libs/a.so");
+    assert_true(ifp_parse_mapping("1000-2000 rwxp 00000000 00:00 0 ", &mapping));
+    assert_string_equal(mapping.path, "");
+    assert_false(ifp_parse_mapping("1000-2000 rw-p 00000000 00:00 0 [heap]", &mapping));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(secrets_are_masked),
         cmocka_unit_test(ordinary_commands_stay_as_typed),
         cmocka_unit_test(stat_is_read_past_an_awkward_name),
+        cmocka_unit_test(executable_mappings_are_read),
         cmocka_unit_test(totals_that_the_kernel_withholds_are_unknown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t asked_ns;         /* just before the thread was created */
     uint64_t start_ns, end_ns; /* its first and last instants of work */
     double cpu_s;
+    double spin_s;     /* the CPU time that it spent at barriers */
     double runqueue_s; /* NAN if the kernel does not say */
     double stolen_s;   /* at most this much of the run was taken by a hypervisor */
     int64_t preemptions;

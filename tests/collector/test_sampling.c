@@ -1,0 +1,178 @@
+/* Samples and slices, from each source, against what programs measured of themselves. */
+#include "harness.h"
+
+#include <unistd.h>
+
+static trial trial_of(void **state, const char *const *argv)
+{
+    trial run = {.options.argv = argv};
+    trial_set_mode(&run, *state);
+    return run;
+}
+
+static void check_slices(const ifp_profile *profile, const ifp_thread_row *thread, double spin_s)
+{
+    ifp_slice_row sum = {.end_s = thread->start_s};
+    for (size_t i = 0; i < profile->slices.count; i++) {
+        const ifp_slice_row *row = &profile->slices.rows[i];
+        if (row->thread != thread->id)
+            continue;
+        assert_true(row->start_s >= sum.end_s && row->end_s <= thread->end_s);
+        assert_true(row->cpu_s + row->runqueue_s <= row->end_s - row->start_s + 1e-9);
+        assert_true(row->spin_s <= row->cpu_s);
+        sum.end_s = row->end_s;
+        sum.cpu_s += row->cpu_s;
+        sum.spin_s += row->spin_s;
+    }
+    assert_near(sum.cpu_s, thread->cpu_s, 0.01);
+    assert_near(sum.spin_s, spin_s, 0.01 + 0.05 * thread->cpu_s);
+}
+
+static void check_imbalance(void **state, const char *program, const char *barrier)
+{
+    const char *path = open_path();
+    trial run =
+        trial_of(state, WORDS("env", "OMP_WAIT_POLICY=active", open_copy(program), barrier, path));
+    ifp_profile *profile = trial_record_as(&run, *state);
+    assert_int_equal(profile->run.exit_code, 0);
+    ifp_text bytes = {0};
+    assert_ok(ifp_file_read(path, 1 << 20, &bytes, &test_error));
+    assert_int_equal(bytes.length, 2 * sizeof(thread_report));
+
+    sampled_time all = {0};
+    double spin_s = 0;
+    double cpu_s = 0;
+    for (size_t i = 0; i < 2; i++) {
+        const thread_report *report = (const thread_report *)bytes.data + i;
+        const ifp_thread_row *thread = find_thread(profile, report->tid);
+        sampled_time own = sum_samples(profile, thread, "compute");
+        assert_near(own.total_s, thread->cpu_s, 0.002);
+        check_slices(profile, thread, own.spin_s);
+        /* What it used after its report, it used waiting for the other to report. */
+        spin_s += report->spin_s + fmax(thread->cpu_s - report->cpu_s, 0);
+        cpu_s += thread->cpu_s;
+        all.spin_s += own.spin_s;
+        all.named_s += own.named_s;
+    }
+    print_message("spin share: %.1f%% measured, %.1f%% sampled\n", 100 * spin_s / cpu_s,
+                  100 * all.spin_s / cpu_s);
+    assert_near(all.spin_s / cpu_s, spin_s / cpu_s, 0.05);
+    assert_near(all.named_s / cpu_s, 1 - spin_s / cpu_s, 0.1);
+    ifp_text_release(&bytes);
+    ifp_profile_free(profile);
+}
+
+static void a_pause_barrier_is_spin(void **state)
+{
+    check_imbalance(state, SPINNER, "pause");
+}
+
+static void a_yield_barrier_is_spin(void **state)
+{
+    check_imbalance(state, SPINNER, "yield");
+}
+
+static void libgomps_barrier_is_spin(void **state)
+{
+    check_imbalance(state, SPINNER_GOMP, "openmp");
+}
+
+static void libomps_barrier_is_spin(void **state)
+{
+    check_imbalance(state, SPINNER_OMP, "openmp");
+}
+
+static void wrappers_are_sampled_through(void **state)
+{
+    const char *script = "env taskset -c 0-8191 python3 -c "
+                         "'import subprocess, sys; subprocess.run(sys.argv[1:])' \"$@\"; :";
+    trial run = trial_of(state, WORDS("sh", "-c", script, "sh", SPINNER, "pause", fresh_path()));
+    ifp_profile *profile = trial_record_as(&run, *state);
+    double computing_s = 0;
+    for (size_t i = 0; i < profile->threads.count; i++)
+        computing_s += sum_samples(profile, &profile->threads.rows[i], "compute").named_s;
+    assert_between(computing_s, 0.52 * 0.8, 0.52 * 1.5);
+    ifp_profile_free(profile);
+}
+
+static void a_static_binary_is_sampled_only_by_perf(void **state)
+{
+    trial run = trial_of(state, WORDS(open_copy(SPINNER_STATIC), "pause", fresh_path()));
+    ifp_profile *profile = run.deny_perf ? trial_record(&run) : trial_record_as(&run, *state);
+    assert_int_equal(profile->run.exit_code, 0);
+    assert_int_equal(profile->threads.count, 2);
+    assert_true(profile->threads.rows[0].cpu_s >= 0.12);
+    if (run.deny_perf) {
+        assert_string_equal(profile->run.collector, "proc");
+        assert_contains(profile->run.collector_note, "static binary");
+        assert_int_equal(profile->samples.count, 0);
+        assert_true(profile->slices.count > 0 && isnan(profile->slices.rows[0].spin_s));
+    } else {
+        assert_true(sum_samples(profile, profile->threads.rows, "compute").named_s > 0.06);
+    }
+    ifp_profile_free(profile);
+}
+
+static void the_timer_leaves_the_programs_signals_alone(void **state)
+{
+    trial run = trial_of(state, WORDS(SIGNALLER));
+    ifp_profile *profile = trial_record_as(&run, *state);
+    assert_int_equal(profile->run.exit_code, 0);
+    sampled_time time = sum_samples(profile, profile->threads.rows, "");
+    assert_near(time.total_s, profile->threads.rows[0].cpu_s, 0.002);
+    assert_true(time.total_s >= 0.3 && time.unknown_s < 0.05);
+    ifp_profile_free(profile);
+}
+
+static void preload_another(void)
+{
+    setenv("LD_PRELOAD", "libm.so.6", 1);
+}
+
+static void the_users_own_preload_is_kept(void **state)
+{
+    trial run = trial_of(state, WORDS("grep", "-q", "/libm[.-]", "/proc/self/maps"));
+    run.prepare = preload_another;
+    ifp_profile *profile = trial_record_as(&run, *state);
+    assert_int_equal(profile->run.exit_code, 0);
+    ifp_profile_free(profile);
+}
+
+static void a_rate_of_0_takes_no_samples(void **state)
+{
+    trial run = trial_of(state, WORDS(SIGNALLER));
+    run.options.sample_hz = 0;
+    ifp_profile *profile = trial_record(&run);
+    assert_int_equal(profile->run.exit_code, 0);
+    assert_int_equal(profile->samples.count, 0);
+    ifp_profile_free(profile);
+    run.options.sample_hz = IFP_MAX_SAMPLE_HZ + 1;
+    trial_start(&run);
+    assert_fails(trial_finish(&run).status, IFP_ERR_USAGE, "sampling rate");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_MODE(a_pause_barrier_is_spin, with_perf),
+        IN_MODE(a_pause_barrier_is_spin, as_nobody),
+        IN_MODE(a_pause_barrier_is_spin, with_preload_as_nobody),
+        IN_MODE(a_yield_barrier_is_spin, with_perf),
+        IN_MODE(a_yield_barrier_is_spin, as_nobody),
+        IN_MODE(a_yield_barrier_is_spin, with_preload),
+        IN_MODE(libgomps_barrier_is_spin, with_perf),
+        IN_MODE(libgomps_barrier_is_spin, as_nobody),
+        IN_MODE(libgomps_barrier_is_spin, with_preload),
+        IN_MODE(libomps_barrier_is_spin, with_perf),
+        IN_MODE(libomps_barrier_is_spin, as_nobody),
+        IN_MODE(libomps_barrier_is_spin, with_preload),
+        IN_MODE(wrappers_are_sampled_through, with_perf),
+        IN_MODE(wrappers_are_sampled_through, with_preload),
+        IN_MODE(a_static_binary_is_sampled_only_by_perf, with_perf),
+        IN_MODE(a_static_binary_is_sampled_only_by_perf, with_preload),
+        IN_MODE(the_timer_leaves_the_programs_signals_alone, with_preload),
+        IN_MODE(the_users_own_preload_is_kept, with_preload),
+        IN_MODE(a_rate_of_0_takes_no_samples, with_preload),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
