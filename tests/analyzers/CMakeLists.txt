@@ -1,11 +1,11 @@
-add_library(sample_profiles STATIC sample_profiles.c)
+add_library(sample_profiles STATIC sample_llama.c sample_profiles.c)
 target_include_directories(sample_profiles PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/analyzers)
 target_link_libraries(sample_profiles PUBLIC ifp_profile PRIVATE ifp_analyzers ifp_topology)
 
 add_library(analysis_checks STATIC checks.c)
 target_link_libraries(analysis_checks PUBLIC test_support sample_profiles ifp_analyzers ifp_topology)
 
-foreach(subject builder threads phases summary odd_profiles)
+foreach(subject builder threads phases summary foreign odd_profiles)
     ifp_add_test(analyzers_${subject} SOURCES test_${subject}.c USES analysis_checks)
 endforeach()
 target_include_directories(test_analyzers_builder PRIVATE ${PROJECT_SOURCE_DIR}/analyzers)

@@ -1,7 +1,8 @@
 #include "checks.h"
 
 #define MAX_CHART_ROWS 5000
-#define MAX_BRIEF_ROWS 12
+#define MAX_STATE_ROWS 24000
+#define MAX_BRIEF_ROWS 13
 
 ifp_profile bare_profile(double wall_s)
 {
@@ -63,7 +64,8 @@ static void check_chart(const ifp_chart *chart)
 {
     check_table(chart->table);
     check_words(chart->y_title);
-    assert_in_range(chart->table->row_count, 1, MAX_CHART_ROWS);
+    assert_in_range(chart->table->row_count, 1,
+                    chart->kind == IFP_CHART_STATES ? MAX_STATE_ROWS : MAX_CHART_ROWS);
     assert_true(ifp_table_column(chart->table, chart->x) >= 0);
     assert_null(chart->y[IFP_COUNT(chart->y) - 1]);
     for (size_t i = 0; chart->y[i]; i++)
@@ -127,7 +129,8 @@ static void check_contract(const ifp_analysis *analysis)
 ifp_analysis *analyze(const ifp_profile *profile)
 {
     ifp_analysis *analysis;
-    assert_ok(ifp_analyze(profile, &analysis, &test_error));
+    assert_ok(
+        ifp_analyze_with(profile, IFP_EXTRA_TRACE | IFP_EXTRA_STACKS, &analysis, &test_error));
     for (size_t i = 0; i < analysis->table_count; i++) {
         assert_ptr_equal(table_of(analysis, analysis->tables[i]->key), analysis->tables[i]);
         check_table(analysis->tables[i]);
@@ -135,6 +138,8 @@ ifp_analysis *analyze(const ifp_profile *profile)
     for (size_t i = 0; i < analysis->section_count; i++)
         for (size_t j = 0; j < analysis->sections[i].chart_count; j++)
             check_chart(&analysis->sections[i].charts[j]);
+    check_table(analysis->trace);
+    check_table(analysis->stacks);
     check_summary(analysis);
     check_contract(analysis);
     check_states_add_up(table_of(analysis, "threads"));

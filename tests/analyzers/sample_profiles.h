@@ -21,6 +21,22 @@ typedef struct {
  */
 ifp_profile *sample_profile(sample_options options);
 
+/** The functions that sample_llama() was sampled in. Each has one site, with the same id. */
+enum {
+    LLAMA_DOT,
+    LLAMA_HALF_DOT,
+    LLAMA_WAIT,
+    LLAMA_LOAD,
+    LLAMA_MALLOC,
+};
+
+/**
+ * 10 s of llama.cpp under a shell. Thread 0 is the shell's, 1 the main thread, which loads for 2 s
+ * and never waits, and 2 an idle helper. The rest start after loading, and spin for half their
+ * lives.
+ */
+ifp_profile *sample_llama(unsigned threads);
+
 /** Adds a row to a table of a sample profile, or to an empty table. Aborts on failure. */
 #define SAMPLE_ADD(profile, table, row)                                                            \
     sample_append(profile, &(profile)->table.rows, &(profile)->table.count, &(row),                \

@@ -98,6 +98,27 @@ static void invent_phases(ifp_profile *profile)
             real(), real(), whole(), whole());
 }
 
+static void invent_samples(ifp_profile *profile)
+{
+    static const char *const names[] = {"ggml_vec_dot_q8_0", "ggml_barrier", "<(", "", NULL};
+    for (int64_t id = 0, count = some_rows(true); id < count; id++) {
+        ADD(modules, ifp_module_row, id, word(), word());
+        ADD(functions, ifp_function_row, id, SOME(modules), ANY_OF(names), whole(), word(), word(),
+            whole());
+        ADD(sites, ifp_site_row, id, SOME(functions), whole(), whole(), whole(), word(), whole(),
+            128 * below(3), whole());
+        ADD(frames, ifp_frame_row, id, below((size_t)id + 1) - 1, SOME(functions));
+    }
+    bool threads = profile->threads.count > 0;
+    for (int64_t id = 0, count = some_rows(threads && profile->sites.count); id < count; id++)
+        ADD(samples, ifp_sample_row, SOME(threads), SOME(sites), SOME(frames) - 1, 4 * below(9),
+            real());
+    for (int64_t id = 0, count = some_rows(threads && below(8) == 0); id < count; id++)
+        ADD(slices, ifp_slice_row, SOME(threads), real(), real(), whole(), real(), real(), real());
+    for (int64_t id = 0, count = some_rows(true); id < count; id++)
+        ADD(speeds, ifp_speed_row, id, word(), word(), word(), whole(), real(), real());
+}
+
 static void random_profiles(void **state)
 {
     (void)state;
@@ -110,7 +131,11 @@ static void random_profiles(void **state)
         const char *xml = round % 50 == 0 ? topology->xml : round % 50 == 1 ? "<?xml" : NULL;
         ifp_profile profile = {0};
         invent_threads(&profile, xml);
-        invent_phases(&profile);
+        if (round % 3 > 0)
+            invent_phases(&profile);
+        else
+            profile.workers.count = 0;
+        invent_samples(&profile);
         ifp_analysis_free(analyze(&profile));
         ifp_arena_release(&profile.memory);
     }
@@ -140,16 +165,15 @@ void *__wrap_ifp_arena_alloc(ifp_arena *arena, size_t count, size_t item_bytes)
     return allocations_left-- == 0 ? NULL : __real_ifp_arena_alloc(arena, count, item_bytes);
 }
 
-static void every_failed_allocation_is_reported(void **state)
+static void fail_each_allocation(ifp_profile *profile)
 {
-    (void)state;
-    ifp_profile *profile = sample_profile((sample_options){.threads = 2, .layers = 1, .passes = 2});
     ((ifp_node_row *)profile->nodes.rows)->topology_xml = NULL;
     ifp_analysis *analysis = NULL;
     long attempt = 0;
     for (;; attempt++) {
         allocations_left = attempt;
-        ifp_status status = ifp_analyze(profile, &analysis, &test_error);
+        ifp_status status =
+            ifp_analyze_with(profile, IFP_EXTRA_TRACE | IFP_EXTRA_STACKS, &analysis, &test_error);
         if (allocations_left >= 0) {
             assert_int_equal(status, IFP_OK);
             break;
@@ -161,6 +185,13 @@ static void every_failed_allocation_is_reported(void **state)
     assert_true(attempt > 100);
     ifp_analysis_free(analysis);
     ifp_profile_free(profile);
+}
+
+static void every_failed_allocation_is_reported(void **state)
+{
+    (void)state;
+    fail_each_allocation(sample_profile((sample_options){.threads = 2, .layers = 1, .passes = 2}));
+    fail_each_allocation(sample_llama(2));
 }
 
 int main(void)

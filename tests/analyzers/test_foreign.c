@@ -1,0 +1,257 @@
+/* Programs without probes: what their samples, slices and printed speeds tell. */
+#include "checks.h"
+
+static ifp_profile *profile;
+static ifp_analysis *analysis;
+
+static int make_profile(void **state)
+{
+    (void)state;
+    profile = sample_llama(2);
+    analysis = NULL;
+    return 0;
+}
+
+static int free_profile(void **state)
+{
+    (void)state;
+    ifp_analysis_free(analysis);
+    ifp_profile_free(profile);
+    return 0;
+}
+
+/** Of the profile as it is now. */
+static const ifp_table *table(const char *key)
+{
+    ifp_analysis_free(analysis);
+    analysis = analyze(profile);
+    return table_of(analysis, key);
+}
+
+#define ROW(table, type, index) ((type *)&profile->table.rows[index])
+
+static void spin_comes_from_samples(void **state)
+{
+    (void)state;
+    ROW(threads, ifp_thread_row, 3)->cpu_s = 6; /* the samples give only the proportion */
+    const ifp_table *threads = table("threads");
+    assert_number(threads, 0, "spin_s", 0);
+    assert_number(threads, 1, "useful_s", 10);
+    assert_kind(threads, 2, "spin_s", IFP_CELL_UNKNOWN);
+    assert_number(threads, 3, "spin_s", 3);
+    assert_number(threads, 3, "asleep_s", 2);
+    assert_text(threads, 3, "spin_source", "samples");
+}
+
+static void metrics_cover_the_working_threads(void **state)
+{
+    (void)state;
+    const ifp_table *global = table("activity");
+    assert_number(global, 0, "activity_ratio_pct", 100);
+    assert_number(global, 0, "average_active_s", 9);
+    assert_number(global, 0, "spin_pct", 100 * 4.0 / 18);
+    assert_number(global, 0, "perfect_runtime_speedup", 1);
+    assert_number(global, 0, "perfect_balance_speedup", 10.0 / 7);
+    assert_contains(global->note, "2 of 4 threads");
+
+    const ifp_table *pop = table("efficiency");
+    assert_number(pop, 0, "threads", 2);
+    assert_number(pop, 0, "parallel_efficiency_pct", 75);
+    assert_number(pop, 0, "load_balance_pct", 75);
+    assert_number(pop, 0, "communication_pct", 100);
+}
+
+static void threads_that_take_turns_are_no_team(void **state)
+{
+    (void)state;
+    ROW(threads, ifp_thread_row, 1)->end_s = 2;
+    assert_int_equal(table("efficiency")->row_count, 0);
+}
+
+static void functions_are_summed_and_named(void **state)
+{
+    (void)state;
+    const ifp_table *functions = table("functions");
+    assert_int_equal(functions->row_count, 5); /* callers have no time of their own */
+    assert_text(functions, 0, "name", "ggml_vec_dot_q8_0_q8_0");
+    assert_text(functions, 0, "module", "libggml-cpu.so");
+    assert_text(functions, 0, "source", "quants.c:40");
+    assert_number(functions, 0, "time_s", 9);
+    assert_number(functions, 0, "share_pct", 50);
+    assert_number(functions, 0, "threads", 2);
+    assert_number(functions, 0, "max_thread_s", 6);
+    assert_number(functions, 0, "vector_bits", 128);
+    assert_text(functions, 1, "name", "libgomp.so.1+0x1f6b0");
+    assert_text(functions, 1, "category", "openmp");
+    assert_number(functions, 2, "vector_bits", 0);
+
+    const ifp_table *own = table("thread_functions");
+    assert_text(own, 6, "part", "libgomp.so.1+0x1f6b0");
+    assert_number(own, 6, "own_pct", 50);
+
+    const ifp_table *chains = table("call_chains");
+    assert_text(chains, 1, "chain", "← ggml_compute_forward_mul_mat ← main");
+    assert_number(chains, 1, "time_s", 8);
+    assert_text(chains, 2, "chain", "(callers unknown)");
+    assert_text(chains, 3, "chain", "load");
+}
+
+static void categories_loops_and_modules(void **state)
+{
+    (void)state;
+    const ifp_table *total = table("categories");
+    assert_number(total, row_with(total, "category", "binary"), "share_pct", 75);
+    assert_number(total, row_with(total, "category", "openmp"), "spin_s", 4);
+    const ifp_table *own = table("thread_categories");
+    assert_number(own, 0, "memory", 5);
+    assert_number(own, 1, "openmp", 50);
+
+    const ifp_table *loops = table("loops");
+    assert_int_equal(loops->row_count, 4);
+    assert_text(loops, 0, "address", "libggml-cpu.so+0x110");
+    assert_text(loops, 0, "width", "128-bit");
+    assert_number(loops, 0, "offered_bits", 512);
+    assert_text(loops, 1, "width", "waiting");
+    assert_text(table("modules"), 1, "note", "It has no symbols.");
+}
+
+static bool is_narrow(void)
+{
+    const ifp_table *findings = table("findings");
+    return findings->row_count > 0 && strcmp(text_at(findings, 0, "id"), "narrow-vectors") == 0;
+}
+
+static void narrow_vectors_lead_the_summary(void **state)
+{
+    (void)state;
+    assert_true(is_narrow());
+    const ifp_table *first = analysis->brief[0];
+    assert_text(first, 0, "severity", "warning");
+    assert_contains(text_at(first, 0, "message"), "82% of the useful time");
+    assert_contains(text_at(first, 0, "message"), "512-bit");
+    assert_contains(text_at(first, 0, "fix"), "-DGGML_NATIVE=ON");
+}
+
+static void only_narrow_arithmetic_is_a_fault(void **state)
+{
+    (void)state;
+    ROW(nodes, ifp_node_row, 0)->vector_bits = 128;
+    assert_false(is_narrow());
+    ROW(nodes, ifp_node_row, 0)->vector_bits = 512;
+    ROW(sites, ifp_site_row, LLAMA_DOT)->vector_bits = 256;
+    assert_false(is_narrow());
+    ROW(sites, ifp_site_row, LLAMA_DOT)->vector_bits = 0;
+    assert_true(is_narrow());
+
+    ROW(functions, ifp_function_row, LLAMA_DOT)->name = "parse";
+    ROW(functions, ifp_function_row, LLAMA_HALF_DOT)->name = "lex";
+    assert_false(is_narrow());
+    ROW(sites, ifp_site_row, LLAMA_DOT)->vector_bits = 128;
+    assert_true(is_narrow());
+    assert_contains(text_at(analysis->brief[0], 0, "fix"), "-march=native");
+    ROW(functions, ifp_function_row, LLAMA_DOT)->category = "string";
+    assert_false(is_narrow());
+}
+
+static void ggml_functions_become_kernels(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name;
+        double time_s;
+    } expected[] = {{"matmul", 4.5}, {"barrier", 2}, {"attention", 1.25}, {"other", 0.25}};
+    const ifp_table *kernels = table("kernels");
+    assert_int_equal(kernels->row_count, IFP_COUNT(expected));
+    for (size_t i = 0; i < IFP_COUNT(expected); i++) {
+        assert_text(kernels, i, "name", expected[i].name);
+        assert_text(kernels, i, "phase", "threaded");
+        assert_number(kernels, i, "time_s", expected[i].time_s);
+        assert_kind(kernels, i, "calls", IFP_CELL_UNKNOWN);
+    }
+}
+
+static void names_from_real_builds_find_their_kernels(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"ggml_vec_dot_f16", "matmul"}, /* with no quantized product in the run */
+        {"(anonymous namespace)::tinyBLAS_Q0_AVX<block_q8_0, float>::gemm4xN<2>", "matmul"},
+        {"mkl_blas_def_sgemm_kernel_0_zen", "matmul"},
+        {"(anonymous namespace)::mul_mat_Qx_Qy_MxN_fa4<QFT<float, 2> >", "attention"},
+        {"ggml_compute_forward_flash_attn_ext", "attention"},
+        {"ggml_compute_forward_rms_norm_mul_fused", "norm"},
+        {"ggml_compute_forward_rope_flt<float>", "rope"},
+        {"dequantize_row_q8_0", "quantize"},
+        {"ggml_vec_swiglu_f32", "activation"},
+        {"ggml_barrier", "barrier"},
+        {"ggml_graph_compute_thread.isra.0", "graph"},
+    };
+    for (size_t i = 0; i < IFP_COUNT(cases); i++) {
+        ROW(functions, ifp_function_row, LLAMA_DOT)->name = cases[i][0];
+        assert_text(table("functions"), 0, "kernel", cases[i][1]);
+    }
+}
+
+static void phases_and_summary_tell_whose_numbers_they_are(void **state)
+{
+    (void)state;
+    const ifp_table *phases = table("phases");
+    assert_int_equal(phases->row_count, 4);
+    assert_number(phases, row_with(phases, "name", "load"), "time_s", 2);
+    assert_number(phases, row_with(phases, "name", "threaded"), "time_s", 8);
+    assert_number(phases, 3, "tokens_per_s", 9);
+    assert_text(phases, 3, "source", "llama.cpp");
+    assert_string_equal(analysis->title, "llama-completion, tiny.gguf");
+    assert_contains(analysis->subtitle, "4 threads (2 working)");
+    assert_contains(analysis->verdicts[0], "own account, the program ran decode at 9.00 tokens/s");
+    assert_contains(analysis->verdicts[1], "56% in matmul, 25% in barrier");
+    assert_contains(analysis->verdicts[2], "work 75% of the time, spin 25%");
+    assert_near(analysis->figures[0].value.real, 9, 0);
+}
+
+static void the_timeline_follows_the_slices(void **state)
+{
+    (void)state;
+    table("run");
+    const ifp_table *boxes = chart_of(analysis, "chart_states")->table;
+    size_t first = row_with(boxes, "thread", "103");
+    assert_number(boxes, first, "start_s", 2);
+    assert_number(boxes, first, "useful_pct", 100);
+    assert_number(boxes, boxes->row_count - 1, "end_s", 10);
+    assert_number(boxes, boxes->row_count - 1, "spin_pct", 100);
+}
+
+static void a_program_that_sleeps_has_no_empty_sections(void **state)
+{
+    (void)state;
+    profile->threads.count = profile->processes.count = 1;
+    profile->samples.count = profile->slices.count = profile->speeds.count = 0;
+    table("run");
+    assert_string_equal(analysis->title, "sh");
+    assert_int_equal(analysis->verdict_count, 1);
+    assert_contains(analysis->verdicts[0], "on a CPU for 2.00 ms");
+    for (size_t i = 0; i < analysis->section_count; i++)
+        for (size_t j = 0; j < analysis->sections[i].table_count; j++)
+            assert_true(analysis->sections[i].tables[j]->row_count > 0);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, make_profile, free_profile)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(spin_comes_from_samples),
+        TEST(metrics_cover_the_working_threads),
+        TEST(threads_that_take_turns_are_no_team),
+        TEST(functions_are_summed_and_named),
+        TEST(categories_loops_and_modules),
+        TEST(narrow_vectors_lead_the_summary),
+        TEST(only_narrow_arithmetic_is_a_fault),
+        TEST(ggml_functions_become_kernels),
+        TEST(names_from_real_builds_find_their_kernels),
+        TEST(phases_and_summary_tell_whose_numbers_they_are),
+        TEST(the_timeline_follows_the_slices),
+        TEST(a_program_that_sleeps_has_no_empty_sections),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
