@@ -20,8 +20,9 @@ static const ifp_column columns[] = {
      "A thread, or one of its hottest functions."},
     {"chain", "Function, callers", IFP_UNIT_TEXT, IFP_COLUMN_CODE,
      "A function, or a chain of its callers, the nearest first."},
-    {"module", "Module", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "The program or library that holds it."},
-    {"category", "Category", IFP_UNIT_TEXT, 0, "The kind of code, such as OpenMP or math."},
+    {"module", "Module", IFP_UNIT_TEXT, 0, "The program or library that holds it."},
+    {"category", "Category", IFP_UNIT_TEXT, IFP_COLUMN_DATA_ONLY,
+     "The kind of code, such as OpenMP or math."},
     {"kernel", "Kernel", IFP_UNIT_TEXT, IFP_COLUMN_DATA_ONLY, "For ggml, what it is part of."},
     {"time_s", "Time", IFP_UNIT_SECONDS, 0, "Sampled CPU time, without that of its callees."},
     {"share_pct", "Share", IFP_UNIT_PERCENT, IFP_COLUMN_BAR, "Of all sampled CPU time."},
@@ -32,7 +33,7 @@ static const ifp_column columns[] = {
     {"max_thread_s", "Max over threads", IFP_UNIT_SECONDS, 0,
      "The most time that one thread spent in it."},
     IFP_WIDTH_COLUMNS,
-    {"source", "Source", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "Its file and line, if the module says."},
+    {"source", "Source", IFP_UNIT_TEXT, 0, "Its file and line, if the module says."},
 };
 
 static const ifp_table_plan functions_plan = {
@@ -76,7 +77,9 @@ static ifp_draft list_functions(const ifp_study *study, const ifp_table_plan *pl
     for (size_t i = 0; i < ifp_min_size(study->hottest.count, limit); i++) {
         const ifp_function_facts *function = &study->functions[study->hottest.rows[i]];
         ifp_draft_row(&draft, 0);
-        ifp_put_text(&draft, "name", function->label);
+        ifp_put_text(&draft, "name",
+                     plan == &brief_plan ? ifp_brief_name(study->builder, function)
+                                         : function->label);
         ifp_put_text(&draft, "module", function->module);
         ifp_put_text(&draft, "category", function->category);
         if (study->runs_ggml && function->kernel)

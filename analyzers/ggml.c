@@ -19,7 +19,7 @@ static const struct {
     {"rope", "forward_rope rope_cache rope_yarn sincosf"},
     {"activation", "swiglu geglu reglu _silu _gelu forward_glu forward_unary mul_unary"},
     {"copy", "get_rows set_rows forward_dup forward_cpy forward_cont forward_concat"},
-    {"sample", "llama_sampler common_sampler llama_sample_ llama_token_data"},
+    {IFP_KERNEL_SAMPLE, "llama_sampler common_sampler llama_sample_ llama_token_data"},
     {"elementwise", "ggml_compute_forward_ ggml_vec_ apply_binary_op"},
     {IFP_KERNEL_GRAPH, "ggml_ llm_graph llm_build"},
 };

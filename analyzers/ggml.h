@@ -7,7 +7,8 @@
 /** Sets each function's `kernel`, and `study->runs_ggml`. */
 void ifp_study_ggml(ifp_study *study);
 
-/** The kernels that only steer the work, and those of waiting threads. */
+/** The kernels that do no arithmetic on tensors. */
+#define IFP_KERNEL_SAMPLE "sample"
 #define IFP_KERNEL_GRAPH "graph"
 #define IFP_KERNEL_BARRIER "barrier"
 

@@ -81,7 +81,7 @@ static bool is_narrow(const ifp_study *study, const ifp_site_row *site)
         return false;
     if (function->kernel)
         return strcmp(function->kernel, IFP_KERNEL_GRAPH) != 0 &&
-               strcmp(function->kernel, "sample") != 0;
+               strcmp(function->kernel, IFP_KERNEL_SAMPLE) != 0;
     return site->vector_bits > 0 &&
            (strcmp(function->category, "binary") == 0 || strcmp(function->category, "math") == 0);
 }

@@ -21,8 +21,7 @@ static const ifp_column columns[] = {
 static const ifp_table_plan plan = {
     "chart_states",
     "Timeline",
-    "A lane for each thread. A state's height is its share of that moment; spin is estimated from "
-    "samples.",
+    "A lane for each thread, the working ones first. A state's height is its share of that moment.",
     IFP_VOCABULARY(columns),
 };
 
@@ -77,15 +76,23 @@ void ifp_add_state_timeline(const ifp_study *study, ifp_layout *layout)
     size_t steps = ifp_min_size(MAX_BOXES / ifp_min_size(count, MAX_LANES), MAX_STEPS), lanes = 0;
 
     ifp_draft draft = ifp_draft_begin(study->builder, &plan);
-    for (size_t i = 0; i < count && lanes < MAX_LANES; i++) {
-        if (study->threads[i].time_s >= least_s) {
+    for (int working = 1; working >= 0; working--) {
+        for (size_t i = 0; i < count && lanes < MAX_LANES; i++) {
+            if (study->threads[i].works != working || !(study->threads[i].time_s >= least_s))
+                continue;
             add_lane(study, &draft, &study->threads[i], steps);
             lanes++;
         }
     }
+    if (study->sampled_s > 0)
+        draft.table.help =
+            ifp_build_text(study->builder, "%s Spin is estimated from samples.", plan.help);
+    else if (profile->kernels.count > 0)
+        draft.table.help = ifp_build_text(
+            study->builder, "%s Useful and spin are split by each thread's total.", plan.help);
     if (count > MAX_LANES)
         draft.table.help = ifp_build_text(study->builder, "%s These are %zu of %zu threads.",
-                                          plan.help, lanes, count);
+                                          draft.table.help, lanes, count);
     ifp_chart chart = {
         .kind = IFP_CHART_STATES,
         .table = ifp_draft_finish(&draft),

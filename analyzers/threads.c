@@ -1,5 +1,6 @@
 /* The tables with a row for each thread: OneView's tree, and the four states. */
 #include "layout.h"
+#include "stacks.h"
 
 #include <inttypes.h>
 
@@ -127,7 +128,8 @@ static void add_thread(const ifp_study *study, ifp_draft *draft, unsigned depth,
     ifp_put_process(study, draft, thread->process);
     ifp_put_integer(draft, "tid", row->tid);
     ifp_put_text(draft, "name", row->name);
-    ifp_put_text(draft, "thread", thread->label);
+    bool named = draft->plan == &brief_plan && study->profile->processes.count > 1;
+    ifp_put_text(draft, "thread", named ? ifp_thread_title(study->builder, thread) : thread->label);
     ifp_put_number(draft, "time_s", thread->time_s);
     ifp_put_number(draft, "elapsed_s", thread->elapsed_s);
     ifp_put_number(draft, "active_pct", ifp_percent(thread->time_s, thread->elapsed_s));

@@ -75,7 +75,7 @@ static const char *functions(const ifp_study *study)
 {
     if (!ifp_has_enough_samples(study))
         return NULL;
-    const char *text = "Its CPU time was spent";
+    const char *text = "Where the CPU time goes:";
     size_t named = ifp_min_size(study->hottest.count, 2);
     for (size_t i = 0; i < named; i++) {
         const ifp_function_facts *function = &study->functions[study->hottest.rows[i]];

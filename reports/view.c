@@ -18,6 +18,13 @@ static bool has_kind_other_than(const ifp_table *table, size_t column, ifp_cell_
     return false;
 }
 
+/* A symbol is shown cut, so its start should be what tells it from others. */
+static const char *skip_anonymous_namespace(const char *symbol)
+{
+    static const char prefix[] = "(anonymous namespace)::";
+    return strncmp(symbol, prefix, strlen(prefix)) == 0 ? symbol + strlen(prefix) : symbol;
+}
+
 static void fill_column(ifp_page *page, const ifp_view *view, ifp_view_column *shown)
 {
     const ifp_table *table = view->table;
@@ -32,6 +39,8 @@ static void fill_column(ifp_page *page, const ifp_view *view, ifp_view_column *s
         const ifp_cell *cell = &table->rows[row].cells[shown->index];
         shown->cells[row] =
             record ? ifp_show_value(page, column, cell) : ifp_show_cell(page, column, scale, cell);
+        if (column->flags & IFP_COLUMN_SYMBOL)
+            shown->cells[row].value = skip_anonymous_namespace(shown->cells[row].value);
         if (cell->kind == IFP_CELL_CPUS || cell->kind == IFP_CELL_PER_CPU)
             shown->numeric = false;
     }
