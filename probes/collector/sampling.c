@@ -9,8 +9,9 @@
 /* A sample speaks for at most this many periods, or ticks of the kernel. More is a loss. */
 #define LONGEST_GAP_PERIODS 8
 #define LONGEST_TICK_NS 10000000
-/* Kernel time waits this long for a sample that shows a system call. */
-#define LONGEST_WAIT_PERIODS 48
+/* A sample at a system call takes at most this many periods, or so many times its usual share. */
+#define LEAST_CLAIM_PERIODS 12
+#define CLAIM_FACTOR 6
 /* Less than this may be no more than the unfinished periods of a thread that has moved. */
 #define UNFINISHED_PERIODS 2
 #define MAPS_INTERVAL_NS 50000000
@@ -33,6 +34,12 @@ static void count(ifp_tasks *tasks, ifp_thread *thread, const ifp_stack *stack, 
         ifp_slices_add_spin(tasks, thread, ns);
 }
 
+/* More kernel time than this, with no call in sight, is of another kind, such as page faults. */
+static uint64_t longest_claim_ns(const ifp_tasks *tasks, const ifp_thread_detail *detail)
+{
+    return ifp_later(LEAST_CLAIM_PERIODS * tasks->period_ns, CLAIM_FACTOR * detail->usual_claim_ns);
+}
+
 /*
  * The clock ticks once in each period of a thread's CPU time, but a tick in the kernel leaves no
  * sample. So a sample stands for one period, and the rest was spent in the kernel. That goes to the
@@ -42,8 +49,12 @@ static void count(ifp_tasks *tasks, ifp_thread *thread, const ifp_stack *stack, 
 static void count_beside_hidden_kernel(ifp_tasks *tasks, ifp_thread *thread, uint64_t owed_ns)
 {
     ifp_thread_detail *detail = thread->detail;
+    uint64_t limit_ns = longest_claim_ns(tasks, detail);
     if (detail->latest.in_kernel) {
-        count(tasks, thread, &detail->latest, owed_ns);
+        uint64_t claim_ns = ifp_earlier(owed_ns, limit_ns);
+        count(tasks, thread, &somewhere_in_kernel, owed_ns - claim_ns);
+        count(tasks, thread, &detail->latest, claim_ns);
+        detail->usual_claim_ns = (3 * detail->usual_claim_ns + claim_ns) / 4;
         detail->latest_call = detail->latest;
         return;
     }
@@ -53,7 +64,7 @@ static void count_beside_hidden_kernel(ifp_tasks *tasks, ifp_thread *thread, uin
     uint64_t own_ns = ifp_earlier(owed_ns, due_ns);
     detail->early_ns = ifp_earlier(due_ns - own_ns, LONGEST_GAP_PERIODS * tasks->period_ns);
     count(tasks, thread, &detail->latest, own_ns);
-    if (owed_ns - own_ns > LONGEST_WAIT_PERIODS * tasks->period_ns) {
+    if (owed_ns - own_ns > limit_ns) {
         count(tasks, thread, &somewhere_in_kernel, owed_ns - own_ns);
         detail->latest_call.depth = 0;
     }
@@ -102,7 +113,7 @@ void ifp_sampling_settle(ifp_tasks *tasks, ifp_thread *thread)
     uint64_t owed_ns = ifp_gain(detail->sampled_ns, thread->cpu_ns);
     const ifp_stack *stack = owed_ns <= longest_gap_ns(tasks) ? &detail->latest : &nowhere;
     if (tasks->kernel_is_hidden && owed_ns > UNFINISHED_PERIODS * tasks->period_ns)
-        stack = detail->latest_call.depth > 0 && owed_ns <= LONGEST_WAIT_PERIODS * tasks->period_ns
+        stack = detail->latest_call.depth > 0 && owed_ns <= longest_claim_ns(tasks, detail)
                     ? &detail->latest_call
                     : &somewhere_in_kernel;
     count(tasks, thread, stack, owed_ns);

@@ -69,8 +69,9 @@ typedef struct {
 /** What a thread needs only until it has been saved for the last time. */
 typedef struct {
     ifp_timeline timeline;
-    uint64_t sampled_ns; /* the CPU time that samples stand for */
-    uint64_t early_ns;   /* how much less that is than a period each */
+    uint64_t sampled_ns;     /* the CPU time that samples stand for */
+    uint64_t early_ns;       /* how much less that is than a period each */
+    uint64_t usual_claim_ns; /* of hidden kernel time, by a sample at a system call */
     ifp_stack latest, latest_call;
 } ifp_thread_detail;
 

@@ -25,7 +25,8 @@ static void check_slices(const ifp_profile *profile, const ifp_thread_row *threa
         sum.spin_s += row->spin_s;
     }
     assert_near(sum.cpu_s, thread->cpu_s, 0.01);
-    assert_near(sum.spin_s, spin_s, 0.01 + 0.05 * thread->cpu_s);
+    /* A sample can speak for time in slices that were saved before it came. */
+    assert_between(sum.spin_s, spin_s - 0.1, spin_s + 1e-9);
 }
 
 static void check_imbalance(void **state, const char *program, const char *barrier)
