@@ -69,7 +69,9 @@ void ifp_add_state_timeline(const ifp_study *study, ifp_layout *layout)
     if (profile->slices.count == 0 || count == 0 || !(ifp_known(profile->run.wall_s) > 0))
         return;
     double *time_s = ifp_build_array(study->builder, count, sizeof *time_s);
-    for (size_t i = 0; time_s && i < count; i++)
+    if (!time_s)
+        return;
+    for (size_t i = 0; i < count; i++)
         time_s[i] = study->threads[i].time_s;
     ifp_selection busiest = ifp_select_greatest(study->builder, time_s, count);
     double least_s = busiest.count > MAX_LANES ? time_s[busiest.rows[MAX_LANES - 1]] : 0;
