@@ -79,8 +79,8 @@ static bool is_narrow(const ifp_study *study, const ifp_site_row *site)
     if (site->is_loop != 1 || site->waiting == 1 || site->vector_bits < 0 ||
         site->vector_bits >= WIDE_BITS)
         return false;
-    if (function->kernel)
-        return strcmp(function->kernel, IFP_KERNEL_GRAPH) != 0 &&
+    if (study->runs_ggml)
+        return function->kernel && strcmp(function->kernel, IFP_KERNEL_GRAPH) != 0 &&
                strcmp(function->kernel, IFP_KERNEL_SAMPLE) != 0;
     return site->vector_bits > 0 &&
            (strcmp(function->category, "binary") == 0 || strcmp(function->category, "math") == 0);
@@ -113,7 +113,10 @@ ifp_finding ifp_find_narrow_vectors(const ifp_study *study)
         narrow_s += study->site_s[i];
         scalar_s += sites[i].vector_bits == 0 ? study->site_s[i] : 0;
     }
-    double share = ifp_percent(narrow_s, study->sampled_s - study->sampled_spin_s);
+    /* A slow start must not hide slow kernels. */
+    bool loaded = ifp_load_is_known(study) && study->team.useful_s >= narrow_s;
+    double share = ifp_percent(narrow_s, loaded ? study->team.useful_s
+                                                : study->sampled_s - study->sampled_spin_s);
     if (study->offered_bits < WIDE_BITS || narrow_s < LEAST_NARROW_S || !(share >= NARROW_PCT))
         return (ifp_finding){0};
     const ifp_function_facts *function = &study->functions[sites[hottest].function];
@@ -122,10 +125,10 @@ ifp_finding ifp_find_narrow_vectors(const ifp_study *study)
                                                : "128-bit or scalar";
     return (ifp_finding){
         ifp_build_text(study->builder,
-                       "%s of the useful time is in %s loops, though this CPU has %" PRId64
+                       "%s of the useful time%s is in %s loops, though this CPU has %" PRId64
                        "-bit vectors. The hottest is in %s.",
-                       ifp_say_percent(share).text, width, study->offered_bits,
-                       ifp_brief_name(study->builder, function)),
+                       ifp_say_percent(share).text, loaded ? " after loading" : "", width,
+                       study->offered_bits, ifp_brief_name(study->builder, function)),
         remedy(study, function),
     };
 }

@@ -162,6 +162,11 @@ void ifp_study_foreign(ifp_study *study);
 /** Part of ifp_study_threads(). */
 void ifp_study_samples(ifp_study *study);
 
+static inline bool ifp_load_is_known(const ifp_study *study)
+{
+    return study->stage_count == IFP_COUNT(study->stages);
+}
+
 /** 0 if unknown. */
 double ifp_sample_time(const ifp_sample_row *sample);
 /** In tokens a second. */

@@ -59,7 +59,7 @@ static const char *sampled_kernels(const ifp_study *study)
     const char *text = ifp_build_text(study->builder, "The %s took %s",
                                       team->threads.count > 1 ? "threaded phase" : "run",
                                       ifp_say_seconds(team->time_s).text);
-    if (study->stage_count > 1)
+    if (ifp_load_is_known(study))
         text = ifp_build_text(study->builder, "Loading took %s and the threaded phase %s",
                               ifp_say_seconds(study->stages[0].time_s).text,
                               ifp_say_seconds(team->time_s).text);

@@ -8,7 +8,8 @@
 enum {
     GAP = 2,
     INDENT = 2,
-    NARROWEST_TEXT = 20,
+    NARROWEST_TEXT = 22,
+    NARROWEST_SYMBOL = 32,
     TALLEST_HEADER = 3
 };
 
@@ -81,10 +82,15 @@ static void narrow_to_fit(grid *table)
     for (size_t total = panel_width(table, 1, count); total > columns; total--) {
         size_t *widest = NULL;
         for (size_t i = 0; i < count; i++) {
-            if (!table->view.columns[i].numeric && (!widest || table->widths[i] > *widest))
+            const ifp_view_column *column = &table->view.columns[i];
+            size_t least =
+                column->column->flags & IFP_COLUMN_SYMBOL ? NARROWEST_SYMBOL : NARROWEST_TEXT;
+            if (!column->numeric &&
+                table->widths[i] > ifp_min_size(least, half_page(table->page)) &&
+                (!widest || table->widths[i] > *widest))
                 widest = &table->widths[i];
         }
-        if (!widest || *widest <= ifp_min_size(NARROWEST_TEXT, half_page(table->page)))
+        if (!widest)
             return;
         (*widest)--;
     }

@@ -127,7 +127,7 @@ static void narrow_vectors_lead_the_summary(void **state)
     assert_true(is_narrow());
     const ifp_table *first = analysis->brief[0];
     assert_text(first, 0, "severity", "warning");
-    assert_contains(text_at(first, 0, "message"), "82% of the useful time");
+    assert_contains(text_at(first, 0, "message"), "96% of the useful time after loading");
     assert_contains(text_at(first, 0, "message"), "512-bit");
     assert_contains(text_at(first, 0, "fix"), "-DGGML_NATIVE=ON");
 }
