@@ -19,14 +19,14 @@
 /* Where the kernel is hidden, only a clock of known period tells how much time was spent there. */
 static const struct {
     const char *clock;
-    uint32_t type;
     uint64_t config;
+    uint32_t type;
     bool with_kernel;
 } sources[] = {
-    {"cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, true},
-    {"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, true},
-    {"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, false},
-    {NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, false},
+    {"cycles", PERF_COUNT_HW_CPU_CYCLES, PERF_TYPE_HARDWARE, true},
+    {"cpu-clock", PERF_COUNT_SW_CPU_CLOCK, PERF_TYPE_SOFTWARE, true},
+    {"cpu-clock", PERF_COUNT_SW_CPU_CLOCK, PERF_TYPE_SOFTWARE, false},
+    {NULL, PERF_COUNT_SW_DUMMY, PERF_TYPE_SOFTWARE, false},
 };
 
 static void ask_for_samples(ifp_event_choice *choice, int sample_hz)
@@ -70,7 +70,7 @@ bool ifp_event_choose(unsigned rank, int sample_hz, ifp_event_choice *out)
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
     };
-    if (out->clock)
+    if (out->clock && sample_hz > 0)
         ask_for_samples(out, sample_hz);
     return true;
 }

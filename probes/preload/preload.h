@@ -44,6 +44,6 @@ void ifp_signal_claim(void (*on_timer)(const ucontext_t *context), const void *t
 /** Whether the program believes that this thread blocks the signal. */
 bool ifp_signal_seems_blocked(void);
 /** Lets the signal reach a new thread. */
-void ifp_signal_admit(bool seems_blocked);
+void ifp_signal_admit(bool inherits_block);
 
 #endif
