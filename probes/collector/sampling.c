@@ -91,6 +91,12 @@ void ifp_sampling_add(ifp_tasks *tasks, ifp_thread *thread, const ifp_hit *hit)
 {
     ifp_thread_detail *detail = thread->detail;
     find_mapping(tasks, thread, hit);
+    /* A thread that shares its CPU can miss many ticks. Either end of the gap is as good a guess.
+     */
+    uint64_t gap_ns = ifp_gain(detail->sampled_ns, hit->cpu_ns);
+    if (!tasks->kernel_is_hidden && detail->latest.depth > 0 &&
+        gap_ns > UNFINISHED_PERIODS * tasks->period_ns + LONGEST_TICK_NS)
+        count(tasks, thread, &detail->latest, ifp_earlier(gap_ns, longest_gap_ns(tasks)) / 2);
     detail->latest.in_kernel = hit->in_kernel;
     detail->latest.depth = ifp_min_size(hit->depth, IFP_MAX_STACK_DEPTH);
     memcpy(detail->latest.addresses, hit->stack, detail->latest.depth * sizeof *hit->stack);

@@ -28,9 +28,10 @@ static double cpu_seconds(void)
     return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
 }
 
+/* Long, since reading the CPU clock lets a rival take the CPU before the kernel's next tick. */
 static __attribute__((noinline)) double compute(double value)
 {
-    for (int i = 0; i < 200000; i++)
+    for (int i = 0; i < 5000000; i++)
         value = value * 0.999 + 1;
     return value;
 }
