@@ -43,22 +43,23 @@ static void check_imbalance(void **state, const char *program, const char *barri
     sampled_time all = {0};
     double spin_s = 0;
     double cpu_s = 0;
+    double unreported_s = 0; /* after a report, or taken by a hypervisor: it may be either */
     for (size_t i = 0; i < 2; i++) {
         const thread_report *report = (const thread_report *)bytes.data + i;
         const ifp_thread_row *thread = find_thread(profile, report->tid);
         sampled_time own = sum_samples(profile, thread, "compute");
         assert_near(own.total_s, thread->cpu_s, 0.002);
         check_slices(profile, thread, own.spin_s);
-        /* What it used after its report, it used waiting for the other to report. */
-        spin_s += report->spin_s + fmax(thread->cpu_s - report->cpu_s, 0);
+        spin_s += report->spin_s;
+        unreported_s += fmax(thread->cpu_s - report->cpu_s, 0);
         cpu_s += thread->cpu_s;
         all.spin_s += own.spin_s;
         all.named_s += own.named_s;
     }
     print_message("spin share: %.1f%% measured, %.1f%% sampled\n", 100 * spin_s / cpu_s,
                   100 * all.spin_s / cpu_s);
-    assert_near(all.spin_s / cpu_s, spin_s / cpu_s, 0.05);
-    assert_near(all.named_s / cpu_s, 1 - spin_s / cpu_s, 0.1);
+    assert_between(all.spin_s, spin_s - 0.05 * cpu_s, spin_s + unreported_s + 0.05 * cpu_s);
+    assert_between(all.named_s, 0.9 * cpu_s - spin_s - unreported_s, 1.1 * cpu_s - spin_s);
     ifp_text_release(&bytes);
     ifp_profile_free(profile);
 }
