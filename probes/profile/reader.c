@@ -30,6 +30,8 @@ static int spend_check(void *checks_left)
 static int begin(profile_reader *reader, const char *parameters, int64_t *application)
 {
     int code = ifp_database_open(reader->path, parameters, &reader->database);
+    if (code == SQLITE_OK)
+        code = ifp_trailer_read_through(&reader->trailer, reader->database);
     if (code != SQLITE_OK)
         return code;
     sqlite3 *database = reader->database;
@@ -52,7 +54,7 @@ static ifp_status open_profile(profile_reader *reader)
     int64_t application = 0;
     int code = begin(reader, "mode=ro", &application);
     /* A killed writer leaves a journal that only a writer may play back, and some file systems
-     * have no locks. Our writer changes the file only while it commits, so read it as it is. */
+     * have no locks. Our files need no journal, so read it as it is. */
     if (code == SQLITE_READONLY || code == SQLITE_CANTOPEN || code == SQLITE_IOERR) {
         sqlite3_close(reader->database);
         code = begin(reader, "mode=ro&immutable=1", &application);

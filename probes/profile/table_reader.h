@@ -4,9 +4,11 @@
 
 #include "database.h"
 #include "schema.h"
+#include "trailer.h"
 
 typedef struct {
     sqlite3 *database;
+    ifp_trailer trailer;
     const char *path;
     ifp_profile *profile;
     ifp_error *err;

@@ -1,5 +1,6 @@
 #include "database.h"
 #include "schema.h"
+#include "trailer.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -12,6 +13,7 @@
 
 struct ifp_profile_writer {
     sqlite3 *database;
+    ifp_trailer trailer;
     sqlite3_stmt *inserts[IFP_ROW_KIND_COUNT]; /* compiled at first use */
     ifp_output output;                         /* the temporary file, until the first commit */
     char *path;
@@ -41,11 +43,12 @@ static bool execute(ifp_profile_writer *writer, const char *sql)
     return check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
 }
 
-/* Without spilling, the file changes only during a commit, so between commits it is whole even
- * without its journal. Not syncing is safe against the death of the process. */
+/* Without spilling, the file changes only during a commit, which is what the trailer
+ * covers. Not syncing is safe against the death of the process. */
 static bool connect_to(ifp_profile_writer *writer, const char *path)
 {
     return check(writer, ifp_database_open(path, "mode=rw", &writer->database)) &&
+           check(writer, ifp_trailer_write_commits(&writer->trailer, writer->database)) &&
            check(writer, sqlite3_busy_timeout(writer->database, LAST_COMMIT_PATIENCE_MS)) &&
            execute(writer, "PRAGMA journal_mode = DELETE; PRAGMA synchronous = OFF;"
                            "PRAGMA cache_spill = OFF");
@@ -90,6 +93,7 @@ static void append_create(const schema_table *table, ifp_text *sql)
 static void create_tables(ifp_profile_writer *writer)
 {
     ifp_text sql = {0};
+    ifp_text_printf(&sql, "PRAGMA page_size = %d;", TRAILER_PAGE_BYTES);
     ifp_text_printf(&sql, "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;",
                     PROFILE_APPLICATION_ID, PROFILE_VERSION);
     for (size_t kind = 0; kind < IFP_ROW_KIND_COUNT; kind++)

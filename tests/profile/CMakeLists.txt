@@ -5,3 +5,4 @@ target_include_directories(profile_sample PUBLIC ${PROJECT_SOURCE_DIR}/probes/pr
 ifp_add_test(profile_reader SOURCES test_reader.c USES profile_sample)
 ifp_add_test(profile_writer SOURCES test_writer.c USES profile_sample)
 ifp_add_fuzzer(profile SOURCES fuzz_profile.c USES profile_sample RUNS 1000)
+ifp_add_test(profile_kills SOURCES test_kills.c USES ifp_profile)

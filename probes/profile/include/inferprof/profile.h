@@ -220,7 +220,7 @@ typedef struct {
 /** A speed that the program printed itself. */
 typedef struct {
     int64_t id;
-    const char *phase;  /* "load", "prefill" or "decode" */
+    const char *phase;  /* "load", "prefill", "decode", or "mixed" for both of those */
     const char *label;  /* the program's own name for it, such as "tg128" */
     const char *source; /* whose layout it is, such as "llama-bench" */
     int64_t tokens;
