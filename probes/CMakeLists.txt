@@ -5,6 +5,7 @@ ifp_add_layer(probes
     USES ifp_base
     PRIVATE_USES ifp_profile)
 
+add_subdirectory(capture)
 add_subdirectory(collector)
 add_subdirectory(preload)
 add_subdirectory(samples)

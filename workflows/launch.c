@@ -138,7 +138,10 @@ static ifp_status write_reports(const ifp_launch_options *options, const study *
     }
     if (options->summary.format == IFP_REPORT_SUMMARY)
         fputc('\n', options->summary_stream);
-    IFP_TRY(ifp_report_write(s->analysis, &options->summary, options->summary_stream, err));
+    if (options->summary_stream == stderr) /* a message, which need not have a reader */
+        ifp_report_write(s->analysis, &options->summary, stderr, NULL);
+    else
+        IFP_TRY(ifp_report_write(s->analysis, &options->summary, options->summary_stream, err));
     fflush(options->summary_stream);
     fprintf(options->path_stream, "\nprofile: %s\n", profile_path);
     if (html && status == IFP_OK)

@@ -3,17 +3,21 @@
 #include "measure.h"
 
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 
 static struct {
     int64_t sample_hz;
     int64_t pid;
     double duration_s;
+    bool no_capture;
 } settings = {.sample_hz = IFP_DEFAULT_SAMPLE_HZ};
 
 static const cli_option options[] = {
     {"--rate", "HZ", "samples in a second of a thread's CPU time; 0 for none (default: 199)",
      .integer = &settings.sample_hz, .min = 0, .max = IFP_MAX_SAMPLE_HZ},
+    {"--no-capture", NULL, "leave the program's output alone, and miss the speeds that it prints",
+     .flag = &settings.no_capture},
     {"--pid", "PID", "watch this running process, in place of a command", .integer = &settings.pid,
      .min = 1, .max = INT_MAX},
     {"--duration", "SECONDS", "how long to watch it (default: to its end, or Ctrl-C)",
@@ -35,6 +39,18 @@ static ifp_status check_target(const cli_arguments *arguments, ifp_error *err)
     return IFP_OK;
 }
 
+static void let_the_write_fail(int number)
+{
+    (void)number;
+}
+
+/* The program's status should survive `2>&1 | head`. Unlike SIG_IGN, a handler ends at its exec. */
+static void outlive_closed_readers(void)
+{
+    if (signal(SIGPIPE, let_the_write_fail) == SIG_IGN)
+        signal(SIGPIPE, SIG_IGN);
+}
+
 static int run(const cli_command *command, const cli_arguments *arguments)
 {
     (void)command;
@@ -51,9 +67,17 @@ static int run(const cli_command *command, const cli_arguments *arguments)
     launch.record.preload_path = preload_path;
     launch.record.pid = (int)settings.pid;
     launch.record.duration_s = settings.duration_s;
-    ifp_record_result result;
+    launch.record.capture = !settings.no_capture;
+    ifp_record_result result = {0};
+    outlive_closed_readers();
     status = ifp_launch(&launch, &result, &err);
     free(preload_path);
+    if (status == IFP_OK && result.output_errno != 0) {
+        status = IFP_ERR_IO;
+        ifp_error_set(&err, status, result.output_errno,
+                      "the program ended with status %d, but some of its output was lost",
+                      result.exit_code);
+    }
     int exit_code = cli_finish(status, &err);
     return exit_code != 0 ? exit_code : result.exit_code;
 }

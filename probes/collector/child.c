@@ -55,11 +55,14 @@ static const char **environment_with(const char *const *added)
 }
 
 static _Noreturn void wait_and_exec(int fd, const char *const *argv, const char *const *variables,
-                                    const ifp_signals *signals)
+                                    const int streams[2], const ifp_signals *signals)
 {
     int go;
     tell(fd, 0);
     if (receive(fd, &go)) {
+        for (int i = 0; i < 2; i++)
+            if (streams[i])
+                dup2(streams[i], STDOUT_FILENO + i);
         ifp_signals_restore(signals);
         execvpe(argv[0], (char *const *)argv, (char *const *)variables);
         tell(fd, errno);
@@ -67,7 +70,7 @@ static _Noreturn void wait_and_exec(int fd, const char *const *argv, const char 
     _exit(EXIT_NOT_STARTED);
 }
 
-ifp_status ifp_child_hold(const char *const *argv, const char *const *added,
+ifp_status ifp_child_hold(const char *const *argv, const char *const *added, const int streams[2],
                           const ifp_signals *signals, ifp_child *out, ifp_error *err)
 {
     int ends[2];
@@ -77,7 +80,7 @@ ifp_status ifp_child_hold(const char *const *argv, const char *const *added,
     int pid = variables ? fork() : -1;
     if (pid == 0) {
         close(ends[0]);
-        wait_and_exec(ends[1], argv, variables, signals);
+        wait_and_exec(ends[1], argv, variables, streams, signals);
     }
     ifp_status status =
         pid < 0 ? ifp_fail_errno(err, IFP_ERR_SYSTEM, "%s: cannot start", argv[0]) : IFP_OK;

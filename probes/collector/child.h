@@ -15,8 +15,9 @@ typedef struct {
 /**
  * `added`, "NAME=value"s up to a NULL, go into the child's environment. After success, call
  * ifp_child_release() or ifp_child_cancel(), and then ifp_child_reap().
+ * `streams` replace its standard output and error, where they are not 0.
  */
-ifp_status ifp_child_hold(const char *const *argv, const char *const *added,
+ifp_status ifp_child_hold(const char *const *argv, const char *const *added, const int streams[2],
                           const ifp_signals *signals, ifp_child *out, ifp_error *err);
 
 /** Returns once the program has started, or could not. */

@@ -1,5 +1,6 @@
 #include <inferprof/recorder.h>
 
+#include "../capture/capture.h"
 #include "../spans/receiver.h"
 #include "child.h"
 #include "collector.h"
@@ -22,6 +23,7 @@ typedef struct {
     ifp_signals signals;
     ifp_profile_writer *writer;
     ifp_receiver *receiver;
+    ifp_capture capture;
     ifp_child child;
     ifp_collector collector;
     ifp_run_row run;
@@ -56,6 +58,17 @@ static double wall_seconds(const recording *state)
 }
 
 /* After a failure the writer takes no more rows, and the file keeps its last commit. */
+static void commit(recording *state)
+{
+    if (state->failure.status != IFP_OK)
+        return;
+    if (state->collector.tasks.out_of_memory)
+        ifp_error_set(&state->failure, IFP_ERR_MEMORY, 0, "%s: out of memory while recording",
+                      state->options->profile_path);
+    else if (ifp_profile_writer_commit(state->writer, &state->failure) == IFP_OK)
+        state->saved = true;
+}
+
 static void save(recording *state)
 {
     if (state->options->needs_probe && ifp_receiver_probe_count(state->receiver) == 0)
@@ -70,14 +83,21 @@ static void save(recording *state)
                                 .context = tasks,
                                 .origin_ns = tasks->origin_ns};
     ifp_receiver_flush(state->receiver, &names, state->run.complete, state->writer);
+    ifp_capture_put(&state->capture, state->writer);
+    commit(state);
+}
 
-    if (state->failure.status != IFP_OK)
-        return;
-    if (tasks->out_of_memory)
-        ifp_error_set(&state->failure, IFP_ERR_MEMORY, 0, "%s: out of memory while recording",
-                      state->options->profile_path);
-    else if (ifp_profile_writer_commit(state->writer, &state->failure) == IFP_OK)
-        state->saved = true;
+/* A reader may take for ever, so the profile is saved before this, and a signal ends the wait. */
+static void finish_output(recording *state)
+{
+    ifp_signals_take(&state->signals); /* these were for the program */
+    while (!ifp_capture_drain(&state->capture, state->signals.fd))
+        if (ifp_signals_take(&state->signals))
+            break;
+    if (state->saved) {
+        ifp_capture_put(&state->capture, state->writer);
+        commit(state);
+    }
 }
 
 /* Also deals with the signals that have come. */
@@ -185,11 +205,13 @@ static ifp_status run_held_child(recording *state, ifp_record_result *out, ifp_e
     state->run.exit_code = result.exit_code;
     state->run.complete = 1;
     save(state);
+    finish_output(state);
     if (state->failure.status != IFP_OK)
         return ifp_fail(err, state->failure.status,
                         "%s (the program ran on, and ended with status %d)", state->failure.message,
                         result.exit_code);
     result.saved = state->saved;
+    result.output_errno = ifp_capture_errno(&state->capture);
     *out = result;
     return IFP_OK;
 }
@@ -211,6 +233,8 @@ static ifp_status run_attached(recording *state, ifp_record_result *out, ifp_err
 static ifp_status record(recording *state, ifp_record_result *out, ifp_error *err)
 {
     const ifp_record_options *options = state->options;
+    if (options->capture && !options->pid)
+        IFP_TRY(ifp_capture_open(&state->capture, err));
     IFP_TRY(
         ifp_profile_writer_open(options->profile_path, options->profile_mode, &state->writer, err));
     IFP_TRY(ifp_receiver_open(&state->receiver, err));
@@ -220,7 +244,9 @@ static ifp_status record(recording *state, ifp_record_result *out, ifp_error *er
     const char *variables[] = {ifp_receiver_variable(state->receiver),
                                state->collector.variables[0], state->collector.variables[1], NULL};
     if (!options->pid)
-        IFP_TRY(ifp_child_hold(options->argv, variables, &state->signals, &state->child, err));
+        IFP_TRY(ifp_child_hold(options->argv, variables, state->capture.streams, &state->signals,
+                               &state->child, err));
+    ifp_capture_hand_over(&state->capture);
 
     /* We want a descriptor for each CPU and thread. The child has kept the limit as it was. */
     struct rlimit files;
@@ -246,6 +272,7 @@ ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out,
     IFP_TRY(ifp_signals_open(&state.signals, err));
     ifp_status status = record(&state, out, err);
     ifp_collector_release(&state.collector);
+    ifp_capture_close(&state.capture);
     if (state.receiver)
         ifp_receiver_close(state.receiver);
     ifp_profile_writer_close(state.writer);

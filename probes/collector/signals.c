@@ -5,10 +5,9 @@
  */
 #include "signals.h"
 
+#include "companion.h"
+
 #include <errno.h>
-#include <inferprof/file.h>
-#include <string.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -19,11 +18,8 @@
 
 static const int forwarded[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
 
-static _Noreturn void bear_witness(int fd, size_t command_bytes)
+static _Noreturn void bear_witness(int fd)
 {
-    /* Under our name it would share a `pkill inferprof`, which would then go no further. */
-    prctl(PR_SET_NAME, "signal-witness");
-    memset(program_invocation_name, 0, command_bytes);
     for (int number; recv(fd, &number, sizeof number, 0) == sizeof number;) {
         sigset_t wanted;
         sigemptyset(&wanted);
@@ -34,28 +30,16 @@ static _Noreturn void bear_witness(int fd, size_t command_bytes)
     _exit(0);
 }
 
-/* How much memory from argv[0] on is the command line that others see; 0 if it has been moved. */
-static size_t measure_command(void)
-{
-    ifp_text command = {0};
-    bool readable = ifp_file_read("/proc/self/cmdline", 8 << 20, &command, NULL) == IFP_OK;
-    size_t bytes =
-        readable && strcmp(command.data, program_invocation_name) == 0 ? command.length : 0;
-    ifp_text_release(&command);
-    return bytes;
-}
-
 /* Without a witness every signal is forwarded, so a failure here is no reason to stop. */
 static void start_witness(ifp_signals *signals)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return;
-    size_t command_bytes = measure_command();
-    signals->witness_pid = fork();
+    signals->witness_pid = ifp_fork_companion("signal-witness");
     if (signals->witness_pid == 0) {
         close(ends[0]);
-        bear_witness(ends[1], command_bytes);
+        bear_witness(ends[1]);
     }
     close(ends[1]);
     signals->witness_fd = ends[0];

@@ -17,6 +17,9 @@ typedef struct {
     /* Leave no profile, and an old file untouched, if the program ends without having opened a
      * probe: our engine does that when it refuses its input. */
     bool needs_probe;
+    /* Pass the program's standard output and error through child processes of the caller, which
+     * note the speeds in them. One outlives this call if the program left its stream open. */
+    bool capture;
     int sample_hz; /* samples in a second of each thread's CPU time; 0 for none */
     /* Of IFP_PRELOAD_LIBRARY, which samples where perf_event_open is denied; may be NULL. */
     const char *preload_path;
@@ -28,9 +31,10 @@ typedef struct {
 } ifp_record_options;
 
 typedef struct {
-    int exit_code; /* the program's; 128 + the signal, if one ended it */
-    int signal;    /* that ended it, or 0 */
-    bool saved;    /* there is a profile at profile_path */
+    int exit_code;    /* the program's; 128 + the signal, if one ended it */
+    int signal;       /* that ended it, or 0 */
+    bool saved;       /* there is a profile at profile_path */
+    int output_errno; /* why some captured output could not be written, or 0 */
 } ifp_record_result;
 
 /**

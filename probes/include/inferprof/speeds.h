@@ -1,0 +1,35 @@
+/* Finds the speeds in what llama.cpp's and ik_llama.cpp's programs print. It does no I/O. */
+#ifndef INFERPROF_SPEEDS_H
+#define INFERPROF_SPEEDS_H
+
+#include <inferprof/status.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define IFP_SPEED_LINE_BYTES 16384 /* a longer line is skipped */
+
+/** `phase` and `source` are static strings. Of the text, only a test's name is ever kept. */
+typedef struct {
+    const char *phase;  /* "load", "prefill", "decode", or "mixed" for one figure over both */
+    const char *source; /* whose layout it is, such as "llama-bench" */
+    char label[64];     /* such as "tg128" */
+    int64_t tokens;     /* -1 if not printed */
+    double time_s, tokens_per_s; /* positive, or NAN if not printed; never both NAN */
+} ifp_speed;
+
+typedef void ifp_speed_sink(void *context, const ifp_speed *speed);
+typedef struct ifp_speed_parser ifp_speed_parser;
+
+/** For one stream. Release *out with ifp_speed_parser_close(). */
+IFP_API ifp_status ifp_speed_parser_open(ifp_speed_sink *sink, void *context,
+                                         ifp_speed_parser **out, ifp_error *err);
+
+/**
+ * Takes the stream in pieces of any size, and calls the sink as lines end; so feed "\n" after the
+ * last. It never allocates, and ignores the locale.
+ */
+IFP_API void ifp_speed_parser_feed(ifp_speed_parser *parser, const char *bytes, size_t length);
+
+IFP_API void ifp_speed_parser_close(ifp_speed_parser *parser);
+
+#endif
