@@ -47,6 +47,8 @@ const char *ifp_database_cause(sqlite3 *database, int code)
     if (!database || sqlite3_errcode(database) != code)
         return sqlite3_errstr(code);
     int errnum = sqlite3_system_errno(database);
+    if (errnum == 0 && code == SQLITE_IOERR) /* a failed commit leaves it only with the file */
+        sqlite3_file_control(database, "main", SQLITE_FCNTL_LAST_ERRNO, &errnum);
     bool from_system = (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && errnum != 0;
     return from_system ? strerror(errnum) : sqlite3_errmsg(database);
 }

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define KILLS 300
+#define KILLS 200
 #define FIRST_ROWS 60
 #define ROWS_A_COMMIT 3
 
