@@ -27,7 +27,7 @@ static void one_stream_may_hold_all_layouts(void **state)
         ifp_text_printf(&text, "%s\n", printouts[i].text);
         ifp_text_puts(&expected, printouts[i].speeds);
     }
-    assert_speeds(text.data, 100, expected.data);
+    assert_speeds(ifp_text_string(&text), 100, ifp_text_string(&expected));
     ifp_text_release(&text);
     ifp_text_release(&expected);
 }
@@ -38,7 +38,7 @@ static void only_lines_past_the_limit_are_skipped(void **state)
     ifp_text text = {0};
     ifp_text_printf(&text, "%-*s\n", IFP_SPEED_LINE_BYTES + 1, "load time = 1000 ms");
     ifp_text_printf(&text, "%*s\n", IFP_SPEED_LINE_BYTES, "load time = 2000 ms");
-    assert_speeds(text.data, 4096, "llama.cpp/load/load/-1/2/nan\n");
+    assert_speeds(ifp_text_string(&text), 4096, "llama.cpp/load/load/-1/2/nan\n");
     ifp_text_release(&text);
 }
 
