@@ -213,6 +213,52 @@ static const schema_column speed_columns[] = {
     {FIELD(ifp_speed_row, tokens_per_s), .type = COLUMN_REAL},
 };
 
+static const schema_column event_columns[] = {
+    {FIELD(ifp_event_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_event_row, name), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_event_row, count), .type = COLUMN_INTEGER},
+    {FIELD(ifp_event_row, running_share), .type = COLUMN_REAL},
+    {FIELD(ifp_event_row, reason), .type = COLUMN_TEXT},
+};
+
+static const schema_column thread_count_columns[] = {
+    {FIELD(ifp_thread_count_row, thread), .type = COLUMN_REFERENCE, .target = IFP_ROW_THREAD,
+     .key = true},
+    {FIELD(ifp_thread_count_row, event), .type = COLUMN_REFERENCE, .target = IFP_ROW_EVENT,
+     .key = true},
+    {FIELD(ifp_thread_count_row, count), .type = COLUMN_INTEGER},
+    {FIELD(ifp_thread_count_row, running_share), .type = COLUMN_REAL},
+};
+
+static const schema_column kernel_count_columns[] = {
+    {FIELD(ifp_kernel_count_row, phase), .type = COLUMN_REFERENCE, .target = IFP_ROW_PHASE,
+     .key = true},
+    {FIELD(ifp_kernel_count_row, thread), .type = COLUMN_REFERENCE, .target = IFP_ROW_THREAD,
+     .key = true},
+    {FIELD(ifp_kernel_count_row, kernel), .type = COLUMN_TEXT, .key = true},
+    {FIELD(ifp_kernel_count_row, event), .type = COLUMN_TEXT, .key = true},
+    {FIELD(ifp_kernel_count_row, count), .type = COLUMN_INTEGER},
+    {FIELD(ifp_kernel_count_row, running_share), .type = COLUMN_REAL},
+};
+
+static const schema_column cpu_metric_columns[] = {
+    {FIELD(ifp_cpu_metric_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_cpu_metric_row, group_name), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_cpu_metric_row, name), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_cpu_metric_row, counter), .type = COLUMN_TEXT},
+    {FIELD(ifp_cpu_metric_row, cpu), .type = COLUMN_INTEGER, .required = true,
+     .maximum = MAX_INDEX},
+    {FIELD(ifp_cpu_metric_row, value), .type = COLUMN_TEXT},
+};
+
+static const schema_column facility_columns[] = {
+    {FIELD(ifp_facility_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_facility_row, name), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_facility_row, available), .type = COLUMN_INTEGER, .maximum = 1},
+    {FIELD(ifp_facility_row, detail), .type = COLUMN_TEXT},
+    {FIELD(ifp_facility_row, remedy), .type = COLUMN_TEXT},
+};
+
 const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_RUN] = {TABLE(run, ifp_run_row, run_columns), .max_rows = 1, .order = "rowid"},
     [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS},
@@ -239,6 +285,15 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_FRAME] = {TABLE(frames, ifp_frame_row, frame_columns), .max_rows = FEW_ROWS},
     [IFP_ROW_SAMPLE] = {TABLE(samples, ifp_sample_row, sample_columns), .max_rows = MANY_ROWS},
     [IFP_ROW_SPEED] = {TABLE(speeds, ifp_speed_row, speed_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_EVENT] = {TABLE(events, ifp_event_row, event_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_THREAD_COUNT] = {TABLE(thread_counts, ifp_thread_count_row, thread_count_columns),
+                              .max_rows = MANY_ROWS},
+    [IFP_ROW_KERNEL_COUNT] = {TABLE(kernel_counts, ifp_kernel_count_row, kernel_count_columns),
+                              .max_rows = MANY_ROWS},
+    [IFP_ROW_CPU_METRIC] = {TABLE(cpu_metrics, ifp_cpu_metric_row, cpu_metric_columns),
+                            .max_rows = FEW_ROWS},
+    [IFP_ROW_FACILITY] = {TABLE(facilities, ifp_facility_row, facility_columns),
+                          .max_rows = FEW_ROWS},
 };
 
 bool ifp_schema_allows_integer(const schema_column *column, int64_t value)

@@ -252,4 +252,55 @@ CREATE TABLE speeds (
 ) WITHOUT ROWID;
 INSERT INTO speeds VALUES (0, 'decode', 'tg128', 'llama-bench', 128, 2.0, 64.0);
 
+CREATE TABLE events (
+  id INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  count INTEGER,
+  running_share REAL,
+  reason TEXT,
+  PRIMARY KEY (id)
+);
+INSERT INTO events VALUES (0, 'PAPI_TOT_INS', 5000, 0.5, NULL);
+
+CREATE TABLE thread_counts (
+  thread INTEGER NOT NULL REFERENCES threads,
+  event INTEGER NOT NULL REFERENCES events,
+  count INTEGER,
+  running_share REAL,
+  PRIMARY KEY (thread, event)
+) WITHOUT ROWID;
+INSERT INTO thread_counts VALUES (0, 0, 5000, 0.5);
+
+CREATE TABLE kernel_counts (
+  phase INTEGER NOT NULL REFERENCES phases,
+  thread INTEGER NOT NULL REFERENCES threads,
+  kernel TEXT NOT NULL,
+  event TEXT NOT NULL,
+  count INTEGER,
+  running_share REAL,
+  PRIMARY KEY (phase, thread, kernel, event)
+) WITHOUT ROWID;
+INSERT INTO kernel_counts VALUES (1, 0, 'attention', 'PAPI_TOT_INS', 3000, 1.0);
+
+CREATE TABLE cpu_metrics (
+  id INTEGER NOT NULL,
+  group_name TEXT NOT NULL,
+  name TEXT NOT NULL,
+  counter TEXT,
+  cpu INTEGER NOT NULL,
+  value TEXT,
+  PRIMARY KEY (id)
+);
+INSERT INTO cpu_metrics VALUES (0, 'BRANCH', 'CPI', NULL, 0, '0.5');
+
+CREATE TABLE facilities (
+  id INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  available INTEGER,
+  detail TEXT,
+  remedy TEXT,
+  PRIMARY KEY (id)
+);
+INSERT INTO facilities VALUES (0, 'likwid', 1, 'Group BRANCH.', NULL);
+
 COMMIT;

@@ -228,6 +228,52 @@ typedef struct {
     double tokens_per_s;
 } ifp_speed_row;
 
+/** An event that was to be counted. */
+typedef struct {
+    int64_t id;
+    const char *name;     /* as it was asked for */
+    int64_t count;        /* over the whole run; scaled up if it was multiplexed */
+    double running_share; /* of the time; below 1 means multiplexed */
+    const char *reason;   /* why there is no count, and the remedy */
+} ifp_event_row;
+
+/** A thread's count over all of its life that the run covers. There is no row for a part of it. */
+typedef struct {
+    int64_t thread;
+    int64_t event;
+    int64_t count;
+    double running_share;
+} ifp_thread_count_row;
+
+/** A team member's count in a kernel over all layers, the wait at its barrier included. */
+typedef struct {
+    int64_t phase;
+    int64_t thread;
+    const char *kernel;
+    const char *event;
+    int64_t count;
+    double running_share;
+} ifp_kernel_count_row;
+
+/** What likwid measured on a CPU, whichever program ran there. */
+typedef struct {
+    int64_t id;
+    const char *group_name; /* likwid's group */
+    const char *name;       /* the metric or event */
+    const char *counter;    /* the register of a raw event; unknown for a metric */
+    int64_t cpu;            /* the CPU's number */
+    const char *value;      /* as likwid printed it, since it may have any sign and size */
+} ifp_cpu_metric_row;
+
+/** Whether a means of measuring could be used. */
+typedef struct {
+    int64_t id;
+    const char *name; /* such as "likwid" */
+    int64_t available;
+    const char *detail; /* what was found, or why it cannot be used */
+    const char *remedy; /* the least that would make it available */
+} ifp_facility_row;
+
 #define IFP_ROWS(type)                                                                             \
     struct {                                                                                       \
         const type *rows;                                                                          \
@@ -241,21 +287,26 @@ typedef struct {
     IFP_ROWS(ifp_process_row) processes; /* by id */
     IFP_ROWS(ifp_setting_row) settings;  /* by process, then as put; key: process, scope, key */
     IFP_ROWS(ifp_thread_row) threads;    /* by id */
-    IFP_ROWS(ifp_thread_cpu_row) thread_cpus; /* by thread, cpu */
-    IFP_ROWS(ifp_worker_row) workers;         /* by thread */
-    IFP_ROWS(ifp_phase_row) phases;           /* by id */
-    IFP_ROWS(ifp_kernel_row) kernels;         /* by phase, thread, kernel, layer */
-    IFP_ROWS(ifp_pass_row) passes;            /* by phase, number */
-    IFP_ROWS(ifp_latency_row) latencies;      /* by phase, low_s */
-    IFP_ROWS(ifp_span_row) spans;             /* by phase, thread, start_s; no key */
-    IFP_ROWS(ifp_omission_row) omissions;     /* by process, subject */
-    IFP_ROWS(ifp_slice_row) slices;           /* by thread, start_s */
-    IFP_ROWS(ifp_module_row) modules;         /* by id */
-    IFP_ROWS(ifp_function_row) functions;     /* by id */
-    IFP_ROWS(ifp_site_row) sites;             /* by id */
-    IFP_ROWS(ifp_frame_row) frames;           /* by id */
-    IFP_ROWS(ifp_sample_row) samples;         /* by thread, site, caller */
-    IFP_ROWS(ifp_speed_row) speeds;           /* by id */
+    IFP_ROWS(ifp_thread_cpu_row) thread_cpus;     /* by thread, cpu */
+    IFP_ROWS(ifp_worker_row) workers;             /* by thread */
+    IFP_ROWS(ifp_phase_row) phases;               /* by id */
+    IFP_ROWS(ifp_kernel_row) kernels;             /* by phase, thread, kernel, layer */
+    IFP_ROWS(ifp_pass_row) passes;                /* by phase, number */
+    IFP_ROWS(ifp_latency_row) latencies;          /* by phase, low_s */
+    IFP_ROWS(ifp_span_row) spans;                 /* by phase, thread, start_s; no key */
+    IFP_ROWS(ifp_omission_row) omissions;         /* by process, subject */
+    IFP_ROWS(ifp_slice_row) slices;               /* by thread, start_s */
+    IFP_ROWS(ifp_module_row) modules;             /* by id */
+    IFP_ROWS(ifp_function_row) functions;         /* by id */
+    IFP_ROWS(ifp_site_row) sites;                 /* by id */
+    IFP_ROWS(ifp_frame_row) frames;               /* by id */
+    IFP_ROWS(ifp_sample_row) samples;             /* by thread, site, caller */
+    IFP_ROWS(ifp_speed_row) speeds;               /* by id */
+    IFP_ROWS(ifp_event_row) events;               /* by id */
+    IFP_ROWS(ifp_thread_count_row) thread_counts; /* by thread, event */
+    IFP_ROWS(ifp_kernel_count_row) kernel_counts; /* by phase, thread, kernel, event */
+    IFP_ROWS(ifp_cpu_metric_row) cpu_metrics;     /* by id */
+    IFP_ROWS(ifp_facility_row) facilities;        /* by id */
     ifp_arena memory;
 } ifp_profile;
 

@@ -29,6 +29,11 @@ typedef enum {
     IFP_ROW_FRAME,
     IFP_ROW_SAMPLE,
     IFP_ROW_SPEED,
+    IFP_ROW_EVENT,
+    IFP_ROW_THREAD_COUNT,
+    IFP_ROW_KERNEL_COUNT,
+    IFP_ROW_CPU_METRIC,
+    IFP_ROW_FACILITY,
     IFP_ROW_KIND_COUNT,
 } ifp_row_kind;
 

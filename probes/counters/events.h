@@ -1,0 +1,71 @@
+/* Events by name, as the perf events that count them; and counting them in one thread. */
+#ifndef PROBES_COUNTERS_EVENTS_H
+#define PROBES_COUNTERS_EVENTS_H
+
+#include <inferprof/status.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define EVENTS_MAX 16
+#define EVENT_MAX_TERMS 8
+#define EVENT_NAME_BYTES 128
+#define EVENT_REASON_BYTES 512
+
+/** A weighted sum of perf events, as a PAPI preset may be. It holds no pointer. */
+typedef struct {
+    char name[EVENT_NAME_BYTES];
+    char reason[EVENT_REASON_BYTES]; /* why it cannot be counted, and the remedy; else empty */
+    size_t term_count;
+    struct perf_event_attr terms[EVENT_MAX_TERMS];
+    double weights[EVENT_MAX_TERMS];
+} event_recipe;
+
+typedef struct {
+    size_t count;
+    event_recipe events[EVENTS_MAX];
+} event_plan;
+
+/** What read() gives for one term. */
+typedef struct {
+    uint64_t value, enabled_ns, running_ns;
+} term_reading;
+
+/** An event's terms, weighted and added up. They share their times, being one perf group. */
+typedef struct {
+    double value;
+    uint64_t enabled_ns, running_ns;
+} event_reading;
+
+typedef struct {
+    size_t count; /* 0 when closed */
+    int fds[EVENT_MAX_TERMS];
+} event_counter;
+
+/**
+ * `names` are PAPI's, with commas between; or "none"; or NULL for the kernel's generic events,
+ * which need no PAPI. Only a bad list or an unknown name fails: an event that this machine does not
+ * count gets a reason. The caller frees *out.
+ */
+ifp_status ifp_events_plan(const char *names, event_plan **out, ifp_error *err);
+
+/** Gives the event a reason unless the calling thread can count it over some known work. */
+void ifp_event_try(event_recipe *event);
+void ifp_event_refuse(event_recipe *event, const char *format, ...) IFP_PRINTF(2, 3);
+
+/**
+ * Starts counting in thread `tid`, 0 for the caller's. With `inherit` that includes all that the
+ * thread starts, each of which writes a PERF_RECORD_READ as it ends. On failure errno says why.
+ */
+bool ifp_counter_open(const event_recipe *event, int tid, bool inherit, event_counter *out);
+void ifp_counter_close(event_counter *counter);
+bool ifp_counter_read(const event_recipe *event, const event_counter *counter, event_reading *out);
+
+void ifp_reading_add_term(const event_recipe *event, size_t term, const term_reading *part,
+                          event_reading *sum);
+/** Scaled up for the time without a counter; -1 if the event never held one. */
+int64_t ifp_reading_count(const event_reading *reading);
+double ifp_reading_running_share(const event_reading *reading);
+
+#endif
