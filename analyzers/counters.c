@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define MAX_EVENTS 64 /* shown; the recorder counts fewer */
+#define MAX_EVENTS 64  /* shown; the recorder counts fewer */
 #define MAX_KERNELS 64 /* of a phase; as many as a probe holds */
 
 /* The first pair of a key that was counted gives its value. */
@@ -36,7 +36,8 @@ static const ifp_column multiplexed_column = {
 static const ifp_column event_columns[] = {
     {"event", "Event", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "PAPI's name for it."},
     {"count", "Count", IFP_UNIT_COUNT, 0, "Over all threads. The task clock counts nanoseconds."},
-    {"multiplexed", "Multiplexed", IFP_UNIT_TEXT, 0, "The count is scaled up from part of the time."},
+    {"multiplexed", "Multiplexed", IFP_UNIT_TEXT, 0,
+     "The count is scaled up from part of the time."},
     {"running_pct", "On a counter", IFP_UNIT_PERCENT, 0, "The share of the time that was counted."},
     {"reason", "Reason", IFP_UNIT_TEXT, IFP_COLUMN_DATA_ONLY, "Why there is no count."},
 };
@@ -94,9 +95,9 @@ static void add_count(const event_list *events, count_sums *sums, const char *ev
 static size_t choose_ratio(const event_list *events, const char *key)
 {
     size_t i = 0;
-    while (i < IFP_COUNT(ratios) && (strcmp(ratios[i].key, key) != 0 ||
-                                     index_of(events, ratios[i].part) == events->count ||
-                                     index_of(events, ratios[i].whole) == events->count))
+    while (i < IFP_COUNT(ratios) &&
+           (strcmp(ratios[i].key, key) != 0 || index_of(events, ratios[i].part) == events->count ||
+            index_of(events, ratios[i].whole) == events->count))
         i++;
     return i;
 }
@@ -105,8 +106,9 @@ static size_t choose_ratio(const event_list *events, const char *key)
 static void plan_columns(const event_list *events, const ifp_column *lead, size_t lead_count,
                          ifp_table_plan *plan)
 {
-    ifp_column *columns = ifp_build_array(
-        events->builder, lead_count + events->count + IFP_COUNT(ratio_columns) + 1, sizeof *columns);
+    ifp_column *columns =
+        ifp_build_array(events->builder, lead_count + events->count + IFP_COUNT(ratio_columns) + 1,
+                        sizeof *columns);
     if (!columns)
         return;
     size_t count = 0;
@@ -148,7 +150,8 @@ static void put_sums(const event_list *events, ifp_draft *draft, count_sums *sum
 static void add_events(const ifp_study *study, ifp_layout *layout)
 {
     static const ifp_table_plan plan = {
-        "events", "Events", "What was to be counted, in user space unless the event says otherwise.",
+        "events", "Events",
+        "What was to be counted, in user space unless the event says otherwise.",
         IFP_VOCABULARY(event_columns)};
     ifp_draft draft = ifp_draft_begin(study->builder, &plan);
     for (size_t i = 0; i < study->profile->events.count; i++) {
@@ -226,8 +229,9 @@ static void add_kernels(const ifp_study *study, const event_list *events, ifp_la
     for (size_t id = 0; groups && id < profile->phases.count; id++)
         add_phase(study, events, &draft, &study->phases[id], groups[id]);
     if (profile->kernel_counts.count > 0)
-        draft.table.note = "Reading the counters took a system call for each event after every "
-                           "kernel, on every thread. The run's times and these counts include that.";
+        draft.table.note =
+            "Reading the counters took a system call for each event after every "
+            "kernel, on every thread. The run's times and these counts include that.";
     else if (profile->workers.count > 0 && profile->kernels.count > 0 && events->count > 0)
         draft.table.note = "Kernels are counted only with --events, as that costs system calls.";
     ifp_layout_table(layout, ifp_draft_finish(&draft));

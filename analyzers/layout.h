@@ -46,6 +46,8 @@ void ifp_add_state_timeline(const ifp_study *study, ifp_layout *layout);
 void ifp_add_activity(const ifp_study *study, ifp_layout *layout);
 void ifp_add_efficiency(const ifp_study *study, ifp_layout *layout);
 void ifp_add_thread_states(const ifp_study *study, ifp_layout *layout);
+void ifp_add_counters(const ifp_study *study, ifp_layout *layout);
+void ifp_add_likwid(const ifp_study *study, ifp_layout *layout);
 void ifp_add_run(const ifp_study *study, ifp_layout *layout);
 void ifp_add_thread_tree(const ifp_study *study, ifp_layout *layout);
 void ifp_add_affinity(const ifp_study *study, ifp_layout *layout);

@@ -59,9 +59,10 @@ void ifp_add_likwid(const ifp_study *study, ifp_layout *layout)
     for (size_t i = 0; profile->cpu_metrics.count == 0 && i < profile->facilities.count; i++) {
         const ifp_facility_row *row = &profile->facilities.rows[i];
         if (strcmp(row->name, "likwid") == 0)
-            draft.table.note = ifp_build_text(study->builder, "There are no metrics from likwid. %s%s%s",
-                                              ifp_text_or(row->detail, ""), row->remedy ? "; remedy: " : "",
-                                              ifp_text_or(row->remedy, ""));
+            draft.table.note =
+                ifp_build_text(study->builder, "There are no metrics from likwid. %s%s%s",
+                               ifp_text_or(row->detail, ""), row->remedy ? "; remedy: " : "",
+                               ifp_text_or(row->remedy, ""));
     }
     ifp_layout_table(layout, ifp_draft_finish(&draft));
 }

@@ -16,6 +16,11 @@ const cli_option cli_profile_options[] = {
      .text = &cli_profile.html},
     {"--no-html", NULL, "make no HTML report", .flag = &cli_profile.no_html},
     {"--json", NULL, "end with the report as JSON on standard output", .flag = &cli_profile.json},
+    {"--events", "A,B",
+     "PAPI events to count, or none; the engine then counts by kernel, at a cost",
+     .text = &cli_profile.events},
+    {"--likwid", "GROUP", "measure this group of likwid-perfctr on the allowed CPUs",
+     .text = &cli_profile.likwid_group},
     {0},
 };
 
@@ -24,7 +29,9 @@ ifp_launch_options cli_launch_options(FILE *stream)
     FILE *summary_stream = cli_profile.json ? stdout : stream;
     return (ifp_launch_options){
         .size = sizeof(ifp_launch_options),
-        .record = {.profile_path = cli_profile.profile},
+        .record = {.profile_path = cli_profile.profile,
+                   .events = cli_profile.events,
+                   .likwid_group = cli_profile.likwid_group},
         .html_path = cli_profile.html,
         .no_html = cli_profile.no_html,
         .summary = cli_report_options(cli_profile.json ? IFP_REPORT_JSON : IFP_REPORT_SUMMARY,

@@ -12,6 +12,8 @@ typedef struct {
     const char *html;
     bool no_html;
     bool json;
+    const char *events;
+    const char *likwid_group;
 } cli_profile_settings;
 
 extern cli_profile_settings cli_profile;

@@ -7,5 +7,6 @@ ifp_add_layer(probes
 
 add_subdirectory(capture)
 add_subdirectory(collector)
+add_subdirectory(counters)
 add_subdirectory(preload)
 add_subdirectory(samples)

@@ -1,6 +1,7 @@
 #include <inferprof/recorder.h>
 
 #include "../capture/capture.h"
+#include "../counters/counters.h"
 #include "../spans/receiver.h"
 #include "child.h"
 #include "collector.h"
@@ -26,6 +27,7 @@ typedef struct {
     ifp_capture capture;
     ifp_child child;
     ifp_collector collector;
+    ifp_counters *counters;
     ifp_run_row run;
     ifp_text command, note;
     char *directory;
@@ -78,6 +80,7 @@ static void save(recording *state)
     ifp_collector_describe(&state->collector, &state->run, &state->note);
     ifp_profile_writer_put(state->writer, IFP_ROW_RUN, &state->run);
     ifp_collector_put(&state->collector, state->run.complete, state->writer);
+    ifp_counters_put(state->counters, state->run.complete, state->writer);
     ifp_receiver_names names = {.process_id = process_id,
                                 .thread_id = thread_id,
                                 .context = tasks,
@@ -135,6 +138,7 @@ static void watch(recording *state)
         if (sources[PROBES].revents)
             ifp_receiver_accept(state->receiver);
         ifp_collector_update(collector, sources[PROBES].revents);
+        ifp_counters_update(state->counters);
         if (sources[PROBES].revents)
             ifp_receiver_confirm_reading(state->receiver);
         if (collector->latest_poll_ns < now_ns)
@@ -184,8 +188,10 @@ static ifp_status start(recording *state, ifp_error *err)
     ifp_status status = ifp_collector_start(&state->collector, state->child.pid, err);
     if (status == IFP_OK)
         status = describe_launch(state, err);
-    if (status == IFP_OK)
+    if (status == IFP_OK) {
+        ifp_counters_start(state->counters, &state->collector.tasks);
         return ifp_child_release(&state->child, err);
+    }
     ifp_child_cancel(&state->child);
     return status;
 }
@@ -219,6 +225,7 @@ static ifp_status run_held_child(recording *state, ifp_record_result *out, ifp_e
 static ifp_status run_attached(recording *state, ifp_record_result *out, ifp_error *err)
 {
     IFP_TRY(ifp_collector_attach(&state->collector, err));
+    ifp_counters_start(state->counters, &state->collector.tasks);
     IFP_TRY(describe_launch(state, err));
     watch(state);
     ifp_collector_update(&state->collector, true);
@@ -237,6 +244,7 @@ static ifp_status record(recording *state, ifp_record_result *out, ifp_error *er
         IFP_TRY(ifp_capture_open(&state->capture, err));
     IFP_TRY(
         ifp_profile_writer_open(options->profile_path, options->profile_mode, &state->writer, err));
+    IFP_TRY(ifp_counters_open(options, &state->counters, err));
     IFP_TRY(ifp_receiver_open(&state->receiver, err));
     ifp_put_node(state->writer);
     state->directory = getcwd(NULL, 0);
@@ -271,6 +279,7 @@ ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out,
     recording state = {.options = options};
     IFP_TRY(ifp_signals_open(&state.signals, err));
     ifp_status status = record(&state, out, err);
+    ifp_counters_close(state.counters);
     ifp_collector_release(&state.collector);
     ifp_capture_close(&state.capture);
     if (state.receiver)

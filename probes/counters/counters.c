@@ -25,7 +25,7 @@ typedef struct {
     event_counter *counters; /* by thread id, for those that were there at the start */
     size_t counter_count;
     exit_ring rings[EVENT_MAX_TERMS];
-    size_t draining; /* the term */
+    size_t draining;       /* the term */
     thread_tally *tallies; /* by thread id */
     size_t tally_capacity;
     size_t reported_threads;

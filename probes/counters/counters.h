@@ -19,7 +19,6 @@ void ifp_counters_start(ifp_counters *counters, const ifp_tasks *tasks);
 void ifp_counters_update(ifp_counters *counters);
 
 /** Puts what has changed. `final` says that the run is over. */
-void ifp_counters_put(ifp_counters *counters, bool final,
-                      ifp_profile_writer *writer);
+void ifp_counters_put(ifp_counters *counters, bool final, ifp_profile_writer *writer);
 
 #endif

@@ -59,7 +59,8 @@ static bool evaluate(const char *postfix, size_t term_count, operand *out)
             if (depth < 2 || !combine(*token, &stack[depth - 2], stack[depth - 1]))
                 return false;
             depth--;
-        } else if (depth == MAX_DEPTH || !read_operand(token, length, term_count, &stack[depth++])) {
+        } else if (depth == MAX_DEPTH ||
+                   !read_operand(token, length, term_count, &stack[depth++])) {
             return false;
         }
         token += length;

@@ -215,7 +215,8 @@ void ifp_likwid_finish(likwid_run *run)
 ifp_facility_row ifp_likwid_describe(const likwid_run *run)
 {
     if (run->failure.status != IFP_OK)
-        return (ifp_facility_row){.name = "likwid", .detail = run->failure.message, .remedy = run->remedy};
+        return (ifp_facility_row){
+            .name = "likwid", .detail = run->failure.message, .remedy = run->remedy};
     return (ifp_facility_row){.name = "likwid",
                               .available = 1,
                               .detail = run->results.count > 0

@@ -100,7 +100,8 @@ static bool open_papi(papi_calls *papi, papi_survey *survey)
         return false;
     }
     if (!start_library(papi, survey)) {
-        snprintf(reason, sizeof survey->reason, "PAPI did not start as version 6 or 7. " NEWER_PAPI);
+        snprintf(reason, sizeof survey->reason,
+                 "PAPI did not start as version 6 or 7. " NEWER_PAPI);
         return false;
     }
     papi->perf_component = papi->component_index("perf_event");
@@ -137,8 +138,9 @@ static void resolve_preset(const papi_calls *papi, int code, event_recipe *event
     static roomy_event_info answer;
     const PAPI_event_info_t *info = &answer.info;
     if (papi->event_info(code, &answer.info) != PAPI_OK || info->count == 0) {
-        ifp_event_refuse(event, "PAPI does not define this preset for this CPU. 'inferprof machine' "
-                                "lists those that count here.");
+        ifp_event_refuse(event,
+                         "PAPI does not define this preset for this CPU. 'inferprof machine' "
+                         "lists those that count here.");
     } else if (!ifp_formula_weights(info->derived, info->postfix, info->count, event->weights)) {
         ifp_event_refuse(event,
                          "This preset is not a sum of up to %d counts. Ask for its native events, "
@@ -162,7 +164,8 @@ static bool resolve(const papi_calls *papi, event_recipe *event)
     else if (papi->event_component(code) == papi->perf_component)
         encode_term(papi, event->name, event);
     else
-        ifp_event_refuse(event, "It belongs to a socket or a device, not to a thread. Try --likwid.");
+        ifp_event_refuse(event,
+                         "It belongs to a socket or a device, not to a thread. Try --likwid.");
     return true;
 }
 

@@ -19,6 +19,7 @@ MAY_INCLUDE = {
     "cli": ALL,
 }
 WRAPPED = {
+    "papi.h": "probes/counters/",
     "hwloc.h": "core/topology/",
     "sqlite3.h": "probes/profile/",
     "omp.h": "core/runtime/",

@@ -28,6 +28,10 @@ typedef struct {
      * and its exit code is not known: the result has 0. */
     int pid;
     double duration_s;
+    /* PAPI's names with commas between; "none"; or NULL for those generic events that count here.
+     */
+    const char *events;
+    const char *likwid_group; /* for likwid-perfctr; may be NULL */
 } ifp_record_options;
 
 typedef struct {
