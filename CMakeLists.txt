@@ -27,6 +27,7 @@ add_subdirectory(reports)
 add_subdirectory(workflows)
 add_subdirectory(cli)
 include(cmake/Libraries.cmake)
+add_subdirectory(examples)
 
 if(IFP_BUILD_TESTS)
     enable_testing()

@@ -96,7 +96,9 @@ static void put_oneview_metrics(const ifp_study *study, ifp_draft *draft)
 
 static void put_states(const ifp_study *study, ifp_draft *draft)
 {
-    bool probed = study->profile->kernels.count > 0;
+    bool probed = false;
+    for (size_t i = 0; i < study->profile->threads.count; i++)
+        probed |= study->threads[i].probed;
     tally active = {0}, useful = {0}, spin = {0}, runqueue = {0}, asleep = {0};
     for (size_t i = 0; i < study->profile->threads.count; i++) {
         const ifp_thread_facts *thread = &study->threads[i];

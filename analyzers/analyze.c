@@ -71,7 +71,7 @@ ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_ana
     ifp_builder builder = {.arena = &analysis->memory, .err = err};
     ifp_study study;
     if (ifp_study_open(profile, &builder, &study) == IFP_OK)
-        lay_out(&study, analysis);
+        fill(&study, analysis);
     if (builder.status == IFP_OK && (extras & IFP_EXTRA_TRACE))
         analysis->trace = ifp_make_trace(&study);
     if (builder.status == IFP_OK && (extras & IFP_EXTRA_STACKS))
@@ -84,7 +84,19 @@ ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_ana
     return builder.status;
 }
 
-ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error *err)
+static ifp_status analyze(const ifp_profile *profile,
+                          void (*fill)(const ifp_study *study, ifp_analysis *analysis),
+                          ifp_analysis **out, ifp_error *err)
 {
     return ifp_analyze_with(profile, 0, out, err);
+}
+
+ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error *err)
+{
+    return analyze(profile, lay_out, out, err);
+}
+
+ifp_status ifp_analyze_machine(const ifp_profile *survey, ifp_analysis **out, ifp_error *err)
+{
+    return analyze(survey, ifp_lay_out_machine, out, err);
 }

@@ -56,8 +56,9 @@ static const ifp_column kernel_columns[] = {
 };
 
 static const char why_no_thread_count[] =
-    "A thread gives its counts as it ends, and the first thread's are known once all others have. "
-    "This one outlived the recording, began after attaching, or ended among too many at once.";
+    "A thread gives its counts as it ends, and the first one's are known once all others have. "
+    "This one outlived the recording, began after attaching, or ended among too many at once. "
+    "With more than 32 CPUs, threads are counted only with --events.";
 
 /** The events that were counted, which are the columns of the tables below. */
 typedef struct {
@@ -273,4 +274,23 @@ void ifp_add_counters(const ifp_study *study, ifp_layout *layout)
     add_events(study, layout);
     add_threads(study, &events, layout);
     add_kernels(study, &events, layout);
+}
+
+const char *ifp_counters_notice(const ifp_study *study)
+{
+    const ifp_profile *profile = study->profile;
+    const char *notice = NULL;
+    for (size_t i = 0; !notice && i < profile->events.count; i++) {
+        const ifp_event_row *row = &profile->events.rows[i];
+        if (row->requested == 1 && row->reason)
+            notice = ifp_build_text(study->builder, "%s has no count. %s", row->name, row->reason);
+    }
+    for (size_t i = 0; i < profile->facilities.count; i++) {
+        const ifp_facility_row *row = &profile->facilities.rows[i];
+        if (row->available == 0)
+            notice = ifp_build_text(study->builder, "%s%sThe program ran without %s. %s",
+                                    ifp_text_or(notice, ""), notice ? " " : "", row->name,
+                                    ifp_text_or(row->detail, ""));
+    }
+    return notice;
 }

@@ -96,6 +96,9 @@ static void add_steps(ifp_draft *draft, unsigned depth, const ifp_phase_facts *p
     ifp_put_number(draft, "bytes", steps->bytes);
     ifp_put_number(draft, "ops", steps->ops);
     ifp_put_rates(draft, steps);
+    static const char *const of_barriers[] = {"serial", "wait_s", "wait_pct", "balance_pct"};
+    for (size_t i = 0; steps->marked && i < IFP_COUNT(of_barriers); i++)
+        ifp_put_unknown(draft, of_barriers[i], IFP_WHY_NO_BARRIERS);
 }
 
 /** At most `limit` rows, the last of which may sum up several kernels. */

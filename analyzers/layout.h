@@ -57,8 +57,13 @@ void ifp_add_configuration(const ifp_study *study, ifp_layout *layout);
 const ifp_table *ifp_make_trace(const ifp_study *study);
 const ifp_table *ifp_make_stacks(const ifp_study *study);
 
+/** Instead of all those, for a profile of a machine and no run. */
+void ifp_lay_out_machine(const ifp_study *study, ifp_analysis *analysis);
+
 /* These read the tables that are already there. */
 void ifp_add_verdicts(const ifp_study *study, ifp_analysis *analysis);
+/** Says that counters which were asked for are missing, and why; else NULL. */
+const char *ifp_counters_notice(const ifp_study *study);
 /** Title, notices and figures. */
 void ifp_add_summary(const ifp_study *study, ifp_analysis *analysis);
 

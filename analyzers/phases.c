@@ -140,6 +140,11 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
     /* Not capped at 100: more would be a fault in the probes, and should show. */
     ifp_put_number(draft, "coverage_pct", 100 * ifp_ratio(phase->covered_s, phase->time_s));
     ifp_put_number(draft, "threads", (double)phase->team);
+    if (phase->all.marked) {
+        ifp_phase_facts untimed = {.all = {.work_s = NAN}};
+        put_efficiency(draft, &untimed, IFP_WHY_NO_BARRIERS);
+        return;
+    }
     put_efficiency(
         draft, phase,
         "The kernels took no time, or the probes could not compare the threads step by step.");

@@ -89,6 +89,7 @@ typedef struct {
     double work_s, wait_s; /* means over the team */
     double longest_s;      /* the sum over steps of the slowest thread's work */
     double bytes, ops;
+    bool marked; /* by the program itself: there are no barriers, and so no known waits */
 } ifp_steps;
 
 typedef struct {
@@ -209,11 +210,19 @@ ifp_cell ifp_allowed_cell(const ifp_node_facts *node, bool allowed);
 /** Such as "T3, T7 and 12 more"; empty without visitors. */
 ifp_cell ifp_visitors_cell(ifp_builder *builder, const ifp_visitors *visitors);
 
+/** A kernel that the program marked with ifp_region_begin(). */
+static inline bool ifp_kernel_is_marked(const ifp_kernel_row *row)
+{
+    return row->serial == IFP_UNKNOWN && isnan(row->wait_s);
+}
+
+#define IFP_WHY_NO_BARRIERS "The program marked its kernels itself, and those show no barriers."
+
 void ifp_steps_add(ifp_steps *sum, const ifp_steps *steps);
 
 static inline double ifp_steps_time(const ifp_steps *steps)
 {
-    return steps->work_s + steps->wait_s;
+    return steps->marked ? steps->work_s : steps->work_s + steps->wait_s;
 }
 
 /** Sets the columns "gb_per_s" and "gop_per_s", for steps that read or compute anything. */

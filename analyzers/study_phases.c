@@ -13,6 +13,7 @@ void ifp_steps_add(ifp_steps *sum, const ifp_steps *steps)
     sum->longest_s += steps->longest_s;
     sum->bytes += steps->bytes;
     sum->ops += steps->ops;
+    sum->marked |= steps->marked;
 }
 
 void ifp_put_rates(ifp_draft *draft, const ifp_steps *steps)
@@ -91,7 +92,7 @@ static void count_team(const ifp_study *study, ifp_phase_facts *phase, ifp_selec
 static ifp_steps sum_team(const ifp_study *study, double team, ifp_selection rows, size_t *next)
 {
     const ifp_kernel_row *all = study->profile->kernels.rows, *first = &all[rows.rows[*next]];
-    ifp_steps steps = {.calls = NAN};
+    ifp_steps steps = {.calls = NAN, .marked = ifp_kernel_is_marked(first)};
     for (; *next < rows.count && compare_rows(first, &all[rows.rows[*next]]) == 0; ++*next) {
         const ifp_kernel_row *row = &all[rows.rows[*next]];
         steps.calls = fmax(steps.calls, ifp_known((double)row->calls));
@@ -106,12 +107,32 @@ static ifp_steps sum_team(const ifp_study *study, double team, ifp_selection row
     return steps;
 }
 
-static void sum_kernels(ifp_study *study, ifp_phase_facts *phase, ifp_selection rows)
+/* Of the kernel whose rows start at `first`. Not every thread need take part in a marked one. */
+static size_t count_runners(const ifp_study *study, ifp_selection rows, size_t first,
+                            size_t *seen_in)
+{
+    const ifp_kernel_row *all = study->profile->kernels.rows;
+    size_t runners = 0;
+    size_t stamp = rows.rows[first] + 1;
+    for (size_t i = first; i < rows.count; i++) {
+        const ifp_kernel_row *row = &all[rows.rows[i]];
+        if (strcmp(kernel_name(row), kernel_name(&all[rows.rows[first]])) != 0)
+            break;
+        runners += seen_in[row->thread] != stamp;
+        seen_in[row->thread] = stamp;
+    }
+    return runners;
+}
+
+/** `seen_in` is scratch, with a value for each thread. */
+static void sum_kernels(ifp_study *study, ifp_phase_facts *phase, ifp_selection rows,
+                        size_t *seen_in)
 {
     if (rows.count == 0)
         return;
     qsort_r(rows.rows, rows.count, sizeof *rows.rows, by_kernel_and_layer, study);
     ifp_kernel_facts *kernel = NULL;
+    size_t runners = phase->team;
     for (size_t next = 0; next < rows.count;) {
         const ifp_kernel_row *row = &study->profile->kernels.rows[rows.rows[next]];
         if (!kernel || strcmp(kernel->name, kernel_name(row)) != 0) {
@@ -120,8 +141,10 @@ static void sum_kernels(ifp_study *study, ifp_phase_facts *phase, ifp_selection 
                                   sizeof added))
                 return;
             kernel = &phase->kernels[phase->kernel_count - 1];
+            runners =
+                ifp_kernel_is_marked(row) ? count_runners(study, rows, next, seen_in) : phase->team;
         }
-        ifp_layer_facts layer = {row->layer, sum_team(study, (double)phase->team, rows, &next)};
+        ifp_layer_facts layer = {row->layer, sum_team(study, (double)runners, rows, &next)};
         ifp_build_append(study->builder, &kernel->layers, &kernel->layer_count, &layer,
                          sizeof layer);
         ifp_steps_add(&kernel->steps, &layer.steps);
@@ -144,6 +167,8 @@ static double covered_time(const ifp_study *study, const ifp_phase_facts *phase,
         if (worker && worker->member == 0)
             lead_s += ifp_known(row->work_s) + ifp_known(row->wait_s);
     }
+    if (phase->all.marked) /* different threads may have been in different kernels at once */
+        return phase->busiest_s;
     return lead_s > 0 ? lead_s : ifp_steps_time(&phase->all);
 }
 
@@ -224,6 +249,7 @@ void ifp_study_phases(ifp_study *study)
     size_t count = profile->phases.count;
     study->phases = ifp_build_array(builder, count, sizeof *study->phases);
     thread_total *totals = ifp_build_array(builder, profile->threads.count, sizeof *totals);
+    size_t *seen_in = ifp_build_array(builder, profile->threads.count, sizeof *seen_in);
     ifp_selection *kernels = IFP_GROUP(builder, profile->kernels, ifp_kernel_row, phase, count);
     ifp_selection *passes = IFP_GROUP(builder, profile->passes, ifp_pass_row, phase, count);
     ifp_selection *bins = IFP_GROUP(builder, profile->latencies, ifp_latency_row, phase, count);
@@ -243,7 +269,7 @@ void ifp_study_phases(ifp_study *study)
             .latency_rows = bins[i],
         };
         count_team(study, &study->phases[i], kernels[i], totals);
-        sum_kernels(study, &study->phases[i], kernels[i]);
+        sum_kernels(study, &study->phases[i], kernels[i], seen_in);
         study->phases[i].covered_s = covered_time(study, &study->phases[i], kernels[i]);
     }
     label_phases(study);

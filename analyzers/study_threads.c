@@ -11,6 +11,8 @@ static void sum_probed_spin(ifp_study *study)
 {
     for (size_t i = 0; i < study->profile->kernels.count; i++) {
         const ifp_kernel_row *row = &study->profile->kernels.rows[i];
+        if (ifp_kernel_is_marked(row))
+            continue;
         study->threads[row->thread].spin_s += ifp_known(row->spin_s);
         study->threads[row->thread].probed = true;
     }

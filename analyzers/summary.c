@@ -92,6 +92,9 @@ static void add_notices(const ifp_study *study, ifp_analysis *analysis)
                                   "The run failed with exit status %" PRId64
                                   ". The figures cover what ran until then.",
                                   run->exit_code));
+    const char *uncounted = ifp_counters_notice(study);
+    if (uncounted)
+        add_notice(study, analysis, uncounted);
     if (run->complete <= 0)
         add_notice(study, analysis,
                    "The profile is incomplete: recording stopped before the program did.");

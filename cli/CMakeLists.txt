@@ -1,7 +1,7 @@
 add_library(ifp_cli STATIC
     console.c measure.c options.c
     commands/model_info.c commands/model_make.c commands/record.c commands/report.c
-    commands/run.c commands/tokenize.c)
+    commands/machine.c commands/run.c commands/tokenize.c)
 target_include_directories(ifp_cli PUBLIC .)
 # For the engine's limits only: linking the runtime would bring OpenMP into the launcher.
 target_include_directories(ifp_cli PRIVATE

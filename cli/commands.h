@@ -9,6 +9,7 @@
 extern const cli_command cli_run;
 extern const cli_command cli_record;
 extern const cli_command cli_report;
+extern const cli_command cli_machine;
 extern const cli_command cli_tokenize;
 extern const cli_command cli_model_pull;
 extern const cli_command cli_model_convert;

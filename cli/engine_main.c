@@ -30,6 +30,7 @@ static ifp_status run_job(int argc, char **argv, ifp_error *err)
         IFP_TRY(cli_parse(jobs[i].command, argc - 3, argv + 3, &arguments, &wants_help, err));
         free(arguments.operands);
         cli_job.model = argv[1];
+        cli_job.events = cli_profile.events;
         cli_job.output = cli_profile.json ? stderr : stdout;
         cli_job.log = stderr;
         return jobs[i].run(err);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static const cli_command *const commands[] = {
-    &cli_run,        &cli_record,        &cli_report,      &cli_tokenize,
+    &cli_run,        &cli_record,        &cli_report,      &cli_machine,    &cli_tokenize,
     &cli_model_pull, &cli_model_convert, &cli_model_synth, &cli_model_info,
 };
 

@@ -2,8 +2,9 @@ ifp_add_layer(probes
     SOURCES
         spans/channel.c spans/layout.c spans/observer.c spans/phases.c spans/probe.c
         spans/receiver.c spans/source.c spans/source_kernels.c spans/source_phases.c
+        spans/counting.c spans/regions.c spans/source_regions.c
     USES ifp_base
-    PRIVATE_USES ifp_profile)
+    PRIVATE_USES ifp_profile Threads::Threads)
 
 add_subdirectory(capture)
 add_subdirectory(collector)

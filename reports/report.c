@@ -1,13 +1,15 @@
 #include <inferprof/report.h>
 
 #include "page.h"
+#include "plots/gnuplot.h"
 
 #include <inferprof/checked.h>
 #include <locale.h>
 
 enum {
     DEFAULT_COLUMNS = 100,
-    FEWEST_COLUMNS = 40
+    FEWEST_COLUMNS = 40,
+    CHECK_TIMEOUT_MS = 3000
 };
 
 static const struct {
@@ -94,4 +96,13 @@ ifp_status ifp_report_write(const ifp_analysis *analysis, const ifp_report_optio
     ifp_text_release(&page.out);
     ifp_arena_release(&page.memory);
     return failed ? ifp_fail_memory(err) : IFP_OK;
+}
+
+ifp_status ifp_report_check_plots(ifp_error *err)
+{
+    ifp_text picture = {0};
+    ifp_status status =
+        ifp_gnuplot_run("set terminal svg\nplot x\n", CHECK_TIMEOUT_MS, &picture, err);
+    ifp_text_release(&picture);
+    return status;
 }

@@ -35,6 +35,6 @@ function(ifp_add_fuzzer name)
     endif()
 endfunction()
 
-foreach(area base topology text model kernels runtime profile spans samples capture collector analyzers reports cli)
+foreach(area base topology text model kernels runtime profile spans samples capture collector counters analyzers reports cli)
     add_subdirectory(${area})
 endforeach()

@@ -1,5 +1,5 @@
 ifp_add_layer(workflows
-    SOURCES launch.c prompt.c
+    SOURCES launch.c machine.c prompt.c
     USES ifp_base ifp_probes ifp_reports
     PRIVATE_USES ifp_analyzers ifp_profile ifp_text)
 
@@ -8,3 +8,7 @@ ifp_add_layer(jobs
     SOURCES engine/generate.c engine/session.c
     USES ifp_base
     PRIVATE_USES ifp_probes ifp_runtime ifp_text ifp_workflows)
+
+if(IFP_WITH_CURL AND CURL_FOUND AND CRYPTO_FOUND)
+    target_compile_definitions(ifp_workflows PRIVATE IFP_HAVE_CURL)
+endif()

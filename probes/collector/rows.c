@@ -26,32 +26,39 @@ static int64_t widest_vector_bits(void)
 #endif
 }
 
-void ifp_put_node(ifp_profile_writer *writer)
+ifp_node_row ifp_describe_node(ifp_arena *memory)
 {
-    ifp_node_row row = {.cpu_quota = ifp_limits_read("").cpu_quota, .memory_bytes = IFP_UNKNOWN};
+    ifp_node_row row = {.cpu_quota = ifp_limits_read("").cpu_quota,
+                        .memory_bytes = IFP_UNKNOWN,
+                        .vector_bits = widest_vector_bits()};
     struct utsname names;
-    ifp_text system = {0};
     if (uname(&names) == 0) {
-        ifp_text_printf(&system, "%s %s %s", names.sysname, names.release, names.machine);
-        row.host = names.nodename;
-        row.system = system.data;
+        row.host = ifp_arena_strdup(memory, names.nodename);
+        row.system =
+            ifp_arena_printf(memory, "%s %s %s", names.sysname, names.release, names.machine);
     }
     ifp_cpuset mask;
     ifp_text allowed = {0};
     if (ifp_cpuset_of_thread(0, &mask, NULL) == IFP_OK)
         ifp_cpuset_format(&mask, &allowed);
-    row.allowed_cpus = allowed.data;
+    row.allowed_cpus = allowed.data ? ifp_arena_strdup(memory, allowed.data) : NULL;
+    ifp_text_release(&allowed);
     ifp_topology *machine = NULL;
     if (ifp_topology_load(&machine, NULL) == IFP_OK) {
-        row.cpu_model = machine->cpu_model;
-        row.topology_xml = machine->xml;
+        row.cpu_model = machine->cpu_model ? ifp_arena_strdup(memory, machine->cpu_model) : NULL;
+        row.topology_xml = machine->xml ? ifp_arena_strdup(memory, machine->xml) : NULL;
         row.memory_bytes = machine->memory_bytes ? (int64_t)machine->memory_bytes : IFP_UNKNOWN;
     }
-    row.vector_bits = widest_vector_bits();
-    ifp_profile_writer_put(writer, IFP_ROW_NODE, &row);
     ifp_topology_free(machine);
-    ifp_text_release(&allowed);
-    ifp_text_release(&system);
+    return row;
+}
+
+void ifp_put_node(ifp_profile_writer *writer)
+{
+    ifp_arena memory = {0};
+    ifp_node_row row = ifp_describe_node(&memory);
+    ifp_profile_writer_put(writer, IFP_ROW_NODE, &row);
+    ifp_arena_release(&memory);
 }
 
 static double since_origin(const ifp_tasks *tasks, uint64_t ns)

@@ -4,7 +4,8 @@
 
 #include "tasks.h"
 
-/** Puts this machine as node 0, with this process's mask and quota. */
+/** This machine as node 0, with this process's mask and quota. The text lives in *memory. */
+ifp_node_row ifp_describe_node(ifp_arena *memory);
 void ifp_put_node(ifp_profile_writer *writer);
 
 /** Puts what may have changed, slices and samples too, and retires the threads that ended. */

@@ -7,7 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-bool ifp_counter_open(const event_recipe *event, int tid, bool inherit, event_counter *out)
+#define WHOLE_SHARE 0.999 /* the CPUs' counters are read a moment apart */
+
+bool ifp_counter_open(const event_recipe *event, int tid, int cpu, bool inherit, event_counter *out)
 {
     event_counter counter = {0};
     for (size_t i = 0; i < event->term_count; i++) {
@@ -15,9 +17,10 @@ bool ifp_counter_open(const event_recipe *event, int tid, bool inherit, event_co
         attributes.size = sizeof attributes;
         attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         attributes.sample_period = attributes.freq = 0;
-        attributes.inherit = attributes.inherit_stat = inherit;
-        attributes.disabled = i == 0; /* so that the terms start together */
-        int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1,
+        attributes.inherit = inherit;
+        attributes.inherit_stat = inherit && cpu >= 0; /* each thread reports as it ends */
+        attributes.disabled = i == 0;                  /* so that the terms start together */
+        int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, cpu,
                               i == 0 ? -1 : counter.fds[0], PERF_FLAG_FD_CLOEXEC);
         if (fd < 0) {
             int cause = errno;
@@ -65,9 +68,8 @@ bool ifp_counter_read(const event_recipe *event, const event_counter *counter, e
 
 double ifp_reading_running_share(const event_reading *reading)
 {
-    return reading->running_ns >= reading->enabled_ns
-               ? 1
-               : (double)reading->running_ns / (double)reading->enabled_ns;
+    double share = (double)reading->running_ns / (double)reading->enabled_ns;
+    return share < WHOLE_SHARE ? share : 1;
 }
 
 int64_t ifp_reading_count(const event_reading *reading)

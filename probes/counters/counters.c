@@ -1,7 +1,8 @@
 /*
  * A started program's first thread gets counters that all later threads inherit, so each is counted
- * from its first instruction, and reports as it ends. The first thread's count is what the others
- * leave of the total. In a running process, each thread that is there gets counters of its own.
+ * from its first instruction, and reports as it ends. The kernel gives those reports only for
+ * counters that are bound to a CPU, so there is one for each. The first thread's count is what the
+ * others leave of the total. In a running process, each thread that is there gets its own counters.
  */
 #include "counters.h"
 
@@ -12,20 +13,34 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+/* Every new thread copies every CPU's counters. Past this, only --events pays for that. */
+#define MOST_CPUS_BY_DEFAULT 32
+#define RING_BYTES_PER_CPU ((size_t)192 << 10) /* of the 516 KiB that any user may lock */
+
+typedef enum {
+    COUNT_BY_CPU,
+    COUNT_TOTAL,
+    COUNT_BY_THREAD,
+} counting_mode;
 
 typedef struct {
     event_reading reading;
-    uint8_t terms; /* how many have reported */
+    uint32_t reports; /* one is due for each CPU and term */
     bool saved;
 } thread_tally;
 
 typedef struct {
+    event_counter counter;
+    exit_ring rings[EVENT_MAX_TERMS];
+} counter_slot;
+
+typedef struct {
     event_recipe *recipe;
     const ifp_tasks *tasks;
-    event_counter *counters; /* by thread id, for those that were there at the start */
-    size_t counter_count;
-    exit_ring rings[EVENT_MAX_TERMS];
-    size_t draining;       /* the term */
+    counter_slot *slots; /* for each CPU or thread, or one for the total */
+    size_t slot_count;
     thread_tally *tallies; /* by thread id */
     size_t tally_capacity;
     size_t reported_threads;
@@ -34,7 +49,9 @@ typedef struct {
 
 struct ifp_counters {
     event_plan *plan;
-    bool inherits;
+    counting_mode mode;
+    bool requested;
+    size_t cpu_count;
     counted_event events[EVENTS_MAX];
     const char *likwid_group; /* NULL if none was asked for */
     likwid_run likwid;
@@ -52,7 +69,12 @@ ifp_status ifp_counters_open(const ifp_record_options *options, ifp_counters **o
         free(counters);
         return status;
     }
-    counters->inherits = options->pid == 0;
+    counters->requested = options->events != NULL;
+    counters->cpu_count = (size_t)sysconf(_SC_NPROCESSORS_CONF);
+    if (options->pid)
+        counters->mode = COUNT_BY_THREAD;
+    else if (!options->events && counters->cpu_count > MOST_CPUS_BY_DEFAULT)
+        counters->mode = COUNT_TOTAL;
     for (size_t i = 0; i < counters->plan->count; i++)
         counters->events[i].recipe = &counters->plan->events[i];
     counters->likwid_group = options->likwid_group;
@@ -64,10 +86,12 @@ ifp_status ifp_counters_open(const ifp_record_options *options, ifp_counters **o
 
 static void stop_event(counted_event *event)
 {
-    for (size_t term = 0; term < EVENT_MAX_TERMS; term++)
-        ifp_exits_close(&event->rings[term]);
-    while (event->counter_count > 0)
-        ifp_counter_close(&event->counters[--event->counter_count]);
+    while (event->slot_count > 0) {
+        counter_slot *slot = &event->slots[--event->slot_count];
+        for (size_t term = 0; term < EVENT_MAX_TERMS; term++)
+            ifp_exits_close(&slot->rings[term]);
+        ifp_counter_close(&slot->counter);
+    }
 }
 
 void ifp_counters_close(ifp_counters *counters)
@@ -76,7 +100,7 @@ void ifp_counters_close(ifp_counters *counters)
         return;
     for (size_t i = 0; i < counters->plan->count; i++) {
         stop_event(&counters->events[i]);
-        free(counters->events[i].counters);
+        free(counters->events[i].slots);
         free(counters->events[i].tallies);
     }
     ifp_likwid_release(&counters->likwid);
@@ -84,56 +108,83 @@ void ifp_counters_close(ifp_counters *counters)
     free(counters);
 }
 
-static bool start_event(counted_event *event, const ifp_tasks *tasks, bool inherits)
+static bool start_event(const ifp_counters *counters, counted_event *event, size_t ring_bytes)
 {
-    event->tasks = tasks;
-    event->counters = calloc(tasks->thread_count, sizeof *event->counters);
-    if (!event->counters)
-        return false;
-    for (size_t id = 0; id < tasks->thread_count; id++) {
-        event_counter *counter = &event->counters[event->counter_count++];
-        if (!ifp_counter_open(event->recipe, tasks->threads[id]->tid, inherits, counter) &&
-            errno != ESRCH)
+    bool by_cpu = counters->mode == COUNT_BY_CPU;
+    size_t count = by_cpu ? counters->cpu_count : event->tasks->thread_count;
+    event->slots = calloc(count, sizeof *event->slots);
+    for (size_t i = 0; event->slots && i < count; i++) {
+        counter_slot *slot = &event->slots[event->slot_count++];
+        int tid = event->tasks->threads[by_cpu ? 0 : i]->tid;
+        if (!ifp_counter_open(event->recipe, tid, by_cpu ? (int)i : -1,
+                              counters->mode != COUNT_BY_THREAD, &slot->counter) &&
+            (by_cpu || errno != ESRCH))
             return false;
+        if (slot->counter.count > 0 &&
+            !ifp_can_keep_fd(slot->counter.fds[slot->counter.count - 1])) {
+            errno = EMFILE;
+            return false;
+        }
+        /* Without a ring there is still the total. */
+        for (size_t term = 0; by_cpu && term < slot->counter.count; term++)
+            ifp_exits_open(slot->counter.fds[term], ring_bytes, &slot->rings[term]);
     }
-    /* Without a ring there is still the total. */
-    for (size_t term = 0; inherits && term < event->counters[0].count; term++)
-        ifp_exits_open(tasks->threads[0]->tid, event->counters[0].fds[term], &event->rings[term]);
-    return true;
+    return event->slots != NULL;
 }
 
 void ifp_counters_start(ifp_counters *counters, const ifp_tasks *tasks)
 {
-    for (size_t i = 0; i < counters->plan->count; i++) {
+    size_t terms = 0;
+    for (size_t i = 0; i < counters->plan->count; i++)
+        terms += counters->plan->events[i].term_count;
+    for (size_t i = 0; terms > 0 && i < counters->plan->count; i++) {
         counted_event *event = &counters->events[i];
-        if (event->recipe->reason[0] || start_event(event, tasks, counters->inherits))
+        event->tasks = tasks;
+        if (event->recipe->reason[0] || start_event(counters, event, RING_BYTES_PER_CPU / terms))
             continue;
-        ifp_event_refuse(event->recipe, "It could not be opened in the program's threads (%s).",
-                         strerror(errno));
+        ifp_event_refuse(event->recipe, "It could not be opened in the program's threads (%s).%s",
+                         strerror(errno), errno == EMFILE ? " Raise ulimit -Hn." : "");
         stop_event(event);
     }
 }
 
+typedef struct {
+    counted_event *event;
+    size_t cpu, term;
+} ring_owner;
+
+static bool has_reported(const counted_event *event, const thread_tally *tally)
+{
+    return tally->reports == event->slot_count * event->recipe->term_count;
+}
+
 static bool take_exit(void *context, const exit_record *record)
 {
-    counted_event *event = context;
+    const ring_owner *owner = context;
+    counted_event *event = owner->event;
     const ifp_thread *thread = ifp_tasks_thread(event->tasks, (int)record->tid);
     if (!thread || !ifp_array_reserve(&event->tallies, &event->tally_capacity,
                                       (size_t)thread->id + 1, sizeof *event->tallies))
         return false;
     if (thread->id == 0) /* a thread that called exec took its number; it is part of the rest */
         return true;
+    term_reading part = record->reading;
+    if (owner->cpu > 0) /* each CPU's counter was enabled for all of the thread's time */
+        part.enabled_ns = 0;
     thread_tally *tally = &event->tallies[thread->id];
-    ifp_reading_add_term(event->recipe, event->draining, &record->reading, &tally->reading);
-    ifp_reading_add_term(event->recipe, event->draining, &record->reading, &event->reported);
-    event->reported_threads += ++tally->terms == event->recipe->term_count;
+    ifp_reading_add_term(event->recipe, owner->term, &part, &tally->reading);
+    ifp_reading_add_term(event->recipe, owner->term, &part, &event->reported);
+    tally->reports++;
+    event->reported_threads += has_reported(event, tally);
     return true;
 }
 
 static void drain(counted_event *event, bool final)
 {
-    for (event->draining = 0; event->draining < event->recipe->term_count; event->draining++)
-        ifp_exits_drain(&event->rings[event->draining], final, take_exit, event);
+    for (size_t cpu = 0; cpu < event->slot_count; cpu++)
+        for (size_t term = 0; term < event->recipe->term_count; term++)
+            ifp_exits_drain(&event->slots[cpu].rings[term], final, take_exit,
+                            &(ring_owner){event, cpu, term});
 }
 
 void ifp_counters_update(ifp_counters *counters)
@@ -154,7 +205,7 @@ static void put_ended_threads(counted_event *event, size_t index, ifp_profile_wr
 {
     for (size_t id = 0; id < event->tally_capacity; id++) {
         thread_tally *tally = &event->tallies[id];
-        if (tally->saved || tally->terms < event->recipe->term_count)
+        if (tally->saved || !has_reported(event, tally))
             continue;
         put_thread(writer, id, index, &tally->reading);
         tally->saved = true;
@@ -176,7 +227,8 @@ static void put_first_thread(const counted_event *event, size_t index, event_rea
 static void put_event(ifp_counters *counters, size_t index, bool final, ifp_profile_writer *writer)
 {
     counted_event *event = &counters->events[index];
-    ifp_event_row row = {(int64_t)index, event->recipe->name, IFP_UNKNOWN, NAN, NULL};
+    ifp_event_row row = {(int64_t)index, event->recipe->name, IFP_UNKNOWN, NAN,
+                         NULL,           counters->requested};
     if (event->recipe->reason[0]) {
         row.reason = event->recipe->reason;
         ifp_profile_writer_put(writer, IFP_ROW_EVENT, &row);
@@ -186,22 +238,24 @@ static void put_event(ifp_counters *counters, size_t index, bool final, ifp_prof
     put_ended_threads(event, index, writer);
     event_reading total = {0};
     size_t read_count = 0;
-    for (size_t id = 0; id < event->counter_count; id++) {
+    bool by_thread = counters->mode == COUNT_BY_THREAD;
+    for (size_t i = 0; i < event->slot_count; i++) {
         event_reading own;
-        if (!ifp_counter_read(event->recipe, &event->counters[id], &own))
+        if (!ifp_counter_read(event->recipe, &event->slots[i].counter, &own))
             continue;
         read_count++;
-        total = (event_reading){total.value + own.value, total.enabled_ns + own.enabled_ns,
-                                total.running_ns + own.running_ns};
-        if (!counters->inherits)
-            put_thread(writer, id, index, &own);
-        else if (final)
-            put_first_thread(event, index, own, writer);
+        total.value += own.value;
+        total.enabled_ns += by_thread || i == 0 ? own.enabled_ns : 0;
+        total.running_ns += own.running_ns;
+        if (by_thread)
+            put_thread(writer, i, index, &own);
     }
+    if (final && !by_thread && read_count == event->slot_count)
+        put_first_thread(event, index, total, writer);
     row.running_share = ifp_reading_running_share(&total);
-    if (!counters->inherits && read_count < event->tasks->thread_count)
+    if (by_thread && read_count < event->tasks->thread_count)
         row.reason = "In a running process, only the threads that it had at the start are counted.";
-    else if (read_count == 0 || ifp_reading_count(&total) < 0)
+    else if (read_count < event->slot_count || ifp_reading_count(&total) < 0)
         row.reason = "It never held a counter. Ask for fewer events at once.";
     else
         row.count = ifp_reading_count(&total);

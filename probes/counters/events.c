@@ -83,7 +83,7 @@ void ifp_event_try(event_recipe *event)
         if (happens_in_kernel(&event->terms[i]))
             event->terms[i].exclude_kernel = 0;
     event_counter counter;
-    if (!ifp_counter_open(event, 0, false, &counter)) {
+    if (!ifp_counter_open(event, 0, -1, false, &counter)) {
         explain_refusal(event, errno);
         return;
     }

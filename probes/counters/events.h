@@ -55,10 +55,11 @@ void ifp_event_try(event_recipe *event);
 void ifp_event_refuse(event_recipe *event, const char *format, ...) IFP_PRINTF(2, 3);
 
 /**
- * Starts counting in thread `tid`, 0 for the caller's. With `inherit` that includes all that the
- * thread starts, each of which writes a PERF_RECORD_READ as it ends. On failure errno says why.
+ * Starts counting in thread `tid`, 0 for the caller's, while it is on `cpu`, -1 for any. With
+ * `inherit` that includes all that the thread starts. On failure errno says why.
  */
-bool ifp_counter_open(const event_recipe *event, int tid, bool inherit, event_counter *out);
+bool ifp_counter_open(const event_recipe *event, int tid, int cpu, bool inherit,
+                      event_counter *out);
 void ifp_counter_close(event_counter *counter);
 bool ifp_counter_read(const event_recipe *event, const event_counter *counter, event_reading *out);
 

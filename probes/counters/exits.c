@@ -1,45 +1,23 @@
 #include "exits.h"
 
-#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#define RING_BYTES ((size_t)64 << 10) /* 1,600 threads may end between two drains */
+#define LARGEST_RING_BYTES ((size_t)64 << 10) /* 1,600 threads may end between two drains */
 
-/*
- * The kernel maps no inherited event that follows its threads over all CPUs, but it lets one write
- * to the ring of a plain event in the same thread. Each term needs a ring of its own: the kernel
- * keeps only one term's ending threads from writing at the same time.
- */
-bool ifp_exits_open(int tid, int counter_fd, exit_ring *out)
+void ifp_exits_open(int counter_fd, size_t most_bytes, exit_ring *out)
 {
-    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
-                                         .size = sizeof attributes,
-                                         .config = PERF_COUNT_SW_DUMMY,
-                                         .exclude_kernel = 1,
-                                         .exclude_hv = 1};
-    exit_ring ring = {
-        .fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC),
-        .page_bytes = (size_t)sysconf(_SC_PAGESIZE)};
-    if (ring.fd < 0)
-        return false;
-    for (size_t bytes = RING_BYTES; !ring.control && bytes >= ring.page_bytes; bytes /= 4) {
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    for (size_t bytes = LARGEST_RING_BYTES; bytes >= page_bytes; bytes /= 2) {
+        if (bytes > most_bytes && bytes > page_bytes)
+            continue;
         void *pages =
-            mmap(NULL, ring.page_bytes + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, ring.fd, 0);
-        ring.control = pages == MAP_FAILED ? NULL : pages;
-        ring.ring_bytes = bytes;
+            mmap(NULL, page_bytes + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, counter_fd, 0);
+        if (pages != MAP_FAILED) {
+            *out = (exit_ring){.control = pages, .page_bytes = page_bytes, .ring_bytes = bytes};
+            return;
+        }
     }
-    if (!ring.control) {
-        close(ring.fd);
-        return false;
-    }
-    if (ioctl(counter_fd, PERF_EVENT_IOC_SET_OUTPUT, ring.fd) != 0) {
-        ifp_exits_close(&ring);
-        return false;
-    }
-    *out = ring;
-    return true;
 }
 
 void ifp_exits_close(exit_ring *ring)
@@ -47,7 +25,6 @@ void ifp_exits_close(exit_ring *ring)
     if (!ring->control)
         return;
     munmap(ring->control, ring->page_bytes + ring->ring_bytes);
-    close(ring->fd);
     ring->control = NULL;
 }
 

@@ -5,7 +5,6 @@
 #include "events.h"
 
 typedef struct {
-    int fd;
     struct perf_event_mmap_page *control; /* NULL when closed; the records follow */
     size_t page_bytes, ring_bytes;
     uint64_t earlier_head; /* as of the last drain */
@@ -19,8 +18,8 @@ typedef struct {
 /** False to see the record again at the next drain. */
 typedef bool exit_handler(void *context, const exit_record *record);
 
-/** For `counter_fd`, an inherited term opened in `tid`. */
-bool ifp_exits_open(int tid, int counter_fd, exit_ring *out);
+/** For a term that is inherited, and bound to a CPU. The ring may get less than `most_bytes`. */
+void ifp_exits_open(int counter_fd, size_t most_bytes, exit_ring *out);
 void ifp_exits_close(exit_ring *ring);
 
 /** A record gets no further chance after its second drain, or a `final` one. */

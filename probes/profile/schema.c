@@ -219,6 +219,7 @@ static const schema_column event_columns[] = {
     {FIELD(ifp_event_row, count), .type = COLUMN_INTEGER},
     {FIELD(ifp_event_row, running_share), .type = COLUMN_REAL},
     {FIELD(ifp_event_row, reason), .type = COLUMN_TEXT},
+    {FIELD(ifp_event_row, requested), .type = COLUMN_INTEGER, .maximum = 1},
 };
 
 static const schema_column thread_count_columns[] = {

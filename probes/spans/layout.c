@@ -15,7 +15,8 @@ bool ifp_shared_layout(const shared_shape *shape, shared_layout *layout)
     if (shape->magic != SHARED_MAGIC || shape->threads == 0 ||
         shape->threads > SHARED_MAX_THREADS || shape->layers > SHARED_MAX_LAYERS ||
         shape->kernels > SHARED_MAX_KERNELS || shape->phase_capacity > SHARED_MAX_PHASES ||
-        shape->timeline_capacity > SHARED_MAX_TIMELINE)
+        shape->timeline_capacity > SHARED_MAX_TIMELINE || shape->events > EVENTS_MAX ||
+        shape->region_capacity > SHARED_MAX_REGIONS)
         return false;
     shared_layout made = {
         .shape = *shape,
@@ -25,10 +26,12 @@ bool ifp_shared_layout(const shared_shape *shape, shared_layout *layout)
             whole_pages(sizeof(shared_lane) + shape->timeline_capacity * sizeof(shared_span)),
         .histogram_bytes = whole_pages(SHARED_LATENCY_BINS * sizeof(uint64_t)),
     };
-    made.table_bytes = whole_pages(made.cell_count * sizeof(shared_cell));
+    made.table_bytes = whole_pages(made.cell_count * sizeof(shared_cell) +
+                                   (size_t)shape->kernels * shape->events * sizeof(event_reading));
     made.phases_offset = made.lanes_offset + shape->threads * made.lane_bytes;
     made.phase_bytes = made.histogram_bytes + shape->threads * made.table_bytes;
-    made.bytes = made.phases_offset + shape->phase_capacity * made.phase_bytes;
+    made.regions_offset = made.phases_offset + shape->phase_capacity * made.phase_bytes;
+    made.bytes = made.regions_offset + whole_pages(shape->region_capacity * sizeof(shared_region));
     *layout = made;
     return true;
 }

@@ -3,7 +3,9 @@
  *
  *     shared_head                  written by thread 0
  *     shared_lane, for each member written by that member alone
- *     for each phase               a latency histogram, then each member's table of shared_cell
+ *     for each phase               a latency histogram, then each member's table of shared_cell,
+ *                                  which its event counts follow
+ *     shared_region, in a row      each written by the thread that claimed it
  *
  * The file is sparse, so a phase costs memory only from its start until the recorder has saved it.
  * A counter that is stored with shared_publish() covers what was written before it.
@@ -11,11 +13,13 @@
 #ifndef PROBES_SPANS_LAYOUT_H
 #define PROBES_SPANS_LAYOUT_H
 
+#include "../counters/events.h"
+
 #include <inferprof/memory.h>
 #include <inferprof/observer.h>
 #include <stdalign.h>
 
-#define SHARED_MAGIC 0x3130534e41505349U /* change it with any of these structures */
+#define SHARED_MAGIC 0x3230534e41505349U /* change it with any of these structures */
 #define SHARED_PAGE_BYTES 4096
 
 #define SHARED_MAX_THREADS 1024
@@ -23,6 +27,7 @@
 #define SHARED_MAX_KERNELS 64
 #define SHARED_MAX_PHASES 2048
 #define SHARED_MAX_TIMELINE 65536 /* spans of one member */
+#define SHARED_MAX_REGIONS 262144
 #define SHARED_KERNEL_NAME_BYTES 64
 #define SHARED_PHASE_NAME_BYTES 200
 #define SHARED_SETTINGS_BYTES 262144
@@ -49,6 +54,7 @@ typedef struct {
     uint64_t magic;
     uint32_t threads, layers, kernels;
     uint32_t phase_capacity, timeline_capacity;
+    uint32_t events, region_capacity;
 } shared_shape;
 
 typedef struct {
@@ -71,6 +77,8 @@ typedef struct {
     shared_shape shape;
     uint64_t phase_count, dropped_phases;
     uint64_t settings_bytes, dropped_settings;
+    uint64_t region_count, dropped_regions; /* these two by any thread */
+    char event_names[EVENTS_MAX][EVENT_NAME_BYTES];
     char kernel_names[SHARED_MAX_KERNELS][SHARED_KERNEL_NAME_BYTES];
     shared_phase phases[SHARED_MAX_PHASES];
     shared_pass passes[SHARED_PASS_SLOTS];
@@ -83,6 +91,15 @@ typedef struct {
     uint64_t last_arrivals : 63;
     uint64_t parallel : 1; /* some step was not serial */
 } shared_cell;
+
+/** One thread's totals for a kernel that the program marked itself, in one phase and layer. */
+typedef struct {
+    alignas(IFP_CACHE_LINE) uint64_t calls; /* covers the rest */
+    uint64_t work, bytes, ops;
+    uint32_t phase;
+    int32_t tid, layer;
+    char name[SHARED_KERNEL_NAME_BYTES];
+} shared_region;
 
 /** Where a step's spans go. */
 typedef struct {
@@ -136,6 +153,7 @@ typedef struct {
     size_t lanes_offset, lane_bytes;
     size_t phases_offset, phase_bytes;
     size_t histogram_bytes, table_bytes;
+    size_t regions_offset;
 } shared_layout;
 
 /** Fills all but `base`. False if the shape is foreign or past a limit. */
@@ -165,6 +183,18 @@ static inline shared_cell *shared_table_of(const shared_layout *layout, size_t p
 {
     char *tables = (char *)shared_histogram_of(layout, phase) + layout->histogram_bytes;
     return (shared_cell *)(tables + member * layout->table_bytes);
+}
+
+/** [kernels][events]. An event that the member could not read stays all zero. */
+static inline event_reading *shared_counts_of(const shared_layout *layout, size_t phase,
+                                              size_t member)
+{
+    return (event_reading *)(shared_table_of(layout, phase, member) + layout->cell_count);
+}
+
+static inline shared_region *shared_regions_of(const shared_layout *layout)
+{
+    return (shared_region *)(layout->base + layout->regions_offset);
 }
 
 /** The member whose turn it is to reduce a step. */

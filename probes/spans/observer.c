@@ -6,8 +6,8 @@ __attribute__((noinline)) static void change_route(const ifp_probe *probe, unsig
 {
     if (route->phase != lane->route.phase && route->phase != SHARED_NONE) {
         lane->cells = shared_table_of(&probe->layout, route->phase, member);
-        if (route->phase >= PROBE_READY_PHASES)
-            probe_touch(lane->cells, probe->layout.table_bytes);
+        if (route->phase >= PROBE_READY_PHASES) /* not the counts, which have this span already */
+            probe_touch(lane->cells, probe->layout.cell_count * sizeof *lane->cells);
     }
     lane->route = *route;
 }

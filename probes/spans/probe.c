@@ -46,8 +46,8 @@ static size_t process_limit(int resource)
     return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : SIZE_MAX;
 }
 
-static ifp_status plan_memory(const ifp_probe_options *options, shared_layout *layout,
-                              ifp_error *err)
+static ifp_status plan_memory(const ifp_probe_options *options, const event_plan *plan,
+                              uint32_t region_capacity, shared_layout *layout, ifp_error *err)
 {
     shared_shape shape = {
         .magic = SHARED_MAGIC,
@@ -57,6 +57,8 @@ static ifp_status plan_memory(const ifp_probe_options *options, shared_layout *l
         .phase_capacity = SHARED_MAX_PHASES,
         .timeline_capacity =
             ifp_min_size(SHARED_MAX_TIMELINE, TEAM_TIMELINE_SPANS / options->threads),
+        .events = plan ? (uint32_t)plan->count : 0,
+        .region_capacity = region_capacity,
     };
     /* Unused phases cost no memory, but they do count against these limits. */
     size_t file_limit = process_limit(RLIMIT_FSIZE);
@@ -114,16 +116,20 @@ static ifp_status share_memory(const ifp_probe_options *options, shared_layout *
     return status;
 }
 
-ifp_status ifp_probe_open(const ifp_probe_options *options, ifp_probe **out, ifp_error *err)
+ifp_status ifp_probe_open_with_regions(const ifp_probe_options *options, uint32_t region_capacity,
+                                       ifp_probe **out, ifp_error *err)
 {
     IFP_TRY(check_options(options, err));
+    event_plan *plan = NULL;
+    IFP_TRY(ifp_probe_plan_events(options->events, &plan, err));
     shared_layout layout = {0};
-    IFP_TRY(plan_memory(options, &layout, err));
     ifp_probe *probe = aligned_alloc(alignof(ifp_probe), sizeof *probe);
-    if (!probe)
-        return ifp_fail_memory(err);
-    ifp_status status = share_memory(options, &layout, err);
+    ifp_status status =
+        probe ? plan_memory(options, plan, region_capacity, &layout, err) : ifp_fail_memory(err);
+    if (status == IFP_OK)
+        status = share_memory(options, &layout, err);
     if (status != IFP_OK) {
+        free(plan);
         free(probe);
         return status;
     }
@@ -137,15 +143,24 @@ ifp_status ifp_probe_open(const ifp_probe_options *options, ifp_probe **out, ifp
         .routes = {{SHARED_NONE, SHARED_NONE, SHARED_NONE}},
         .layout = layout,
         .ledger.spare_spans = ifp_min_size(MAX_SPARE_SPANS, layout.shape.timeline_capacity / 2),
+        .plan = plan,
     };
+    ifp_probe_start_counting(probe);
     *out = probe;
     return IFP_OK;
 }
 
+ifp_status ifp_probe_open(const ifp_probe_options *options, ifp_probe **out, ifp_error *err)
+{
+    return ifp_probe_open_with_regions(options, 0, out, err);
+}
+
 void ifp_probe_close(ifp_probe *probe)
 {
-    if (probe)
-        munmap(probe->layout.base, probe->layout.bytes);
+    if (!probe)
+        return;
+    ifp_probe_stop_counting(probe);
+    munmap(probe->layout.base, probe->layout.bytes);
     free(probe);
 }
 
@@ -183,6 +198,7 @@ void ifp_probe_join(ifp_probe *probe, unsigned member, const char *requested_cpu
         count_dropped_setting(probe);
     else if (length > 0)
         memcpy(lane->requested_cpus, requested_cpus, length + 1);
+    ifp_probe_open_counters(probe, member);
     shared_publish(&lane->tid, (uint64_t)syscall(SYS_gettid));
 }
 

@@ -19,6 +19,11 @@ typedef struct {
     uint64_t spare_spans, phase_spare_spans;
 } probe_ledger;
 
+typedef struct {
+    alignas(IFP_CACHE_LINE) event_counter counters[EVENTS_MAX];
+    event_reading last[EVENTS_MAX];
+} member_counters;
+
 struct ifp_probe {
     /* A span reads only this first cache line, with copies of what it needs of `layout`. */
     alignas(IFP_CACHE_LINE) ifp_observer observer;
@@ -32,10 +37,24 @@ struct ifp_probe {
     alignas(IFP_CACHE_LINE) shared_route routes[2];
     alignas(IFP_CACHE_LINE) shared_layout layout;
     alignas(IFP_CACHE_LINE) probe_ledger ledger;
+    event_plan *plan;         /* NULL without events */
+    member_counters *members; /* [threads] likewise */
 };
 
 /** The observer's callback. */
 void ifp_probe_span(void *context, unsigned member, const ifp_span *span);
+
+/** As ifp_probe_open(), with room for so many marked kernels. */
+ifp_status ifp_probe_open_with_regions(const ifp_probe_options *options, uint32_t region_capacity,
+                                       ifp_probe **out, ifp_error *err);
+
+/* Event counts for each kernel (counting.c). */
+/** Keeps the events that this machine counts. The caller frees *out, which is NULL for none. */
+ifp_status ifp_probe_plan_events(const char *names, event_plan **out, ifp_error *err);
+/** Without the memory for it, nothing is counted. */
+void ifp_probe_start_counting(ifp_probe *probe);
+void ifp_probe_open_counters(ifp_probe *probe, unsigned member);
+void ifp_probe_stop_counting(ifp_probe *probe);
 
 /** Takes the page faults of a range that holds only zeros so far. */
 static inline void probe_touch(void *start, size_t bytes)

@@ -49,6 +49,9 @@ static const struct {
                                   "latency histogram count all."},
     [OMITTED_SPANS] = {"spans", "The timeline keeps the first passes of each phase, whole, until "
                                 "it is full; the totals count all."},
+    [OMITTED_REGIONS] = {"regions",
+                         "A marked region is left out if its begin and end do not match, "
+                         "if it is a phase inside a phase, or if it is past a limit."},
 };
 
 ifp_status ifp_receiver_open(ifp_receiver **out, ifp_error *err)

@@ -27,7 +27,8 @@ probe_source *ifp_source_open(void *memory, size_t bytes, int pid)
     source->process = IFP_UNKNOWN;
     source->threads = calloc(shape.threads, sizeof *source->threads);
     source->table = calloc(layout.cell_count + 1, sizeof *source->table);
-    if (!source->threads || !source->table) {
+    source->region_calls = calloc(shape.region_capacity + 1, sizeof *source->region_calls);
+    if (!source->threads || !source->table || !source->region_calls) {
         ifp_source_close(source);
         return NULL;
     }
@@ -46,6 +47,7 @@ void ifp_source_close(probe_source *source)
     free(source->threads);
     free(source->phases);
     free(source->table);
+    free(source->region_calls);
     free(source);
 }
 
@@ -152,6 +154,7 @@ void ifp_source_flush(probe_source *source, source_flush *flush)
     survey_team(source, flush);
     ifp_source_save_phases(source, flush);
     ifp_source_save_kernels(source, flush);
+    ifp_source_save_regions(source, flush);
     if (flush->final)
         ifp_source_save_timeline(source, flush);
     else

@@ -18,6 +18,7 @@ typedef enum {
     OMITTED_KERNELS,
     OMITTED_PASSES,
     OMITTED_SPANS,
+    OMITTED_REGIONS,
     OMITTED_KIND_COUNT,
 } omission_kind;
 
@@ -60,7 +61,9 @@ typedef struct {
     source_phase *phases;
     size_t phase_count, phase_capacity;
     size_t settings_bytes, settings_count;
-    shared_cell *table; /* [cell_count] scratch */
+    shared_cell *table;     /* [cell_count] scratch */
+    uint64_t *region_calls; /* [region_capacity] as last saved */
+    size_t next_region;
     /* The team's progress at the start of this flush. */
     uint64_t reported_steps; /* by every member */
     uint64_t reduced_steps;
@@ -79,6 +82,7 @@ void ifp_source_flush(probe_source *source, source_flush *flush);
 /* The parts of a flush. */
 void ifp_source_save_phases(probe_source *source, source_flush *flush);
 void ifp_source_save_kernels(probe_source *source, source_flush *flush);
+void ifp_source_save_regions(probe_source *source, source_flush *flush);
 void ifp_source_save_timeline(probe_source *source, const source_flush *flush);
 
 /** Seconds from the start of the run, within the range that a profile allows. */

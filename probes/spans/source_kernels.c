@@ -75,6 +75,28 @@ static void save_table(const probe_source *source, source_flush *flush, const so
     }
 }
 
+static void save_counts(const probe_source *source, const source_flush *flush, size_t index,
+                        size_t member)
+{
+    const shared_layout *layout = &source->layout;
+    const volatile event_reading *counts = shared_counts_of(layout, index, member);
+    for (size_t event = 0; event < layout->shape.events; event++) {
+        char name[EVENT_NAME_BYTES] = {0};
+        memcpy(name, shared_head_of(layout)->event_names[event], sizeof name - 1);
+        for (size_t kernel = 0; kernel < layout->shape.kernels; kernel++) {
+            event_reading reading = counts[kernel * layout->shape.events + event];
+            ifp_kernel_count_row row = {.phase = source->phases[index].id,
+                                        .thread = source->threads[member],
+                                        .kernel = source->kernel_names[kernel],
+                                        .event = name,
+                                        .count = ifp_reading_count(&reading),
+                                        .running_share = ifp_reading_running_share(&reading)};
+            if (reading.enabled_ns > 0)
+                ifp_profile_writer_put(flush->writer, IFP_ROW_KERNEL_COUNT, &row);
+        }
+    }
+}
+
 /* Says whether the phase has a sweep to go on with, or needs a new one. */
 static bool plan_sweep(const probe_source *source, source_phase *phase, bool final)
 {
@@ -114,6 +136,7 @@ void ifp_source_save_kernels(probe_source *source, source_flush *flush)
             if (source->threads[member] != IFP_UNKNOWN) {
                 copy_table(source, index, member, &tail);
                 save_table(source, flush, phase, source->threads[member]);
+                save_counts(source, flush, index, member);
             }
             phase->sweep_member = member + 1 < threads ? member + 1 : 0;
         } while (phase->sweep_member > 0 && flush->kernel_rows_left > 0);

@@ -258,9 +258,10 @@ CREATE TABLE events (
   count INTEGER,
   running_share REAL,
   reason TEXT,
+  requested INTEGER,
   PRIMARY KEY (id)
 );
-INSERT INTO events VALUES (0, 'PAPI_TOT_INS', 5000, 0.5, NULL);
+INSERT INTO events VALUES (0, 'PAPI_TOT_INS', 5000, 0.5, NULL, 1);
 
 CREATE TABLE thread_counts (
   thread INTEGER NOT NULL REFERENCES threads,

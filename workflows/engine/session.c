@@ -117,7 +117,8 @@ ifp_status ifp_session_run(const ifp_job_options *job, const ifp_model *model,
                                .threads = threads,
                                .layers = (unsigned)info->config.layers,
                                .kernel_names = ifp_step_names(),
-                               .kernel_count = IFP_STEP_KINDS};
+                               .kernel_count = IFP_STEP_KINDS,
+                               .events = job->no_probes ? NULL : job->events};
     IFP_TRY(ifp_probe_open(&probe, &run.session.probe, err));
     save_model(&run.session, info);
     save_engine(&run, threads, &plan);

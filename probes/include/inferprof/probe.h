@@ -20,6 +20,9 @@ typedef struct {
     unsigned layers;
     const char *const *kernel_names; /* indexed by ifp_span.kernel; copied */
     unsigned kernel_count;
+    /* PAPI events to count in each kernel, with commas between; NULL for none. The observer then
+     * makes a system call for each of them in every span. */
+    const char *events;
 } ifp_probe_options;
 
 /**
@@ -38,7 +41,8 @@ IFP_API void ifp_probe_close(ifp_probe *probe);
  */
 IFP_API void ifp_probe_await_reading(const ifp_probe *probe);
 
-/** The hook to give to the engine. It takes no lock, allocates nothing and makes no system call. */
+/** The engine's hook. It takes no lock, allocates nothing and, without events, makes no system
+ * call. */
 IFP_API const ifp_observer *ifp_probe_observer(ifp_probe *probe);
 
 /**

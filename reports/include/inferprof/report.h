@@ -30,4 +30,7 @@ IFP_API unsigned ifp_report_extras(ifp_report_format format);
 IFP_API ifp_status ifp_report_write(const ifp_analysis *analysis, const ifp_report_options *options,
                                     FILE *stream, ifp_error *err);
 
+/** Whether gnuplot runs, and draws the plots. The error says why not. */
+IFP_API ifp_status ifp_report_check_plots(ifp_error *err);
+
 #endif

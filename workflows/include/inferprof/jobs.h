@@ -17,6 +17,7 @@ typedef struct {
     int64_t threads; /* 0 or less: the default */
     int64_t batch;
     bool no_probes;
+    const char *events;   /* to count in each kernel; may be NULL */
     uint64_t start_ticks; /* when the load phase began */
     FILE *output;         /* results */
     FILE *log;            /* notes */

@@ -31,4 +31,8 @@ typedef struct {
 IFP_API ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out,
                               ifp_error *err);
 
+/** Probes this machine, and reports its topology, its limits and what can be measured on it. */
+IFP_API ifp_status ifp_report_machine(const ifp_report_options *options, FILE *stream,
+                                      ifp_error *err);
+
 #endif

@@ -235,6 +235,7 @@ typedef struct {
     int64_t count;        /* over the whole run; scaled up if it was multiplexed */
     double running_share; /* of the time; below 1 means multiplexed */
     const char *reason;   /* why there is no count, and the remedy */
+    int64_t requested;    /* 1 if the user named it; 0 in the default set */
 } ifp_event_row;
 
 /** A thread's count over all of its life that the run covers. There is no row for a part of it. */

@@ -1,0 +1,80 @@
+/* Event counts for each kernel: every member reads its own counters as it leaves a barrier. */
+#include "probe_state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+ifp_status ifp_probe_plan_events(const char *names, event_plan **out, ifp_error *err)
+{
+    event_plan *plan = NULL;
+    if (names) {
+        IFP_TRY(ifp_events_plan(names, &plan, err));
+        size_t kept = 0;
+        for (size_t i = 0; i < plan->count; i++)
+            if (!plan->events[i].reason[0])
+                memmove(&plan->events[kept++], &plan->events[i], sizeof *plan->events);
+        plan->count = kept;
+    }
+    if (plan && plan->count == 0) {
+        free(plan);
+        plan = NULL;
+    }
+    *out = plan;
+    return IFP_OK;
+}
+
+/* Before the span is published, so that the recorder never finds a finished step without counts. */
+static void count_span(void *context, unsigned member, const ifp_span *span)
+{
+    const ifp_probe *probe = context;
+    if (member >= probe->threads)
+        return;
+    const shared_lane *lane = shared_lane_of(&probe->layout, member);
+    uint64_t step = lane->steps;
+    uint32_t phase =
+        probe->route_steps[step % 2] == step ? probe->routes[step % 2].phase : lane->route.phase;
+    member_counters *own = &probe->members[member];
+    for (size_t i = 0; i < probe->plan->count; i++) {
+        event_reading now;
+        if (!ifp_counter_read(&probe->plan->events[i], &own->counters[i], &now))
+            continue;
+        if (phase != SHARED_NONE && span->kernel < probe->kernels) {
+            event_reading *sum = shared_counts_of(&probe->layout, phase, member) +
+                                 span->kernel * probe->plan->count + i;
+            sum->value += now.value - own->last[i].value;
+            sum->enabled_ns += now.enabled_ns - own->last[i].enabled_ns;
+            sum->running_ns += now.running_ns - own->last[i].running_ns;
+        }
+        own->last[i] = now;
+    }
+    ifp_probe_span(context, member, span);
+}
+
+void ifp_probe_start_counting(ifp_probe *probe)
+{
+    size_t bytes = probe->threads * sizeof *probe->members;
+    probe->members = probe->plan ? aligned_alloc(alignof(member_counters), bytes) : NULL;
+    if (!probe->members)
+        return;
+    memset(probe->members, 0, bytes);
+    for (size_t i = 0; i < probe->plan->count; i++)
+        memcpy(shared_head_of(&probe->layout)->event_names[i], probe->plan->events[i].name,
+               EVENT_NAME_BYTES);
+    probe->observer.span = count_span;
+}
+
+void ifp_probe_open_counters(ifp_probe *probe, unsigned member)
+{
+    for (size_t i = 0; probe->members && i < probe->plan->count; i++)
+        ifp_counter_open(&probe->plan->events[i], 0, -1, false,
+                         &probe->members[member].counters[i]);
+}
+
+void ifp_probe_stop_counting(ifp_probe *probe)
+{
+    for (size_t member = 0; probe->members && member < probe->threads; member++)
+        for (size_t i = 0; i < probe->plan->count; i++)
+            ifp_counter_close(&probe->members[member].counters[i]);
+    free(probe->members);
+    free(probe->plan);
+}

@@ -1,0 +1,10 @@
+ifp_add_test(counters SOURCES test_counters.c USES ifp_probes ifp_profile ifp_analyzers)
+ifp_add_fuzzer(counters_text SOURCES fuzz_counters_text.c USES ifp_probes ifp_profile)
+foreach(target test_counters fuzz_counters_text)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/probes/counters)
+endforeach()
+
+# For tests/cli/test_counters.py.
+add_executable(counters_workload workload.c)
+target_link_libraries(counters_workload PRIVATE inferprof-shared Threads::Threads)
+add_library(counters_broken_papi MODULE broken_papi.c)
