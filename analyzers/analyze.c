@@ -62,8 +62,9 @@ static void lay_out(const ifp_study *study, ifp_analysis *analysis)
     ifp_add_summary(study, analysis);
 }
 
-ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_analysis **out,
-                            ifp_error *err)
+static ifp_status analyze(const ifp_profile *profile,
+                          void (*fill)(const ifp_study *study, ifp_analysis *analysis),
+                          unsigned extras, ifp_analysis **out, ifp_error *err)
 {
     ifp_analysis *analysis = calloc(1, sizeof *analysis);
     if (!analysis)
@@ -84,19 +85,18 @@ ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_ana
     return builder.status;
 }
 
-static ifp_status analyze(const ifp_profile *profile,
-                          void (*fill)(const ifp_study *study, ifp_analysis *analysis),
-                          ifp_analysis **out, ifp_error *err)
+ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_analysis **out,
+                            ifp_error *err)
 {
-    return ifp_analyze_with(profile, 0, out, err);
+    return analyze(profile, lay_out, extras, out, err);
 }
 
 ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error *err)
 {
-    return analyze(profile, lay_out, out, err);
+    return ifp_analyze_with(profile, 0, out, err);
 }
 
 ifp_status ifp_analyze_machine(const ifp_profile *survey, ifp_analysis **out, ifp_error *err)
 {
-    return analyze(survey, ifp_lay_out_machine, out, err);
+    return analyze(survey, ifp_lay_out_machine, 0, out, err);
 }

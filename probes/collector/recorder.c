@@ -79,8 +79,8 @@ static void save(recording *state)
     state->run.wall_s = wall_seconds(state);
     ifp_collector_describe(&state->collector, &state->run, &state->note);
     ifp_profile_writer_put(state->writer, IFP_ROW_RUN, &state->run);
-    ifp_collector_put(&state->collector, state->run.complete, state->writer);
     ifp_counters_put(state->counters, state->run.complete, state->writer);
+    ifp_collector_put(&state->collector, state->run.complete, state->writer);
     ifp_receiver_names names = {.process_id = process_id,
                                 .thread_id = thread_id,
                                 .context = tasks,

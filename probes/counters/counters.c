@@ -52,6 +52,7 @@ struct ifp_counters {
     counting_mode mode;
     bool requested;
     size_t cpu_count;
+    event_counter anchor;
     counted_event events[EVENTS_MAX];
     const char *likwid_group; /* NULL if none was asked for */
     likwid_run likwid;
@@ -103,6 +104,7 @@ void ifp_counters_close(ifp_counters *counters)
         free(counters->events[i].slots);
         free(counters->events[i].tallies);
     }
+    ifp_counter_close(&counters->anchor);
     ifp_likwid_release(&counters->likwid);
     free(counters->plan);
     free(counters);
@@ -132,11 +134,28 @@ static bool start_event(const ifp_counters *counters, counted_event *event, size
     return event->slots != NULL;
 }
 
+/*
+ * To switch faster between related threads, the kernel may swap their sets of counters, and the one
+ * that ends with the originals does not report. An event that is not inherited keeps those in
+ * place.
+ */
+static void anchor_first_thread(ifp_counters *counters, int tid)
+{
+    static const event_recipe idle = {.term_count = 1,
+                                      .terms = {{.type = PERF_TYPE_SOFTWARE,
+                                                 .config = PERF_COUNT_SW_DUMMY,
+                                                 .exclude_kernel = 1,
+                                                 .exclude_hv = 1}}};
+    ifp_counter_open(&idle, tid, -1, false, &counters->anchor);
+}
+
 void ifp_counters_start(ifp_counters *counters, const ifp_tasks *tasks)
 {
     size_t terms = 0;
     for (size_t i = 0; i < counters->plan->count; i++)
         terms += counters->plan->events[i].term_count;
+    if (terms > 0 && counters->mode == COUNT_BY_CPU)
+        anchor_first_thread(counters, tasks->threads[0]->tid);
     for (size_t i = 0; terms > 0 && i < counters->plan->count; i++) {
         counted_event *event = &counters->events[i];
         event->tasks = tasks;

@@ -63,7 +63,9 @@ static ifp_facility_row try_sampling(ifp_arena *memory, uint32_t type, bool in_k
         return found(use);
     }
     int cause = errno;
-    const char *remedy = cause == ENOENT || cause == EOPNOTSUPP ? hardware_remedy : perf_remedy;
+    if (type == PERF_TYPE_HARDWARE && (cause == ENOENT || cause == EOPNOTSUPP))
+        return missing("The kernel has no hardware counters on this CPU.", hardware_remedy);
+    const char *remedy = perf_remedy;
     if (in_kernel && ifp_event_check(NULL) == IFP_OK)
         remedy = "Set the sysctl kernel.perf_event_paranoid to 1, or give inferprof CAP_PERFMON.";
     return missing(ifp_arena_printf(memory, "perf_event_open failed (%s).", strerror(cause)),

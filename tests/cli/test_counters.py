@@ -65,7 +65,7 @@ class Events(Recorded):
         if os.cpu_count() > 32:
             self.skipTest("the default gives only totals on so many CPUs")
         report, _ = self.record("--", WORKLOAD, env={"INFERPROF_PAPI": "/nonexistent"})
-        for row in report["thread_counters"]:  # the hardware's events may have been
+        for row in report["thread_counters"]:  # only hardware events may take turns
             row["multiplexed"] &= "perf::CYCLES" not in row
         self.check_known_work(report)
         self.assertEqual(self.record("--events", "none", "--", "true")[0]["events"], [])

@@ -1,5 +1,5 @@
 ifp_add_test(counters SOURCES test_counters.c USES ifp_probes ifp_profile ifp_analyzers)
-ifp_add_fuzzer(counters_text SOURCES fuzz_counters_text.c USES ifp_probes ifp_profile)
+ifp_add_fuzzer(counters_text SOURCES fuzz_counters_text.c USES ifp_probes ifp_profile ifp_topology)
 foreach(target test_counters fuzz_counters_text)
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/probes/counters)
 endforeach()
