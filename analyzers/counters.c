@@ -35,7 +35,7 @@ static const ifp_column multiplexed_column = {
 
 static const ifp_column event_columns[] = {
     {"event", "Event", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "PAPI's name for it."},
-    {"count", "Count", IFP_UNIT_COUNT, 0, "Over all threads. The task clock counts nanoseconds."},
+    {"count", "Count", IFP_UNIT_COUNT, 0, "Over all threads. The task clock counts in ns."},
     {"multiplexed", "Multiplexed", IFP_UNIT_TEXT, 0,
      "The count is scaled up from part of the time."},
     {"running_pct", "On a counter", IFP_UNIT_PERCENT, 0, "The share of the time that was counted."},
@@ -117,7 +117,7 @@ static void plan_columns(const event_list *events, const ifp_column *lead, size_
         columns[count++] = lead[i];
     for (size_t i = 0; i < events->count; i++)
         columns[count++] = (ifp_column){events->names[i], events->names[i], IFP_UNIT_COUNT, 0,
-                                        "The event's count. The task clock counts nanoseconds."};
+                                        "The event's count. The task clock counts in ns."};
     for (size_t i = 0; i < IFP_COUNT(ratio_columns); i++)
         if (choose_ratio(events, ratio_columns[i].key) < IFP_COUNT(ratios))
             columns[count++] = ratio_columns[i];

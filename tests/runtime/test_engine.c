@@ -179,7 +179,8 @@ static void probes_change_no_bit(void **state)
     ifp_model *model = open_shape(&grouped, IFP_TYPE_Q8_0);
     trial t = {.model = model, .threads = 2, .batch = 3};
     float *without = run_trial(t);
-    ifp_probe_options options = {sizeof options, t.threads, 2, ifp_step_names(), IFP_STEP_KINDS};
+    ifp_probe_options options = {sizeof options,   t.threads,      2,
+                                 ifp_step_names(), IFP_STEP_KINDS, NULL};
     assert_ok(ifp_probe_open(&options, &t.probe, &test_error));
     ifp_probe_phase_begin(t.probe, "decode", 0);
     t.observer = ifp_probe_observer(t.probe);

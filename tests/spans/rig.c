@@ -44,7 +44,8 @@ void rig_open(test_rig *rig)
 void rig_open_probe(test_rig *rig, unsigned members)
 {
     static const char *const kernels[] = {"norm", "matmul", "sample", "unused"};
-    ifp_probe_options options = {sizeof options, members, RIG_LAYERS, kernels, IFP_COUNT(kernels)};
+    ifp_probe_options options = {sizeof options,     members, RIG_LAYERS, kernels,
+                                 IFP_COUNT(kernels), NULL};
     assert_ok(ifp_probe_open(&options, &rig->probe, &test_error));
     rig->members = members;
 }

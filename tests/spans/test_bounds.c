@@ -174,7 +174,7 @@ static void bad_options_are_refused(void **state)
     (void)state;
     ifp_probe *probe = NULL;
     static const char *const names[] = {"same", "same"};
-    ifp_probe_options options = {sizeof options, 1025, 1, names, 1};
+    ifp_probe_options options = {sizeof options, 1025, 1, names, 1, NULL};
     assert_fails(ifp_probe_open(&options, &probe, &test_error), IFP_ERR_LIMIT,
                  "up to 1024 threads");
     options.threads = 1;
