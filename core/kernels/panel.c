@@ -1,83 +1,125 @@
 /* Moving rows between a file's layout and panels. */
-#include <inferprof/panel.h>
+#include "formats.h"
 
-#include <inferprof/half.h>
+#include <inferprof/checked.h>
+#include <string.h>
 
-static void pack_f32(const void *source, size_t columns, void *panel, size_t row)
+#define INLINE static inline __attribute__((always_inline))
+
+/* Moves bit 4g + k to bit 8k + g. */
+static uint32_t spread_fifth_bits(uint32_t bits)
 {
-    for (size_t c = 0; c < columns; c++)
-        ((float *)panel)[c * IFP_PANEL_ROWS + row] = ((const float *)source)[c];
+    /* That rotates each bit's 5-bit index, which four swaps of two index bits do. */
+    static const struct {
+        unsigned distance;
+        uint32_t mask;
+    } swaps[] = {{1, 0x22222222U}, {3, 0x0a0a0a0aU}, {6, 0x00cc00ccU}, {12, 0x0000f0f0U}};
+#pragma GCC unroll 4
+    for (size_t i = 0; i < IFP_COUNT(swaps); i++) {
+        uint32_t differing = (bits ^ bits >> swaps[i].distance) & swaps[i].mask;
+        bits ^= differing | differing << swaps[i].distance;
+    }
+    return bits;
 }
 
-static void unpack_f32(const void *panel, size_t row, size_t columns, float *values)
+static uint32_t gather_fifth_bits(uint32_t spread)
 {
-    for (size_t c = 0; c < columns; c++)
-        values[c] = ((const float *)panel)[c * IFP_PANEL_ROWS + row];
+    uint32_t bits = 0;
+    for (unsigned weight = 0; weight < 32; weight++)
+        bits |= (spread >> (8 * (weight % 4) + weight / 4) & 1) << weight;
+    return bits;
 }
 
-static void pack_16_bits(const void *source, size_t columns, void *panel, size_t row)
+INLINE uint32_t recode(ifp_tensor_type type, size_t index, uint32_t word, bool packing)
 {
-    for (size_t c = 0; c < columns; c++)
-        ((uint16_t *)panel)[c * IFP_PANEL_ROWS + row] = ((const uint16_t *)source)[c];
+    if (type == IFP_TYPE_Q8_0)
+        return word ^ 0x80808080U;
+    if ((type == IFP_TYPE_Q5_0 || type == IFP_TYPE_Q5_1) && index == 0)
+        return packing ? spread_fifth_bits(word) : gather_fifth_bits(word);
+    return word;
 }
 
-static void unpack_f16(const void *panel, size_t row, size_t columns, float *values)
+INLINE size_t half_place(size_t index, size_t row)
 {
-    for (size_t c = 0; c < columns; c++)
-        values[c] = ifp_half_to_float(((const uint16_t *)panel)[c * IFP_PANEL_ROWS + row]);
+    return 2 * (index * IFP_PANEL_ROWS + row);
 }
 
-static void unpack_bf16(const void *panel, size_t row, size_t columns, float *values)
+INLINE size_t word_place(block_format format, size_t index, size_t row)
 {
-    for (size_t c = 0; c < columns; c++)
-        values[c] = ifp_bf16_to_float(((const uint16_t *)panel)[c * IFP_PANEL_ROWS + row]);
+    return half_place(format.half_count, 0) + 4 * (index * IFP_PANEL_ROWS + row);
 }
 
-static void pack_q8_0(const void *source, size_t columns, void *panel, size_t row)
+INLINE void pack_block(ifp_tensor_type type, const char *restrict from, size_t row,
+                       char *restrict to)
 {
-    const ifp_block_q8_0 *from = source;
-    ifp_panel_q8_0 *to = panel;
-    for (size_t b = 0; b < columns / IFP_BLOCK_COLUMNS; b++) {
-        to[b].scales[row] = from[b].scale;
-        for (size_t group = 0; group < 8; group++) {
-            uint32_t four;
-            memcpy(&four, from[b].values + 4 * group, sizeof four);
-            four ^= 0x80808080U;
-            memcpy(to[b].values[group][row], &four, sizeof four);
+    block_format format = block_formats[type];
+    for (size_t i = 0; i < format.half_count; i++)
+        memcpy(to + half_place(i, row), from + format.half_offset + 2 * i, 2);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < format.word_count; i++) {
+        uint32_t word;
+        memcpy(&word, from + format.word_offset + 4 * i, sizeof word);
+        word = recode(type, i, word, true);
+        memcpy(to + word_place(format, i, row), &word, sizeof word);
+    }
+}
+
+/* A few columns of all rows at a time, so that what is being written stays in the L1 cache. */
+INLINE void pack_as(ifp_tensor_type type, const char *rows, size_t row_count, size_t columns,
+                    char *panel)
+{
+    size_t bytes = block_bytes(block_formats[type]);
+    size_t blocks = columns / block_formats[type].columns;
+    size_t stride = ifp_div_up(64, block_formats[type].columns);
+    for (size_t first = 0; first < blocks; first += stride) {
+        size_t end = ifp_min_size(first + stride, blocks);
+        for (size_t row = 0; row < row_count; row++) {
+            for (size_t b = first; b < end; b++)
+                pack_block(type, rows + (row * blocks + b) * bytes, row,
+                           panel + b * bytes * IFP_PANEL_ROWS);
         }
     }
 }
 
-static void unpack_q8_0(const void *panel, size_t row, size_t columns, float *values)
+void ifp_panel_pack(const ifp_type_info *type, const void *rows, size_t row_count, size_t columns,
+                    void *panel)
 {
-    const ifp_panel_q8_0 *from = panel;
-    for (size_t b = 0; b < columns / IFP_BLOCK_COLUMNS; b++) {
-        float scale = ifp_half_to_float(from[b].scales[row]);
-        for (size_t c = 0; c < IFP_BLOCK_COLUMNS; c++) {
-            int value = from[b].values[c / 4][row][c % 4] - 128;
-            *values++ = scale * (float)value;
-        }
+    /* The commonest types get loops with constant bounds, which load a model faster. */
+    if (type->type == IFP_TYPE_Q8_0)
+        pack_as(IFP_TYPE_Q8_0, rows, row_count, columns, panel);
+    else if (type->type == IFP_TYPE_Q4_0)
+        pack_as(IFP_TYPE_Q4_0, rows, row_count, columns, panel);
+    else if (type->type == IFP_TYPE_Q5_0)
+        pack_as(IFP_TYPE_Q5_0, rows, row_count, columns, panel);
+    else if (type->type == IFP_TYPE_Q4_K)
+        pack_as(IFP_TYPE_Q4_K, rows, row_count, columns, panel);
+    else if (type->type == IFP_TYPE_F16 || type->type == IFP_TYPE_BF16)
+        pack_as(IFP_TYPE_F16, rows, row_count, columns, panel);
+    else
+        pack_as(type->type, rows, row_count, columns, panel);
+}
+
+static void unpack_block(ifp_tensor_type type, const char *from, size_t row, char *to)
+{
+    block_format format = block_formats[type];
+    for (size_t i = 0; i < format.half_count; i++)
+        memcpy(to + format.half_offset + 2 * i, from + half_place(i, row), 2);
+    for (size_t i = 0; i < format.word_count; i++) {
+        uint32_t word;
+        memcpy(&word, from + word_place(format, i, row), sizeof word);
+        word = recode(type, i, word, false);
+        memcpy(to + format.word_offset + 4 * i, &word, sizeof word);
     }
 }
 
-static const ifp_panel_format formats[] = {
-    {IFP_PANEL_F32, IFP_TYPE_F32, false, pack_f32, unpack_f32},
-    {IFP_PANEL_F16, IFP_TYPE_F16, false, pack_16_bits, unpack_f16},
-    {IFP_PANEL_BF16, IFP_TYPE_BF16, false, pack_16_bits, unpack_bf16},
-    {IFP_PANEL_Q8_0, IFP_TYPE_Q8_0, true, pack_q8_0, unpack_q8_0},
-};
-
-const ifp_panel_format *ifp_panel_format_of(ifp_tensor_type type)
+void ifp_panel_unpack_row(const ifp_type_info *type, const void *panel, size_t row, size_t columns,
+                          float *values)
 {
-    for (size_t i = 0; i < IFP_COUNT(formats); i++) {
-        if (formats[i].type == type)
-            return &formats[i];
+    const char *from = panel;
+    for (size_t c = 0; c < columns; c += type->block_weights) {
+        uint32_t block[LARGEST_BLOCK_BYTES / sizeof(uint32_t)];
+        unpack_block(type->type, from, row, (char *)block);
+        type->to_float(block, values + c, type->block_weights);
+        from += type->block_bytes * IFP_PANEL_ROWS;
     }
-    return NULL;
-}
-
-size_t ifp_panel_bytes(const ifp_panel_format *format, size_t columns)
-{
-    const ifp_type_info *type = ifp_type_lookup(format->type);
-    return columns / type->block_weights * type->block_bytes * IFP_PANEL_ROWS;
 }

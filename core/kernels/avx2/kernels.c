@@ -69,13 +69,28 @@ INLINE void store_block_bytes(int8_t *to, const vint vectors[PANEL_VECTORS])
     _mm256_storeu_si256((__m256i *)to, _mm256_permutevar8x32_epi32(bytes, order));
 }
 
-INLINE vint dot_bytes(vint sums, vint weights, vint inputs)
+INLINE vint widen_pairs(__m256i pairs)
+{
+    return (vint)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+}
+
+INLINE vint dot_start(vint offset, bool small)
+{
+    return small ? (vint){0} : offset;
+}
+
+INLINE vint dot_add(vint sums, vint weights, vint inputs, bool small)
 {
     __m256i pairs = _mm256_maddubs_epi16((__m256i)weights, (__m256i)inputs);
-    sums += (vint)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+    sums = small ? (vint)_mm256_add_epi16((__m256i)sums, pairs) : sums + widen_pairs(pairs);
     /* Left alone, compilers regroup these additions and run out of registers. */
-    __asm__("" : "+x"(sums));
+    __asm__ volatile("" : "+x"(sums));
     return sums;
+}
+
+INLINE vint dot_finish(vint sums, vint offset, bool small)
+{
+    return small ? widen_pairs((__m256i)sums) + offset : sums;
 }
 
 #include "simd/table.h"

@@ -14,49 +14,29 @@ static float input_at(const ifp_product *product, bool quantized, size_t token, 
     return block->scale * (float)block->values[column % IFP_BLOCK_COLUMNS];
 }
 
-static void multiply(const ifp_product *product, ifp_tensor_type type)
+static void multiply(const ifp_product *product)
 {
     enum {
         PIECE = 256
     };
-    const ifp_panel_format *format = ifp_panel_format_of(type);
+    const ifp_type_info *type = ifp_type_lookup(product->type);
     for (size_t t = 0; t < product->tokens && !product->accumulate; t++)
         memset(product->outputs + t * product->output_stride, 0, IFP_PANEL_ROWS * sizeof(float));
 
     for (size_t first = 0; first < product->columns; first += PIECE) {
         size_t count = ifp_min_size(PIECE, product->columns - first);
-        const char *piece = (const char *)product->panel + ifp_panel_bytes(format, first);
+        const char *piece = (const char *)product->panel + ifp_panel_bytes(type, first);
         for (size_t row = 0; row < IFP_PANEL_ROWS; row++) {
             float weights[PIECE];
-            format->unpack_row(piece, row, count, weights);
+            ifp_panel_unpack_row(type, piece, row, count, weights);
             for (size_t t = 0; t < product->tokens; t++) {
                 float sum = product->outputs[t * product->output_stride + row];
                 for (size_t c = 0; c < count; c++)
-                    sum += weights[c] * input_at(product, format->quantized, t, first + c);
+                    sum += weights[c] * input_at(product, ifp_is_quantized(type), t, first + c);
                 product->outputs[t * product->output_stride + row] = sum;
             }
         }
     }
-}
-
-static void product_f32(const ifp_product *product)
-{
-    multiply(product, IFP_TYPE_F32);
-}
-
-static void product_f16(const ifp_product *product)
-{
-    multiply(product, IFP_TYPE_F16);
-}
-
-static void product_bf16(const ifp_product *product)
-{
-    multiply(product, IFP_TYPE_BF16);
-}
-
-static void product_q8_0(const ifp_product *product)
-{
-    multiply(product, IFP_TYPE_Q8_0);
 }
 
 static void quantize(const float *values, ifp_input_block *blocks, size_t block_count)
@@ -68,12 +48,16 @@ static void quantize(const float *values, ifp_input_block *blocks, size_t block_
             bound = size <= bound ? bound : size; /* keeps a NaN */
         }
         float inverse = bound > 1e-30F ? 127 / bound : 0;
-        blocks[b].scale = bound / 127;
-        blocks[b].offset = 0;
+        int32_t sum = 0;
         for (size_t i = 0; i < IFP_BLOCK_COLUMNS; i++) {
+            if (i == IFP_BLOCK_COLUMNS / 2)
+                blocks[b].low_offset = -128 * sum;
             blocks[b].values[i] = (int8_t)lrintf(values[i] * inverse);
-            blocks[b].offset -= 128 * blocks[b].values[i];
+            sum += blocks[b].values[i];
         }
+        blocks[b].scale = bound / 127;
+        blocks[b].total = blocks[b].scale * (float)sum;
+        blocks[b].offset = -128 * sum;
     }
 }
 
@@ -130,10 +114,7 @@ static void blend(float *into, float keep, const float *from, float take, size_t
 
 const ifp_kernels ifp_kernels_ref = {
     .name = "ref",
-    .product = {[IFP_PANEL_F32] = product_f32,
-                [IFP_PANEL_F16] = product_f16,
-                [IFP_PANEL_BF16] = product_bf16,
-                [IFP_PANEL_Q8_0] = product_q8_0},
+    .multiply = multiply,
     .quantize = quantize,
     .rms_norm = rms_norm,
     .swiglu = swiglu,

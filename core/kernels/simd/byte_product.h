@@ -1,58 +1,163 @@
 /* Products of quantised panels with quantised inputs: exact in integers within each block. */
 #include "tile.h"
+#include "unpack.h"
 
-/* One block's worth of two row vectors, starting at `vector`, for every token of the tile. */
-INLINE void multiply_block(tile *t, const ifp_panel_q8_0 *block, size_t vector,
-                           const ifp_input_block *const *inputs, size_t tokens)
+/* From this many tokens on, a piece of the panel is unpacked once, not again for each tile. */
+#define UNPACK_FROM_TOKENS (3 * BYTE_TILE_TOKENS)
+#define UNPACKED_BLOCKS 32
+
+/* The weights of a block product: two vectors of rows, from at.vector on. */
+typedef struct {
+    packed_place at;
+    const unpacked_block *unpacked; /* if `is_unpacked` */
+    bool is_unpacked;
+} weights;
+
+INLINE vint values_of(weights w, unsigned group, size_t v)
 {
+    w.at.vector += v;
+    return w.is_unpacked ? w.unpacked->values[group][w.at.vector] : packed_values(w.at, group);
+}
+
+INLINE factors factors_of(weights w, size_t v)
+{
+    w.at.vector += v;
+    return w.is_unpacked ? w.unpacked->factors[w.at.vector] : packed_factors(w.at);
+}
+
+/* What takes the weights' bias out of one segment's sum. */
+INLINE vint offset_of(block_format format, const ifp_input_block *input, unsigned segment)
+{
+    if (format.bias == 0)
+        return (vint){0};
+    vint offset = splat_bytes(format.two_scales ? &input->low_offset : &input->offset);
+    if (segment == 1)
+        offset = splat_bytes(&input->offset) - offset;
+    return offset >> __builtin_ctz(128 / format.bias);
+}
+
+/* A segment is the columns that share a scale: all 32 of a block, or 16. */
+INLINE void multiply_segment(tile *t, weights w, unsigned segment,
+                             const ifp_input_block *const *inputs, size_t tokens)
+{
+    block_format format = block_formats[w.at.type];
+    unsigned groups = format.two_scales ? 4 : 8;
+    bool small = w.at.type != IFP_TYPE_Q8_0;
     /* Else the compiler loads all the inputs once for the whole panel, and must spill them. */
     __asm__ volatile("" ::: "memory");
+
     vint sums[MAX_TILE_TOKENS][2];
     UNROLL
     for (size_t i = 0; i < tokens; i++)
-        sums[i][0] = sums[i][1] = splat_bytes(&inputs[i]->offset);
+        sums[i][0] = sums[i][1] = dot_start(offset_of(format, inputs[i], segment), small);
     UNROLL
-    for (size_t group = 0; group < 8; group++) {
-        vint low = load_ints(block->values[group][vector * LANES]);
-        vint high = load_ints(block->values[group][(vector + 1) * LANES]);
+    for (unsigned group = segment * groups; group < (segment + 1) * groups; group++) {
+        vint low = values_of(w, group, 0);
+        vint high = values_of(w, group, 1);
         UNROLL
         for (size_t i = 0; i < tokens; i++) {
             vint four = splat_bytes(inputs[i]->values + 4 * group);
-            sums[i][0] = dot_bytes(sums[i][0], low, four);
-            sums[i][1] = dot_bytes(sums[i][1], high, four);
+            sums[i][0] = dot_add(sums[i][0], low, four, small);
+            sums[i][1] = dot_add(sums[i][1], high, four, small);
         }
     }
+
+    factors both[2] = {factors_of(w, 0), factors_of(w, 1)};
     UNROLL
-    for (size_t v = 0; v < 2; v++) {
-        vfloat scales = load_halves(block->scales + (vector + v) * LANES);
-        UNROLL
-        for (size_t i = 0; i < tokens; i++)
-            t->sums[i][vector + v] = multiply_add(to_floats(sums[i][v]), scales * inputs[i]->scale,
-                                                  t->sums[i][vector + v]);
+    for (size_t i = 0; i < 2 * tokens; i++) {
+        const ifp_input_block *input = inputs[i / 2];
+        factors f = both[i % 2];
+        vint sum = dot_finish(sums[i / 2][i % 2], offset_of(format, input, segment), small);
+        vfloat *total = &t->sums[i / 2][w.at.vector + i % 2];
+        *total = multiply_add(to_floats(sum), (segment ? f.second : f.scale) * input->scale, *total);
+        if (format.has_minimum)
+            *total = multiply_add(f.second, splat(input->total), *total);
     }
 }
 
-INLINE void byte_tile(const ifp_product *product, ifp_panel_kind kind, size_t first, size_t tokens)
+INLINE void multiply_block(tile *t, const ifp_product *product, weights w, size_t block,
+                           size_t first, size_t tokens)
 {
-    (void)kind;
-    const ifp_panel_q8_0 *blocks = product->panel;
+    const ifp_input_block *inputs[MAX_TILE_TOKENS];
+    UNROLL
+    for (size_t i = 0; i < tokens; i++)
+        inputs[i] = (const ifp_input_block *)inputs_of(product, first + i) + block;
+#pragma GCC unroll 1
+    for (w.at.vector = 0; w.at.vector < PANEL_VECTORS; w.at.vector += 2) {
+        multiply_segment(t, w, 0, inputs, tokens);
+        if (block_formats[w.at.type].two_scales)
+            multiply_segment(t, w, 1, inputs, tokens);
+    }
+}
+
+/* A block of several parts is not read in order, so it is asked for one block earlier. */
+INLINE void prefetch_part(packed_place at)
+{
+    size_t parts = block_formats[at.type].columns / IFP_BLOCK_COLUMNS;
+    size_t bytes = block_bytes(block_formats[at.type]) * IFP_PANEL_ROWS;
+    prefetch_ahead(at.block + (parts > 1 ? bytes : 0) + at.part * (bytes / parts), bytes / parts);
+}
+
+INLINE void multiply_packed(tile *t, const ifp_product *product, packed_place at, size_t block,
+                            size_t first, size_t tokens)
+{
+    if (first == 0) /* later tiles find the panel in the cache */
+        prefetch_part(at);
+    multiply_block(t, product, (weights){.at = at}, block, first, tokens);
+}
+
+INLINE void packed_tile(const ifp_product *product, ifp_tensor_type type, size_t first,
+                        size_t tokens)
+{
+    unsigned parts = block_formats[type].columns / IFP_BLOCK_COLUMNS;
     tile t;
     tile_load(&t, product, first, tokens);
-    for (size_t b = 0; b < product->columns / IFP_BLOCK_COLUMNS; b++) {
-        const ifp_input_block *inputs[MAX_TILE_TOKENS];
-        UNROLL
-        for (size_t i = 0; i < tokens; i++)
-            inputs[i] = (const ifp_input_block *)inputs_of(product, first + i) + b;
-        if (first == 0) /* later tiles find the panel in the cache */
-            prefetch_ahead(&blocks[b], sizeof blocks[b]);
+    for (size_t b = 0; b < product->columns / IFP_BLOCK_COLUMNS; b += parts) {
+        packed_place at = place_in_panel(type, product->panel, b);
+        if (tokens == 1) { /* unpacking is most of the work, so make its shifts constants */
+            UNROLL
+            for (at.part = 0; at.part < parts; at.part++)
+                multiply_packed(&t, product, at, b + at.part, first, tokens);
+        } else {
 #pragma GCC unroll 1
-        for (size_t vector = 0; vector < PANEL_VECTORS; vector += 2)
-            multiply_block(&t, &blocks[b], vector, inputs, tokens);
+            for (at.part = 0; at.part < parts; at.part++)
+                multiply_packed(&t, product, at, b + at.part, first, tokens);
+        }
     }
     tile_store(&t, product, first, tokens);
 }
 
-static void product_q8_0(const ifp_product *product)
+INLINE void unpacked_tile(const ifp_product *product, ifp_tensor_type type, size_t first,
+                          size_t tokens)
 {
-    cover_tokens(product, IFP_PANEL_Q8_0, byte_tile, BYTE_TILE_TOKENS);
+    weights w = {.at.type = type, .unpacked = product->panel, .is_unpacked = true};
+    tile t;
+    tile_load(&t, product, first, tokens);
+    for (size_t b = 0; b < product->columns / IFP_BLOCK_COLUMNS; b++, w.unpacked++)
+        multiply_block(&t, product, w, b, first, tokens);
+    tile_store(&t, product, first, tokens);
+}
+
+INLINE void byte_product(const ifp_product *product, ifp_tensor_type type)
+{
+    if (type == IFP_TYPE_Q8_0 || product->tokens < UNPACK_FROM_TOKENS) {
+        cover_tokens(product, type, packed_tile, BYTE_TILE_TOKENS);
+        return;
+    }
+    unpacked_block unpacked[UNPACKED_BLOCKS];
+    ifp_product piece = *product;
+    piece.panel = unpacked;
+    size_t blocks = product->columns / IFP_BLOCK_COLUMNS;
+    for (size_t done = 0, count; done < blocks; done += count) {
+        count = blocks - done < UNPACKED_BLOCKS ? blocks - done : UNPACKED_BLOCKS;
+        for (size_t b = 0; b < count; b++) {
+            packed_place at = place_in_panel(type, product->panel, done + b);
+            prefetch_part(at);
+            unpack_block(at, &unpacked[b]);
+        }
+        piece.columns = count * IFP_BLOCK_COLUMNS;
+        piece.inputs = (const ifp_input_block *)product->inputs + done;
+        cover_tokens(&piece, type, unpacked_tile, BYTE_TILE_TOKENS);
+        piece.accumulate = true;
+    }
 }

@@ -41,15 +41,19 @@ static void quantize(const float *values, ifp_input_block *blocks, size_t block_
         float inverse = bound > 1e-30F ? 127 / bound : 0;
 
         vint rounded[PANEL_VECTORS];
-        vfloat sums = {0};
+        vfloat sums[2] = {{0}}; /* of the first 16 values, and of the last */
         UNROLL
         for (size_t v = 0; v < PANEL_VECTORS; v++) {
             rounded[v] = round_to_ints(load_floats(values + v * LANES) * inverse);
-            sums += to_floats(rounded[v]);
+            sums[v >= PANEL_VECTORS / 2] += to_floats(rounded[v]);
         }
         store_block_bytes(blocks[b].values, rounded);
+        float sum = sum_of_lanes(sums[0] + sums[1]);
         blocks[b].scale = bound / 127;
-        blocks[b].offset = round_to_ints(splat(-128 * sum_of_lanes(sums)))[0];
+        blocks[b].total = blocks[b].scale * sum;
+        /* A cast would be undefined for the sums that NaN inputs give. */
+        blocks[b].offset = round_to_ints(splat(-128 * sum))[0];
+        blocks[b].low_offset = round_to_ints(splat(-128 * sum_of_lanes(sums[0])))[0];
     }
 }
 

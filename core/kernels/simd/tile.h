@@ -7,9 +7,7 @@
 #define MAX_TILE_TOKENS 6
 
 /* How far ahead a product asks for weights. It runs on into the next panel, which follows. */
-#ifndef PREFETCH_BYTES
 #define PREFETCH_BYTES 2048
-#endif
 
 typedef struct {
     vfloat sums[MAX_TILE_TOKENS][PANEL_VECTORS];
@@ -50,26 +48,26 @@ INLINE void prefetch_ahead(const void *from, size_t bytes)
         __builtin_prefetch((const char *)from + PREFETCH_BYTES + offset);
 }
 
-typedef void tile_kernel(const ifp_product *product, ifp_panel_kind kind, size_t first,
+typedef void tile_kernel(const ifp_product *product, ifp_tensor_type type, size_t first,
                          size_t tokens);
 
 /* Covers the tokens with tiles. Each call names a constant size, so that it unrolls. */
-INLINE void cover_tokens(const ifp_product *product, ifp_panel_kind kind, tile_kernel *kernel,
+INLINE void cover_tokens(const ifp_product *product, ifp_tensor_type type, tile_kernel *kernel,
                          size_t tile_tokens)
 {
     size_t first = 0;
     for (; product->tokens - first >= tile_tokens; first += tile_tokens)
-        kernel(product, kind, first, tile_tokens);
+        kernel(product, type, first, tile_tokens);
     if (tile_tokens > 4 && product->tokens - first >= 4) {
-        kernel(product, kind, first, 4);
+        kernel(product, type, first, 4);
         first += 4;
     }
     if (product->tokens - first >= 2) {
-        kernel(product, kind, first, 2);
+        kernel(product, type, first, 2);
         first += 2;
     }
     if (first < product->tokens)
-        kernel(product, kind, first, 1);
+        kernel(product, type, first, 1);
 }
 
 #endif

@@ -21,6 +21,7 @@
 
 typedef float vfloat __attribute__((vector_size(4 * LANES)));
 typedef int32_t vint __attribute__((vector_size(4 * LANES)));
+typedef uint32_t vbits __attribute__((vector_size(4 * LANES)));
 
 INLINE vfloat load_floats(const float *from)
 {
@@ -73,7 +74,15 @@ INLINE vfloat load_bf16s(const uint16_t *from);
 INLINE void store_halves(uint16_t *to, vfloat vector);
 /** Narrows a block's 32 values, each within +-127. */
 INLINE void store_block_bytes(int8_t *to, const vint vectors[PANEL_VECTORS]);
-/** Adds to each lane of `sums` the dot product of its 4 unsigned weights and 4 signed inputs. */
-INLINE vint dot_bytes(vint sums, vint weights, vint inputs);
+
+/*
+ * A running dot product in each lane, plus `offset`, which is given at both ends to be used at
+ * either. Each step adds the products of 4 unsigned weights and 4 signed inputs. `small` promises
+ * that the weights of all steps, taking each step's largest, add up to less than 256; with the bound
+ * on pairs of inputs, 16 bits then hold the sum. Otherwise the weights have a bias of 128.
+ */
+INLINE vint dot_start(vint offset, bool small);
+INLINE vint dot_add(vint sums, vint weights, vint inputs, bool small);
+INLINE vint dot_finish(vint sums, vint offset, bool small);
 
 #endif

@@ -6,9 +6,10 @@
 
 /** outputs[t][r] = (or +=) the sum over c of panel[r][c] * inputs[t][c], for a panel's 32 rows. */
 typedef struct {
+    ifp_tensor_type type;
     const void *panel; /* aligned to 64 bytes */
     size_t columns;
-    const void *inputs; /* float or ifp_input_block, as the panel's format says */
+    const void *inputs; /* float or ifp_input_block, if the type is quantised */
     size_t input_stride_bytes;
     float *outputs;
     size_t output_stride;
@@ -23,7 +24,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    void (*product[IFP_PANEL_KINDS])(const ifp_product *product);
+    void (*multiply)(const ifp_product *product);
     void (*quantize)(const float *values, ifp_input_block *blocks, size_t block_count);
     void (*rms_norm)(const float *values, const float *weights, float epsilon, float *out,
                      size_t count);

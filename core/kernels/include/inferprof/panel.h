@@ -3,6 +3,15 @@
  * interleaved so that each vector lane is one output row. A product then reads one sequential
  * stream, needs no horizontal sum, and adds each output's terms in column order however the work is
  * divided. That is why results depend on neither the thread count nor the batch size.
+ *
+ * A panel is as large as its rows are in the file. It is a sequence of the file's blocks, each
+ * transposed across the rows:
+ *
+ *   uint16_t halves[half_count][32];    the block's 16-bit fields: scales, or a 16-bit weight
+ *   uint32_t words[word_count][32];     the rest, four bytes at a time
+ *
+ * Two things are recoded: Q8_0's values get 128 added, and in Q5_0 and Q5_1 the fifth bit of
+ * weight 4g + k moves to bit g of byte k.
  */
 #ifndef INFERPROF_PANEL_H
 #define INFERPROF_PANEL_H
@@ -13,19 +22,6 @@
 #define IFP_PANEL_ROWS 32
 #define IFP_BLOCK_COLUMNS 32
 
-typedef enum {
-    IFP_PANEL_F32,  /* [columns][32] */
-    IFP_PANEL_F16,  /* likewise; the KV cache uses it too */
-    IFP_PANEL_BF16, /* likewise */
-    IFP_PANEL_Q8_0, /* [columns / 32] of ifp_panel_q8_0 */
-    IFP_PANEL_KINDS,
-} ifp_panel_kind;
-
-typedef struct {
-    uint16_t scales[IFP_PANEL_ROWS];      /* IEEE half */
-    uint8_t values[8][IFP_PANEL_ROWS][4]; /* [column / 4][row][column % 4], plus 128 */
-} ifp_panel_q8_0;
-
 /**
  * 32 inputs of a quantised product. The scale is chosen so that the sum of each adjacent pair is
  * within +-128 too. AVX2's byte product adds such a pair in 16 bits, and can then never saturate.
@@ -33,22 +29,27 @@ typedef struct {
 typedef struct {
     int8_t values[IFP_BLOCK_COLUMNS];
     float scale;
-    int32_t offset; /* -128 times the sum of the values: it takes the weights' 128 out again */
+    float total;        /* scale times the sum of the values: what a block's minimum multiplies */
+    int32_t offset;     /* -128 times that sum: it takes a bias of the weights out again */
+    int32_t low_offset; /* the same for the first 16 values */
 } ifp_input_block;
 
-typedef struct {
-    ifp_panel_kind kind;
-    ifp_tensor_type type;
-    bool quantized; /* its products take ifp_input_block, not float */
-    /* Writes one row, given in the file's layout, into a panel. */
-    void (*pack_row)(const void *source, size_t columns, void *panel, size_t row);
-    void (*unpack_row)(const void *panel, size_t row, size_t columns, float *values);
-} ifp_panel_format;
-
-/** There is one for every type that ifp_type_lookup() knows. */
-IFP_API const ifp_panel_format *ifp_panel_format_of(ifp_tensor_type type);
+static inline bool ifp_is_quantized(const ifp_type_info *type)
+{
+    return type->block_weights > 1;
+}
 
 /** The size of a panel, and so also where a column starts in one. `columns` is whole blocks. */
-IFP_API size_t ifp_panel_bytes(const ifp_panel_format *format, size_t columns);
+static inline size_t ifp_panel_bytes(const ifp_type_info *type, size_t columns)
+{
+    return columns / type->block_weights * type->block_bytes * IFP_PANEL_ROWS;
+}
+
+/** Fills a panel's first `row_count` rows from the file's layout. Zero bytes are rows of zeros. */
+IFP_API void ifp_panel_pack(const ifp_type_info *type, const void *rows, size_t row_count,
+                            size_t columns, void *panel);
+
+IFP_API void ifp_panel_unpack_row(const ifp_type_info *type, const void *panel, size_t row,
+                                  size_t columns, float *values);
 
 #endif
