@@ -27,7 +27,7 @@ const ifp_role ifp_model_roles[IFP_MODEL_ROLE_COUNT] = {
 };
 
 /* clang-format off */
-static const ifp_role llama_roles[] = {
+static const ifp_role layer_roles[] = {
     {{"attn_norm.weight", "input_layernorm.weight"},
      IN_LAYER(attention_norm), IFP_EXTENT_ONE, IFP_EXTENT_WIDTH},
     {{"attn_q.weight", "self_attn.q_proj.weight"},
@@ -43,12 +43,32 @@ static const ifp_role llama_roles[] = {
     {{"ffn_gate.weight", "mlp.gate_proj.weight"}, IN_LAYER(gate), IFP_EXTENT_FFN, IFP_EXTENT_WIDTH},
     {{"ffn_up.weight", "mlp.up_proj.weight"}, IN_LAYER(up), IFP_EXTENT_FFN, IFP_EXTENT_WIDTH},
     {{"ffn_down.weight", "mlp.down_proj.weight"}, IN_LAYER(down), IFP_EXTENT_WIDTH, IFP_EXTENT_FFN},
+    {{"attn_q.bias", "self_attn.q_proj.bias"},
+     IN_LAYER(query_bias), IFP_EXTENT_ONE, IFP_EXTENT_HEADS, .feature = IFP_FEATURE_QKV_BIAS},
+    {{"attn_k.bias", "self_attn.k_proj.bias"},
+     IN_LAYER(key_bias), IFP_EXTENT_ONE, IFP_EXTENT_KV_HEADS, .feature = IFP_FEATURE_QKV_BIAS},
+    {{"attn_v.bias", "self_attn.v_proj.bias"},
+     IN_LAYER(value_bias), IFP_EXTENT_ONE, IFP_EXTENT_KV_HEADS, .feature = IFP_FEATURE_QKV_BIAS},
+    {{"attn_q_norm.weight", "self_attn.q_norm.weight"},
+     IN_LAYER(query_norm), IFP_EXTENT_ONE, IFP_EXTENT_HEAD, .feature = IFP_FEATURE_HEAD_NORM},
+    {{"attn_k_norm.weight", "self_attn.k_norm.weight"},
+     IN_LAYER(key_norm), IFP_EXTENT_ONE, IFP_EXTENT_HEAD, .feature = IFP_FEATURE_HEAD_NORM},
 };
 /* clang-format on */
 
 static const ifp_architecture architectures[] = {
-    {"llama", {"llama", "mistral"}, llama_roles, IFP_COUNT(llama_roles)},
+    {"llama", {"llama", "mistral"}, 0},
+    {"qwen2", {"qwen2"}, IFP_FEATURE_ROTATES_HALVES | IFP_FEATURE_QKV_BIAS},
+    {"qwen3", {"qwen3"}, IFP_FEATURE_ROTATES_HALVES | IFP_FEATURE_HEAD_NORM},
 };
+
+const ifp_role *ifp_layer_role(const ifp_architecture *architecture, size_t index)
+{
+    for (size_t i = 0; i < IFP_COUNT(layer_roles); i++)
+        if ((layer_roles[i].feature & ~architecture->features) == 0 && index-- == 0)
+            return &layer_roles[i];
+    return NULL;
+}
 
 ifp_status ifp_architecture_find(const char *name, ifp_naming naming, const ifp_architecture **out,
                                  ifp_error *err)
@@ -82,6 +102,7 @@ ifp_tensor ifp_role_tensor(const ifp_role *role, int layer, ifp_naming naming,
         [IFP_EXTENT_FFN] = config->ffn_width,
         [IFP_EXTENT_HEADS] = config->heads * config->head_size,
         [IFP_EXTENT_KV_HEADS] = config->kv_heads * config->head_size,
+        [IFP_EXTENT_HEAD] = config->head_size,
         [IFP_EXTENT_VOCAB] = config->vocab_size,
         [IFP_EXTENT_ROPE_PAIRS] = config->rope_size / 2,
     };
@@ -121,7 +142,7 @@ static ifp_status bind_role(ifp_model *model, const ifp_role *role, int layer, i
     ifp_place *place = &model->places[tensor->origin];
     place->used = true;
     if (naming == IFP_NAMES_TRANSFORMERS) {
-        place->head_rows = role->rotated ? config->head_size : 0;
+        place->head_rows = role->rotated && !model->info.rotates_halves ? config->head_size : 0;
         ifp_role_tensor(role, layer, IFP_NAMES_GGUF, config, name);
         tensor->name = ifp_arena_strdup(&model->arena, name);
     }
@@ -147,7 +168,7 @@ static ifp_status settle_vocab_size(ifp_model *model, ifp_naming naming, ifp_err
     return IFP_OK;
 }
 
-static void add_up(ifp_model_info *info)
+static void add_up(ifp_model_info *info, const ifp_metadata *metadata)
 {
     uint64_t parameters_by_type[64] = {0};
     const ifp_type_info *commonest = info->embedding->type;
@@ -160,7 +181,10 @@ static void add_up(ifp_model_info *info)
         if (parameters_by_type[tensor->type->type] > parameters_by_type[commonest->type])
             commonest = tensor->type;
     }
-    info->type_name = commonest->name;
+    double file_type = -1;
+    ifp_metadata_number(metadata, IFP_FILE_TYPE_KEY, &file_type, NULL);
+    const char *mix = ifp_mix_name(file_type);
+    info->type_name = mix ? mix : commonest->name;
 }
 
 ifp_status ifp_model_bind_tensors(ifp_model *model, ifp_naming naming, ifp_error *err)
@@ -170,12 +194,16 @@ ifp_status ifp_model_bind_tensors(ifp_model *model, ifp_naming naming, ifp_error
     ifp_layer_tensors *layers = ifp_arena_alloc(&model->arena, info->config.layers, sizeof *layers);
     if (!layers)
         return ifp_fail_memory(err);
+    info->rotates_halves = architecture->features & IFP_FEATURE_ROTATES_HALVES;
+    if (architecture->features & IFP_FEATURE_HEAD_NORM && info->config.head_size % 32 != 0)
+        return ifp_fail(err, IFP_ERR_UNSUPPORTED, "%s needs a head size that is a multiple of 32",
+                        architecture->name);
     IFP_TRY(settle_vocab_size(model, naming, err));
     for (size_t i = 0; i < IFP_MODEL_ROLE_COUNT; i++)
         IFP_TRY(bind_role(model, &ifp_model_roles[i], -1, naming, info, err));
     for (size_t layer = 0; layer < info->config.layers; layer++)
-        for (size_t i = 0; i < architecture->layer_role_count; i++)
-            IFP_TRY(bind_role(model, &architecture->layer_roles[i], (int)layer, naming,
+        for (size_t i = 0; ifp_layer_role(architecture, i); i++)
+            IFP_TRY(bind_role(model, ifp_layer_role(architecture, i), (int)layer, naming,
                               &layers[layer], err));
     for (size_t i = 0; i < info->tensor_count; i++)
         if (!model->places[i].used)
@@ -188,6 +216,6 @@ ifp_status ifp_model_bind_tensors(ifp_model *model, ifp_naming naming, ifp_error
     info->layers = layers;
     if (!info->output)
         info->output = info->embedding;
-    add_up(info);
+    add_up(info, &model->metadata);
     return IFP_OK;
 }

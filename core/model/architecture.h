@@ -18,9 +18,17 @@ typedef enum {
     IFP_EXTENT_FFN,
     IFP_EXTENT_HEADS,
     IFP_EXTENT_KV_HEADS,
+    IFP_EXTENT_HEAD,
     IFP_EXTENT_VOCAB,
     IFP_EXTENT_ROPE_PAIRS,
 } ifp_extent;
+
+/** How an architecture differs from llama. */
+enum {
+    IFP_FEATURE_ROTATES_HALVES = 1,
+    IFP_FEATURE_QKV_BIAS = 2,
+    IFP_FEATURE_HEAD_NORM = 4,
+};
 
 /** A tensor's part in a model. */
 typedef struct {
@@ -29,14 +37,17 @@ typedef struct {
     ifp_extent rows, columns;
     bool optional;
     bool rotated; /* Transformers pairs row i of a head with row i + head_size / 2 */
+    unsigned feature; /* that calls for it; 0 if all architectures have it */
 } ifp_role;
 
 typedef struct ifp_architecture {
     const char *name;           /* GGUF's general.architecture */
     const char *model_types[3]; /* config.json's model_type; ends with NULL */
-    const ifp_role *layer_roles;
-    size_t layer_role_count;
+    unsigned features;
 } ifp_architecture;
+
+/** The index-th role in each of its layers; NULL after the last. */
+const ifp_role *ifp_layer_role(const ifp_architecture *architecture, size_t index);
 
 /** The roles outside the layers, which all architectures share. */
 enum {

@@ -207,13 +207,6 @@ static ifp_status load_identity(ifp_model *model, ifp_error *err)
     ifp_metadata *metadata = &model->metadata;
     ifp_model_info *info = &model->info;
     const char *kind = "model";
-    double parts = 1;
-    IFP_TRY(ifp_metadata_number(metadata, "split.count", &parts, err));
-    if (parts > 1)
-        return ifp_fail(err, IFP_ERR_UNSUPPORTED,
-                        "split GGUF files are unsupported, and this is one part of %g; join them "
-                        "with llama-gguf-split --merge",
-                        parts);
     IFP_TRY(ifp_metadata_name(metadata, "general.type", &kind, err));
     if (strcmp(kind, "adapter") == 0)
         return ifp_fail(err, IFP_ERR_UNSUPPORTED, "this is an adapter, not a whole model");

@@ -1,9 +1,10 @@
 #include "types.h"
 
+#include "quant/quant.h"
+
 #include <float.h>
 #include <inferprof/half.h>
 #include <inferprof/text.h>
-#include <math.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -50,54 +51,25 @@ static void bf16_from_float(const float *values, void *blocks, size_t count)
         halves[i] = ifp_float_to_bf16(values[i]);
 }
 
-static void q8_0_to_float(const void *blocks, float *restrict values, size_t count)
-{
-    const ifp_block_q8_0 *block = blocks;
-    for (size_t done = 0; done < count; done += 32, block++) {
-        float scale = ifp_half_to_float(block->scale);
-        for (size_t i = 0; i < 32; i++)
-            values[done + i] = scale * (float)block->values[i];
-    }
-}
-
-/* Rounds ties away from zero, as roundf() does without its call. What cannot fit, which only a
- * block without a usable scale produces, becomes zero. */
-static int8_t round_to_byte(float value)
-{
-    float bounded = fabsf(value) < 127.5F ? value : 0.0F;
-    int whole = (int)bounded;
-    return (int8_t)(whole + (int)(2.0F * (bounded - (float)whole)));
-}
-
-static void q8_0_from_float(const float *restrict values, void *blocks, size_t count)
-{
-    ifp_block_q8_0 *block = blocks;
-    for (const float *end = values + count; values < end; values += 32, block++) {
-        float peak = 0.0F;
-        for (size_t i = 0; i < 32; i++)
-            peak = fabsf(values[i]) > peak ? fabsf(values[i]) : peak;
-        /* Files agree bit for bit only if the inverse is taken before the scale is narrowed. */
-        float scale = peak / 127.0F;
-        float inverse = scale > 0.0F ? 1.0F / scale : 0.0F;
-        block->scale = ifp_float_to_half(scale);
-        for (size_t i = 0; i < 32; i++)
-            block->values[i] = round_to_byte(values[i] * inverse);
-    }
-}
-
+/* clang-format off */
 static const ifp_type_info types[] = {
-    {IFP_TYPE_F32, "F32", 1, 4, f32_to_float, f32_from_float, FLT_MAX, 0},
-    {IFP_TYPE_F16, "F16", 1, 2, f16_to_float, f16_from_float, LARGEST_HALF, 1},
-    {IFP_TYPE_BF16, "BF16", 1, 2, bf16_to_float, bf16_from_float, 0x1.fep127F, 32},
-    {IFP_TYPE_Q8_0, "Q8_0", 32, sizeof(ifp_block_q8_0), q8_0_to_float, q8_0_from_float,
-     127 * LARGEST_HALF, 7},
+    {IFP_TYPE_F32,  "F32",    1,   4, f32_to_float,    f32_from_float,  FLT_MAX,            0, "F32"},
+    {IFP_TYPE_F16,  "F16",    1,   2, f16_to_float,    f16_from_float,  LARGEST_HALF,       1, "F16"},
+    {IFP_TYPE_BF16, "BF16",   1,   2, bf16_to_float,   bf16_from_float, 0x1.fep127F,       32, "BF16"},
+    {IFP_TYPE_Q8_0, "Q8_0",  32,  34, ifp_decode_q8_0, ifp_encode_q8_0, 127 * LARGEST_HALF, 7, "Q8_0"},
+    {IFP_TYPE_Q4_0, "Q4_0",  32,  18, ifp_decode_q4_0, ifp_encode_q4_0, LARGEST_HALF,       2, "Q4_0"},
+    {IFP_TYPE_Q4_1, "Q4_1",  32,  20, ifp_decode_q4_1, ifp_encode_q4_1, LARGEST_HALF,       3, "Q4_1"},
+    {IFP_TYPE_Q5_0, "Q5_0",  32,  22, ifp_decode_q5_0, ifp_encode_q5_0, LARGEST_HALF,       8, "Q5_0"},
+    {IFP_TYPE_Q5_1, "Q5_1",  32,  24, ifp_decode_q5_1, ifp_encode_q5_1, LARGEST_HALF,       9, "Q5_1"},
+    {IFP_TYPE_Q4_K, "Q4_K", 256, 144, ifp_decode_q4_k, ifp_encode_q4_k, LARGEST_HALF,      15, "Q4_K_M"},
+    {IFP_TYPE_Q5_K, "Q5_K", 256, 176, ifp_decode_q5_k, ifp_encode_q5_k, LARGEST_HALF,      17, "Q5_K_M"},
+    {IFP_TYPE_Q6_K, "Q6_K", 256, 210, ifp_decode_q6_k, ifp_encode_q6_k, LARGEST_HALF,      18, "Q6_K"},
 };
+/* clang-format on */
 
 /* GGUF's other types, so that a refusal can name them. */
 static const char *const other_names[] = {
-    [2] = "Q4_0",      [3] = "Q4_1",      [6] = "Q5_0",      [7] = "Q5_1",     [9] = "Q8_1",
-    [10] = "Q2_K",     [11] = "Q3_K",     [12] = "Q4_K",     [13] = "Q5_K",    [14] = "Q6_K",
-    [15] = "Q8_K",     [16] = "IQ2_XXS",  [17] = "IQ2_XS",   [18] = "IQ3_XXS", [19] = "IQ1_S",
+    [9] = "Q8_1", [10] = "Q2_K", [11] = "Q3_K", [15] = "Q8_K",     [16] = "IQ2_XXS",  [17] = "IQ2_XS",   [18] = "IQ3_XXS", [19] = "IQ1_S",
     [20] = "IQ4_NL",   [21] = "IQ3_S",    [22] = "IQ2_S",    [23] = "IQ4_XS",  [24] = "I8",
     [25] = "I16",      [26] = "I32",      [27] = "I64",      [28] = "F64",     [29] = "IQ1_M",
     [31] = "Q4_0_4_4", [32] = "Q4_0_4_8", [33] = "Q4_0_8_8", [34] = "TQ1_0",   [35] = "TQ2_0",
@@ -140,7 +112,7 @@ ifp_status ifp_type_require(uint32_t type, const ifp_type_info **out, ifp_error 
 ifp_status ifp_type_parse(const char *name, const ifp_type_info **out, ifp_error *err)
 {
     for (size_t i = 0; i < IFP_COUNT(types); i++) {
-        if (strcasecmp(types[i].name, name) == 0) {
+        if (strcasecmp(types[i].name, name) == 0 || strcasecmp(types[i].mix_name, name) == 0) {
             *out = &types[i];
             return IFP_OK;
         }
@@ -148,9 +120,11 @@ ifp_status ifp_type_parse(const char *name, const ifp_type_info **out, ifp_error
     return refuse_type(name, err);
 }
 
-const ifp_type_info *ifp_type_for_tensor(const ifp_type_info *wanted, size_t rows, size_t columns)
+const char *ifp_mix_name(double file_type)
 {
-    if (rows == 1)
-        return ifp_type_lookup(IFP_TYPE_F32);
-    return columns % wanted->block_weights == 0 ? wanted : ifp_type_lookup(IFP_TYPE_F16);
+    for (size_t i = 0; i < IFP_COUNT(types); i++) {
+        if (types[i].block_weights == 256 && types[i].file_type == file_type)
+            return types[i].mix_name;
+    }
+    return file_type == 14 ? "Q4_K_S" : file_type == 16 ? "Q5_K_S" : NULL;
 }

@@ -30,6 +30,7 @@ static const struct {
     {"attention_bias", "attention biases"},
     {"mlp_bias", "feed-forward biases"},
     {"rope_interleaved", "interleaved rope pairs"},
+    {"use_sliding_window", "sliding windows"},
     {"num_local_experts", "mixtures of experts"},
 };
 

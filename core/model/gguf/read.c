@@ -1,6 +1,7 @@
 #include "gguf.h"
 
 #include "architecture.h"
+#include "split.h"
 
 #include <errno.h>
 #include <inferprof/checked.h>
@@ -17,6 +18,8 @@
 typedef struct {
     ifp_weight_file file;
     uint64_t position;
+    uint64_t tensor_count;
+    ifp_metadata *metadata; /* of this file */
     ifp_text value; /* the encoding of the value being read */
     ifp_error *err;
 } gguf_reader;
@@ -164,10 +167,10 @@ static ifp_status read_tensor(gguf_reader *reader, ifp_model *model)
     return ifp_model_add_tensor(model, tensor, place, reader->err);
 }
 
-static ifp_status read_tensors(gguf_reader *reader, ifp_model *model, uint64_t count)
+static ifp_status read_tensors(gguf_reader *reader, ifp_model *model)
 {
     double stated = IFP_GGUF_ALIGNMENT;
-    IFP_TRY(ifp_metadata_number(&model->metadata, IFP_GGUF_ALIGNMENT_KEY, &stated, reader->err));
+    IFP_TRY(ifp_metadata_number(reader->metadata, IFP_GGUF_ALIGNMENT_KEY, &stated, reader->err));
     int exponent;
     if (frexp(stated, &exponent) != 0.5 || stated < 1 || stated > MAX_ALIGNMENT)
         return ifp_fail(reader->err, IFP_ERR_FORMAT,
@@ -175,10 +178,11 @@ static ifp_status read_tensors(gguf_reader *reader, ifp_model *model, uint64_t c
                         MAX_ALIGNMENT);
     size_t alignment = (size_t)stated;
 
-    for (uint64_t i = 0; i < count; i++)
+    size_t first = model->info.tensor_count;
+    for (uint64_t i = 0; i < reader->tensor_count; i++)
         IFP_TRY(read_tensor(reader, model));
     uint64_t data_start = ifp_round_up(reader->position, alignment);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = first; i < model->info.tensor_count; i++) {
         uint64_t *offset = &model->places[i].offset;
         if (*offset % alignment != 0 || *offset > INT64_MAX)
             return ifp_fail(reader->err, IFP_ERR_FORMAT, "tensor %s has the bad offset %" PRIu64,
@@ -188,7 +192,7 @@ static ifp_status read_tensors(gguf_reader *reader, ifp_model *model, uint64_t c
     return ifp_model_check_extents(model, reader->err);
 }
 
-static ifp_status read_header(gguf_reader *reader, ifp_model *model, ifp_load_scope scope)
+static ifp_status read_keys(gguf_reader *reader)
 {
     uint64_t tensor_count = 0, key_count = 0;
     IFP_TRY(read_version(reader));
@@ -200,22 +204,54 @@ static ifp_status read_header(gguf_reader *reader, ifp_model *model, ifp_load_sc
                         " tensors; the limits are %d and %d",
                         key_count, tensor_count, MAX_KEYS, IFP_MAX_TENSORS);
     for (uint64_t i = 0; i < key_count; i++)
-        IFP_TRY(read_entry(reader, &model->metadata));
-    if (scope == IFP_LOAD_VOCAB)
-        return ifp_model_load_vocab(model, reader->err);
+        IFP_TRY(read_entry(reader, reader->metadata));
+    reader->tensor_count = tensor_count;
+    return IFP_OK;
+}
 
-    /* Settings come first, so that a foreign architecture is named rather than its tensors. */
-    IFP_TRY(ifp_model_load_config(model, reader->err));
-    IFP_TRY(ifp_model_load_vocab(model, reader->err));
-    IFP_TRY(read_tensors(reader, model, tensor_count));
-    return ifp_model_bind_tensors(model, IFP_NAMES_GGUF, reader->err);
+/* Leaves the reader at the file's list of tensors. */
+static ifp_status open_file(ifp_model *model, const char *path, const char *name,
+                            gguf_reader *reader)
+{
+    IFP_TRY(ifp_model_add_file(model, path, name, reader->err));
+    reader->file = model->files[model->file_count - 1];
+    ifp_status status = read_keys(reader);
+    ifp_text_release(&reader->value);
+    return status;
+}
+
+static ifp_status read_later_part(ifp_model *model, ifp_split split, ifp_error *err)
+{
+    ifp_path path;
+    IFP_TRY(ifp_split_path(model->info.source, split, &path, err));
+    const char *name = ifp_arena_strdup(&model->arena, basename(path.text));
+    if (!name)
+        return ifp_fail_memory(err);
+    ifp_metadata metadata = {0};
+    gguf_reader reader = {.metadata = &metadata, .err = err};
+    ifp_status status = open_file(model, path.text, name, &reader);
+    if (status == IFP_OK)
+        status = ifp_split_check(&metadata, split, err);
+    if (status == IFP_OK)
+        status = read_tensors(&reader, model);
+    ifp_metadata_release(&metadata);
+    return ifp_name_failure(status, name, err);
 }
 
 ifp_status ifp_gguf_load(ifp_model *model, ifp_load_scope scope, ifp_error *err)
 {
-    IFP_TRY(ifp_model_add_file(model, model->info.source, NULL, err));
-    gguf_reader reader = {.file = model->files[0], .err = err};
-    ifp_status status = read_header(&reader, model, scope);
-    ifp_text_release(&reader.value);
-    return status;
+    gguf_reader reader = {.metadata = &model->metadata, .err = err};
+    ifp_split split;
+    IFP_TRY(open_file(model, model->info.source, NULL, &reader));
+    IFP_TRY(ifp_split_of_first(&model->metadata, &split, err));
+    if (scope == IFP_LOAD_VOCAB)
+        return ifp_model_load_vocab(model, err);
+
+    /* Settings come first, so that a foreign architecture is named rather than its tensors. */
+    IFP_TRY(ifp_model_load_config(model, err));
+    IFP_TRY(ifp_model_load_vocab(model, err));
+    IFP_TRY(read_tensors(&reader, model));
+    while (++split.index < split.count)
+        IFP_TRY(read_later_part(model, split, err));
+    return ifp_model_bind_tensors(model, IFP_NAMES_GGUF, err);
 }

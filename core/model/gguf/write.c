@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define VERSION 3
-#define FILE_TYPE_KEY "general.file_type"
 #define QUANTIZATION_KEY "general.quantization_version"
 #define QUANTIZATION_VERSION 2
 #define CHUNK_VALUES IFP_MAX_WIDTH /* so a chunk holds at least one row */
@@ -24,8 +23,11 @@ typedef struct {
 
 static const ifp_type_info *written_type(const gguf_writer *writer, const ifp_tensor *tensor)
 {
-    return ifp_type_for_tensor(writer->type ? writer->type : tensor->type, tensor->rows,
-                               tensor->columns);
+    const ifp_model_info *info = &writer->model->info;
+    if (!writer->type && tensor->rows > 1)
+        return tensor->type;
+    return ifp_type_for_tensor(writer->type ? writer->type : tensor->type, tensor, info->config.layers,
+                               info->embedding == info->output);
 }
 
 static size_t written_bytes(const gguf_writer *writer, const ifp_tensor *tensor)
@@ -49,6 +51,15 @@ static void append_key(ifp_text *header, const char *key, uint32_t type)
     append_u32(header, type);
 }
 
+static uint32_t file_type(const gguf_writer *writer)
+{
+    double stated = -1;
+    ifp_metadata_number(&writer->model->metadata, IFP_FILE_TYPE_KEY, &stated, NULL);
+    if (writer->type)
+        return writer->type->file_type;
+    return ifp_mix_name(stated) ? (uint32_t)stated : writer->model->info.layers[0].up->type->file_type;
+}
+
 /* Returns how many entries it wrote. Keys about the layout describe the new file, not the old. */
 static uint64_t append_metadata(const gguf_writer *writer, ifp_text *header)
 {
@@ -57,7 +68,7 @@ static uint64_t append_metadata(const gguf_writer *writer, ifp_text *header)
     for (size_t i = 0; i < metadata->count; i++) {
         const ifp_metadata_entry *entry = &metadata->entries[i];
         if (strcmp(entry->key, IFP_GGUF_ALIGNMENT_KEY) == 0 ||
-            strcmp(entry->key, FILE_TYPE_KEY) == 0 || strcmp(entry->key, QUANTIZATION_KEY) == 0)
+            ifp_has_prefix(entry->key, "split.") || strcmp(entry->key, IFP_FILE_TYPE_KEY) == 0 || strcmp(entry->key, QUANTIZATION_KEY) == 0)
             continue;
         append_key(header, entry->key, entry->type);
         ifp_text_append(header, entry->encoded.bytes, entry->encoded.length);
@@ -65,8 +76,8 @@ static uint64_t append_metadata(const gguf_writer *writer, ifp_text *header)
     }
     append_key(header, QUANTIZATION_KEY, IFP_VALUE_U32);
     append_u32(header, QUANTIZATION_VERSION);
-    append_key(header, FILE_TYPE_KEY, IFP_VALUE_U32);
-    append_u32(header, written_type(writer, writer->model->info.layers[0].up)->file_type);
+    append_key(header, IFP_FILE_TYPE_KEY, IFP_VALUE_U32);
+    append_u32(header, file_type(writer));
     return count + 2;
 }
 

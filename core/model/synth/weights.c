@@ -34,6 +34,37 @@ static void generate_blocks(uint64_t *random, float deviation, ifp_block_q8_0 *b
     *random = state;
 }
 
+/* With every other bit random, a block's weights have this deviation at a scale of 1, and this
+ * second half gives them a mean of zero. */
+static const struct {
+    float deviation;
+    float minimum;
+    size_t scale_offset;
+} packed[] = {
+    [IFP_TYPE_Q4_0] = {4.64F, 0, 0},     [IFP_TYPE_Q4_1] = {4.61F, -7.5F, 0},
+    [IFP_TYPE_Q5_0] = {9.25F, 0, 0},     [IFP_TYPE_Q5_1] = {9.23F, -15.5F, 0},
+    [IFP_TYPE_Q4_K] = {258, 7.5F, 0},    [IFP_TYPE_Q5_K] = {527, 15.5F, 0},
+    [IFP_TYPE_Q6_K] = {1366, 0, 208},
+};
+
+/* Far quicker than quantising. The scale's sign is random, to cancel the levels' lopsidedness. */
+static void generate_packed(uint64_t *random, float deviation, const ifp_type_info *type, char *row,
+                            size_t columns)
+{
+    size_t bytes = ifp_type_row_bytes(type, columns);
+    for (size_t at = 0; at < bytes; at += sizeof(uint64_t)) {
+        uint64_t bits = ifp_random_next(random);
+        memcpy(row + ifp_min_size(at, bytes - sizeof bits), &bits, sizeof bits);
+    }
+    float minimum = packed[type->type].minimum;
+    for (size_t at = packed[type->type].scale_offset; at < bytes; at += type->block_bytes) {
+        float draw = ifp_random_signed(random);
+        float scale = deviation / packed[type->type].deviation * copysignf(0.75F + fabsf(draw) / 2, draw);
+        uint16_t halves[] = {ifp_float_to_half(scale), ifp_float_to_half(scale * minimum)};
+        memcpy(row + at, halves, minimum != 0 ? sizeof halves : sizeof *halves);
+    }
+}
+
 static void generate_matrix_row(const ifp_tensor *tensor, const ifp_place *place, size_t row,
                                 void *out)
 {
@@ -42,6 +73,10 @@ static void generate_matrix_row(const ifp_tensor *tensor, const ifp_place *place
     float deviation = place->deviation * (row < place->quiet_rows ? QUIET_GAIN : 1);
     if (tensor->type == q8_0) {
         generate_blocks(&random, deviation, out, tensor->columns / BLOCK);
+        return;
+    }
+    if (tensor->type->block_weights > 1) {
+        generate_packed(&random, deviation, tensor->type, out, tensor->columns);
         return;
     }
     ifp_block_q8_0 blocks[CHUNK_BLOCKS];
@@ -70,6 +105,8 @@ static void generate_norm(const ifp_tensor *tensor, const ifp_place *place, size
  */
 static ifp_place random_place(const ifp_role *role, const ifp_tensor *tensor)
 {
+    if (role->feature == IFP_FEATURE_QKV_BIAS)
+        return (ifp_place){.generate = generate_matrix_row, .deviation = 0.5F};
     if (role->rows == IFP_EXTENT_ONE)
         return (ifp_place){.generate = generate_norm, .deviation = 0.1F};
     ifp_place place = {.generate = generate_matrix_row,
@@ -84,11 +121,11 @@ static ifp_place random_place(const ifp_role *role, const ifp_tensor *tensor)
 }
 
 static ifp_status add_random(ifp_model *model, const ifp_role *role, int layer,
-                             const ifp_type_info *type, ifp_error *err)
+                             const ifp_shape *shape, const ifp_type_info *type, ifp_error *err)
 {
     char name[IFP_TENSOR_NAME_BYTES];
     ifp_tensor tensor = ifp_role_tensor(role, layer, IFP_NAMES_GGUF, &model->info.config, name);
-    tensor.type = ifp_type_for_tensor(type, tensor.rows, tensor.columns);
+    tensor.type = ifp_type_for_tensor(type, &tensor, shape->config.layers, shape->tied);
     return ifp_model_add_tensor(model, tensor, random_place(role, &tensor), err);
 }
 
@@ -96,13 +133,13 @@ static ifp_status add_tensors(ifp_model *model, const ifp_shape *shape, const if
                               ifp_error *err)
 {
     const ifp_architecture *architecture = model->architecture;
-    IFP_TRY(add_random(model, &ifp_model_roles[IFP_ROLE_EMBEDDING], -1, type, err));
+    IFP_TRY(add_random(model, &ifp_model_roles[IFP_ROLE_EMBEDDING], -1, shape, type, err));
     for (size_t layer = 0; layer < shape->config.layers; layer++)
-        for (size_t i = 0; i < architecture->layer_role_count; i++)
-            IFP_TRY(add_random(model, &architecture->layer_roles[i], (int)layer, type, err));
-    IFP_TRY(add_random(model, &ifp_model_roles[IFP_ROLE_OUTPUT_NORM], -1, type, err));
+        for (size_t i = 0; ifp_layer_role(architecture, i); i++)
+            IFP_TRY(add_random(model, ifp_layer_role(architecture, i), (int)layer, shape, type, err));
+    IFP_TRY(add_random(model, &ifp_model_roles[IFP_ROLE_OUTPUT_NORM], -1, shape, type, err));
     if (!shape->tied)
-        IFP_TRY(add_random(model, &ifp_model_roles[IFP_ROLE_OUTPUT], -1, type, err));
+        IFP_TRY(add_random(model, &ifp_model_roles[IFP_ROLE_OUTPUT], -1, shape, type, err));
     if (!shape->rope_divisors)
         return IFP_OK;
     /* Llama 3.1's figures, with its original context as the same share of the whole. */
@@ -113,8 +150,9 @@ static ifp_status add_tensors(ifp_model *model, const ifp_shape *shape, const if
 ifp_status ifp_synth_load(ifp_model *model, const ifp_shape *shape, const ifp_type_info *type,
                           ifp_error *err)
 {
-    ifp_config_store("llama", &shape->config, &model->metadata);
+    ifp_config_store(shape->architecture ? shape->architecture : "llama", &shape->config, &model->metadata);
     ifp_metadata_set_string(&model->metadata, "general.name", shape->name ? shape->name : "custom");
+    ifp_metadata_set_u32(&model->metadata, IFP_FILE_TYPE_KEY, type->file_type);
     ifp_metadata_set_bool(&model->metadata, IFP_SYNTHETIC_KEY, true);
     IFP_TRY(ifp_model_load_config(model, err));
     IFP_TRY(ifp_synth_store_vocab(shape->config.vocab_size, &model->metadata, err));

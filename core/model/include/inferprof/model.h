@@ -35,14 +35,17 @@ typedef struct {
 
 typedef struct {
     const ifp_tensor *attention_norm; /* [1][width] */
-    const ifp_tensor *query;          /* [heads * head_size][width], rotating adjacent pairs */
-    const ifp_tensor *key;            /* [kv_heads * head_size][width], likewise */
+    const ifp_tensor *query;          /* [heads * head_size][width] */
+    const ifp_tensor *key;            /* [kv_heads * head_size][width] */
     const ifp_tensor *value;          /* [kv_heads * head_size][width] */
     const ifp_tensor *attention_out;  /* [width][heads * head_size] */
     const ifp_tensor *ffn_norm;       /* [1][width] */
     const ifp_tensor *gate;           /* [ffn_width][width] */
     const ifp_tensor *up;             /* [ffn_width][width] */
     const ifp_tensor *down;           /* [width][ffn_width] */
+    /* Where the architecture has them; both apply before the rotation. */
+    const ifp_tensor *query_bias, *key_bias, *value_bias; /* [1][rows of the matrix] */
+    const ifp_tensor *query_norm, *key_norm; /* [1][head_size], then a multiple of 32 */
 } ifp_layer_tensors;
 
 /** The file's own sampling defaults: -1 or NaN where it has none. */
@@ -57,6 +60,7 @@ typedef struct {
     const char *architecture;
     const char *type_name; /* of the file as a whole: "Q8_0" */
     bool synthetic;        /* random weights; also true of a file that `model synth` wrote */
+    bool rotates_halves; /* RoPE pairs value i with i + rope_size / 2, not 2i with 2i + 1 */
     uint64_t parameters;
     uint64_t weight_bytes;
     ifp_model_config config;
@@ -108,7 +112,7 @@ IFP_API ifp_status ifp_model_read_rows(const ifp_model *model, const ifp_tensor 
 
 /**
  * Writes the model and all its metadata as a GGUF file, which appears whole or not at all. Matrices
- * are converted to `type`, or to F16 where their rows do not divide into its blocks; NULL keeps
+ * are converted to `type`, or to the one that llama.cpp's recipe for it prescribes; NULL keeps
  * their types. Vectors become F32. Memory use does not grow with the weights.
  */
 IFP_API ifp_status ifp_model_write(const ifp_model *model, const ifp_type_info *type,
@@ -128,14 +132,15 @@ typedef struct {
     ifp_model_config config;
     bool tied;          /* the embedding is also the output matrix */
     bool rope_divisors; /* slows the low frequencies, as Llama 3.1 does */
+    const char *architecture; /* NULL for llama */
 } ifp_shape;
 
 /** The shapes that synth: names know, in static storage. */
 IFP_API const ifp_shape *ifp_shapes(size_t *count);
 
 /**
- * Opens a model of any shape with seeded random weights. The weights are the same for every type,
- * but for its rounding. The vocabulary covers all bytes from 259 tokens up. Close it as any model.
+ * Opens a model of any shape with seeded random weights. They are the same, but for rounding, for
+ * Q8_0 and the float types. The vocabulary covers all bytes from 259 tokens up. Close it as any model.
  */
 IFP_API ifp_status ifp_model_open_synthetic(const ifp_shape *shape, const ifp_type_info *type,
                                             ifp_model **out, ifp_error *err);

@@ -10,7 +10,14 @@
 typedef enum {
     IFP_TYPE_F32 = 0,
     IFP_TYPE_F16 = 1,
+    IFP_TYPE_Q4_0 = 2,
+    IFP_TYPE_Q4_1 = 3,
+    IFP_TYPE_Q5_0 = 6,
+    IFP_TYPE_Q5_1 = 7,
     IFP_TYPE_Q8_0 = 8,
+    IFP_TYPE_Q4_K = 12,
+    IFP_TYPE_Q5_K = 13,
+    IFP_TYPE_Q6_K = 14,
     IFP_TYPE_BF16 = 30,
 } ifp_tensor_type;
 
@@ -27,14 +34,15 @@ typedef struct {
     size_t block_bytes;
     void (*to_float)(const void *blocks, float *values, size_t count);
     void (*from_float)(const float *values, void *blocks, size_t count);
-    float largest;      /* the greatest magnitude that it holds */
+    float largest;      /* the greatest magnitude that it is given */
     uint32_t file_type; /* GGUF's general.file_type for a model of this type */
+    const char *mix_name; /* of such a model, whose most telling matrices get more bits */
 } ifp_type_info;
 
 /** NULL for a type that we cannot compute with. */
 IFP_API const ifp_type_info *ifp_type_lookup(uint32_t type);
 
-/** The type that a user names, in either case: "q8_0". The error lists the choices. */
+/** The type that a user names, in either case: "q8_0", "q4_k_m". The error lists the choices. */
 IFP_API ifp_status ifp_type_parse(const char *name, const ifp_type_info **out, ifp_error *err);
 
 /** A matrix of `rows` outputs by `columns` inputs. A vector has one row, and may be of any type. */
