@@ -5,9 +5,10 @@ ifp_add_layer(workflows
 
 # These bring in OpenMP, so only the engine's own program links them.
 ifp_add_layer(jobs
-    SOURCES engine/generate.c engine/session.c
+    SOURCES engine/batched_bench.c engine/bench.c engine/bench_table.c engine/drill.c
+            engine/generate.c engine/meter.c engine/perplexity.c engine/session.c
     USES ifp_base
-    PRIVATE_USES ifp_probes ifp_runtime ifp_text ifp_workflows)
+    PRIVATE_USES ifp_probes ifp_runtime ifp_text ifp_topology ifp_workflows PkgConfig::JANSSON)
 
 if(IFP_WITH_CURL AND CURL_FOUND AND CRYPTO_FOUND)
     target_compile_definitions(ifp_workflows PRIVATE IFP_HAVE_CURL)

@@ -1,15 +1,18 @@
 #include "barrier.h"
 
 #include <inferprof/clock.h>
+#include <inferprof/team.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <math.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Between two looks at the clock: a microsecond or so, far below the gap. */
 #define SPINS_PER_LOOK 16
 #define GAP_S 20e-6
+#define RECENT_ROUNDS 16
 
 void ifp_barrier_init(ifp_barrier *barrier, unsigned threads, double spin_s)
 {
@@ -48,13 +51,30 @@ static void sleep_through(ifp_barrier *barrier, unsigned round)
     atomic_fetch_sub(&barrier->sleepers, 1);
 }
 
+/* Two members that the scheduler has put on one CPU wait long in turn, each keeping the other from
+ * running. Sleeping ends that, and the wake-up lets the scheduler choose a CPU afresh. */
+static bool shares_its_cpu(ifp_barrier *barrier, unsigned member, unsigned round)
+{
+    int cpu = sched_getcpu();
+    unsigned mine = (round + 2 * RECENT_ROUNDS) * IFP_MAX_THREADS + member; /* 0 is long ago */
+    atomic_uint *slot = &barrier->long_waits[(size_t)cpu % IFP_COUNT(barrier->long_waits)];
+    unsigned before = atomic_exchange_explicit(slot, mine, memory_order_relaxed);
+    return cpu >= 0 && before % IFP_MAX_THREADS != member &&
+           mine + IFP_MAX_THREADS - before < RECENT_ROUNDS * IFP_MAX_THREADS;
+}
+
 /* Returns the ticks spent off the CPU. */
-static uint64_t await_release(ifp_barrier *barrier, unsigned round)
+static uint64_t await_release(ifp_barrier *barrier, unsigned member, unsigned round)
 {
     uint64_t spun = 0;
     uint64_t off_cpu = 0;
     uint64_t before = ifp_ticks();
-    while (spun < barrier->spin_ticks) {
+    for (bool looked = false; spun < barrier->spin_ticks;) {
+        if (!looked && spun > barrier->gap_ticks) {
+            looked = true;
+            if (shares_its_cpu(barrier, member, round))
+                break;
+        }
         bool released = spin_briefly(barrier, round);
         uint64_t now = ifp_ticks();
         if (now - before > barrier->gap_ticks && now > before)
@@ -69,11 +89,11 @@ static uint64_t await_release(ifp_barrier *barrier, unsigned round)
     return off_cpu + (ifp_ticks() - before);
 }
 
-ifp_barrier_outcome ifp_barrier_wait(ifp_barrier *barrier, unsigned round)
+ifp_barrier_outcome ifp_barrier_wait(ifp_barrier *barrier, unsigned member, unsigned round)
 {
     /* The count is never reset; it and the product wrap alike. */
     if (atomic_fetch_add(&barrier->arrived, 1) + 1 != (round + 1) * barrier->threads)
-        return (ifp_barrier_outcome){.off_cpu_ticks = await_release(barrier, round)};
+        return (ifp_barrier_outcome){.off_cpu_ticks = await_release(barrier, member, round)};
 
     atomic_store(&barrier->generation, round + 1);
     if (atomic_load(&barrier->sleepers) == 0)

@@ -14,6 +14,8 @@ typedef struct {
     unsigned threads;
     uint64_t spin_ticks; /* before sleeping */
     uint64_t gap_ticks;  /* a spinner that loses this much time was off its CPU */
+    /* For each CPU, modulo the size: who last waited long there, and in which round. */
+    alignas(IFP_CACHE_LINE) atomic_uint long_waits[1024];
 } ifp_barrier;
 
 typedef struct {
@@ -25,6 +27,6 @@ typedef struct {
 void ifp_barrier_init(ifp_barrier *barrier, unsigned threads, double spin_s);
 
 /** `round` counts this thread's earlier waits at this barrier. */
-ifp_barrier_outcome ifp_barrier_wait(ifp_barrier *barrier, unsigned round);
+ifp_barrier_outcome ifp_barrier_wait(ifp_barrier *barrier, unsigned member, unsigned round);
 
 #endif

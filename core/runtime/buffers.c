@@ -54,12 +54,13 @@ static ifp_scratch take_scratch(layout *at, const ifp_engine *engine, size_t inp
 {
     size_t rows = engine->run_tokens * engine->group;
     size_t padded_head = engine->cache.padded_head;
+    size_t span = engine->weights.layers[0].qkv.span;
     ifp_scratch scratch;
     at->used = ifp_round_up(at->used, PAGE_BYTES);
     scratch.inputs.floats = take_rows(at, IFP_FEW_TOKENS, input_columns);
     scratch.inputs.blocks = take_blocks(at, IFP_FEW_TOKENS, input_columns);
     for (size_t i = 0; i < IFP_COUNT(scratch.tiles); i++)
-        scratch.tiles[i] = take(at, IFP_ITEM_TOKENS * IFP_PANEL_ROWS, sizeof(float));
+        scratch.tiles[i] = take(at, IFP_ITEM_TOKENS * span * IFP_PANEL_ROWS, sizeof(float));
     scratch.queries = take(at, rows * padded_head, sizeof(float));
     scratch.scores = take(at, rows * IFP_CHUNK_POSITIONS, sizeof(float));
     scratch.chunk = take_part(at, rows, padded_head);

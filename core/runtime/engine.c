@@ -15,18 +15,19 @@ static ifp_status check_range(const char *what, size_t value, size_t limit, ifp_
     return ifp_fail(err, IFP_ERR_LIMIT, "%s is %zu; it must be from 1 to %zu", what, value, limit);
 }
 
-static ifp_status check_memory(const ifp_engine *engine, const char *source, ifp_error *err)
+/* `weights` is how many bytes of them are still to be loaded. */
+static ifp_status check_memory(const ifp_engine *engine, double weights, ifp_error *err)
 {
     ifp_limits limits = ifp_limits_read("");
-    double weights = (double)engine->weights.panel_bytes;
     double cache = (double)engine->cache.bytes;
     double needed = weights + cache + (double)engine->buffer_bytes;
     if (needed <= (double)limits.memory_available_bytes && engine->cache.bytes != SIZE_MAX)
         return IFP_OK;
     return ifp_fail(err, IFP_ERR_MEMORY,
-                    "%s: too little memory: the run needs %s (weights %s, KV cache %s), and %s "
-                    "leaves %s; use %s",
-                    source, ifp_format_bytes(needed).text, ifp_format_bytes(weights).text,
+                    "too little memory: this needs %s%s (weights %s, KV cache %s), and %s leaves "
+                    "%s; use %s",
+                    ifp_format_bytes(needed).text, weights > 0 ? "" : " beside the weights",
+                    ifp_format_bytes((double)engine->weights.panel_bytes).text,
                     ifp_format_bytes(cache).text, limits.memory_bound,
                     ifp_format_bytes((double)limits.memory_available_bytes).text,
                     weights > cache ? "a smaller model or type" : "fewer tokens or sequences");
@@ -48,26 +49,42 @@ static ifp_status check_stacks(const ifp_engine *engine, unsigned threads, ifp_e
     return IFP_OK;
 }
 
+static ifp_status plan_room(ifp_engine *engine, const ifp_engine_options *options, unsigned threads,
+                            ifp_error *err)
+{
+    IFP_TRY(check_range("the number of sequences", options->sequences, IFP_MAX_SEQUENCES, err));
+    IFP_TRY(check_range("the context", options->context, IFP_MAX_CONTEXT, err));
+    IFP_TRY(check_range("the batch size", options->batch, IFP_MAX_BATCH, err));
+    IFP_TRY(check_range("the number of outputs", options->outputs, options->batch, err));
+    engine->options = *options;
+    engine->cache = ifp_kv_cache_plan(&engine->config, options->sequences, options->context);
+    engine->buffer_bytes = ifp_buffers_lay_out(engine, threads, NULL);
+    return IFP_OK;
+}
+
 /* Fills in everything but the large allocations. */
 static ifp_status plan_engine(const ifp_model *model, const ifp_engine_options *options,
                               unsigned threads, ifp_engine *engine, ifp_error *err)
 {
     const ifp_model_info *info = ifp_model_describe(model);
     IFP_TRY(check_range("the thread count", threads, IFP_MAX_THREADS, err));
-    IFP_TRY(check_range("the number of sequences", options->sequences, IFP_MAX_SEQUENCES, err));
-    IFP_TRY(check_range("the context", options->context, IFP_MAX_CONTEXT, err));
-    IFP_TRY(check_range("the batch size", options->batch, IFP_MAX_BATCH, err));
-    IFP_TRY(check_range("the number of outputs", options->outputs, options->batch, err));
     IFP_TRY(ifp_kernels_select(options->isa, &engine->kernels, err));
     IFP_TRY(ifp_weights_plan(info, &engine->weights, err));
-
     engine->config = info->config;
-    engine->options = *options;
     engine->group = info->config.heads / info->config.kv_heads;
     engine->run_tokens = ifp_max_size(1, IFP_ATTENTION_ROWS / engine->group);
-    engine->cache = ifp_kv_cache_plan(&info->config, options->sequences, options->context);
-    engine->buffer_bytes = ifp_buffers_lay_out(engine, threads, NULL);
-    return check_memory(engine, info->source, err);
+    IFP_TRY(plan_room(engine, options, threads, err));
+    if (check_memory(engine, (double)engine->weights.panel_bytes, err) != IFP_OK)
+        return ifp_fail(err, IFP_ERR_MEMORY, "%s: %s", info->source, err ? err->message : "");
+    return IFP_OK;
+}
+
+static ifp_engine_plan plan_of(const ifp_engine *engine)
+{
+    return (ifp_engine_plan){.isa = engine->kernels->name,
+                             .weight_bytes = engine->weights.panel_bytes,
+                             .cache_bytes = engine->cache.bytes,
+                             .buffer_bytes = engine->buffer_bytes};
 }
 
 ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *options,
@@ -78,10 +95,7 @@ ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *op
     if (status == IFP_OK)
         status = check_stacks(&engine, threads, err);
     if (status == IFP_OK)
-        *out = (ifp_engine_plan){.isa = engine.kernels->name,
-                                 .weight_bytes = engine.weights.panel_bytes,
-                                 .cache_bytes = engine.cache.bytes,
-                                 .buffer_bytes = engine.buffer_bytes};
+        *out = plan_of(&engine);
     ifp_weights_release(&engine.weights);
     return status;
 }
@@ -109,20 +123,50 @@ static void touch_memory(ifp_worker *worker, void *context)
     ifp_worker_end_step(worker, IFP_STEP_PACK, IFP_NO_LAYER);
 }
 
-static ifp_status fill_engine(const ifp_model *model, const ifp_engine_options *options,
-                              ifp_engine *engine, ifp_error *err)
+static ifp_status make_room(ifp_engine *engine, ifp_error *err)
 {
-    unsigned threads = ifp_team_members(engine->team);
-    IFP_TRY(plan_engine(model, options, threads, engine, err));
     engine->cache.halves = ifp_pages_alloc(engine->cache.bytes);
     engine->buffers = ifp_pages_alloc(engine->buffer_bytes);
     if (!engine->cache.halves || !engine->buffers)
         return ifp_fail(err, IFP_ERR_MEMORY, "too little memory for a KV cache of %s",
                         ifp_format_bytes((double)engine->cache.bytes).text);
-    IFP_TRY(ifp_weights_load(engine->team, model, &engine->weights, err));
     ifp_team_dispatch(engine->team, IFP_STEP_OPEN, touch_memory, engine);
-    ifp_buffers_lay_out(engine, threads, engine->buffers);
+    ifp_buffers_lay_out(engine, ifp_team_members(engine->team), engine->buffers);
     return IFP_OK;
+}
+
+static void free_room(ifp_engine *engine)
+{
+    ifp_pages_free(engine->cache.halves, engine->cache.bytes);
+    ifp_pages_free(engine->buffers, engine->buffer_bytes);
+    engine->cache.halves = NULL;
+    engine->buffers = NULL;
+    engine->options = (ifp_engine_options){0};
+    engine->outputs.count = 0;
+}
+
+ifp_status ifp_engine_resize(ifp_engine *engine, const ifp_engine_options *options,
+                             ifp_engine_plan *out, ifp_error *err)
+{
+    free_room(engine);
+    ifp_status status = plan_room(engine, options, ifp_team_members(engine->team), err);
+    if (status == IFP_OK)
+        status = check_memory(engine, 0, err);
+    if (status == IFP_OK)
+        status = make_room(engine, err);
+    if (status == IFP_OK)
+        *out = plan_of(engine);
+    else
+        free_room(engine);
+    return status;
+}
+
+static ifp_status fill_engine(const ifp_model *model, const ifp_engine_options *options,
+                              ifp_engine *engine, ifp_error *err)
+{
+    IFP_TRY(plan_engine(model, options, ifp_team_members(engine->team), engine, err));
+    IFP_TRY(ifp_weights_load(engine->team, model, &engine->weights, err));
+    return make_room(engine, err);
 }
 
 ifp_status ifp_engine_create(ifp_team *team, const ifp_model *model,
@@ -145,7 +189,6 @@ void ifp_engine_destroy(ifp_engine *engine)
     if (!engine)
         return;
     ifp_weights_release(&engine->weights);
-    ifp_pages_free(engine->cache.halves, engine->cache.bytes);
-    ifp_pages_free(engine->buffers, engine->buffer_bytes);
+    free_room(engine);
     free(engine);
 }

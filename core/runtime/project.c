@@ -38,25 +38,25 @@ static void multiply(const ifp_pass *pass, const ifp_projection *projection, ifp
     size_t columns = projection->columns;
     size_t blocks = columns / IFP_BLOCK_COLUMNS;
     size_t piece = item.tokens > IFP_FEW_TOKENS ? PIECE_COLUMNS : columns;
-    ifp_product product = {.panel = matrix->panels[place.panel],
+    ifp_product product = {.type = matrix->type->type, .panel = matrix->panels[place.panel],
                            .outputs = outputs.values,
                            .output_stride = outputs.stride,
                            .tokens = item.tokens,
                            .accumulate = accumulate};
     for (size_t first = 0; first < columns; first += piece) {
         if (first > 0) {
-            product.panel = (const char *)product.panel + ifp_panel_bytes(matrix->format, piece);
+            product.panel = (const char *)product.panel + ifp_panel_bytes(matrix->type, piece);
             product.accumulate = true;
         }
         product.columns = ifp_min_size(piece, columns - first);
-        if (matrix->format->quantized) {
+        if (ifp_is_quantized(matrix->type)) {
             product.inputs = inputs.blocks + item.first_token * blocks + first / IFP_BLOCK_COLUMNS;
             product.input_stride_bytes = blocks * sizeof *inputs.blocks;
         } else {
             product.inputs = ifp_row(inputs.floats, item.first_token) + first;
             product.input_stride_bytes = inputs.floats.stride * sizeof(float);
         }
-        pass->engine->kernels->product[matrix->format->kind](&product);
+        pass->engine->kernels->multiply(&product);
     }
 
     size_t rows = rows_in_panel(matrix, place.panel);
@@ -85,23 +85,17 @@ void ifp_step_project(const ifp_pass *pass, ifp_step step, const ifp_projection 
     ifp_worker_end_step(pass->worker, step, pass->layer);
 }
 
-enum {
-    QUERY,
-    KEY,
-    VALUE
-};
-
 static void finish_qkv(const ifp_pass *pass, const ifp_projection *qkv, ifp_unit_place place,
                        size_t token, float *outputs)
 {
     const ifp_engine *engine = pass->engine;
     size_t first_row = place.panel * IFP_PANEL_ROWS;
-    if (place.part != VALUE) {
+    if (qkv->parts[place.part].rotated) {
         size_t element = first_row % engine->config.head_size;
         engine->kernels->rotate(outputs, ifp_row(engine->cosines, token) + element,
                                 ifp_row(engine->sines, token) + element);
     }
-    if (place.part == QUERY)
+    if (place.part == IFP_PART_QUERY)
         return;
 
     uint16_t halves[IFP_PANEL_ROWS];
@@ -110,21 +104,39 @@ static void finish_qkv(const ifp_pass *pass, const ifp_projection *qkv, ifp_unit
                         .sequence = pass->set->tokens[token].sequence,
                         .position = pass->set->tokens[token].position};
     size_t rows = rows_in_panel(&qkv->parts[place.part], place.panel);
-    if (place.part == KEY)
+    if (place.part == IFP_PART_KEY)
         ifp_kv_store_keys(&engine->cache, slot, first_row, halves, rows);
     else
         ifp_kv_store_values(&engine->cache, slot, first_row, halves, rows);
 }
 
+/* `outputs` is one token's, for a unit that starts at `panel`. */
+static void adjust_outputs(const ifp_engine *engine, const ifp_matrix *matrix, size_t panel,
+                           size_t count, float *outputs)
+{
+    if (matrix->bias)
+        engine->kernels->blend(outputs, 1, matrix->bias + panel * IFP_PANEL_ROWS, 1, count);
+    if (matrix->gains)
+        engine->kernels->rms_norm(outputs, matrix->gains, engine->config.rms_epsilon, outputs, count);
+}
+
 void ifp_step_qkv(const ifp_pass *pass, const ifp_projection *qkv, ifp_inputs inputs)
 {
+    ifp_float_rows own = {.values = pass->scratch->tiles[0], .stride = qkv->span * IFP_PANEL_ROWS};
     for (work_item item; take_item(pass, qkv, &item);) {
-        ifp_unit_place place = ifp_place_of_unit(qkv, item.unit);
+        ifp_unit_place unit = ifp_place_of_unit(qkv, item.unit);
         ifp_float_rows outputs =
-            place.part == QUERY ? window(pass->engine->queries, item, place.panel) : tile(pass, 0);
-        multiply(pass, qkv, place, inputs, item, outputs, false);
-        for (size_t i = 0; i < item.tokens; i++)
-            finish_qkv(pass, qkv, place, item.first_token + i, ifp_row(outputs, i));
+            unit.part == IFP_PART_QUERY ? window(pass->engine->queries, item, unit.panel) : own;
+        for (size_t p = 0; p < qkv->span; p++)
+            multiply(pass, qkv, (ifp_unit_place){unit.part, unit.panel + p}, inputs, item,
+                     window(outputs, (work_item){0}, p), false);
+        for (size_t i = 0; i < item.tokens; i++) {
+            adjust_outputs(pass->engine, &qkv->parts[unit.part], unit.panel, own.stride,
+                           ifp_row(outputs, i));
+            for (size_t p = 0; p < qkv->span; p++)
+                finish_qkv(pass, qkv, (ifp_unit_place){unit.part, unit.panel + p},
+                           item.first_token + i, ifp_row(outputs, i) + p * IFP_PANEL_ROWS);
+        }
     }
     ifp_worker_end_step(pass->worker, IFP_STEP_QKV, pass->layer);
 }

@@ -68,7 +68,7 @@ typedef struct {
 /** One thread's own. */
 typedef struct {
     ifp_inputs inputs; /* [IFP_FEW_TOKENS] */
-    float *tiles[2];   /* [IFP_ITEM_TOKENS][32] */
+    float *tiles[2];   /* [IFP_ITEM_TOKENS][a unit's rows] */
     float *queries;    /* [rows][padded_head] */
     float *scores;     /* [rows][IFP_CHUNK_POSITIONS] */
     ifp_attention_part chunk;

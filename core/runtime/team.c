@@ -47,6 +47,8 @@ const char *const *ifp_step_names(void)
         [IFP_STEP_GATE_UP] = "gate_up",
         [IFP_STEP_DOWN] = "down",
         [IFP_STEP_LOGITS] = "logits",
+        [IFP_STEP_SCORE] = "score",
+        [IFP_STEP_COPY] = "copy",
         [IFP_STEP_SAMPLE] = "sample",
         [IFP_STEP_PRINT] = "print",
     };
@@ -81,7 +83,7 @@ static ifp_barrier_outcome meet(ifp_worker *worker)
     atomic_store_explicit(&worker->team->shares[worker->member][(worker->round + 1) % 2].taken, 0,
                           memory_order_relaxed);
     worker->exhausted = 0;
-    return ifp_barrier_wait(&worker->team->barrier, worker->round++);
+    return ifp_barrier_wait(&worker->team->barrier, worker->member, worker->round++);
 }
 
 /* Completes a span that has its kernel and arrival, and starts the next one. */

@@ -5,23 +5,24 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-static void plan_projection(ifp_weights *weights, ifp_projection *projection, bool paired,
+static void plan_projection(ifp_weights *weights, ifp_projection *projection, ifp_projection shape,
                             const ifp_tensor *const *tensors)
 {
-    *projection = (ifp_projection){.paired = paired, .columns = tensors[0]->columns};
+    *projection = shape;
+    projection->columns = tensors[0]->columns;
     for (; *tensors; tensors++) {
-        const ifp_panel_format *format = ifp_panel_format_of((*tensors)->type->type);
+        const ifp_type_info *type = (*tensors)->type;
         ifp_matrix *matrix = &projection->parts[projection->part_count++];
         *matrix = (ifp_matrix){
             .source = *tensors,
-            .format = format,
+            .type = type,
             .rows = (*tensors)->rows,
-            .panel_bytes = ifp_panel_bytes(format, projection->columns),
+            .panel_bytes = ifp_panel_bytes(type, projection->columns),
             .panel_count = ifp_div_up((*tensors)->rows, IFP_PANEL_ROWS),
         };
-        projection->units = matrix->panel_count + (paired ? 0 : projection->units);
-        projection->takes_blocks |= format->quantized;
-        projection->takes_floats |= !format->quantized;
+        projection->units = matrix->panel_count / shape.span + (shape.paired ? 0 : projection->units);
+        projection->takes_blocks |= ifp_is_quantized(type);
+        projection->takes_floats |= !ifp_is_quantized(type);
         weights->panel_bytes += matrix->panel_count * matrix->panel_bytes;
     }
     weights->all[weights->projection_count++] = projection;
@@ -31,6 +32,7 @@ static void plan_projection(ifp_weights *weights, ifp_projection *projection, bo
 
 ifp_status ifp_weights_plan(const ifp_model_info *info, ifp_weights *weights, ifp_error *err)
 {
+    const ifp_projection plain = {.span = 1}, paired = {.span = 1, .paired = true};
     size_t layers = info->config.layers;
     *weights = (ifp_weights){0};
     weights->layers = ifp_arena_alloc(&weights->memory, layers, sizeof *weights->layers);
@@ -41,15 +43,18 @@ ifp_status ifp_weights_plan(const ifp_model_info *info, ifp_weights *weights, if
     for (size_t i = 0; i < layers; i++) {
         const ifp_layer_tensors *from = &info->layers[i];
         ifp_layer_weights *layer = &weights->layers[i];
-        plan_projection(weights, &layer->qkv, false, TENSORS(from->query, from->key, from->value));
-        plan_projection(weights, &layer->attention_out, false, TENSORS(from->attention_out));
-        plan_projection(weights, &layer->gate_up, true, TENSORS(from->gate, from->up));
-        plan_projection(weights, &layer->down, false, TENSORS(from->down));
+        /* A norm over a head needs the whole head from one thread. */
+        ifp_projection heads = {.span = from->query_norm ? info->config.head_size / IFP_PANEL_ROWS : 1};
+        plan_projection(weights, &layer->qkv, heads, TENSORS(from->query, from->key, from->value));
+        layer->qkv.parts[IFP_PART_QUERY].rotated = layer->qkv.parts[IFP_PART_KEY].rotated = true;
+        plan_projection(weights, &layer->attention_out, plain, TENSORS(from->attention_out));
+        plan_projection(weights, &layer->gate_up, paired, TENSORS(from->gate, from->up));
+        plan_projection(weights, &layer->down, plain, TENSORS(from->down));
     }
-    plan_projection(weights, &weights->output, false, TENSORS(info->output));
+    plan_projection(weights, &weights->output, plain, TENSORS(info->output));
     weights->embedding = &weights->output.parts[0];
     if (info->embedding != info->output) {
-        plan_projection(weights, &weights->own_embedding, false, TENSORS(info->embedding));
+        plan_projection(weights, &weights->own_embedding, plain, TENSORS(info->embedding));
         weights->embedding = &weights->own_embedding.parts[0];
     }
     return IFP_OK;
@@ -67,7 +72,8 @@ static void visit_share(const ifp_weights *weights, unsigned member, unsigned me
         for (size_t unit = ifp_share_start(projection->units, member, members); unit < end;
              unit++) {
             ifp_unit_place place = ifp_place_of_unit(projection, unit);
-            visit(&projection->parts[place.part], place.panel, context);
+            for (size_t panel = place.panel; panel < place.panel + projection->span; panel++)
+                visit(&projection->parts[place.part], panel, context);
             if (projection->paired)
                 visit(&projection->parts[1], place.panel, context);
         }
@@ -101,24 +107,43 @@ static void give_up(load_job *job, const ifp_error *error)
         job->error = *error;
 }
 
+/* The file's row for one of a rotated matrix. Pairs that are half a head apart become adjacent;
+ * queries and keys move alike, so their products do not change. */
+static size_t source_row(const ifp_model_info *info, size_t row)
+{
+    size_t within = row % info->config.head_size;
+    if (!info->rotates_halves || within >= info->config.rope_size)
+        return row;
+    return row - within + within / 2 + within % 2 * (info->config.rope_size / 2);
+}
+
+static ifp_status read_panel(const packer *self, const ifp_matrix *matrix, size_t first,
+                             size_t count, ifp_error *err)
+{
+    const ifp_model *model = self->job->model;
+    const ifp_model_info *info = ifp_model_describe(model);
+    if (!matrix->rotated || !info->rotates_halves)
+        return ifp_model_read_rows(model, matrix->source, first, count, self->rows, err);
+    for (size_t i = 0; i < count; i++)
+        IFP_TRY(ifp_model_read_rows(model, matrix->source, source_row(info, first + i), 1,
+                                    self->rows + i * matrix->source->row_bytes, err));
+    return IFP_OK;
+}
+
 static void pack_panel(ifp_matrix *matrix, size_t panel, void *context)
 {
     packer *self = context;
     if (atomic_load_explicit(&self->job->failed, memory_order_relaxed))
         return;
-    const ifp_tensor *source = matrix->source;
     size_t first = panel * IFP_PANEL_ROWS;
     size_t count = ifp_min_size(IFP_PANEL_ROWS, matrix->rows - first);
     ifp_error error;
-    if (ifp_model_read_rows(self->job->model, source, first, count, self->rows, &error) != IFP_OK) {
+    if (read_panel(self, matrix, first, count, &error) != IFP_OK) {
         give_up(self->job, &error);
         return;
     }
-    /* Rows past the end stay zero bytes, which every format reads as zeros. */
-    for (size_t row = 0; row < count; row++)
-        matrix->format->pack_row(self->rows + row * source->row_bytes, source->columns,
-                                 matrix->panels[panel], row);
-    self->worker->bytes += count * source->row_bytes;
+    ifp_panel_pack(matrix->type, self->rows, count, matrix->source->columns, matrix->panels[panel]);
+    self->worker->bytes += count * matrix->source->row_bytes;
 }
 
 static void pack_share(ifp_worker *worker, void *context)
@@ -133,18 +158,24 @@ static void pack_share(ifp_worker *worker, void *context)
     ifp_worker_end_step(worker, IFP_STEP_PACK, IFP_NO_LAYER);
 }
 
-static ifp_status read_vector(const ifp_model *model, const ifp_tensor *tensor, ifp_arena *memory,
-                              float **out, ifp_error *err)
+/* Pads the vector to whole panels, and leaves *out alone if there is no such tensor. */
+static ifp_status read_vector(const ifp_model *model, const ifp_tensor *tensor, bool rotated,
+                              ifp_arena *memory, float **out, ifp_error *err)
 {
-    float *values = ifp_arena_alloc(memory, tensor->columns, sizeof *values);
-    void *row = malloc(tensor->row_bytes);
-    ifp_status status =
-        values && row ? ifp_model_read_rows(model, tensor, 0, 1, row, err) : ifp_fail_memory(err);
+    if (!tensor)
+        return IFP_OK;
+    size_t count = tensor->columns;
+    float *values = ifp_arena_alloc(memory, ifp_round_up(count, IFP_PANEL_ROWS), sizeof *values);
+    float *stored = calloc(2 * count, sizeof *stored); /* as floats, then as in the file */
+    ifp_status status = values && stored ? ifp_model_read_rows(model, tensor, 0, 1, stored + count, err)
+                                         : ifp_fail_memory(err);
     if (status == IFP_OK) {
-        tensor->type->to_float(row, values, tensor->columns);
+        tensor->type->to_float(stored + count, stored, count);
+        for (size_t i = 0; i < count; i++)
+            values[i] = stored[rotated ? source_row(ifp_model_describe(model), i) : i];
         *out = values;
     }
-    free(row);
+    free(stored);
     return status;
 }
 
@@ -155,12 +186,18 @@ static ifp_status read_vectors(const ifp_model *model, ifp_weights *weights, ifp
     for (size_t i = 0; i < info->config.layers; i++) {
         const ifp_layer_tensors *from = &info->layers[i];
         ifp_layer_weights *layer = &weights->layers[i];
-        IFP_TRY(read_vector(model, from->attention_norm, memory, &layer->attention_norm, err));
-        IFP_TRY(read_vector(model, from->ffn_norm, memory, &layer->ffn_norm, err));
+        IFP_TRY(read_vector(model, from->attention_norm, false, memory, &layer->attention_norm, err));
+        IFP_TRY(read_vector(model, from->ffn_norm, false, memory, &layer->ffn_norm, err));
+        const ifp_tensor *biases[] = {from->query_bias, from->key_bias, from->value_bias};
+        const ifp_tensor *gains[] = {from->query_norm, from->key_norm, NULL};
+        for (size_t part = 0; part < IFP_COUNT(biases); part++) {
+            ifp_matrix *to = &layer->qkv.parts[part];
+            IFP_TRY(read_vector(model, biases[part], to->rotated, memory, &to->bias, err));
+            IFP_TRY(read_vector(model, gains[part], to->rotated, memory, &to->gains, err));
+        }
     }
-    if (info->rope_divisors)
-        IFP_TRY(read_vector(model, info->rope_divisors, memory, &weights->rope_divisors, err));
-    return read_vector(model, info->output_norm, memory, &weights->output_norm, err);
+    IFP_TRY(read_vector(model, info->rope_divisors, false, memory, &weights->rope_divisors, err));
+    return read_vector(model, info->output_norm, false, memory, &weights->output_norm, err);
 }
 
 ifp_status ifp_weights_load(ifp_team *team, const ifp_model *model, ifp_weights *weights,

@@ -10,23 +10,30 @@
 
 typedef struct {
     const ifp_tensor *source; /* valid only while loading */
-    const ifp_panel_format *format;
+    const ifp_type_info *type;
     size_t rows;
     size_t panel_bytes;
     size_t panel_count;
     char **panels;
+    bool rotated;   /* its outputs rotate in adjacent pairs, however the file pairs them */
+    float *bias;    /* [panel_count * 32], or NULL */
+    float *gains;   /* [head_size] of a norm over each head of its outputs, or NULL */
 } ifp_matrix;
 
 /** Matrices that read the same input, and so share a step. Threads divide it in `units`. */
 typedef struct {
     ifp_matrix parts[3];
     unsigned part_count;
-    bool paired; /* a unit is the same panel of both parts; else it is one panel of one part */
+    bool paired; /* a unit is the same panel of both parts; else it is `span` panels of one part */
+    size_t span;
     size_t units;
     size_t columns;
     bool takes_floats;
     bool takes_blocks;
 } ifp_projection;
+
+/** The parts of `qkv`. */
+enum { IFP_PART_QUERY, IFP_PART_KEY, IFP_PART_VALUE };
 
 typedef struct {
     float *attention_norm; /* [width] */
@@ -52,7 +59,7 @@ typedef struct {
     ifp_arena memory;
 } ifp_weights;
 
-/** Where one unit of an unpaired projection lies. */
+/** Where a unit starts. */
 typedef struct {
     unsigned part;
     size_t panel;
@@ -60,7 +67,7 @@ typedef struct {
 
 static inline ifp_unit_place ifp_place_of_unit(const ifp_projection *projection, size_t unit)
 {
-    ifp_unit_place place = {.panel = unit};
+    ifp_unit_place place = {.panel = unit * projection->span};
     while (place.panel >= projection->parts[place.part].panel_count)
         place.panel -= projection->parts[place.part++].panel_count;
     return place;

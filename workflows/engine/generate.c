@@ -215,7 +215,7 @@ static ifp_status prepare_and_run(generation *g, ifp_error *err)
     IFP_TRY(encode_prompt(g, err));
     IFP_TRY(fit_context(g, err));
     IFP_TRY(make_sampler(g, err));
-    g->batch_size = ifp_min_size((size_t)g->job->batch, g->prompt_length);
+    g->batch_size = ifp_min_size(ifp_job_batch(g->job), g->prompt_length);
     g->batch = calloc(g->batch_size, sizeof *g->batch);
     if (!g->batch)
         return ifp_fail_memory(err);

@@ -61,15 +61,34 @@ static void save_model(ifp_session *session, const ifp_model_info *info)
         ifp_session_setting(session, "model", numbers[i].key, "%" PRIu64, numbers[i].value);
 }
 
+static void save_room(ifp_session *session, const ifp_engine_options *options,
+                      const ifp_engine_plan *plan)
+{
+    if (plan->cache_bytes < session->largest_cache_bytes)
+        return;
+    session->largest_cache_bytes = plan->cache_bytes;
+    ifp_session_setting(session, "engine", "sequences", "%zu", options->sequences);
+    ifp_session_setting(session, "engine", "context", "%zu", options->context);
+    ifp_session_setting(session, "engine", "kv_cache_bytes", "%" PRIu64, plan->cache_bytes);
+}
+
+ifp_status ifp_session_resize(ifp_session *session, ifp_engine_options options, ifp_error *err)
+{
+    ifp_engine_plan plan;
+    options.size = sizeof options;
+    IFP_TRY(ifp_engine_resize(session->engine, &options, &plan, err));
+    save_room(session, &options, &plan);
+    return IFP_OK;
+}
+
 static void save_engine(session_run *run, unsigned threads, const ifp_engine_plan *plan)
 {
     ifp_session *session = &run->session;
     ifp_session_setting(session, "engine", "isa", "%s", plan->isa);
     ifp_session_setting(session, "engine", "threads", "%u", threads);
     ifp_session_setting(session, "engine", "probes", "%s", run->job->no_probes ? "off" : "on");
-    ifp_session_setting(session, "engine", "batch", "%zu", run->engine.batch);
-    ifp_session_setting(session, "engine", "context", "%zu", run->engine.context);
-    ifp_session_setting(session, "engine", "kv_cache_bytes", "%" PRIu64, plan->cache_bytes);
+    ifp_session_setting(session, "engine", "batch", "%zu", ifp_job_batch(run->job));
+    save_room(session, &run->engine, plan);
 }
 
 static void join(void *context, unsigned member, const char *place_cpus)
@@ -108,6 +127,7 @@ ifp_status ifp_session_run(const ifp_job_options *job, const ifp_model *model,
     IFP_TRY(ifp_engine_check(model, &engine, threads, &plan, err));
 
     session_run run = {.session.ticks = job->start_ticks ? job->start_ticks : ifp_ticks(),
+                       .session.threads = threads,
                        .job = job,
                        .model = model,
                        .engine = engine,

@@ -11,7 +11,14 @@ typedef struct {
     ifp_engine *engine;
     ifp_probe *probe;
     uint64_t ticks; /* the end of the latest serial step: where passes and phases are cut */
+    unsigned threads;
+    uint64_t largest_cache_bytes;
 } ifp_session;
+
+static inline size_t ifp_job_batch(const ifp_job_options *job)
+{
+    return (size_t)(job->batch < job->micro_batch ? job->batch : job->micro_batch);
+}
 
 /** It is called within the load phase, and its last phase is ended for it. */
 typedef ifp_status ifp_session_body(ifp_session *session, void *context, ifp_error *err);
@@ -23,6 +30,9 @@ ifp_status ifp_session_run(const ifp_job_options *job, const ifp_model *model,
 
 void ifp_session_setting(ifp_session *session, const char *scope, const char *key,
                          const char *format, ...) IFP_PRINTF(4, 5);
+
+/** As ifp_engine_resize(). The profile's settings describe the largest KV cache. */
+ifp_status ifp_session_resize(ifp_session *session, ifp_engine_options options, ifp_error *err);
 
 /** Ends a serial step; then, optionally, the pass or the phase at that same instant. */
 void ifp_session_end_step(ifp_session *session, ifp_step step);

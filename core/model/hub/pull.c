@@ -2,6 +2,7 @@
 #include "cache.h"
 #include "download.h"
 #include "folder/folder.h"
+#include "gguf/split.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -33,10 +34,21 @@ static ifp_status parse_name(const char *spec, pull_job *job, ifp_error *err)
     return ifp_cache_path("hub", job->repository.text, &job->folder, err);
 }
 
+static bool has_all_parts(const pull_job *job)
+{
+    ifp_split split = ifp_split_of_name(job->file);
+    ifp_path name;
+    for (split.index = 0; split.index < split.count; split.index++)
+        if (ifp_split_path(job->file, split, &name, NULL) != IFP_OK ||
+            !ifp_folder_has(job->folder.text, name.text))
+            return false;
+    return true;
+}
+
 static bool is_cached(const pull_job *job)
 {
     if (job->file)
-        return ifp_folder_has(job->folder.text, job->file);
+        return has_all_parts(job);
     ifp_text manifest = {0};
     bool whole =
         ifp_folder_read(job->folder.text, MANIFEST_FILE, true, &manifest, NULL) == IFP_OK &&
@@ -62,6 +74,17 @@ static ifp_status fetch(pull_job *job, const char *name, bool required, ifp_erro
         IFP_TRY(job->file ? status : ifp_name_failure(status, name, err));
     }
     ifp_text_printf(&job->manifest, "%s\n", name);
+    return IFP_OK;
+}
+
+static ifp_status fetch_parts(pull_job *job, ifp_error *err)
+{
+    ifp_split split = ifp_split_of_name(job->file);
+    ifp_path name;
+    for (split.index = 0; split.index < split.count; split.index++) {
+        IFP_TRY(ifp_split_path(job->file, split, &name, err));
+        IFP_TRY(fetch(job, name.text, true, err));
+    }
     return IFP_OK;
 }
 
@@ -154,7 +177,7 @@ static ifp_status pull(pull_job *job, ifp_error *err)
     IFP_TRY(ifp_cache_lock(job->folder.text, job->progress, &lock, err));
     ifp_status status = IFP_OK;
     if (!is_cached(job))
-        status = job->file ? fetch(job, job->file, true, err) : fetch_folder(job, err);
+        status = job->file ? fetch_parts(job, err) : fetch_folder(job, err);
     /* GGUF repositories often keep a stub of config.json, which fails its check. */
     if (status == IFP_ERR_NOT_FOUND || status == IFP_ERR_FORMAT || status == IFP_ERR_UNSUPPORTED)
         status = suggest_files(job, status, err);

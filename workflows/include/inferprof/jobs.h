@@ -15,7 +15,7 @@ typedef struct {
     const char *model; /* as for ifp_model_open() */
     const char *isa;
     int64_t threads; /* 0 or less: the default */
-    int64_t batch;
+    int64_t batch, micro_batch; /* a pass has at most the smaller of these many tokens */
     bool no_probes;
     const char *events;   /* to count in each kernel; may be NULL */
     uint64_t start_ticks; /* when the load phase began */
@@ -42,5 +42,53 @@ typedef struct {
 /** Streams a completion of the prompt to job->output. */
 IFP_API ifp_status ifp_job_generate(const ifp_job_options *job, const ifp_generate_options *options,
                                     ifp_error *err);
+
+#define IFP_MAX_LIST 256
+
+typedef struct {
+    int64_t values[IFP_MAX_LIST];
+    size_t count;
+} ifp_int_list;
+
+/** A row is measured for every combination. The lists replace the job's own single values. */
+typedef struct {
+    const char *const *models; /* NULL-terminated */
+    ifp_int_list threads, batches, micro_batches, depths;
+    ifp_int_list prompts, generated; /* each value but 0 is a test */
+    ifp_int_list combined;           /* pairs of a prompt's length and the tokens after it */
+    int64_t repetitions;
+    double delay_s;
+    bool no_warmup;
+    const char *format;     /* md, json, jsonl, csv or sql */
+    const char *log_format; /* the same, for a second copy in job->log; or "none" */
+} ifp_bench_options;
+
+/** As llama-bench. With several models or thread counts, each gets a process of its own. */
+IFP_API ifp_status ifp_job_bench(const ifp_job_options *job, const ifp_bench_options *options,
+                                 ifp_error *err);
+
+typedef struct {
+    ifp_int_list prompts, generated, sequences;
+    int64_t context; /* a row that needs more KV positions in all is not run; 0: no limit */
+    bool shared_prompt;
+    bool separate;      /* generate one sequence after another */
+    bool unified;       /* count a shared prompt once in N_KV */
+    const char *format; /* md or jsonl */
+} ifp_batched_options;
+
+/** As llama-batched-bench. */
+IFP_API ifp_status ifp_job_batched_bench(const ifp_job_options *job,
+                                         const ifp_batched_options *options, ifp_error *err);
+
+typedef struct {
+    const char *file;
+    int64_t context;
+    int64_t chunks;      /* 0 or less: all */
+    int64_t output_type; /* 0: "[k]x," on one line; 1: a line for each chunk */
+} ifp_perplexity_options;
+
+/** As llama-perplexity. */
+IFP_API ifp_status ifp_job_perplexity(const ifp_job_options *job,
+                                      const ifp_perplexity_options *options, ifp_error *err);
 
 #endif

@@ -37,6 +37,13 @@ IFP_API ifp_status ifp_engine_create(ifp_team *team, const ifp_model *model,
                                      ifp_error *err);
 IFP_API void ifp_engine_destroy(ifp_engine *engine);
 
+/**
+ * Keeps the weights and the kernels, and replaces the KV cache with an empty one for these options.
+ * After a failure the engine takes no batch until it has been resized.
+ */
+IFP_API ifp_status ifp_engine_resize(ifp_engine *engine, const ifp_engine_options *options,
+                                     ifp_engine_plan *out, ifp_error *err);
+
 typedef struct {
     ifp_token token;
     uint32_t sequence; /* the token goes at this sequence's end */
@@ -53,6 +60,15 @@ IFP_API ifp_status ifp_engine_forward(ifp_engine *engine, const ifp_batch_token 
 
 /** [vocab_size], for the index-th token of the last pass that wanted them; else NULL. */
 IFP_API const float *ifp_engine_logits(const ifp_engine *engine, size_t index);
+
+/**
+ * For each token of the last pass that wanted logits, minus the logarithm of the probability that
+ * they give to its target, which is in the vocabulary. This uses up the logits.
+ */
+IFP_API void ifp_engine_score(ifp_engine *engine, const ifp_token *targets, double *surprisals);
+
+/** Makes the sequences from 1 to count - 1 copies of sequence 0. */
+IFP_API void ifp_engine_fan_out(ifp_engine *engine, size_t count);
 
 /** Forgets all but the first `length` tokens of a sequence. */
 IFP_API void ifp_engine_truncate(ifp_engine *engine, size_t sequence, size_t length);

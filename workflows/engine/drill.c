@@ -1,0 +1,123 @@
+#include "drill.h"
+
+#include <inferprof/checked.h>
+#include <inferprof/clock.h>
+#include <inferprof/random.h>
+#include <stdlib.h>
+
+typedef struct {
+    ifp_drill *drill;
+    ifp_session_body *body;
+    void *context;
+} drill_run;
+
+static ifp_status run_rows(ifp_session *session, void *context, ifp_error *err)
+{
+    const drill_run *run = context;
+    ifp_drill *drill = run->drill;
+    drill->session = session;
+    ifp_status status = run->body(session, run->context, err);
+    ifp_meter_clear(drill->meter);
+    ifp_session_end_step(session, IFP_STEP_SETUP);
+    if (status == IFP_OK && drill->rows_run == 0 && drill->rows_unfit > 0)
+        return ifp_fail(err, IFP_ERR_LIMIT, "no row fits");
+    return status;
+}
+
+ifp_status ifp_drill_run(ifp_drill *drill, const ifp_job_options *job, ifp_session_body *body,
+                         void *context, ifp_error *err)
+{
+    ifp_model *model;
+    IFP_TRY(ifp_model_open(job->model, &model, err));
+    drill->model = ifp_model_describe(model);
+    drill->tokens = calloc(IFP_MAX_BATCH, sizeof *drill->tokens);
+    ifp_engine_options least = {.sequences = 1, .context = 1, .batch = 1, .outputs = 1};
+    drill_run run = {drill, body, context};
+    ifp_status status = drill->tokens ? ifp_session_run(job, model, least, run_rows, &run, err)
+                                      : ifp_fail_memory(err);
+    free(drill->tokens);
+    ifp_model_close(model);
+    return status;
+}
+
+void ifp_drill_phase(ifp_drill *drill, const char *name)
+{
+    ifp_session_end_step(drill->session, IFP_STEP_SETUP);
+    ifp_session_next_phase(drill->session, name);
+}
+
+void ifp_drill_report_unfit(ifp_drill *drill, const char *label, const char *reason)
+{
+    char key[96];
+    snprintf(key, sizeof key, "not run: %s", label);
+    ifp_session_setting(drill->session, "engine", key, "%s", reason);
+    ifp_meter_clear(drill->meter);
+    fprintf(drill->meter->log, "%s does not fit, and was not run: %s\n", label, reason);
+    drill->rows_unfit++;
+}
+
+bool ifp_drill_start_row(ifp_drill *drill, const char *label, size_t sequences, size_t context,
+                         size_t batch)
+{
+    snprintf(drill->meter->label, sizeof drill->meter->label, "%s", label);
+    ifp_probe_section(drill->session->probe, label);
+    ifp_drill_phase(drill, "warm-up");
+    drill->batch = ifp_min_size(batch, sequences * context);
+    ifp_engine_options room = {.sequences = sequences,
+                               .context = context,
+                               .batch = drill->batch,
+                               .outputs = ifp_min_size(sequences, drill->batch)};
+    ifp_error reason;
+    if (ifp_session_resize(drill->session, room, &reason) != IFP_OK) {
+        ifp_drill_report_unfit(drill, label, reason.message);
+        return false;
+    }
+    drill->rows_run++;
+    return true;
+}
+
+/* Feeds `tokens` to each of `count` sequences in turn, in passes as large as they may be. */
+static ifp_status feed(ifp_drill *drill, ifp_work_kind kind, size_t first, size_t count,
+                       size_t tokens, double *seconds, ifp_error *err)
+{
+    uint64_t began_ns = ifp_now_ns();
+    for (size_t done = 0, size; done < count * tokens; done += size) {
+        uint64_t start_ns = ifp_now_ns();
+        size = ifp_min_size(drill->batch, count * tokens - done);
+        for (size_t i = 0; i < size; i++)
+            drill->tokens[i] = (ifp_batch_token){
+                .token =
+                    (ifp_token)(ifp_random_next(&drill->random) % drill->model->config.vocab_size),
+                .sequence = (uint32_t)(first + (done + i) / tokens),
+                .wants_logits = (done + i + 1) % tokens == 0};
+        IFP_TRY(ifp_engine_forward(drill->session->engine, drill->tokens, size, err));
+        ifp_meter_advance(drill->meter, kind,
+                          (double)size / (kind == IFP_WORK_DECODE_PASSES ? (double)count : 1),
+                          start_ns);
+        ifp_session_end_step(drill->session, IFP_STEP_SETUP);
+        ifp_session_end_pass(drill->session, size);
+    }
+    if (seconds)
+        *seconds += ifp_seconds(ifp_now_ns() - began_ns);
+    return IFP_OK;
+}
+
+ifp_status ifp_drill_prefill(ifp_drill *drill, size_t sequences, size_t tokens, double *seconds,
+                             ifp_error *err)
+{
+    return feed(drill, IFP_WORK_PROMPT_TOKENS, 0, sequences, tokens, seconds, err);
+}
+
+ifp_status ifp_drill_decode(ifp_drill *drill, size_t first, size_t count, size_t steps,
+                            double *seconds, ifp_error *err)
+{
+    for (size_t step = 0; step < steps; step++)
+        IFP_TRY(feed(drill, IFP_WORK_DECODE_PASSES, first, count, 1, seconds, err));
+    return IFP_OK;
+}
+
+void ifp_drill_rewind(ifp_drill *drill, size_t sequences, size_t length)
+{
+    for (size_t sequence = 0; sequence < sequences; sequence++)
+        ifp_engine_truncate(drill->session->engine, sequence, length);
+}

@@ -1,0 +1,46 @@
+/* What both benchmarks do to an engine: feed it random tokens, row by row, and time that. */
+#ifndef WORKFLOWS_ENGINE_DRILL_H
+#define WORKFLOWS_ENGINE_DRILL_H
+
+#include "meter.h"
+#include "session.h"
+
+/** Set `meter`; the rest starts from 0. */
+typedef struct {
+    ifp_meter *meter;
+    ifp_session *session;
+    const ifp_model_info *model;
+    ifp_batch_token *tokens; /* [batch] */
+    size_t batch;
+    uint64_t random;
+    size_t rows_run, rows_unfit;
+} ifp_drill;
+
+/** Loads the model, and calls `body`, in which drill->session and drill->model are valid. */
+ifp_status ifp_drill_run(ifp_drill *drill, const ifp_job_options *job, ifp_session_body *body,
+                         void *context, ifp_error *err);
+
+/**
+ * Starts a row's section of the profile, with an empty KV cache of this size. If that does not fit,
+ * it says so and returns false.
+ */
+bool ifp_drill_start_row(ifp_drill *drill, const char *label, size_t sequences, size_t context,
+                         size_t batch);
+void ifp_drill_report_unfit(ifp_drill *drill, const char *label, const char *reason);
+
+/** Ends the current phase here, and starts another. */
+void ifp_drill_phase(ifp_drill *drill, const char *name);
+
+/* Both add the time that they take to *seconds, unless that is NULL. */
+
+/** Appends `tokens` to each of the first `sequences`, with logits for the last of each. */
+ifp_status ifp_drill_prefill(ifp_drill *drill, size_t sequences, size_t tokens, double *seconds,
+                             ifp_error *err);
+/** Appends one token, with logits, to each of `count` sequences from `first`, `steps` times. */
+ifp_status ifp_drill_decode(ifp_drill *drill, size_t first, size_t count, size_t steps,
+                            double *seconds, ifp_error *err);
+
+/** Makes the first `sequences` this long again. */
+void ifp_drill_rewind(ifp_drill *drill, size_t sequences, size_t length);
+
+#endif
