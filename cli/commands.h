@@ -8,6 +8,9 @@
 
 extern const cli_command cli_run;
 extern const cli_command cli_record;
+extern const cli_command cli_bench;
+extern const cli_command cli_batched_bench;
+extern const cli_command cli_perplexity;
 extern const cli_command cli_report;
 extern const cli_command cli_machine;
 extern const cli_command cli_tokenize;
@@ -18,5 +21,8 @@ extern const cli_command cli_model_info;
 
 /* What the engine commands' options set, for the engine's program. */
 extern ifp_generate_options cli_generate;
+extern ifp_bench_options cli_bench_settings;
+extern ifp_batched_options cli_batched_settings;
+extern ifp_perplexity_options cli_perplexity_settings;
 
 #endif

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static const cli_command *const commands[] = {
-    &cli_run,        &cli_record,        &cli_report,      &cli_machine,    &cli_tokenize,
+    &cli_run, &cli_bench, &cli_batched_bench, &cli_perplexity,       &cli_record,        &cli_report,      &cli_machine,    &cli_tokenize,
     &cli_model_pull, &cli_model_convert, &cli_model_synth, &cli_model_info,
 };
 
@@ -59,7 +59,7 @@ static int run_command(const cli_command *command, int count, char **words)
     ifp_error err;
     cli_arguments arguments;
     bool wants_help;
-    ifp_status status = cli_parse(command, count, words, &arguments, &wants_help, &err);
+    ifp_status status = cli_parse(command, count, words, &arguments, &wants_help, stderr, &err);
     if (status != IFP_OK)
         return cli_finish(status, &err);
     if (wants_help)

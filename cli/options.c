@@ -1,5 +1,7 @@
 #include "options.h"
 
+#include "lists.h"
+
 #include <errno.h>
 #include <inferprof/checked.h>
 #include <stdlib.h>
@@ -68,6 +70,8 @@ static ifp_status set_value(const cli_option *option, const char *value, ifp_err
 {
     if (option->text)
         *option->text = value;
+    if (option->texts)
+        ifp_text_printf(option->texts, "%s%s", option->texts->length ? "," : "", value);
     if (!option->integer && !option->real)
         return IFP_OK;
 
@@ -87,8 +91,40 @@ static ifp_status set_value(const cli_option *option, const char *value, ifp_err
     return IFP_OK;
 }
 
+static ifp_status add_to_list(cli_arguments *arguments, const cli_option *option, const char *value,
+                              ifp_error *err)
+{
+    const cli_option **given = arguments->lists_given;
+    while (*given && *given != option)
+        given++;
+    if (!*given)
+        option->list->count = 0;
+    *given = option;
+    if (cli_parse_list(value, (int64_t)option->min, (int64_t)option->max, option->list))
+        return IFP_OK;
+    return ifp_fail(err, IFP_ERR_USAGE,
+                    "%s takes up to %d whole numbers from %.15g to %.15g, such as 1,2 or 8-32+8 or "
+                    "8-64*2, not '%s'",
+                    option->names, IFP_MAX_LIST, option->min, option->max, value);
+}
+
+/* `name` ends at `length`. */
+static ifp_status pass_over(const cli_option *option, const char *name, int length,
+                            const char *value, FILE *log, ifp_error *err)
+{
+    if (strcmp(option->harmless, "*") == 0) {
+        if (log)
+            fprintf(log, "note: %.*s changes nothing here: %s\n", length, name, option->help);
+        return IFP_OK;
+    }
+    if (value && cli_list_within(value, option->harmless))
+        return IFP_OK;
+    return ifp_fail(err, IFP_ERR_UNSUPPORTED, "%.*s%s%s is not supported: %s", length, name,
+                    *option->harmless ? " " : "", *option->harmless ? value : "", option->help);
+}
+
 /* Leaves *index on the last word that the option used. */
-static ifp_status parse_option(const cli_command *command, const cli_arguments *arguments,
+static ifp_status parse_option(const cli_command *command, cli_arguments *arguments,
                                int *index, ifp_error *err)
 {
     const char *word = arguments->words[*index];
@@ -97,6 +133,8 @@ static ifp_status parse_option(const cli_command *command, const cli_arguments *
     const cli_option *option;
     IFP_TRY(find_option(command, word, length, &option, err));
 
+    if (option->harmless && (!option->value || !*option->harmless))
+        return pass_over(option, word, (int)length, NULL, arguments->log, err);
     if (!option->value) {
         if (attached)
             return ifp_fail(err, IFP_ERR_USAGE, "%.*s takes no value", (int)length, word);
@@ -106,7 +144,10 @@ static ifp_status parse_option(const cli_command *command, const cli_arguments *
     }
     if (!attached && ++*index == arguments->count)
         return ifp_fail(err, IFP_ERR_USAGE, "%s needs a value: %s", word, option->value);
-    return set_value(option, attached ? attached : arguments->words[*index], err);
+    const char *value = attached ? attached : arguments->words[*index];
+    if (option->harmless)
+        return pass_over(option, word, (int)length, value, arguments->log, err);
+    return option->list ? add_to_list(arguments, option, value, err) : set_value(option, value, err);
 }
 
 static ifp_status parse_words(const cli_command *command, cli_arguments *arguments,
@@ -138,9 +179,9 @@ static ifp_status parse_words(const cli_command *command, cli_arguments *argumen
 }
 
 ifp_status cli_parse(const cli_command *command, int count, char **words, cli_arguments *out,
-                     bool *wants_help, ifp_error *err)
+                     bool *wants_help, FILE *log, ifp_error *err)
 {
-    cli_arguments arguments = {.count = count, .words = words};
+    cli_arguments arguments = {.count = count, .words = words, .log = log};
     arguments.operands = calloc((size_t)count + 1, sizeof *arguments.operands);
     if (!arguments.operands)
         return ifp_fail_memory(err);
@@ -157,7 +198,12 @@ void cli_print_help(const cli_command *command, FILE *stream)
 {
     fprintf(stream, "usage: inferprof %s %s\n\n%s\n", command->name, command->usage,
             command->summary);
+    bool mentions_foreign = false;
     for (size_t t = 0; t < IFP_COUNT(command->options) && command->options[t]; t++) {
+        if (command->options[t]->harmless) {
+            mentions_foreign = true;
+            continue;
+        }
         fputc('\n', stream);
         for (const cli_option *option = command->options[t]; option->names; option++) {
             int used =
@@ -169,5 +215,8 @@ void cli_print_help(const cli_command *command, FILE *stream)
             fprintf(stream, "%*s%s\n", HELP_COLUMN - used, "", option->help);
         }
     }
+    if (mentions_foreign)
+        fputs("\nllama.cpp's other options are accepted where they cannot matter, and else refused.\n",
+              stream);
     fprintf(stream, "\nexample:\n  inferprof %s %s\n", command->name, command->example);
 }

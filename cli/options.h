@@ -2,7 +2,8 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include <inferprof/status.h>
+#include <inferprof/jobs.h>
+#include <inferprof/text.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -16,7 +17,12 @@ typedef struct {
     const char **text;
     int64_t *integer;
     double *real;
-    double min, max; /* for numbers */
+    ifp_int_list *list; /* 1,2,8-32*2; its first use replaces the default, and later ones add */
+    ifp_text *texts;    /* collects every use, with commas between */
+    double min, max;    /* for numbers */
+    /* Marks an option of llama.cpp's that we lack, whose `help` says why. These are its harmless
+     * values, between commas: "*" for all, which gives a note, and "" for none. */
+    const char *harmless;
 } cli_option;
 
 typedef struct {
@@ -24,6 +30,8 @@ typedef struct {
     char **words;
     char **operands; /* those that are no option; NULL-terminated */
     int operand_count;
+    FILE *log;
+    const cli_option *lists_given[16];
 } cli_arguments;
 
 typedef struct cli_command cli_command;
@@ -33,15 +41,17 @@ struct cli_command {
     const char *usage;
     const char *summary;
     const char *example;
-    const cli_option *options[4]; /* tables that end with {0}; NULL after the last */
+    const cli_option *options[8]; /* tables that end with {0}; NULL after the last */
     int min_operands, max_operands;
     bool operands_are_command; /* so our options end at the first of them */
+    bool prints_table; /* which scripts read, so the summary goes to standard error */
+    bool takes_models; /* several, between commas */
     int (*run)(const cli_command *command, const cli_arguments *arguments); /* the exit status */
 };
 
-/** Sets the options' targets. On success the caller frees out->operands. */
+/** Sets the options' targets. Notes go to `log`, if any. On success the caller frees out->operands. */
 ifp_status cli_parse(const cli_command *command, int count, char **words, cli_arguments *out,
-                     bool *wants_help, ifp_error *err);
+                     bool *wants_help, FILE *log, ifp_error *err);
 
 void cli_print_help(const cli_command *command, FILE *stream);
 
