@@ -13,11 +13,39 @@ static ifp_status generate(ifp_error *err)
     return ifp_job_generate(&cli_job, &cli_generate, err);
 }
 
+static ifp_status bench(ifp_error *err)
+{
+    char *rest = strdup(cli_job.model);
+    const char **models = calloc(strlen(cli_job.model) + 2, sizeof *models);
+    char *all = rest;
+    for (size_t i = 0; models && rest; i++)
+        models[i] = strsep(&rest, CLI_MODEL_SEPARATOR);
+    cli_bench_settings.models = models;
+    ifp_status status =
+        all && models ? ifp_job_bench(&cli_job, &cli_bench_settings, err) : ifp_fail_memory(err);
+    free(models);
+    free(all);
+    return status;
+}
+
+static ifp_status batched_bench(ifp_error *err)
+{
+    return ifp_job_batched_bench(&cli_job, &cli_batched_settings, err);
+}
+
+static ifp_status perplexity(ifp_error *err)
+{
+    return ifp_job_perplexity(&cli_job, &cli_perplexity_settings, err);
+}
+
 static const struct {
     const cli_command *command;
     ifp_status (*run)(ifp_error *err);
 } jobs[] = {
     {&cli_run, generate},
+    {&cli_bench, bench},
+    {&cli_batched_bench, batched_bench},
+    {&cli_perplexity, perplexity},
 };
 
 static ifp_status run_job(int argc, char **argv, ifp_error *err)
@@ -27,7 +55,7 @@ static ifp_status run_job(int argc, char **argv, ifp_error *err)
             continue;
         cli_arguments arguments;
         bool wants_help;
-        IFP_TRY(cli_parse(jobs[i].command, argc - 3, argv + 3, &arguments, &wants_help, err));
+        IFP_TRY(cli_parse(jobs[i].command, argc - 3, argv + 3, &arguments, &wants_help, NULL, err));
         free(arguments.operands);
         cli_job.model = argv[1];
         cli_job.events = cli_profile.events;

@@ -41,19 +41,28 @@ ifp_launch_options cli_launch_options(FILE *stream)
     };
 }
 
-ifp_job_options cli_job = {.batch = 512};
+ifp_job_options cli_job = {.batch = 2048, .micro_batch = 512};
 static const char *conversion_type;
+static int64_t batch_threads = -1;
 
-const cli_option cli_engine_options[] = {
+const cli_option cli_single_run_options[] = {
     {"-m, --model", "MODEL", "GGUF file, model folder, hf:OWNER/NAME[/FILE] or synth:SHAPE:TYPE",
      .text = &cli_job.model},
-    {"--type", "TYPE", "what safetensors weights are converted to (default: q8_0)",
-     .text = &conversion_type},
     {"-t, --threads", "N", "threads (default: OMP_NUM_THREADS, else one a usable core)",
      .integer = &cli_job.threads, .min = -1, .max = IFP_MAX_THREADS},
-    {"-ub, --ubatch-size, -b, --batch-size", "N", "the most tokens in one pass (default: 512)",
-     .integer = &cli_job.batch, .min = 1, .max = IFP_MAX_BATCH},
-    {"--isa", "NAME", "kernels: auto, avx512, avx2 or ref", .text = &cli_job.isa},
+    {"-tb, --threads-batch", "N", "must be the same as -t", .integer = &batch_threads, .min = -1,
+     .max = IFP_MAX_THREADS},
+    {"-ub, --ubatch-size", "N", "the most tokens in one pass (default: 512)",
+     .integer = &cli_job.micro_batch, .min = 1, .max = IFP_MAX_BATCH},
+    {"-b, --batch-size", "N", "a limit on -ub (default: 2048)", .integer = &cli_job.batch, .min = 1,
+     .max = IFP_MAX_BATCH},
+    {0},
+};
+
+const cli_option cli_engine_options[] = {
+    {"--type", "TYPE", "what safetensors weights are converted to (default: q8_0)",
+     .text = &conversion_type},
+    {"--isa", "NAME", "kernels: auto, avx512, avx2, neon or ref", .text = &cli_job.isa},
     {"--no-probes", NULL, "time only the phases and tokens, not the kernels",
      .flag = &cli_job.no_probes},
     {0},
@@ -84,7 +93,7 @@ static ifp_status launch(const cli_command *command, const cli_arguments *argume
     const char **typed = command_line(&memory, "inferprof", command, arguments, NULL);
     if (typed)
         ifp_text_shell_line(&shown, typed);
-    ifp_launch_options options = cli_launch_options(stdout);
+    ifp_launch_options options = cli_launch_options(command->prints_table ? stderr : stdout);
     options.record.argv = command_line(&memory, helper, command, arguments, model);
     options.record.command = shown.data;
     options.record.needs_probe = true;
@@ -102,15 +111,38 @@ static ifp_status check_outputs(const char *input, ifp_error *err)
     return ifp_check_distinct(cli_profile.html, input, err);
 }
 
-static ifp_status find_inputs(const char *input, char **helper, char **model, ifp_error *err)
+static ifp_status add_model(const char *spec, size_t length, ifp_text *models, ifp_error *err)
 {
-    if (!cli_job.model)
+    char *name = strndup(spec, length);
+    char *path = NULL;
+    ifp_status status = name ? ifp_model_resolve(name, conversion_type, cli_progress(), &path, err)
+                             : ifp_fail_memory(err);
+    if (status == IFP_OK) {
+        if (conversion_type && strcmp(name, path) == 0)
+            fputs("note: --type applies only to safetensors weights; see 'model convert'\n", stderr);
+        ifp_text_printf(models, "%s%s", models->length ? CLI_MODEL_SEPARATOR : "", path);
+        status = models->failed ? ifp_fail_memory(err) : check_outputs(path, err);
+    }
+    free(path);
+    free(name);
+    return status;
+}
+
+static ifp_status find_inputs(const cli_command *command, const char *input, char **helper,
+                              ifp_text *models, ifp_error *err)
+{
+    if (!cli_job.model || !*cli_job.model)
         return ifp_fail(err, IFP_ERR_USAGE,
                         "name a model with -m: a GGUF file, a model folder, hf:OWNER/NAME, or "
                         "synth:tinyllama-1.1b:q8_0 for one that needs no download");
+    if (batch_threads > 0 && batch_threads != cli_job.threads)
+        return ifp_fail(err, IFP_ERR_UNSUPPORTED, "-tb is not supported unless it equals -t");
     IFP_TRY(ifp_find_helper("inferprof-engine", helper, err));
-    IFP_TRY(ifp_model_resolve(cli_job.model, conversion_type, cli_progress(), model, err));
-    IFP_TRY(check_outputs(*model, err));
+    for (const char *rest = cli_job.model; *rest;) {
+        size_t length = strcspn(rest, command->takes_models ? "," : "");
+        IFP_TRY(add_model(rest, length, models, err));
+        rest += length + (rest[length] == ',');
+    }
     return check_outputs(input, err);
 }
 
@@ -118,12 +150,12 @@ int cli_launch_engine(const cli_command *command, const cli_arguments *arguments
 {
     ifp_error err;
     char *helper = NULL;
-    char *model = NULL;
+    ifp_text models = {0};
     ifp_record_result result = {0};
-    ifp_status status = find_inputs(input, &helper, &model, &err);
+    ifp_status status = find_inputs(command, input, &helper, &models, &err);
     if (status == IFP_OK)
-        status = launch(command, arguments, helper, model, &result, &err);
-    free(model);
+        status = launch(command, arguments, helper, models.data, &result, &err);
+    ifp_text_release(&models);
     free(helper);
     if (status == IFP_OK && result.signal != 0)
         status = ifp_fail(&err, IFP_ERR_INTERRUPTED, "the engine was ended by signal %d (%s)",

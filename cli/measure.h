@@ -24,6 +24,10 @@ ifp_launch_options cli_launch_options(FILE *stream);
 
 extern ifp_job_options cli_job;
 extern const cli_option cli_engine_options[];
+extern const cli_option cli_single_run_options[]; /* for which `bench` takes lists */
+
+/* Between the models in the engine's first argument; a path may well hold a comma. */
+#define CLI_MODEL_SEPARATOR "\x1f"
 
 /**
  * Fetches and converts the model, then runs this same command in the engine's program, recorded.

@@ -92,6 +92,7 @@ static const schema_column phase_columns[] = {
     {FIELD(ifp_phase_row, time_s), .type = COLUMN_REAL},
     {FIELD(ifp_phase_row, tokens), .type = COLUMN_INTEGER},
     {FIELD(ifp_phase_row, passes), .type = COLUMN_INTEGER},
+    {FIELD(ifp_phase_row, section), .type = COLUMN_TEXT},
 };
 
 static const schema_column kernel_columns[] = {

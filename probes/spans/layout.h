@@ -64,7 +64,7 @@ typedef struct {
     uint64_t tokens, passes;
     uint64_t first_slot, kept_passes; /* its first passes, in shared_head.passes */
     uint64_t first_bin, end_bin;      /* the part of its histogram that is in use */
-    char name[SHARED_PHASE_NAME_BYTES];
+    char name[SHARED_PHASE_NAME_BYTES], section[SHARED_PHASE_NAME_BYTES];
 } shared_phase;
 
 typedef struct {

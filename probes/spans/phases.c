@@ -34,6 +34,13 @@ static void copy_name(char name[SHARED_PHASE_NAME_BYTES], const char *text)
     while (length > 0 && ((unsigned char)text[length] & 0xc0) == 0x80)
         length--;
     memcpy(name, text, length);
+    name[length] = '\0';
+}
+
+void ifp_probe_section(ifp_probe *probe, const char *label)
+{
+    if (probe)
+        copy_name(probe->ledger.section, label);
 }
 
 void ifp_probe_phase_begin(ifp_probe *probe, const char *name, uint64_t ticks)
@@ -58,6 +65,7 @@ void ifp_probe_phase_begin(ifp_probe *probe, const char *name, uint64_t ticks)
                                     .first_slot = ledger->next_slot,
                                     .first_bin = SHARED_LATENCY_BINS};
     copy_name(ledger->phase->name, name);
+    copy_name(ledger->phase->section, ledger->section);
     shared_publish(&head->phase_count, index + 1);
 
     /* Nobody knows how many phases will follow, so each may take half of what is spare. */

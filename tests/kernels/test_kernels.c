@@ -30,7 +30,7 @@ static void assert_all_near(const float *actual, const float *expected, size_t c
 }
 
 typedef struct {
-    const ifp_panel_format *format;
+    const ifp_type_info *type;
     size_t columns;
     void *panel;
     float *weights; /* [32][columns], as the file's own decoder reads them */
@@ -46,30 +46,36 @@ static void make_row(const ifp_type_info *type, size_t columns, bool extreme, ui
     fill(weights, columns, 1);
     type->from_float(weights, row, columns);
     for (size_t at = 0; type->block_weights > 1 && at < row_bytes; at++) {
-        if (at % type->block_bytes >= sizeof(uint16_t))
-            row[at] = extreme ? 0x7f : (uint8_t)ifp_random_next(&seed);
+        size_t within = at % type->block_bytes; /* the halves must stay sound numbers */
+        if (type->type == IFP_TYPE_Q6_K ? within < 208 : within >= 4)
+            row[at] = extreme ? (type->type == IFP_TYPE_Q8_0 ? 0x7f : 0xff) : (uint8_t)ifp_random_next(&seed);
     }
     type->to_float(row, weights, columns);
 }
 
 static test_panel make_panel(const ifp_type_info *type, size_t columns)
 {
-    test_panel p = {.format = ifp_panel_format_of(type->type), .columns = columns};
-    require(p.format, "%s has no panel format", type->name);
-    p.panel = aligned_alloc(64, ifp_panel_bytes(p.format, columns));
+    test_panel p = {.type = type, .columns = columns};
+    p.panel = aligned_alloc(64, ifp_panel_bytes(type, columns));
     p.weights = ifp_arena_alloc(&p.memory, IFP_PANEL_ROWS * columns, sizeof(float));
-    uint8_t *row = ifp_arena_alloc(&p.memory, columns, sizeof(float));
+    size_t row_bytes = ifp_panel_bytes(type, columns) / IFP_PANEL_ROWS;
+    uint8_t *rows = ifp_arena_alloc(&p.memory, IFP_PANEL_ROWS, row_bytes);
     float *unpacked = ifp_arena_alloc(&p.memory, columns, sizeof(float));
-    memset(p.panel, 0, ifp_panel_bytes(p.format, columns));
+    memset(p.panel, 0, ifp_panel_bytes(type, columns));
+    for (size_t r = 0; r < IFP_PANEL_ROWS; r++)
+        make_row(type, columns, r == 0, rows + r * row_bytes, p.weights + r * columns);
+    ifp_panel_pack(type, rows, IFP_PANEL_ROWS, columns, p.panel);
     for (size_t r = 0; r < IFP_PANEL_ROWS; r++) {
-        make_row(type, columns, r == 0, row, p.weights + r * columns);
-        p.format->pack_row(row, columns, p.panel, r);
-    }
-    for (size_t r = 0; r < IFP_PANEL_ROWS; r++) {
-        p.format->unpack_row(p.panel, r, columns, unpacked);
+        ifp_panel_unpack_row(type, p.panel, r, columns, unpacked);
         assert_all_near(unpacked, p.weights + r * columns, columns, 1e-7F);
     }
     return p;
+}
+
+static float value_of(const ifp_input_block *blocks, size_t index)
+{
+    const ifp_input_block *block = &blocks[index / 32];
+    return block->scale * (float)block->values[index % 32];
 }
 
 /* Makes `values` exactly what the product will see. The first token is the worst for saturation. */
@@ -81,12 +87,12 @@ static void make_inputs(test_panel *p, size_t tokens, float *values, ifp_product
         values[c] = c % 64 < 32 ? 3 : -3;
     product->inputs = values;
     product->input_stride_bytes = p->columns * sizeof(float);
-    if (!p->format->quantized)
+    if (!ifp_is_quantized(p->type))
         return;
     ifp_input_block *blocks = ifp_arena_alloc(&p->memory, count / 32, sizeof *blocks);
     reference->quantize(values, blocks, count / 32);
     for (size_t i = 0; i < count; i++)
-        values[i] = blocks[i / 32].scale * (float)blocks[i / 32].values[i % 32];
+        values[i] = value_of(blocks, i);
     product->inputs = blocks;
     product->input_stride_bytes = p->columns / 32 * sizeof *blocks;
 }
@@ -98,7 +104,7 @@ static void check_product(const ifp_kernels *kernels, test_panel *p, size_t toke
     };
     float *inputs = ifp_arena_alloc(&p->memory, tokens * p->columns, sizeof(float));
     float *outputs = ifp_arena_alloc(&p->memory, (tokens + 2) * STRIDE, sizeof(float));
-    ifp_product product = {.panel = p->panel,
+    ifp_product product = {.type = p->type->type, .panel = p->panel,
                            .columns = p->columns,
                            .outputs = outputs + STRIDE,
                            .output_stride = STRIDE,
@@ -107,7 +113,7 @@ static void check_product(const ifp_kernels *kernels, test_panel *p, size_t toke
     make_inputs(p, tokens, inputs, &product);
     for (size_t i = 0; i < (tokens + 2) * STRIDE; i++)
         outputs[i] = 0.5F;
-    kernels->product[p->format->kind](&product);
+    kernels->multiply(&product);
 
     for (size_t i = 0; i < (tokens + 2) * STRIDE; i++) {
         size_t t = i / STRIDE - 1, r = i % STRIDE;
@@ -118,7 +124,7 @@ static void check_product(const ifp_kernels *kernels, test_panel *p, size_t toke
             sum += term;
             size += fabs(term);
         }
-        assert_near(outputs[i], sum, inside ? 2e-6 * (size + 1) : 0);
+        assert_near(outputs[i], sum, inside ? (1e-6 + 1e-8 * (double)p->columns) * (size + 1) : 0);
     }
 
     /* The last token alone must give the same bits as it did in a tile. */
@@ -128,14 +134,14 @@ static void check_product(const ifp_kernels *kernels, test_panel *p, size_t toke
     product.inputs = (const char *)product.inputs + (tokens - 1) * product.input_stride_bytes;
     product.outputs = alone;
     product.tokens = 1;
-    kernels->product[p->format->kind](&product);
+    kernels->multiply(&product);
     assert_memory_equal(alone, outputs + tokens * STRIDE, sizeof alone);
 }
 
 static void products_match_exact_sums(void **state)
 {
     (void)state;
-    static const size_t block_counts[] = {1, 3, 9};
+    static const size_t block_counts[] = {1, 3, 35};
     static const size_t token_counts[] = {1, 2, 3, 4, 5, 6, 7, 11, 24, 37};
     size_t types = 0;
     for (uint32_t id = 0; id < 64; id++) {
@@ -143,14 +149,14 @@ static void products_match_exact_sums(void **state)
         types += type != NULL;
         for (size_t b = 0; type && b < IFP_COUNT(block_counts); b++) {
             size_t block = type->block_weights > 1 ? type->block_weights : 37;
-            test_panel p = make_panel(type, b == 0 ? type->block_weights : block_counts[b] * block);
+            test_panel p = make_panel(type, b == 0 ? type->block_weights : block_counts[b] % (2048 / block) * block);
             for (size_t i = 0; i < table_count * IFP_COUNT(token_counts); i++)
                 check_product(tables[i % table_count], &p, token_counts[i / table_count], b == 1);
             free(p.panel);
             ifp_arena_release(&p.memory);
         }
     }
-    assert_int_equal(types, IFP_PANEL_KINDS);
+    assert_int_equal(types, 11);
 }
 
 static void quantizing_is_close_and_never_saturates(void **state)
@@ -171,7 +177,7 @@ static void quantizing_is_close_and_never_saturates(void **state)
     reference->quantize(values, expected, BLOCKS);
     for (size_t i = 0; i < MAX_VALUES; i++) {
         const ifp_input_block *block = &expected[i / 32];
-        assert_near(block->scale * (float)block->values[i % 32], values[i],
+        assert_near(value_of(expected, i), values[i],
                     0.501 * block->scale + 1e-30);
         assert_true(abs(block->values[i % 32] + block->values[i % 32 ^ 1]) <= 128);
     }

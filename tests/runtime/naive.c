@@ -58,6 +58,17 @@ static double *norm(naive *n, const ifp_tensor *weights, const double *inputs, s
     return outputs;
 }
 
+static double *project_heads(naive *n, const ifp_tensor *matrix, const ifp_tensor *bias,
+                             const ifp_tensor *gains, const double *inputs)
+{
+    size_t count = n->tokens * matrix->rows;
+    double *outputs = project(n, matrix, inputs);
+    const float *offsets = bias ? row_of(n, bias, 0) : NULL;
+    for (size_t i = 0; offsets && i < count; i++)
+        outputs[i] += offsets[i % matrix->rows];
+    return gains ? norm(n, gains, outputs, count / gains->columns) : outputs;
+}
+
 static void rotate(naive *n, double *values, size_t heads)
 {
     const ifp_model_config *c = &n->info->config;
@@ -67,10 +78,12 @@ static void rotate(naive *n, double *values, size_t heads)
         for (size_t pair = 0; pair < c->rope_size / 2; pair++) {
             double angle = (double)position / c->rope_scale / (divisors ? divisors[pair] : 1) /
                            pow(c->rope_base, 2.0 * (double)pair / (double)c->rope_size);
-            double *x = values + head * c->head_size + 2 * pair;
-            double first = x[0];
-            x[0] = first * cos(angle) - x[1] * sin(angle);
-            x[1] = first * sin(angle) + x[1] * cos(angle);
+            bool halves = strcmp(n->info->architecture, "llama") != 0;
+            double *x = values + head * c->head_size + (halves ? pair : 2 * pair);
+            double *y = x + (halves ? c->rope_size / 2 : 1);
+            double first = *x;
+            *x = first * cos(angle) - *y * sin(angle);
+            *y = first * sin(angle) + *y * cos(angle);
         }
     }
 }
@@ -117,12 +130,13 @@ static void run_layer(naive *n, const ifp_layer_tensors *layer, double *residual
 {
     const ifp_model_config *c = &n->info->config;
     double *inputs = norm(n, layer->attention_norm, residual, n->tokens);
-    double *queries = project(n, layer->query, inputs);
-    double *keys = project(n, layer->key, inputs);
+    double *queries = project_heads(n, layer->query, layer->query_bias, layer->query_norm, inputs);
+    double *keys = project_heads(n, layer->key, layer->key_bias, layer->key_norm, inputs);
+    double *values = project_heads(n, layer->value, layer->value_bias, NULL, inputs);
     rotate(n, queries, c->heads);
     rotate(n, keys, c->kv_heads);
     double *attended =
-        attend(n, queries, cached(n, keys), cached(n, project(n, layer->value, inputs)));
+        attend(n, queries, cached(n, keys), cached(n, values));
     add(residual, project(n, layer->attention_out, attended), n->tokens * c->width);
 
     inputs = norm(n, layer->ffn_norm, residual, n->tokens);
@@ -146,7 +160,7 @@ double *naive_logits(const ifp_model *model, const ifp_token *tokens, size_t cou
     for (size_t layer = 0; layer < c->layers; layer++)
         run_layer(&n, &n.info->layers[layer], residual);
 
-    double *logits = malloc(count * c->vocab_size * sizeof *logits);
+    double *logits = calloc(count * c->vocab_size + 1, sizeof *logits);
     require(logits, "%s", "out of memory");
     memcpy(logits, project(&n, n.info->output, norm(&n, n.info->output_norm, residual, count)),
            count * c->vocab_size * sizeof *logits);

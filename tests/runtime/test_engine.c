@@ -22,6 +22,8 @@ static const ifp_shape grouped = {.config = CONFIG(96, 160, 6, 2, 16, 16, 1), .t
 static const ifp_shape wide_heads = {.config = CONFIG(64, 2080, 2, 1, 80, 48, 2),
                                      .rope_divisors = true};
 static const ifp_shape unaligned = {.config = CONFIG(42, 50, 7, 7, 6, 6, 1)};
+static const ifp_shape qwen2 = {.config = CONFIG(96, 64, 7, 1, 24, 16, 1), .architecture = "qwen2"};
+static const ifp_shape qwen3 = {.config = CONFIG(256, 256, 2, 1, 64, 64, 1), .architecture = "qwen3"};
 
 static ifp_token tokens[TOKENS];
 
@@ -136,6 +138,9 @@ static void logits_match_a_plain_implementation(void **state)
     check_against_naive(&grouped, IFP_TYPE_Q8_0, 6e-2);
     check_against_naive(&wide_heads, IFP_TYPE_BF16, 5e-4);
     check_against_naive(&wide_heads, IFP_TYPE_Q8_0, 6e-2);
+    check_against_naive(&qwen2, IFP_TYPE_F32, 5e-4);
+    check_against_naive(&qwen3, IFP_TYPE_F16, 5e-4);
+    check_against_naive(&qwen3, IFP_TYPE_Q4_K, 6e-2); /* with Q5_0, Q6_K and Q8_0 */
     check_against_naive(&unaligned, IFP_TYPE_F16, 5e-4);
 }
 
@@ -170,6 +175,7 @@ static void threads_batches_and_other_sequences_change_no_bit(void **state)
     (void)state;
     check_same_bits(&grouped, IFP_TYPE_Q8_0);
     check_same_bits(&wide_heads, IFP_TYPE_Q8_0);
+    check_same_bits(&qwen3, IFP_TYPE_Q5_K);
     check_same_bits(&unaligned, IFP_TYPE_F16);
 }
 

@@ -10,6 +10,15 @@ static ifp_arena strings;
 static char *scratch;
 static pid_t scratch_owner;
 
+void test_check_near(double actual, double expected, double tolerance, const char *name,
+                     const char *file, int line)
+{
+    if (fabs(actual - expected) <= tolerance)
+        return;
+    print_error("ERROR: %s is %.9g, not %.9g\n", name, actual, expected);
+    _fail(file, line);
+}
+
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *position)
 {
     (void)info;

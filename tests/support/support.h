@@ -39,8 +39,10 @@ extern ifp_error test_error;
 
 /** Fails on NaN. */
 #define assert_near(actual, expected, tolerance)                                                   \
-    require(fabs((double)(actual) - (double)(expected)) <= (tolerance), "%s is %.9g, not %.9g",    \
-            #actual, (double)(actual), (double)(expected))
+    test_check_near((double)(actual), (double)(expected), tolerance, #actual, __FILE__, __LINE__)
+
+void test_check_near(double actual, double expected, double tolerance, const char *name,
+                     const char *file, int line);
 
 /** A path in this program's scratch folder. The string and the folder go when the program ends. */
 const char *test_path(const char *format, ...) IFP_PRINTF(1, 2);

@@ -3,6 +3,7 @@
 #define WORKFLOWS_ENGINE_BENCH_TABLE_H
 
 #include <inferprof/model.h>
+#include <stdio.h>
 
 typedef struct {
     size_t batch, micro_batch, depth, prompt, generated;

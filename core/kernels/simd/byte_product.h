@@ -11,15 +11,15 @@ typedef struct {
     packed_place at;
     const unpacked_block *unpacked; /* if `is_unpacked` */
     bool is_unpacked;
-} weights;
+} weight_source;
 
-INLINE vint values_of(weights w, unsigned group, size_t v)
+INLINE vint values_of(weight_source w, unsigned group, size_t v)
 {
     w.at.vector += v;
     return w.is_unpacked ? w.unpacked->values[group][w.at.vector] : packed_values(w.at, group);
 }
 
-INLINE factors factors_of(weights w, size_t v)
+INLINE factors factors_of(weight_source w, size_t v)
 {
     w.at.vector += v;
     return w.is_unpacked ? w.unpacked->factors[w.at.vector] : packed_factors(w.at);
@@ -37,7 +37,7 @@ INLINE vint offset_of(block_format format, const ifp_input_block *input, unsigne
 }
 
 /* A segment is the columns that share a scale: all 32 of a block, or 16. */
-INLINE void multiply_segment(tile *t, weights w, unsigned segment,
+INLINE void multiply_segment(tile *t, weight_source w, unsigned segment,
                              const ifp_input_block *const *inputs, size_t tokens)
 {
     block_format format = block_formats[w.at.type];
@@ -75,7 +75,7 @@ INLINE void multiply_segment(tile *t, weights w, unsigned segment,
     }
 }
 
-INLINE void multiply_block(tile *t, const ifp_product *product, weights w, size_t block,
+INLINE void multiply_block(tile *t, const ifp_product *product, weight_source w, size_t block,
                            size_t first, size_t tokens)
 {
     const ifp_input_block *inputs[MAX_TILE_TOKENS];
@@ -103,7 +103,7 @@ INLINE void multiply_packed(tile *t, const ifp_product *product, packed_place at
 {
     if (first == 0) /* later tiles find the panel in the cache */
         prefetch_part(at);
-    multiply_block(t, product, (weights){.at = at}, block, first, tokens);
+    multiply_block(t, product, (weight_source){.at = at}, block, first, tokens);
 }
 
 INLINE void packed_tile(const ifp_product *product, ifp_tensor_type type, size_t first,
@@ -130,7 +130,7 @@ INLINE void packed_tile(const ifp_product *product, ifp_tensor_type type, size_t
 INLINE void unpacked_tile(const ifp_product *product, ifp_tensor_type type, size_t first,
                           size_t tokens)
 {
-    weights w = {.at.type = type, .unpacked = product->panel, .is_unpacked = true};
+    weight_source w = {.at.type = type, .unpacked = product->panel, .is_unpacked = true};
     tile t;
     tile_load(&t, product, first, tokens);
     for (size_t b = 0; b < product->columns / IFP_BLOCK_COLUMNS; b++, w.unpacked++)

@@ -64,6 +64,8 @@ IFP_API void ifp_probe_setting(ifp_probe *probe, const char *scope, const char *
  */
 IFP_API void ifp_probe_phase_begin(ifp_probe *probe, const char *name, uint64_t ticks);
 IFP_API void ifp_probe_phase_end(ifp_probe *probe, uint64_t ticks);
+/** Labels the phases that begin from now on, as a benchmark does for each row of its table. */
+IFP_API void ifp_probe_section(ifp_probe *probe, const char *label);
 /** Ends a pass, which began at the end of the one before or with the phase. */
 IFP_API void ifp_probe_pass_end(ifp_probe *probe, uint64_t tokens, uint64_t ticks);
 
