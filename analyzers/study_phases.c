@@ -192,7 +192,10 @@ static void label_phases(ifp_study *study)
         bool repeated = (i > 0 && by_name(&sorted[i - 1], &sorted[i]) == 0) ||
                         (i + 1 < count && by_name(&sorted[i], &sorted[i + 1]) == 0);
         phase->label = phase->name;
-        if (repeated) {
+        if (phase->row->section) {
+            phase->label = ifp_build_text(study->builder, "%s: %s", phase->row->section, phase->name);
+            study->repeated_phases = true;
+        } else if (repeated) {
             phase->label =
                 ifp_build_text(study->builder, "%s #%" PRId64, phase->name, phase->row->id);
             study->repeated_phases = true;

@@ -24,6 +24,13 @@ static bool has_avx512(void)
            __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
            __builtin_cpu_supports("avx512vnni");
 }
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+
+static bool has_dot_product(void)
+{
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+}
 #endif
 
 static bool always(void)
@@ -35,6 +42,8 @@ static const candidate candidates[] = {
 #if defined(__x86_64__)
     {&ifp_kernels_avx512, has_avx512},
     {&ifp_kernels_avx2, has_avx2},
+#elif defined(__aarch64__)
+    {&ifp_kernels_neon, has_dot_product},
 #endif
     {&ifp_kernels_ref, always},
 };

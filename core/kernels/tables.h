@@ -7,5 +7,6 @@
 extern const ifp_kernels ifp_kernels_ref;
 extern const ifp_kernels ifp_kernels_avx2;
 extern const ifp_kernels ifp_kernels_avx512;
+extern const ifp_kernels ifp_kernels_neon;
 
 #endif

@@ -6,7 +6,7 @@
 #include <inferprof/memory.h>
 #include <inferprof/random.h>
 
-extern const ifp_kernels ifp_kernels_emulated_avx512;
+extern const ifp_kernels ifp_kernels_emulated_avx512 __attribute__((weak));
 
 #define GUARD 12345.0F
 #define MAX_VALUES 512
@@ -287,16 +287,23 @@ static void selection_names_the_choices(void **state)
     assert_fails(ifp_kernels_select("mmx", &chosen, &test_error), IFP_ERR_UNSUPPORTED, "ref");
 }
 
-int main(void)
+/* An argument names the table that this CPU must choose. */
+int main(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], ifp_kernels_available(0)->name) != 0) {
+        printf("chose %s, not %s\n", ifp_kernels_available(0)->name, argv[1]);
+        return 1;
+    }
     if (ifp_kernels_select("ref", &reference, NULL) != IFP_OK)
         return 1;
     while ((tables[table_count] = ifp_kernels_available(table_count)))
         table_count++;
     for (size_t k = 0; k < table_count; k++)
         printf("checking the %s kernels\n", tables[k]->name);
-    puts("checking the avx512 kernels on emulated intrinsics");
-    tables[table_count++] = &ifp_kernels_emulated_avx512;
+    if (argc == 1 && &ifp_kernels_emulated_avx512) {
+        puts("checking the avx512 kernels on emulated intrinsics");
+        tables[table_count++] = &ifp_kernels_emulated_avx512;
+    }
 
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_match_exact_sums),

@@ -25,6 +25,30 @@ INLINE factors factors_of(weight_source w, size_t v)
     return w.is_unpacked ? w.unpacked->factors[w.at.vector] : packed_factors(w.at);
 }
 
+/* Of 32 columns of a panel. */
+INLINE size_t part_bytes(packed_place at)
+{
+    block_format format = block_formats[at.type];
+    return block_bytes(format) * IFP_PANEL_ROWS / (format.columns / IFP_BLOCK_COLUMNS);
+}
+
+/* A block of several parts is not read in order, so it is asked for one block earlier. */
+INLINE const char *prefetch_origin(packed_place at)
+{
+    size_t parts = block_formats[at.type].columns / IFP_BLOCK_COLUMNS;
+    return at.block + (at.part + (parts > 1 ? parts : 0)) * part_bytes(at);
+}
+
+/* Asks for the share of a part that falls to one group of one pair of vectors. */
+INLINE void prefetch_for_group(packed_place at, unsigned group)
+{
+    size_t pair_bytes = part_bytes(at) / (PANEL_VECTORS / 2);
+    size_t lines = (pair_bytes + 63) / 64;
+    size_t first = group * lines / 8;
+    prefetch_ahead(prefetch_origin(at) + at.vector / 2 * pair_bytes + 64 * first,
+                   64 * ((group + 1) * lines / 8 - first));
+}
+
 /* What takes the weights' bias out of one segment's sum. */
 INLINE vint offset_of(block_format format, const ifp_input_block *input, unsigned segment)
 {
@@ -52,6 +76,9 @@ INLINE void multiply_segment(tile *t, weight_source w, unsigned segment,
         sums[i][0] = sums[i][1] = dot_start(offset_of(format, inputs[i], segment), small);
     UNROLL
     for (unsigned group = segment * groups; group < (segment + 1) * groups; group++) {
+        /* One token waits on memory, which serves an even trickle of requests best. */
+        if (tokens == 1 && !w.is_unpacked)
+            prefetch_for_group(w.at, group);
         vint low = values_of(w, group, 0);
         vint high = values_of(w, group, 1);
         UNROLL
@@ -90,19 +117,11 @@ INLINE void multiply_block(tile *t, const ifp_product *product, weight_source w,
     }
 }
 
-/* A block of several parts is not read in order, so it is asked for one block earlier. */
-INLINE void prefetch_part(packed_place at)
-{
-    size_t parts = block_formats[at.type].columns / IFP_BLOCK_COLUMNS;
-    size_t bytes = block_bytes(block_formats[at.type]) * IFP_PANEL_ROWS;
-    prefetch_ahead(at.block + (parts > 1 ? bytes : 0) + at.part * (bytes / parts), bytes / parts);
-}
-
 INLINE void multiply_packed(tile *t, const ifp_product *product, packed_place at, size_t block,
                             size_t first, size_t tokens)
 {
-    if (first == 0) /* later tiles find the panel in the cache */
-        prefetch_part(at);
+    if (first == 0 && tokens > 1) /* later tiles find the panel in the cache */
+        prefetch_ahead(prefetch_origin(at), part_bytes(at));
     multiply_block(t, product, (weight_source){.at = at}, block, first, tokens);
 }
 
@@ -152,7 +171,7 @@ INLINE void byte_product(const ifp_product *product, ifp_tensor_type type)
         count = blocks - done < UNPACKED_BLOCKS ? blocks - done : UNPACKED_BLOCKS;
         for (size_t b = 0; b < count; b++) {
             packed_place at = place_in_panel(type, product->panel, done + b);
-            prefetch_part(at);
+            prefetch_ahead(prefetch_origin(at), part_bytes(at));
             unpack_block(at, &unpacked[b]);
         }
         piece.columns = count * IFP_BLOCK_COLUMNS;

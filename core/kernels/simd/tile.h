@@ -7,7 +7,7 @@
 #define MAX_TILE_TOKENS 6
 
 /* How far ahead a product asks for weights. It runs on into the next panel, which follows. */
-#define PREFETCH_BYTES 2048
+#define PREFETCH_BYTES 1536
 
 typedef struct {
     vfloat sums[MAX_TILE_TOKENS][PANEL_VECTORS];

@@ -40,7 +40,7 @@ typedef struct {
     void (*blend)(float *into, float keep, const float *from, float take, size_t count);
 } ifp_kernels;
 
-/** `name` is "ref", "avx2" or "avx512"; NULL or "auto" is the best that this CPU runs. */
+/** `name` is "ref", "avx2", "avx512" or "neon"; NULL or "auto" is the best that this CPU runs. */
 IFP_API ifp_status ifp_kernels_select(const char *name, const ifp_kernels **out, ifp_error *err);
 
 /** The index-th table that this CPU runs, best first; NULL after the last. */
