@@ -7,6 +7,7 @@
 #define CHART_KERNELS 12
 
 static const ifp_column columns[] = {
+    IFP_SECTION_COLUMN,
     {"phase", "Phase", IFP_UNIT_TEXT, 0, "The phase in which the kernel ran."},
     {"phase_id", "Phase #", IFP_UNIT_ID, 0, "Tells phases of the same name apart."},
     {"name", "Kernel", IFP_UNIT_TEXT, 0, "The work between two barriers."},
@@ -45,8 +46,8 @@ static const ifp_table_plan kernels_plan = {
     "Exact totals over all layers and tokens: the main phase first, and in each the longest "
     "kernel.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("phase", "phase_id", "name", "serial", "calls", "time_s", "share_pct", "wait_s",
-             "wait_pct", "balance_pct", "bytes", "ops", "gb_per_s", "gop_per_s"),
+    IFP_PICK("section", "phase", "phase_id", "name", "serial", "calls", "time_s", "share_pct",
+             "wait_s", "wait_pct", "balance_pct", "bytes", "ops", "gb_per_s", "gop_per_s"),
 };
 
 static const ifp_table_plan tree_plan = {
@@ -80,6 +81,7 @@ static void add_steps(ifp_draft *draft, unsigned depth, const ifp_phase_facts *p
 {
     double time_s = ifp_steps_time(steps), passes = ifp_phase_unit_of(phase).count;
     ifp_draft_row(draft, depth);
+    ifp_put_section(draft, phase);
     ifp_put_text(draft, "phase", phase->name);
     ifp_put_integer(draft, "phase_id", phase->row->id);
     ifp_put_flag(draft, "serial", serial);
@@ -213,8 +215,7 @@ void ifp_add_kernels(const ifp_study *study, ifp_layout *layout)
         if (phase != study->focus && phase != prefill)
             add_phase(&flat, &tree, phase);
     }
-    if (!study->repeated_phases)
-        ifp_draft_hide(&flat, "phase_id");
+    ifp_hide_phase_marks(study, &flat, "phase_id");
     if (study->team.kernel_count > 0)
         add_sampled(&study->team, &flat);
     else if (study->profile->kernels.count == 0)

@@ -8,6 +8,7 @@
 #define SHOWN_SPEEDS 40
 
 static const ifp_column columns[] = {
+    IFP_SECTION_COLUMN,
     {"name", "Phase", IFP_UNIT_TEXT, 0,
      "Load reads the model. Prefill reads the prompt and ends with the first generated token. "
      "Decode generates the others. Without probes, load lasts until the worker threads start, and "
@@ -59,7 +60,7 @@ static const ifp_table_plan phases_plan = {
     "Phases",
     "The run's phases, in order.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("name", "id", "node", "pid", "start_s", "time_s", "tokens", "passes", "tokens_per_s",
+    IFP_PICK("section", "name", "id", "node", "pid", "start_s", "time_s", "tokens", "passes", "tokens_per_s",
              "gb_per_s", "gop_per_s", "coverage_pct", "source", "label"),
 };
 
@@ -68,7 +69,7 @@ static const ifp_table_plan efficiency_plan = {
     "Parallel efficiency",
     "POP's efficiencies, over the time that the kernels cover. POP takes 80% as acceptable.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("name", "id", "threads", "parallel_efficiency_pct", "load_balance_pct",
+    IFP_PICK("section", "name", "id", "threads", "parallel_efficiency_pct", "load_balance_pct",
              "communication_pct", "whole_phase_balance_pct"),
 };
 
@@ -77,8 +78,8 @@ static const ifp_table_plan talp_plan = {
     "Parallel efficiency by cause",
     "TALP's three factors, which multiply to the parallel efficiency. The lowest costs most.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("name", "id", "parallel_efficiency_pct", "serialisation_pct", "region_balance_pct",
-             "scheduling_pct"),
+    IFP_PICK("section", "name", "id", "parallel_efficiency_pct", "serialisation_pct",
+             "region_balance_pct", "scheduling_pct"),
 };
 
 static const ifp_table_plan brief_plan = {
@@ -116,6 +117,7 @@ static void put_efficiency(ifp_draft *draft, const ifp_phase_facts *phase, const
 static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_facts *phase)
 {
     ifp_draft_row(draft, 0);
+    ifp_put_section(draft, phase);
     ifp_put_text(draft, "name", phase->name);
     ifp_put_integer(draft, "id", phase->row->id);
     ifp_put_text(draft, "source", "inferprof");
@@ -171,8 +173,7 @@ static ifp_draft list_phases(const ifp_study *study, const ifp_table_plan *plan)
 {
     ifp_draft draft = ifp_draft_begin(study->builder, plan);
     ifp_hide_sole_process(study, &draft);
-    if (!study->repeated_phases)
-        ifp_draft_hide(&draft, "id");
+    ifp_hide_phase_marks(study, &draft, "id");
     for (size_t i = 0; i < study->profile->phases.count; i++)
         add_phase(study, &draft, &study->phases[i]);
     return draft;

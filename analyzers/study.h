@@ -129,6 +129,7 @@ typedef struct {
     ifp_phase_facts *phases;
     const char *why_no_kernels; /* for a thread or phase without kernel rows */
     const char *why_no_spin;    /* for a thread without samples either */
+    bool has_sections;
     bool repeated_phases;       /* two have the same name */
     /* The phases that the summary and the charts describe; any may be NULL. */
     const ifp_phase_facts *prefill, *decode;
@@ -199,6 +200,17 @@ void ifp_put_process(const ifp_study *study, ifp_draft *draft, const ifp_process
     {                                                                                              \
         "pid", "PID", IFP_UNIT_ID, 0, "The operating system's number for the process."             \
     }
+
+#define IFP_SECTION_COLUMN                                                                         \
+    {                                                                                              \
+        "section", "Row", IFP_UNIT_TEXT, 0,                                                        \
+            "The row of the benchmark's table that this belongs to."                               \
+    }
+
+/** Hides the column "section" without a benchmark, and `id_key` unless only it tells phases apart.
+ */
+void ifp_hide_phase_marks(const ifp_study *study, ifp_draft *draft, const char *id_key);
+void ifp_put_section(ifp_draft *draft, const ifp_phase_facts *phase);
 
 ifp_cell ifp_cpus_cell(ifp_builder *builder, const ifp_cpuset *set);
 /** From a list such as "0-3,8"; unknown if that is NULL or damaged. */

@@ -193,14 +193,29 @@ static void label_phases(ifp_study *study)
                         (i + 1 < count && by_name(&sorted[i], &sorted[i + 1]) == 0);
         phase->label = phase->name;
         if (phase->row->section) {
-            phase->label = ifp_build_text(study->builder, "%s: %s", phase->row->section, phase->name);
-            study->repeated_phases = true;
+            phase->label =
+                ifp_build_text(study->builder, "%s: %s", phase->row->section, phase->name);
+            study->has_sections = true;
         } else if (repeated) {
             phase->label =
                 ifp_build_text(study->builder, "%s #%" PRId64, phase->name, phase->row->id);
             study->repeated_phases = true;
         }
     }
+}
+
+void ifp_hide_phase_marks(const ifp_study *study, ifp_draft *draft, const char *id_key)
+{
+    if (!study->has_sections)
+        ifp_draft_hide(draft, "section");
+    if (!study->repeated_phases)
+        ifp_draft_hide(draft, id_key);
+}
+
+void ifp_put_section(ifp_draft *draft, const ifp_phase_facts *phase)
+{
+    if (phase->row->section)
+        ifp_put_text(draft, "section", phase->row->section);
 }
 
 static const ifp_phase_facts *longer(const ifp_phase_facts *best, const ifp_phase_facts *phase)
@@ -237,7 +252,8 @@ static double time_to_first_token(const ifp_study *study)
 {
     const ifp_profile *profile = study->profile;
     const ifp_phase_facts *prefill = study->prefill;
-    if (!prefill || ifp_study_setting_is(study, "engine", "max_tokens", "0"))
+    if (!prefill || prefill->row->section ||
+        ifp_study_setting_is(study, "engine", "max_tokens", "0"))
         return NAN;
     bool ended = profile->run.complete > 0 && profile->run.exit_code == 0;
     for (size_t i = (size_t)(prefill - study->phases) + 1; i < profile->phases.count; i++)

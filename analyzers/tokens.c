@@ -7,6 +7,7 @@
 #define CHART_POINTS 1000
 
 static const ifp_column columns[] = {
+    IFP_SECTION_COLUMN,
     {"phase", "Phase", IFP_UNIT_TEXT, 0, "The phase that the passes belong to."},
     {"phase_id", "Phase #", IFP_UNIT_ID, 0, "Tells phases of the same name apart."},
     {"passes", "Passes", IFP_UNIT_COUNT, 0, "Passes over the model. In decode a pass is a token."},
@@ -45,8 +46,8 @@ static const ifp_table_plan latency_plan = {
     "Latency",
     "How long a pass over the model took. In decode, that is the time between two tokens.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("phase", "phase_id", "passes", "mean_s", "min_s", "p50_s", "p90_s", "p99_s", "max_s",
-             "source"),
+    IFP_PICK("section", "phase", "phase_id", "passes", "mean_s", "min_s", "p50_s", "p90_s", "p99_s",
+             "max_s", "source"),
 };
 
 static const ifp_table_plan passes_plan = {
@@ -54,7 +55,8 @@ static const ifp_table_plan passes_plan = {
     "Passes",
     "Each pass over the model that the profile keeps.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("phase", "phase_id", "number", "tokens", "start_s", "time_s", "work_s", "wait_s"),
+    IFP_PICK("section", "phase", "phase_id", "number", "tokens", "start_s", "time_s", "work_s",
+             "wait_s"),
 };
 
 static const ifp_table_plan chart_plan = {
@@ -103,6 +105,7 @@ static void put_percentiles(ifp_draft *draft, bin *bins, size_t count)
 static void add_phase_row(ifp_draft *draft, const ifp_phase_facts *phase)
 {
     ifp_draft_row(draft, 0);
+    ifp_put_section(draft, phase);
     ifp_put_text(draft, "phase", phase->name);
     ifp_put_integer(draft, "phase_id", phase->row->id);
 }
@@ -226,8 +229,7 @@ void ifp_add_tokens(const ifp_study *study, ifp_layout *layout)
         for (size_t j = 0; j < phase->pass_rows.count; j++)
             add_pass(study, &passes, phase, &study->profile->passes.rows[phase->pass_rows.rows[j]]);
     }
-    if (!study->repeated_phases)
-        ifp_draft_hide(&latency, "phase_id");
+    ifp_hide_phase_marks(study, &latency, "phase_id");
     ifp_layout_table(layout, ifp_draft_finish(&latency));
     ifp_layout_export(layout, ifp_draft_finish(&passes));
     if (study->prefill)

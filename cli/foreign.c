@@ -34,7 +34,8 @@ const cli_option cli_foreign_options[] = {
 
 const cli_option cli_foreign_bench_options[] = {
     {"-nkvo, --no-kv-offload, -nopo, --no-op-offload, --no-host", "0|1", CPU_ONLY, .harmless = ANY},
-    {"-mmp, --mmap, -dio, --direct-io, -rtr, --run-time-repack", "0|1", OWN_MEMORY, .harmless = ANY},
+    {"-mmp, --mmap, -dio, --direct-io, -rtr, --run-time-repack", "0|1", OWN_MEMORY,
+     .harmless = ANY},
     {"-embd, --embeddings", "0|1", "the engine makes no embeddings", .harmless = "0"},
     {"--progress", NULL, "progress is always shown", .harmless = ANY},
     {0},
@@ -54,7 +55,8 @@ const cli_option cli_foreign_tool_options[] = {
     {"--log-colors, -lv, --verbosity, --log-verbosity", "X", NO_LOG, .harmless = ANY},
     {"--log-file", NULL, NO_LOG, .harmless = NONE},
     {"--warmup, --no-warmup", NULL, "all memory is touched while loading", .harmless = ANY},
-    {"-np, --parallel, -dt, --defrag-thold", "N", "the KV cache is sized to the run", .harmless = ANY},
+    {"-np, --parallel, -dt, --defrag-thold", "N", "the KV cache is sized to the run",
+     .harmless = ANY},
     {"--swa-full, --no-context-shift, -no-kvu, --no-kv-unified", NULL,
      "the KV cache is sized to the run", .harmless = ANY},
     {"--rope-scaling, --rope-scale, --rope-freq-base, --rope-freq-scale, --yarn-orig-ctx, "

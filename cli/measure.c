@@ -119,7 +119,8 @@ static ifp_status add_model(const char *spec, size_t length, ifp_text *models, i
                              : ifp_fail_memory(err);
     if (status == IFP_OK) {
         if (conversion_type && strcmp(name, path) == 0)
-            fputs("note: --type applies only to safetensors weights; see 'model convert'\n", stderr);
+            fputs("note: --type applies only to safetensors weights; see 'model convert'\n",
+                  stderr);
         ifp_text_printf(models, "%s%s", models->length ? CLI_MODEL_SEPARATOR : "", path);
         status = models->failed ? ifp_fail_memory(err) : check_outputs(path, err);
     }

@@ -124,8 +124,8 @@ static ifp_status pass_over(const cli_option *option, const char *name, int leng
 }
 
 /* Leaves *index on the last word that the option used. */
-static ifp_status parse_option(const cli_command *command, cli_arguments *arguments,
-                               int *index, ifp_error *err)
+static ifp_status parse_option(const cli_command *command, cli_arguments *arguments, int *index,
+                               ifp_error *err)
 {
     const char *word = arguments->words[*index];
     size_t length = strcspn(word, "=");
@@ -147,7 +147,8 @@ static ifp_status parse_option(const cli_command *command, cli_arguments *argume
     const char *value = attached ? attached : arguments->words[*index];
     if (option->harmless)
         return pass_over(option, word, (int)length, value, arguments->log, err);
-    return option->list ? add_to_list(arguments, option, value, err) : set_value(option, value, err);
+    return option->list ? add_to_list(arguments, option, value, err)
+                        : set_value(option, value, err);
 }
 
 static ifp_status parse_words(const cli_command *command, cli_arguments *arguments,
@@ -216,7 +217,8 @@ void cli_print_help(const cli_command *command, FILE *stream)
         }
     }
     if (mentions_foreign)
-        fputs("\nllama.cpp's other options are accepted where they cannot matter, and else refused.\n",
+        fputs("\nllama.cpp's other options are accepted where they cannot matter, and else "
+              "refused.\n",
               stream);
     fprintf(stream, "\nexample:\n  inferprof %s %s\n", command->name, command->example);
 }

@@ -44,12 +44,13 @@ struct cli_command {
     const cli_option *options[8]; /* tables that end with {0}; NULL after the last */
     int min_operands, max_operands;
     bool operands_are_command; /* so our options end at the first of them */
-    bool prints_table; /* which scripts read, so the summary goes to standard error */
-    bool takes_models; /* several, between commas */
+    bool prints_table;         /* which scripts read, so the summary goes to standard error */
+    bool takes_models;         /* several, between commas */
     int (*run)(const cli_command *command, const cli_arguments *arguments); /* the exit status */
 };
 
-/** Sets the options' targets. Notes go to `log`, if any. On success the caller frees out->operands. */
+/** Sets the options' targets. Notes go to `log`, if any. On success the caller frees out->operands.
+ */
 ifp_status cli_parse(const cli_command *command, int count, char **words, cli_arguments *out,
                      bool *wants_help, FILE *log, ifp_error *err);
 

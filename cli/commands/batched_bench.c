@@ -9,8 +9,8 @@ ifp_batched_options cli_batched_settings = {.format = "md"};
 static const cli_option options[] = {
     {"-npp", "LIST", "prompt lengths", .list = &cli_batched_settings.prompts,
      .max = IFP_MAX_CONTEXT},
-    {"-ntg", "LIST", "tokens to generate for each sequence", .list = &cli_batched_settings.generated,
-     .max = IFP_MAX_CONTEXT},
+    {"-ntg", "LIST", "tokens to generate for each sequence",
+     .list = &cli_batched_settings.generated, .max = IFP_MAX_CONTEXT},
     {"-npl", "LIST", "numbers of sequences", .list = &cli_batched_settings.sequences, .min = 1,
      .max = IFP_MAX_SEQUENCES},
     {"-pps", NULL, "run one prompt, and copy it to all sequences",
@@ -20,7 +20,8 @@ static const cli_option options[] = {
      .flag = &cli_batched_settings.unified},
     {"-c, --ctx-size", "N", "leave out, and report, rows whose N_KV is larger (default: no limit)",
      .integer = &cli_batched_settings.context, .max = INT32_MAX},
-    {"--output-format", "FORMAT", "md or jsonl (default: md)", .text = &cli_batched_settings.format},
+    {"--output-format", "FORMAT", "md or jsonl (default: md)",
+     .text = &cli_batched_settings.format},
     {0},
 };
 

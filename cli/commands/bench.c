@@ -4,7 +4,10 @@
 
 #include <inferprof/engine.h>
 
-#define ONLY(value) {.values = {value}, .count = 1}
+#define ONLY(value)                                                                                \
+    {                                                                                              \
+        .values = {value}, .count = 1                                                              \
+    }
 
 ifp_bench_options cli_bench_settings = {
     .threads = ONLY(0),

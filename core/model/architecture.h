@@ -36,7 +36,7 @@ typedef struct {
     size_t offset;        /* of its pointer in ifp_layer_tensors, or in ifp_model_info */
     ifp_extent rows, columns;
     bool optional;
-    bool rotated; /* Transformers pairs row i of a head with row i + head_size / 2 */
+    bool rotated;     /* Transformers pairs row i of a head with row i + head_size / 2 */
     unsigned feature; /* that calls for it; 0 if all architectures have it */
 } ifp_role;
 

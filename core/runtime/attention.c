@@ -81,7 +81,8 @@ static void attend_chunk(const ifp_pass *pass, const task *t, size_t chunk, ifp_
 
     const uint16_t *keys = ifp_kv_keys(cache, layer, sequence, t->kv_head, chunk);
     for (size_t first = 0; first < positions; first += IFP_PANEL_ROWS)
-        multiply(&(ifp_product){.type = IFP_TYPE_F16, .panel = keys + first * cache->head_size,
+        multiply(&(ifp_product){.type = IFP_TYPE_F16,
+                                .panel = keys + first * cache->head_size,
                                 .columns = cache->head_size,
                                 .inputs = pass->scratch->queries,
                                 .input_stride_bytes = cache->padded_head * sizeof(float),
@@ -92,7 +93,8 @@ static void attend_chunk(const ifp_pass *pass, const task *t, size_t chunk, ifp_
 
     const uint16_t *values = ifp_kv_values(cache, layer, sequence, t->kv_head, chunk);
     for (size_t first = 0; first < cache->padded_head; first += IFP_PANEL_ROWS)
-        multiply(&(ifp_product){.type = IFP_TYPE_F16, .panel = values + first * IFP_CHUNK_POSITIONS,
+        multiply(&(ifp_product){.type = IFP_TYPE_F16,
+                                .panel = values + first * IFP_CHUNK_POSITIONS,
                                 .columns = positions,
                                 .inputs = pass->scratch->scores,
                                 .input_stride_bytes = IFP_CHUNK_POSITIONS * sizeof(float),

@@ -34,8 +34,8 @@ void ifp_step_embed(const ifp_pass *pass)
     for (size_t i; ifp_worker_take(pass->worker, pass->set->count, &i);) {
         size_t token = (size_t)pass->set->tokens[i].token;
         ifp_panel_unpack_row(embedding->type, embedding->panels[token / IFP_PANEL_ROWS],
-                                      token % IFP_PANEL_ROWS, engine->config.width,
-                                      ifp_row(pass->set->residual, i));
+                             token % IFP_PANEL_ROWS, engine->config.width,
+                             ifp_row(pass->set->residual, i));
         fill_rotation(engine, i);
         pass->worker->bytes += embedding->panel_bytes / IFP_PANEL_ROWS;
     }

@@ -38,7 +38,8 @@ static void multiply(const ifp_pass *pass, const ifp_projection *projection, ifp
     size_t columns = projection->columns;
     size_t blocks = columns / IFP_BLOCK_COLUMNS;
     size_t piece = item.tokens > IFP_FEW_TOKENS ? PIECE_COLUMNS : columns;
-    ifp_product product = {.type = matrix->type->type, .panel = matrix->panels[place.panel],
+    ifp_product product = {.type = matrix->type->type,
+                           .panel = matrix->panels[place.panel],
                            .outputs = outputs.values,
                            .output_stride = outputs.stride,
                            .tokens = item.tokens,
@@ -117,7 +118,8 @@ static void adjust_outputs(const ifp_engine *engine, const ifp_matrix *matrix, s
     if (matrix->bias)
         engine->kernels->blend(outputs, 1, matrix->bias + panel * IFP_PANEL_ROWS, 1, count);
     if (matrix->gains)
-        engine->kernels->rms_norm(outputs, matrix->gains, engine->config.rms_epsilon, outputs, count);
+        engine->kernels->rms_norm(outputs, matrix->gains, engine->config.rms_epsilon, outputs,
+                                  count);
 }
 
 void ifp_step_qkv(const ifp_pass *pass, const ifp_projection *qkv, ifp_inputs inputs)

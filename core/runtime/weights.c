@@ -20,7 +20,8 @@ static void plan_projection(ifp_weights *weights, ifp_projection *projection, if
             .panel_bytes = ifp_panel_bytes(type, projection->columns),
             .panel_count = ifp_div_up((*tensors)->rows, IFP_PANEL_ROWS),
         };
-        projection->units = matrix->panel_count / shape.span + (shape.paired ? 0 : projection->units);
+        projection->units =
+            matrix->panel_count / shape.span + (shape.paired ? 0 : projection->units);
         projection->takes_blocks |= ifp_is_quantized(type);
         projection->takes_floats |= !ifp_is_quantized(type);
         weights->panel_bytes += matrix->panel_count * matrix->panel_bytes;
@@ -44,7 +45,8 @@ ifp_status ifp_weights_plan(const ifp_model_info *info, ifp_weights *weights, if
         const ifp_layer_tensors *from = &info->layers[i];
         ifp_layer_weights *layer = &weights->layers[i];
         /* A norm over a head needs the whole head from one thread. */
-        ifp_projection heads = {.span = from->query_norm ? info->config.head_size / IFP_PANEL_ROWS : 1};
+        ifp_projection heads = {.span =
+                                    from->query_norm ? info->config.head_size / IFP_PANEL_ROWS : 1};
         plan_projection(weights, &layer->qkv, heads, TENSORS(from->query, from->key, from->value));
         layer->qkv.parts[IFP_PART_QUERY].rotated = layer->qkv.parts[IFP_PART_KEY].rotated = true;
         plan_projection(weights, &layer->attention_out, plain, TENSORS(from->attention_out));
@@ -167,8 +169,9 @@ static ifp_status read_vector(const ifp_model *model, const ifp_tensor *tensor, 
     size_t count = tensor->columns;
     float *values = ifp_arena_alloc(memory, ifp_round_up(count, IFP_PANEL_ROWS), sizeof *values);
     float *stored = calloc(2 * count, sizeof *stored); /* as floats, then as in the file */
-    ifp_status status = values && stored ? ifp_model_read_rows(model, tensor, 0, 1, stored + count, err)
-                                         : ifp_fail_memory(err);
+    ifp_status status = values && stored
+                            ? ifp_model_read_rows(model, tensor, 0, 1, stored + count, err)
+                            : ifp_fail_memory(err);
     if (status == IFP_OK) {
         tensor->type->to_float(stored + count, stored, count);
         for (size_t i = 0; i < count; i++)
@@ -186,7 +189,8 @@ static ifp_status read_vectors(const ifp_model *model, ifp_weights *weights, ifp
     for (size_t i = 0; i < info->config.layers; i++) {
         const ifp_layer_tensors *from = &info->layers[i];
         ifp_layer_weights *layer = &weights->layers[i];
-        IFP_TRY(read_vector(model, from->attention_norm, false, memory, &layer->attention_norm, err));
+        IFP_TRY(
+            read_vector(model, from->attention_norm, false, memory, &layer->attention_norm, err));
         IFP_TRY(read_vector(model, from->ffn_norm, false, memory, &layer->ffn_norm, err));
         const ifp_tensor *biases[] = {from->query_bias, from->key_bias, from->value_bias};
         const ifp_tensor *gains[] = {from->query_norm, from->key_norm, NULL};

@@ -15,9 +15,9 @@ typedef struct {
     size_t panel_bytes;
     size_t panel_count;
     char **panels;
-    bool rotated;   /* its outputs rotate in adjacent pairs, however the file pairs them */
-    float *bias;    /* [panel_count * 32], or NULL */
-    float *gains;   /* [head_size] of a norm over each head of its outputs, or NULL */
+    bool rotated; /* its outputs rotate in adjacent pairs, however the file pairs them */
+    float *bias;  /* [panel_count * 32], or NULL */
+    float *gains; /* [head_size] of a norm over each head of its outputs, or NULL */
 } ifp_matrix;
 
 /** Matrices that read the same input, and so share a step. Threads divide it in `units`. */
@@ -33,7 +33,11 @@ typedef struct {
 } ifp_projection;
 
 /** The parts of `qkv`. */
-enum { IFP_PART_QUERY, IFP_PART_KEY, IFP_PART_VALUE };
+enum {
+    IFP_PART_QUERY,
+    IFP_PART_KEY,
+    IFP_PART_VALUE
+};
 
 typedef struct {
     float *attention_norm; /* [width] */

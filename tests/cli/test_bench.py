@@ -66,7 +66,7 @@ class Bench(Profiled):
         self.assertEqual(len({phase["section"] for phase in self.phases("decode")}), 4)
 
     def test_a_file_name_stays_text_in_csv_and_sql(self):
-        name = "=it's \"odd\".gguf"
+        name = '=it\'s "odd".gguf'
         self.inferprof("model", "synth", "tiny", "-o", name)
         words = ("bench", "-m", name, "-p", 2, "-n", 1, "-r", 1, *QUIET, "-o")
         rows = list(csv.DictReader(io.StringIO(self.inferprof(*words, "csv").stdout)))

@@ -48,7 +48,8 @@ static void make_row(const ifp_type_info *type, size_t columns, bool extreme, ui
     for (size_t at = 0; type->block_weights > 1 && at < row_bytes; at++) {
         size_t within = at % type->block_bytes; /* the halves must stay sound numbers */
         if (type->type == IFP_TYPE_Q6_K ? within < 208 : within >= 4)
-            row[at] = extreme ? (type->type == IFP_TYPE_Q8_0 ? 0x7f : 0xff) : (uint8_t)ifp_random_next(&seed);
+            row[at] = extreme ? (type->type == IFP_TYPE_Q8_0 ? 0x7f : 0xff)
+                              : (uint8_t)ifp_random_next(&seed);
     }
     type->to_float(row, weights, columns);
 }
@@ -104,7 +105,8 @@ static void check_product(const ifp_kernels *kernels, test_panel *p, size_t toke
     };
     float *inputs = ifp_arena_alloc(&p->memory, tokens * p->columns, sizeof(float));
     float *outputs = ifp_arena_alloc(&p->memory, (tokens + 2) * STRIDE, sizeof(float));
-    ifp_product product = {.type = p->type->type, .panel = p->panel,
+    ifp_product product = {.type = p->type->type,
+                           .panel = p->panel,
                            .columns = p->columns,
                            .outputs = outputs + STRIDE,
                            .output_stride = STRIDE,
@@ -149,7 +151,8 @@ static void products_match_exact_sums(void **state)
         types += type != NULL;
         for (size_t b = 0; type && b < IFP_COUNT(block_counts); b++) {
             size_t block = type->block_weights > 1 ? type->block_weights : 37;
-            test_panel p = make_panel(type, b == 0 ? type->block_weights : block_counts[b] % (2048 / block) * block);
+            test_panel p = make_panel(type, b == 0 ? type->block_weights
+                                                   : block_counts[b] % (2048 / block) * block);
             for (size_t i = 0; i < table_count * IFP_COUNT(token_counts); i++)
                 check_product(tables[i % table_count], &p, token_counts[i / table_count], b == 1);
             free(p.panel);
@@ -177,8 +180,7 @@ static void quantizing_is_close_and_never_saturates(void **state)
     reference->quantize(values, expected, BLOCKS);
     for (size_t i = 0; i < MAX_VALUES; i++) {
         const ifp_input_block *block = &expected[i / 32];
-        assert_near(value_of(expected, i), values[i],
-                    0.501 * block->scale + 1e-30);
+        assert_near(value_of(expected, i), values[i], 0.501 * block->scale + 1e-30);
         assert_true(abs(block->values[i % 32] + block->values[i % 32 ^ 1]) <= 128);
     }
     assert_near(expected[1].scale, 2.0 / 127, 1e-9);

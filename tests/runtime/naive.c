@@ -135,8 +135,7 @@ static void run_layer(naive *n, const ifp_layer_tensors *layer, double *residual
     double *values = project_heads(n, layer->value, layer->value_bias, NULL, inputs);
     rotate(n, queries, c->heads);
     rotate(n, keys, c->kv_heads);
-    double *attended =
-        attend(n, queries, cached(n, keys), cached(n, values));
+    double *attended = attend(n, queries, cached(n, keys), cached(n, values));
     add(residual, project(n, layer->attention_out, attended), n->tokens * c->width);
 
     inputs = norm(n, layer->ffn_norm, residual, n->tokens);

@@ -23,7 +23,8 @@ static const ifp_shape wide_heads = {.config = CONFIG(64, 2080, 2, 1, 80, 48, 2)
                                      .rope_divisors = true};
 static const ifp_shape unaligned = {.config = CONFIG(42, 50, 7, 7, 6, 6, 1)};
 static const ifp_shape qwen2 = {.config = CONFIG(96, 64, 7, 1, 24, 16, 1), .architecture = "qwen2"};
-static const ifp_shape qwen3 = {.config = CONFIG(256, 256, 2, 1, 64, 64, 1), .architecture = "qwen3"};
+static const ifp_shape qwen3 = {.config = CONFIG(256, 256, 2, 1, 64, 64, 1),
+                                .architecture = "qwen3"};
 
 static ifp_token tokens[TOKENS];
 

@@ -68,7 +68,8 @@ static void print_row(const batched_bench *b, const row *r)
     unsigned threads = b->drill.session->threads;
     if (b->as_jsonl)
         fprintf(b->job->output,
-                "{\"n_kv_max\": %zu, \"n_batch\": %" PRId64 ", \"n_ubatch\": %zu, \"flash_attn\": 1, "
+                "{\"n_kv_max\": %zu, \"n_batch\": %" PRId64
+                ", \"n_ubatch\": %zu, \"flash_attn\": 1, "
                 "\"is_pp_shared\": %d, \"n_gpu_layers\": 0, \"n_threads\": %u, "
                 "\"n_threads_batch\": %u, ",
                 b->kv_limit, b->job->batch, ifp_job_batch(b->job), b->options->shared_prompt,
@@ -146,7 +147,8 @@ ifp_status ifp_job_batched_bench(const ifp_job_options *job, const ifp_batched_o
                         options->format);
     row r;
     if (!row_at(options, 0, &r))
-        return ifp_fail(err, IFP_ERR_USAGE, "give -npp, -ntg and -npl, such as -npp 128 -ntg 32 -npl 1,8");
+        return ifp_fail(err, IFP_ERR_USAGE,
+                        "give -npp, -ntg and -npl, such as -npp 128 -ntg 32 -npl 1,8");
     for (size_t index = 0; row_at(options, index, &r); index++) {
         if (options->context == 0)
             b.kv_limit = ifp_max_size(b.kv_limit, r.kv_positions);

@@ -46,7 +46,8 @@ static bool test_at(const ifp_bench_options *o, size_t index, ifp_bench_test *ou
     } else if (kind - o->prompts.count < o->generated.count) {
         t.generated = (size_t)o->generated.values[kind - o->prompts.count];
     } else {
-        const int64_t *pair = o->combined.values + 2 * (kind - o->prompts.count - o->generated.count);
+        const int64_t *pair =
+            o->combined.values + 2 * (kind - o->prompts.count - o->generated.count);
         t.prompt = (size_t)pair[0];
         t.generated = (size_t)pair[1];
     }
@@ -73,8 +74,9 @@ static ifp_status prepare_test(bench *b, const ifp_bench_test *t, ifp_error *err
     ifp_drill *drill = &b->drill;
     double delay_s = b->options->delay_s;
     if (delay_s > 0)
-        nanosleep(&(struct timespec){(time_t)delay_s, (long)((delay_s - (double)(time_t)delay_s) * 1e9)},
-                  NULL);
+        nanosleep(
+            &(struct timespec){(time_t)delay_s, (long)((delay_s - (double)(time_t)delay_s) * 1e9)},
+            NULL);
     IFP_TRY(ifp_drill_prefill(drill, 1, warmup_tokens(b, t), NULL, err));
     IFP_TRY(ifp_drill_decode(drill, 0, 1, t->generated > 0 && !b->options->no_warmup, NULL, err));
     ifp_drill_rewind(drill, 1, 0);

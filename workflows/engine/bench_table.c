@@ -58,8 +58,8 @@ static void add_measurements(json_t *row, const ifp_bench_result *r)
     json_t *times = json_array(), *speeds = json_array();
     for (size_t i = 0; i < r->repetitions; i++) {
         json_array_append_new(times, whole(r->seconds[i] * 1e9));
-        json_array_append_new(speeds,
-                              json_real((double)(r->test.prompt + r->test.generated) / r->seconds[i]));
+        json_array_append_new(
+            speeds, json_real((double)(r->test.prompt + r->test.generated) / r->seconds[i]));
     }
     char now[32];
     struct tm calendar;
@@ -105,13 +105,14 @@ static void print_markdown(const ifp_bench_table *table, json_t *row, const char
 {
     FILE *out = table->stream;
     if (table->rows == 0) {
-        fprintf(out, "| %-30s | %10s | %10s | %-10s | threads |%s%s %15s | %20s |\n", "model", "size",
-                "params", "backend", table->shows_batch ? " n_batch |" : "",
+        fprintf(out, "| %-30s | %10s | %10s | %-10s | threads |%s%s %15s | %20s |\n", "model",
+                "size", "params", "backend", table->shows_batch ? " n_batch |" : "",
                 table->shows_micro_batch ? " n_ubatch |" : "", "test", "t/s");
         fprintf(out,
                 "| ------------------------------ | ---------: | ---------: | ---------- | ------: "
                 "|%s%s --------------: | -------------------: |\n",
-                table->shows_batch ? " ------: |" : "", table->shows_micro_batch ? " -------: |" : "");
+                table->shows_batch ? " ------: |" : "",
+                table->shows_micro_batch ? " -------: |" : "");
     }
     double bytes = number(row, "model_size"), parameters = number(row, "model_n_params");
     fprintf(out, "| %-30s | %6.2f %s | %8.2f %s | %-10s | %7.0f |",
@@ -142,7 +143,12 @@ static void print_json_line(const ifp_bench_table *table, json_t *row, const cha
     fputc('\n', table->stream);
 }
 
-typedef enum { NAMES, DECLARATIONS, CSV_VALUES, SQL_VALUES } list_kind;
+typedef enum {
+    NAMES,
+    DECLARATIONS,
+    CSV_VALUES,
+    SQL_VALUES
+} list_kind;
 
 static void print_quoted(FILE *out, const json_t *value, bool for_csv)
 {
@@ -179,7 +185,10 @@ static void print_list(FILE *out, json_t *row, list_kind kind, const char *separ
         else
             fputs(key, out);
         if (kind == DECLARATIONS)
-            fputs(json_is_string(value) ? " TEXT" : json_is_real(value) ? " REAL" : " INTEGER", out);
+            fputs(json_is_string(value) ? " TEXT"
+                  : json_is_real(value) ? " REAL"
+                                        : " INTEGER",
+                  out);
     }
 }
 
@@ -232,8 +241,8 @@ ifp_status ifp_bench_table_open(const char *format, FILE *stream, ifp_bench_tabl
             return IFP_OK;
         }
     }
-    return ifp_fail(err, IFP_ERR_USAGE, "the output formats are md, json, jsonl, csv and sql, not '%s'",
-                    format);
+    return ifp_fail(err, IFP_ERR_USAGE,
+                    "the output formats are md, json, jsonl, csv and sql, not '%s'", format);
 }
 
 ifp_status ifp_bench_table_add(ifp_bench_table *table, const ifp_bench_result *result,
@@ -247,7 +256,8 @@ ifp_status ifp_bench_table_add(ifp_bench_table *table, const ifp_bench_result *r
     table->format->print(table, row, result->test.name);
     json_decref(row);
     table->rows++;
-    return fflush(table->stream) == 0 ? IFP_OK : ifp_fail(err, IFP_ERR_IO, "cannot write the table");
+    return fflush(table->stream) == 0 ? IFP_OK
+                                      : ifp_fail(err, IFP_ERR_IO, "cannot write the table");
 }
 
 void ifp_bench_table_end(const ifp_bench_table *table)

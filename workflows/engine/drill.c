@@ -85,11 +85,11 @@ static ifp_status feed(ifp_drill *drill, ifp_work_kind kind, size_t first, size_
         uint64_t start_ns = ifp_now_ns();
         size = ifp_min_size(drill->batch, count * tokens - done);
         for (size_t i = 0; i < size; i++)
-            drill->tokens[i] = (ifp_batch_token){
-                .token =
-                    (ifp_token)(ifp_random_next(&drill->random) % drill->model->config.vocab_size),
-                .sequence = (uint32_t)(first + (done + i) / tokens),
-                .wants_logits = (done + i + 1) % tokens == 0};
+            drill->tokens[i] =
+                (ifp_batch_token){.token = (ifp_token)(ifp_random_next(&drill->random) %
+                                                       drill->model->config.vocab_size),
+                                  .sequence = (uint32_t)(first + (done + i) / tokens),
+                                  .wants_logits = (done + i + 1) % tokens == 0};
         IFP_TRY(ifp_engine_forward(drill->session->engine, drill->tokens, size, err));
         ifp_meter_advance(drill->meter, kind,
                           (double)size / (kind == IFP_WORK_DECODE_PASSES ? (double)count : 1),

@@ -58,7 +58,8 @@ static ifp_status score_chunk(scoring *s, ifp_session *session, const ifp_token 
         end = ifp_min_size(ifp_min_size(done + s->room.batch, scored_from + s->room.outputs),
                            s->room.context);
         for (size_t i = done; i < end; i++)
-            s->batch[i - done] = (ifp_batch_token){.token = chunk[i], .wants_logits = i >= scored_from};
+            s->batch[i - done] =
+                (ifp_batch_token){.token = chunk[i], .wants_logits = i >= scored_from};
         if (done == 0 && ifp_tokenizer_adds_bos(s->tokenizer))
             s->batch[0].token = ifp_tokenizer_bos(s->tokenizer);
         IFP_TRY(ifp_engine_forward(session->engine, s->batch, end - done, err));

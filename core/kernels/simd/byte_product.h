@@ -96,7 +96,8 @@ INLINE void multiply_segment(tile *t, weight_source w, unsigned segment,
         factors f = both[i % 2];
         vint sum = dot_finish(sums[i / 2][i % 2], offset_of(format, input, segment), small);
         vfloat *total = &t->sums[i / 2][w.at.vector + i % 2];
-        *total = multiply_add(to_floats(sum), (segment ? f.second : f.scale) * input->scale, *total);
+        *total =
+            multiply_add(to_floats(sum), (segment ? f.second : f.scale) * input->scale, *total);
         if (format.has_minimum)
             *total = multiply_add(f.second, splat(input->total), *total);
     }

@@ -9,7 +9,8 @@ INLINE vfloat load_weights(const void *column, ifp_tensor_type type, size_t vect
     return type == IFP_TYPE_F16 ? load_halves(bits) : load_bf16s(bits);
 }
 
-INLINE void float_tile(const ifp_product *product, ifp_tensor_type type, size_t first, size_t tokens)
+INLINE void float_tile(const ifp_product *product, ifp_tensor_type type, size_t first,
+                       size_t tokens)
 {
     size_t column_bytes = IFP_PANEL_ROWS * (type == IFP_TYPE_F32 ? 4 : 2);
     const char *column = product->panel;

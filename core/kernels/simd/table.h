@@ -63,16 +63,11 @@ static void product_q6_k(const ifp_product *product)
 static void multiply(const ifp_product *product)
 {
     static void (*const by_type[])(const ifp_product *) = {
-        [IFP_TYPE_F32] = product_f32,
-        [IFP_TYPE_F16] = product_f16,
-        [IFP_TYPE_BF16] = product_bf16,
-        [IFP_TYPE_Q4_0] = product_q4_0,
-        [IFP_TYPE_Q4_1] = product_q4_1,
-        [IFP_TYPE_Q5_0] = product_q5_0,
-        [IFP_TYPE_Q5_1] = product_q5_1,
-        [IFP_TYPE_Q8_0] = product_q8_0,
-        [IFP_TYPE_Q4_K] = product_q4_k,
-        [IFP_TYPE_Q5_K] = product_q5_k,
+        [IFP_TYPE_F32] = product_f32,   [IFP_TYPE_F16] = product_f16,
+        [IFP_TYPE_BF16] = product_bf16, [IFP_TYPE_Q4_0] = product_q4_0,
+        [IFP_TYPE_Q4_1] = product_q4_1, [IFP_TYPE_Q5_0] = product_q5_0,
+        [IFP_TYPE_Q5_1] = product_q5_1, [IFP_TYPE_Q8_0] = product_q8_0,
+        [IFP_TYPE_Q4_K] = product_q4_k, [IFP_TYPE_Q5_K] = product_q5_k,
         [IFP_TYPE_Q6_K] = product_q6_k,
     };
     by_type[product->type](product);

@@ -1,6 +1,7 @@
 /*
  * All that differs between quantised types: how to get, for a vector of rows, the values of 4
- * columns as bytes, and the scale and minimum of 32. The type is a constant wherever these are used.
+ * columns as bytes, and the scale and minimum of 32. The type is a constant wherever these are
+ * used.
  */
 #ifndef KERNELS_SIMD_UNPACK_H
 #define KERNELS_SIMD_UNPACK_H

@@ -78,8 +78,8 @@ INLINE void store_block_bytes(int8_t *to, const vint vectors[PANEL_VECTORS]);
 /*
  * A running dot product in each lane, plus `offset`, which is given at both ends to be used at
  * either. Each step adds the products of 4 unsigned weights and 4 signed inputs. `small` promises
- * that the weights of all steps, taking each step's largest, add up to less than 256; with the bound
- * on pairs of inputs, 16 bits then hold the sum. Otherwise the weights have a bias of 128.
+ * that the weights of all steps, taking each step's largest, add up to less than 256; with the
+ * bound on pairs of inputs, 16 bits then hold the sum. Otherwise the weights have a bias of 128.
  */
 INLINE vint dot_start(vint offset, bool small);
 INLINE vint dot_add(vint sums, vint weights, vint inputs, bool small);

@@ -20,7 +20,7 @@ typedef struct {
     uint64_t position;
     uint64_t tensor_count;
     ifp_metadata *metadata; /* of this file */
-    ifp_text value; /* the encoding of the value being read */
+    ifp_text value;         /* the encoding of the value being read */
     ifp_error *err;
 } gguf_reader;
 

@@ -26,8 +26,8 @@ static const ifp_type_info *written_type(const gguf_writer *writer, const ifp_te
     const ifp_model_info *info = &writer->model->info;
     if (!writer->type && tensor->rows > 1)
         return tensor->type;
-    return ifp_type_for_tensor(writer->type ? writer->type : tensor->type, tensor, info->config.layers,
-                               info->embedding == info->output);
+    return ifp_type_for_tensor(writer->type ? writer->type : tensor->type, tensor,
+                               info->config.layers, info->embedding == info->output);
 }
 
 static size_t written_bytes(const gguf_writer *writer, const ifp_tensor *tensor)
@@ -57,7 +57,8 @@ static uint32_t file_type(const gguf_writer *writer)
     ifp_metadata_number(&writer->model->metadata, IFP_FILE_TYPE_KEY, &stated, NULL);
     if (writer->type)
         return writer->type->file_type;
-    return ifp_mix_name(stated) ? (uint32_t)stated : writer->model->info.layers[0].up->type->file_type;
+    return ifp_mix_name(stated) ? (uint32_t)stated
+                                : writer->model->info.layers[0].up->type->file_type;
 }
 
 /* Returns how many entries it wrote. Keys about the layout describe the new file, not the old. */
@@ -68,7 +69,8 @@ static uint64_t append_metadata(const gguf_writer *writer, ifp_text *header)
     for (size_t i = 0; i < metadata->count; i++) {
         const ifp_metadata_entry *entry = &metadata->entries[i];
         if (strcmp(entry->key, IFP_GGUF_ALIGNMENT_KEY) == 0 ||
-            ifp_has_prefix(entry->key, "split.") || strcmp(entry->key, IFP_FILE_TYPE_KEY) == 0 || strcmp(entry->key, QUANTIZATION_KEY) == 0)
+            ifp_has_prefix(entry->key, "split.") || strcmp(entry->key, IFP_FILE_TYPE_KEY) == 0 ||
+            strcmp(entry->key, QUANTIZATION_KEY) == 0)
             continue;
         append_key(header, entry->key, entry->type);
         ifp_text_append(header, entry->encoded.bytes, entry->encoded.length);

@@ -41,9 +41,9 @@ static const struct {
     float minimum;
     size_t scale_offset;
 } packed[] = {
-    [IFP_TYPE_Q4_0] = {4.64F, 0, 0},     [IFP_TYPE_Q4_1] = {4.61F, -7.5F, 0},
-    [IFP_TYPE_Q5_0] = {9.25F, 0, 0},     [IFP_TYPE_Q5_1] = {9.23F, -15.5F, 0},
-    [IFP_TYPE_Q4_K] = {258, 7.5F, 0},    [IFP_TYPE_Q5_K] = {527, 15.5F, 0},
+    [IFP_TYPE_Q4_0] = {4.64F, 0, 0},  [IFP_TYPE_Q4_1] = {4.61F, -7.5F, 0},
+    [IFP_TYPE_Q5_0] = {9.25F, 0, 0},  [IFP_TYPE_Q5_1] = {9.23F, -15.5F, 0},
+    [IFP_TYPE_Q4_K] = {258, 7.5F, 0}, [IFP_TYPE_Q5_K] = {527, 15.5F, 0},
     [IFP_TYPE_Q6_K] = {1366, 0, 208},
 };
 
@@ -59,7 +59,8 @@ static void generate_packed(uint64_t *random, float deviation, const ifp_type_in
     float minimum = packed[type->type].minimum;
     for (size_t at = packed[type->type].scale_offset; at < bytes; at += type->block_bytes) {
         float draw = ifp_random_signed(random);
-        float scale = deviation / packed[type->type].deviation * copysignf(0.75F + fabsf(draw) / 2, draw);
+        float scale =
+            deviation / packed[type->type].deviation * copysignf(0.75F + fabsf(draw) / 2, draw);
         uint16_t halves[] = {ifp_float_to_half(scale), ifp_float_to_half(scale * minimum)};
         memcpy(row + at, halves, minimum != 0 ? sizeof halves : sizeof *halves);
     }
@@ -136,7 +137,8 @@ static ifp_status add_tensors(ifp_model *model, const ifp_shape *shape, const if
     IFP_TRY(add_random(model, &ifp_model_roles[IFP_ROLE_EMBEDDING], -1, shape, type, err));
     for (size_t layer = 0; layer < shape->config.layers; layer++)
         for (size_t i = 0; ifp_layer_role(architecture, i); i++)
-            IFP_TRY(add_random(model, ifp_layer_role(architecture, i), (int)layer, shape, type, err));
+            IFP_TRY(
+                add_random(model, ifp_layer_role(architecture, i), (int)layer, shape, type, err));
     IFP_TRY(add_random(model, &ifp_model_roles[IFP_ROLE_OUTPUT_NORM], -1, shape, type, err));
     if (!shape->tied)
         IFP_TRY(add_random(model, &ifp_model_roles[IFP_ROLE_OUTPUT], -1, shape, type, err));
@@ -150,7 +152,8 @@ static ifp_status add_tensors(ifp_model *model, const ifp_shape *shape, const if
 ifp_status ifp_synth_load(ifp_model *model, const ifp_shape *shape, const ifp_type_info *type,
                           ifp_error *err)
 {
-    ifp_config_store(shape->architecture ? shape->architecture : "llama", &shape->config, &model->metadata);
+    ifp_config_store(shape->architecture ? shape->architecture : "llama", &shape->config,
+                     &model->metadata);
     ifp_metadata_set_string(&model->metadata, "general.name", shape->name ? shape->name : "custom");
     ifp_metadata_set_u32(&model->metadata, IFP_FILE_TYPE_KEY, type->file_type);
     ifp_metadata_set_bool(&model->metadata, IFP_SYNTHETIC_KEY, true);

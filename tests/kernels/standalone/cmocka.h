@@ -33,7 +33,10 @@ static inline int run_all(const struct CMUnitTest *tests, size_t count)
 #define assert_int_equal(a, b) assert_true((intmax_t)(a) == (intmax_t)(b))
 #define assert_ptr_equal(a, b) assert_true((a) == (b))
 #define assert_memory_equal(a, b, bytes) assert_true(memcmp(a, b, bytes) == 0)
-#define cmocka_unit_test(function) {#function, function}
+#define cmocka_unit_test(function)                                                                 \
+    {                                                                                              \
+#function, function                                                                        \
+    }
 #define cmocka_run_group_tests(tests, setup, teardown) run_all(tests, IFP_COUNT(tests))
 
 #endif

@@ -60,7 +60,7 @@ typedef struct {
     const char *architecture;
     const char *type_name; /* of the file as a whole: "Q8_0" */
     bool synthetic;        /* random weights; also true of a file that `model synth` wrote */
-    bool rotates_halves; /* RoPE pairs value i with i + rope_size / 2, not 2i with 2i + 1 */
+    bool rotates_halves;   /* RoPE pairs value i with i + rope_size / 2, not 2i with 2i + 1 */
     uint64_t parameters;
     uint64_t weight_bytes;
     ifp_model_config config;
@@ -130,8 +130,8 @@ IFP_API void ifp_vocab_close(ifp_vocab *vocab);
 typedef struct {
     const char *name; /* the SHAPE of synth:SHAPE:TYPE; may be NULL in a caller's own shape */
     ifp_model_config config;
-    bool tied;          /* the embedding is also the output matrix */
-    bool rope_divisors; /* slows the low frequencies, as Llama 3.1 does */
+    bool tied;                /* the embedding is also the output matrix */
+    bool rope_divisors;       /* slows the low frequencies, as Llama 3.1 does */
     const char *architecture; /* NULL for llama */
 } ifp_shape;
 
@@ -140,7 +140,8 @@ IFP_API const ifp_shape *ifp_shapes(size_t *count);
 
 /**
  * Opens a model of any shape with seeded random weights. They are the same, but for rounding, for
- * Q8_0 and the float types. The vocabulary covers all bytes from 259 tokens up. Close it as any model.
+ * Q8_0 and the float types. The vocabulary covers all bytes from 259 tokens up. Close it as any
+ * model.
  */
 IFP_API ifp_status ifp_model_open_synthetic(const ifp_shape *shape, const ifp_type_info *type,
                                             ifp_model **out, ifp_error *err);

@@ -34,8 +34,8 @@ typedef struct {
     size_t block_bytes;
     void (*to_float)(const void *blocks, float *values, size_t count);
     void (*from_float)(const float *values, void *blocks, size_t count);
-    float largest;      /* the greatest magnitude that it is given */
-    uint32_t file_type; /* GGUF's general.file_type for a model of this type */
+    float largest;        /* the greatest magnitude that it is given */
+    uint32_t file_type;   /* GGUF's general.file_type for a model of this type */
     const char *mix_name; /* of such a model, whose most telling matrices get more bits */
 } ifp_type_info;
 

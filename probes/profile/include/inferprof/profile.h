@@ -96,7 +96,7 @@ typedef struct {
     double start_s;
     double time_s;
     int64_t tokens;
-    int64_t passes; /* each pass over the model handles one or more tokens */
+    int64_t passes;      /* each pass over the model handles one or more tokens */
     const char *section; /* the row of a benchmark's table that it belongs to, such as "pp512" */
 } ifp_phase_row;
 
