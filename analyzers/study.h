@@ -130,7 +130,7 @@ typedef struct {
     const char *why_no_kernels; /* for a thread or phase without kernel rows */
     const char *why_no_spin;    /* for a thread without samples either */
     bool has_sections;
-    bool repeated_phases;       /* two have the same name */
+    bool repeated_phases; /* two have the same name */
     /* The phases that the summary and the charts describe; any may be NULL. */
     const ifp_phase_facts *prefill, *decode;
     const ifp_phase_facts *focus; /* decode, or else the most telling phase */

@@ -206,6 +206,8 @@ static void add_first_token(const ifp_study *study, ifp_layout *layout)
 {
     static const char why[] = "The run was not seen to generate a token.";
     const ifp_phase_facts *prefill = study->prefill;
+    if (prefill->row->section) /* a benchmark repeats its prompt, and samples nothing */
+        return;
     ifp_draft draft = ifp_draft_begin(study->builder, &first_token_plan);
     ifp_draft_row(&draft, 0);
     ifp_put_number_or(&draft, "first_token_s", study->first_token_s, why);

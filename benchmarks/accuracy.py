@@ -11,11 +11,11 @@ from pathlib import Path
 
 
 def perplexity(command: list[str]) -> float:
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
-    found = re.search(r"Final estimate: PPL = ([\d.]+)", done.stdout + done.stderr)
-    if not found:
-        sys.exit(f"{shlex.join(command)} failed:\n{done.stderr}")
-    return float(found[1])
+    for _ in range(3):  # on a busy machine, llama.cpp can exit before its last log lines are out
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+        if found := re.search(r"Final estimate: PPL = ([\d.]+)", done.stdout + done.stderr):
+            return float(found[1])
+    sys.exit(f"{shlex.join(command)} failed:\n{done.stderr}")
 
 
 def main() -> None:

@@ -84,7 +84,8 @@ static void invent_threads(ifp_profile *profile, const char *xml)
 static void invent_phases(ifp_profile *profile)
 {
     for (int64_t id = 0, count = some_rows(profile->processes.count); id < count; id++)
-        ADD(phases, ifp_phase_row, id, SOME(processes), word(), real(), real(), whole(), whole());
+        ADD(phases, ifp_phase_row, id, SOME(processes), word(), real(), real(), whole(), whole(),
+            word());
     bool phases = profile->phases.count > 0, team = phases && profile->threads.count > 0;
     for (int64_t id = 0, count = some_rows(phases); id < count; id++)
         ADD(passes, ifp_pass_row, SOME(phases), whole(), whole(), real(), real(), real(), real());

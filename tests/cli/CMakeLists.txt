@@ -9,3 +9,5 @@ foreach(script ${scripts})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
         ENVIRONMENT "INFERPROF_BUILD=${PROJECT_BINARY_DIR};INFERPROF_SANITIZED=${IFP_SANITIZE}")
 endforeach()
+
+ifp_add_fuzzer(words SOURCES fuzz_words.c USES ifp_cli RUNS 20000)

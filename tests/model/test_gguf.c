@@ -103,7 +103,7 @@ static void refuses_bad_keys(void **state)
         {{"general.architecture", U32, 1, NULL}, IFP_ERR_FORMAT, "not a string"},
         {{"general.type", STRING, 0, "adapter"}, IFP_ERR_UNSUPPORTED, "adapter"},
         {{"general.alignment", U32, 48, NULL}, IFP_ERR_FORMAT, "power of two"},
-        {{"split.count", U32, 3, NULL}, IFP_ERR_UNSUPPORTED, "one part of 3"},
+        {{"split.count", U32, 3, NULL}, IFP_ERR_NOT_FOUND, "one of 3 parts"},
         {{"odd", 13, 0, NULL}, IFP_ERR_FORMAT, "unknown value type 13"},
         {{"llama.expert_count", U32, 8, NULL}, IFP_ERR_UNSUPPORTED, "experts"},
         {{"llama.attention.causal", BOOL, 0, NULL}, IFP_ERR_UNSUPPORTED, "causal"},
@@ -143,7 +143,7 @@ static void refuses_bad_tensors(void **state)
         ifp_status status;
         const char *cause;
     } cases[] = {
-        {{"output.weight", {8, 10}, 12, 0}, IFP_ERR_UNSUPPORTED, "type Q4_K"},
+        {{"output.weight", {8, 10}, 11, 0}, IFP_ERR_UNSUPPORTED, "type Q3_K"},
         {{"output.weight", {8, 10}, 500, 0}, IFP_ERR_UNSUPPORTED, "type number 500"},
         {{"output.weight", {8, 10}, 8, 0}, IFP_ERR_FORMAT, "Q8_0 blocks"},
         {{"output.weight", {10, 8}, 0, 0}, IFP_ERR_FORMAT, "is 8 x 10"},

@@ -102,10 +102,11 @@ CREATE TABLE phases (
   time_s REAL,
   tokens INTEGER,
   passes INTEGER,
+  section TEXT,
   PRIMARY KEY (id)
 ) WITHOUT ROWID;
-INSERT INTO phases VALUES (0, 0, 'load', 0.125, 0.375, 0, 0);
-INSERT INTO phases VALUES (1, 0, 'decode', 0.5, 1.5, 6, 3);
+INSERT INTO phases VALUES (0, 0, 'load', 0.125, 0.375, 0, 0, NULL);
+INSERT INTO phases VALUES (1, 0, 'decode', 0.5, 1.5, 6, 3, 'tg3');
 
 CREATE TABLE kernels (
   phase INTEGER NOT NULL REFERENCES phases,
