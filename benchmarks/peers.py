@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 
@@ -24,6 +25,10 @@ def output_of(command: list[str]) -> str:
     if done.returncode != 0:
         sys.exit(f"{shlex.join(command)} failed:\n{done.stderr}")
     return done.stdout
+
+
+def run_json(command: list[str]) -> Any:
+    return json.loads(output_of(command))
 
 
 def table_rows(text: str) -> list[list[str]]:
@@ -65,7 +70,7 @@ def measure_limits(options: argparse.Namespace) -> Figures:
 
 def work_per_token(inferprof: str, profile: Path) -> Figures:
     """Prefill's operations and decode's bytes, as our own profile counted them."""
-    report = json.loads(output_of([inferprof, "report", str(profile), "--format", "json"]))
+    report = run_json([inferprof, "report", str(profile), "--format", "json"])
     work: Figures = {}
     for phase in report["phases"]:
         rate = {"prefill": "gop_per_s", "decode": "gb_per_s"}.get(phase["name"])

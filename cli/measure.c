@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-cli_profile_settings cli_profile;
+cli_profile_settings cli_profile = {.sample_hz = IFP_DEFAULT_SAMPLE_HZ};
 
 const cli_option cli_profile_options[] = {
     {"--profile", "FILE", "save the profile here (default: a new name in this folder)",
@@ -15,6 +15,8 @@ const cli_option cli_profile_options[] = {
     {"--html", "FILE", "save the HTML report here (default: beside the profile)",
      .text = &cli_profile.html},
     {"--no-html", NULL, "make no HTML report", .flag = &cli_profile.no_html},
+    {"--rate", "HZ", "samples in a second of a thread's CPU time; 0 for none (default: 199)",
+     .integer = &cli_profile.sample_hz, .min = 0, .max = IFP_MAX_SAMPLE_HZ},
     {"--json", NULL, "end with the report as JSON on standard output", .flag = &cli_profile.json},
     {"--events", "A,B",
      "PAPI events to count, or none; the engine then counts by kernel, at a cost",
@@ -30,6 +32,7 @@ ifp_launch_options cli_launch_options(FILE *stream)
     return (ifp_launch_options){
         .size = sizeof(ifp_launch_options),
         .record = {.profile_path = cli_profile.profile,
+                   .sample_hz = (int)cli_profile.sample_hz,
                    .events = cli_profile.events,
                    .likwid_group = cli_profile.likwid_group},
         .html_path = cli_profile.html,
@@ -97,6 +100,8 @@ static ifp_status launch(const cli_command *command, const cli_arguments *argume
     options.record.argv = command_line(&memory, helper, command, arguments, model);
     options.record.command = shown.data;
     options.record.needs_probe = true;
+    if (cli_job.no_probes)
+        options.record.sample_hz = 0;
     ifp_status status = options.record.argv && shown.data && !shown.failed
                             ? ifp_launch(&options, result, err)
                             : ifp_fail_memory(err);

@@ -10,6 +10,7 @@
 typedef struct {
     const char *profile;
     const char *html;
+    int64_t sample_hz;
     bool no_html;
     bool json;
     const char *events;

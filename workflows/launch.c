@@ -170,6 +170,9 @@ ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out,
     record.profile_mode = record.profile_path ? IFP_OUTPUT_REPLACE : IFP_OUTPUT_NEW;
     if (!record.profile_path)
         record.profile_path = new_profile_name(&names);
+    char *preload_path = NULL; /* if it is missing and needed, the report says so */
+    if (!record.preload_path && ifp_find_helper(IFP_PRELOAD_LIBRARY, &preload_path, NULL) == IFP_OK)
+        record.preload_path = preload_path;
 
     ifp_status status = record.profile_path ? ifp_record(&record, out, err) : ifp_fail_memory(err);
     if (status == IFP_OK && out->saved) {
@@ -179,6 +182,7 @@ ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out,
             status = write_reports(options, &s, record.profile_path, &names, err);
         study_close(&s);
     }
+    free(preload_path);
     ifp_arena_release(&names);
     return status;
 }

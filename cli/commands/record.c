@@ -4,18 +4,14 @@
 
 #include <limits.h>
 #include <signal.h>
-#include <stdlib.h>
 
 static struct {
-    int64_t sample_hz;
     int64_t pid;
     double duration_s;
     bool no_capture;
-} settings = {.sample_hz = IFP_DEFAULT_SAMPLE_HZ};
+} settings;
 
 static const cli_option options[] = {
-    {"--rate", "HZ", "samples in a second of a thread's CPU time; 0 for none (default: 199)",
-     .integer = &settings.sample_hz, .min = 0, .max = IFP_MAX_SAMPLE_HZ},
     {"--no-capture", NULL, "leave the program's output alone, and miss the speeds that it prints",
      .flag = &settings.no_capture},
     {"--pid", "PID", "watch this running process, in place of a command", .integer = &settings.pid,
@@ -59,19 +55,14 @@ static int run(const cli_command *command, const cli_arguments *arguments)
     if (status != IFP_OK)
         return cli_finish(status, &err);
 
-    char *preload_path = NULL; /* if it is missing and needed, the report says so */
-    ifp_find_helper(IFP_PRELOAD_LIBRARY, &preload_path, NULL);
     ifp_launch_options launch = cli_launch_options(stderr);
     launch.record.argv = (const char *const *)arguments->operands;
-    launch.record.sample_hz = (int)settings.sample_hz;
-    launch.record.preload_path = preload_path;
     launch.record.pid = (int)settings.pid;
     launch.record.duration_s = settings.duration_s;
     launch.record.capture = !settings.no_capture;
     ifp_record_result result = {0};
     outlive_closed_readers();
     status = ifp_launch(&launch, &result, &err);
-    free(preload_path);
     if (status == IFP_OK && result.output_errno != 0) {
         status = IFP_ERR_IO;
         ifp_error_set(&err, status, result.output_errno,

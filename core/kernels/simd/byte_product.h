@@ -134,6 +134,7 @@ INLINE void packed_tile(const ifp_product *product, ifp_tensor_type type, size_t
     tile_load(&t, product, first, tokens);
     for (size_t b = 0; b < product->columns / IFP_BLOCK_COLUMNS; b += parts) {
         packed_place at = place_in_panel(type, product->panel, b);
+        /* NOLINTNEXTLINE(bugprone-branch-clone): the loops differ in their pragmas */
         if (tokens == 1) { /* unpacking is most of the work, so make its shifts constants */
             UNROLL
             for (at.part = 0; at.part < parts; at.part++)

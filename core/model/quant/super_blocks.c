@@ -186,8 +186,8 @@ void ifp_decode_q6_k(const void *blocks, float *values, size_t count)
             bit_place at = place_of(i);
             int level = (block->nibbles[at.nibble_byte] >> at.nibble_shift & 15) |
                         (block->upper_bits[at.upper_byte] >> at.upper_shift & 3) << 4;
-            float scale = block->scales[i / 16];
-            *values++ = unit * scale * (float)(level - 32);
+            int steps = block->scales[i / 16] * (level - 32);
+            *values++ = unit * (float)steps;
         }
     }
 }
