@@ -131,6 +131,8 @@ typedef struct {
 static void add_figure(const ifp_study *study, ifp_analysis *analysis, figure_source source)
 {
     const ifp_table *table = ifp_analysis_table(analysis, source.table);
+    if (!table)
+        return;
     size_t row = source.phase ? (size_t)(source.phase - study->phases) : 0;
     const ifp_cell *cell = ifp_table_cell(table, row, source.column);
     /* The whole run's figures are shown even when unknown, so that there are always some. */
