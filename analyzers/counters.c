@@ -213,7 +213,8 @@ static void add_phase(const ifp_study *study, const event_list *events, ifp_draf
         ifp_put_text(draft, "phase", phase->label);
         ifp_put_text(draft, "name", phase->kernels[k].name);
         put_sums(events, draft, &sums, phase->team,
-                 "Not every thread of the team could open the event. Raise ulimit -n.");
+                 "The kernel began before the counters did, or a thread could not open the event "
+                 "(ulimit -n).");
     }
 }
 

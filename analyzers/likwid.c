@@ -23,8 +23,10 @@ static const ifp_table_plan plan = {
 /* likwid prints "-", "nan" or "inf" where it has no value. */
 static double read_number(const char *text, locale_t plain)
 {
+    if (!text || !text[0])
+        return NAN;
     char *end;
-    double number = text && text[0] ? strtod_l(text, &end, plain) : NAN;
+    double number = strtod_l(text, &end, plain);
     return isfinite(number) && *end == '\0' ? number : NAN;
 }
 

@@ -1,5 +1,5 @@
 target_sources(ifp_probes PRIVATE
-    counter.c counters.c events.c exits.c formula.c likwid.c likwid_csv.c papi.c survey.c)
+    counter.c counters.c events.c exits.c formula.c likwid.c likwid_csv.c papi_query.c survey.c)
 target_link_libraries(ifp_probes PRIVATE ${CMAKE_DL_LIBS})
 
 # Only PAPI's header is needed here: the library is loaded at run time.

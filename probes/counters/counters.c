@@ -253,7 +253,8 @@ static void put_event(ifp_counters *counters, size_t index, bool final, ifp_prof
         ifp_profile_writer_put(writer, IFP_ROW_EVENT, &row);
         return;
     }
-    drain(event, final);
+    if (final) /* no sooner: a new thread's record must outlast one update of the collector */
+        drain(event, true);
     put_ended_threads(event, index, writer);
     event_reading total = {0};
     size_t read_count = 0;

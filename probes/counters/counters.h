@@ -15,7 +15,7 @@ void ifp_counters_close(ifp_counters *counters);
 /** Starts counting in the threads of `tasks`, which must outlive the counters. */
 void ifp_counters_start(ifp_counters *counters, const ifp_tasks *tasks);
 
-/** Takes the counts of threads that have ended. It makes no system call. */
+/** Takes the counts of ended threads, with no system call. Call it after each collector update. */
 void ifp_counters_update(ifp_counters *counters);
 
 /** Puts what has changed. `final` says that the run is over. */

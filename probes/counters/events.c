@@ -1,7 +1,7 @@
 /* From a list of names to the events that this machine really counts. */
 #include "events.h"
 
-#include "papi.h"
+#include "papi_query.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -48,9 +48,8 @@ static void explain_refusal(event_recipe *event, int cause)
     else if (cause == EACCES || cause == EPERM || cause == ENOSYS)
         ifp_event_refuse(event,
                          "perf_event_open failed (%s). Set the sysctl kernel.perf_event_paranoid "
-                         "to %s or less, and in a container allow the call in its seccomp profile.",
-                         strerror(cause),
-                         event->terms[0].exclude_kernel ? "2" : "1, as it counts in the kernel,");
+                         "to %d or less, and in a container allow the call in its seccomp profile.",
+                         strerror(cause), event->terms[0].exclude_kernel ? 2 : 1);
     else
         ifp_event_refuse(event, "perf_event_open failed (%s).", strerror(cause));
 }

@@ -1,4 +1,4 @@
-#include "papi.h"
+#include "papi_query.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* The calls into PAPI. It uses only the leading fields of its structures, which versions share. */
-#include "papi.h"
+#include "papi_query.h"
 
 #include "formula.h"
 

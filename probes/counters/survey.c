@@ -4,7 +4,7 @@
 #include "../collector/rings.h"
 #include "../collector/rows.h"
 #include "likwid.h"
-#include "papi.h"
+#include "papi_query.h"
 
 #include <errno.h>
 #include <inferprof/limits.h>

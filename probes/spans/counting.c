@@ -38,7 +38,8 @@ static void count_span(void *context, unsigned member, const ifp_span *span)
         event_reading now;
         if (!ifp_counter_read(&probe->plan->events[i], &own->counters[i], &now))
             continue;
-        if (phase != SHARED_NONE && span->kernel < probe->kernels) {
+        /* The first span began before the counters did. */
+        if (step > 0 && phase != SHARED_NONE && span->kernel < probe->kernels) {
             event_reading *sum = shared_counts_of(&probe->layout, phase, member) +
                                  span->kernel * probe->plan->count + i;
             sum->value += now.value - own->last[i].value;

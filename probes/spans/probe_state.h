@@ -36,10 +36,10 @@ struct ifp_probe {
     uint64_t route_steps[2];
 
     alignas(IFP_CACHE_LINE) shared_route routes[2];
-    alignas(IFP_CACHE_LINE) shared_layout layout;
-    alignas(IFP_CACHE_LINE) probe_ledger ledger;
     event_plan *plan;         /* NULL without events */
     member_counters *members; /* [threads] likewise */
+    alignas(IFP_CACHE_LINE) shared_layout layout;
+    alignas(IFP_CACHE_LINE) probe_ledger ledger;
 };
 
 /** The observer's callback. */

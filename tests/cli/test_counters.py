@@ -122,6 +122,7 @@ class Events(Recorded):
         self.assertIn("system call", report["notes"]["kernel_counters"])
         counted = {(row["phase"], row["name"]): row[CLOCK] for row in report["kernel_counters"]}
         self.assertEqual(set(counted), {(row["phase"], row["name"]) for row in report["kernels"]})
+        self.assertIsNone(counted.pop(("load", "open")))
         self.assertGreater(min(counted.values()), 0)
         self.assertLess(sum(counted.values()), report["events"][0]["count"])
         decode_s = sum(ns for (phase, _), ns in counted.items() if phase == "decode") / 1e9

@@ -4,8 +4,8 @@
  *
  * The library is loaded in a short-lived child, where it can print, crash or hang without harm.
  */
-#ifndef PROBES_COUNTERS_PAPI_H
-#define PROBES_COUNTERS_PAPI_H
+#ifndef PROBES_COUNTERS_PAPI_QUERY_H
+#define PROBES_COUNTERS_PAPI_QUERY_H
 
 #include "events.h"
 
