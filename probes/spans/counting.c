@@ -34,17 +34,19 @@ static void count_span(void *context, unsigned member, const ifp_span *span)
     uint32_t phase =
         probe->route_steps[step % 2] == step ? probe->routes[step % 2].phase : lane->route.phase;
     member_counters *own = &probe->members[member];
+    event_reading *sums = NULL;
+    if (phase != SHARED_NONE && span->kernel < probe->kernels)
+        sums = shared_counts_of(&probe->layout, phase, member) + span->kernel * probe->plan->count;
+    if (step == 0)
+        own->partial = sums;
     for (size_t i = 0; i < probe->plan->count; i++) {
         event_reading now;
         if (!ifp_counter_read(&probe->plan->events[i], &own->counters[i], &now))
             continue;
-        /* The first span began before the counters did. */
-        if (step > 0 && phase != SHARED_NONE && span->kernel < probe->kernels) {
-            event_reading *sum = shared_counts_of(&probe->layout, phase, member) +
-                                 span->kernel * probe->plan->count + i;
-            sum->value += now.value - own->last[i].value;
-            sum->enabled_ns += now.enabled_ns - own->last[i].enabled_ns;
-            sum->running_ns += now.running_ns - own->last[i].running_ns;
+        if (sums && sums != own->partial) {
+            sums[i].value += now.value - own->last[i].value;
+            sums[i].enabled_ns += now.enabled_ns - own->last[i].enabled_ns;
+            sums[i].running_ns += now.running_ns - own->last[i].running_ns;
         }
         own->last[i] = now;
     }

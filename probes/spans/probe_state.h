@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     alignas(IFP_CACHE_LINE) event_counter counters[EVENTS_MAX];
     event_reading last[EVENTS_MAX];
+    const event_reading *partial; /* stays empty: its kernel began before the counters did */
 } member_counters;
 
 struct ifp_probe {
