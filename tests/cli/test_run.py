@@ -165,7 +165,7 @@ class Threads(Case):
         self.assertEqual(len(self.masks(env={"OMP_PROC_BIND": "spread"})), len(self.masks()))
 
     def test_without_perf_even_a_brief_team_is_read_to_its_end(self):
-        report, _ = self.measure(*RUN, "-n", 4, "-t", 3, preexec_fn=deny_perf)
+        report, _ = self.measure(*RUN, "-n", 4, "-t", 3, "--rate", 0, preexec_fn=deny_perf)
         self.assertEqual(report["run"]["collector"], "proc")
         database = sqlite3.connect(self.folder / "p.ifp")
         self.addCleanup(database.close)
