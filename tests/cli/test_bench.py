@@ -65,6 +65,20 @@ class Bench(Profiled):
         )
         self.assertEqual(len({phase["section"] for phase in self.phases("decode")}), 4)
 
+    def test_a_timed_phase_holds_only_its_passes(self):
+        self.inferprof(*BENCH, "-p", 4, "-n", 2, "-d", "0,3")
+        report = json.loads(self.inferprof("report", "p.ifp", "--format", "json").stdout)
+        passes = [row for row in report["latency"] if row["phase"] in ("prefill", "decode")]
+        self.assertEqual(len(passes), 4)
+        for row, phase in zip(passes, self.phases("prefill", "decode")):
+            self.assertAlmostEqual(row["mean_s"] * row["passes"], phase["time_s"], delta=1e-6)
+
+    def test_later_sessions_are_tried_after_one_where_nothing_fits(self):
+        words = ("-t", "1,2", "-p", 0, "-n", 1, "-d", 1 << 24)
+        log = self.inferprof(*BENCH, *words, status=2).stderr
+        self.assertIn("t2 does not fit", log)
+        self.assertIn("no row fits", log)
+
     def test_a_file_name_stays_text_in_csv_and_sql(self):
         name = '=it\'s "odd".gguf'
         self.inferprof("model", "synth", "tiny", "-o", name)

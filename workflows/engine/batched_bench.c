@@ -158,5 +158,6 @@ ifp_status ifp_job_batched_bench(const ifp_job_options *job, const ifp_batched_o
         b.meter.total[IFP_WORK_DECODE_PASSES] +=
             (double)(r.generated * (options->separate ? r.sequences : 1));
     }
-    return ifp_drill_run(&b.drill, job, run_rows, &b, err);
+    IFP_TRY(ifp_drill_run(&b.drill, job, run_rows, &b, err));
+    return ifp_drill_verdict(&b.drill, err);
 }

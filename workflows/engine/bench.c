@@ -215,7 +215,7 @@ static ifp_status run_sessions(bench *b, ifp_job_options job, ifp_error *err)
     }
     for (size_t i = 0; i < IFP_COUNT(b->tables); i++)
         ifp_bench_table_end(&b->tables[i]);
-    return status;
+    return status == IFP_OK ? ifp_drill_verdict(&b->drill, err) : status;
 }
 
 ifp_status ifp_job_bench(const ifp_job_options *job, const ifp_bench_options *options,

@@ -11,6 +11,14 @@ typedef struct {
     void *context;
 } drill_run;
 
+/* A timed phase ends with its last pass, so that printing the row is no part of its speed. */
+static void end_untimed_step(ifp_drill *drill)
+{
+    if (!drill->phase_is_timed)
+        ifp_session_end_step(drill->session, IFP_STEP_SETUP);
+    drill->phase_is_timed = false;
+}
+
 static ifp_status run_rows(ifp_session *session, void *context, ifp_error *err)
 {
     const drill_run *run = context;
@@ -18,9 +26,7 @@ static ifp_status run_rows(ifp_session *session, void *context, ifp_error *err)
     drill->session = session;
     ifp_status status = run->body(session, run->context, err);
     ifp_meter_clear(drill->meter);
-    ifp_session_end_step(session, IFP_STEP_SETUP);
-    if (status == IFP_OK && drill->rows_run == 0 && drill->rows_unfit > 0)
-        return ifp_fail(err, IFP_ERR_LIMIT, "no row fits");
+    end_untimed_step(drill);
     return status;
 }
 
@@ -40,9 +46,14 @@ ifp_status ifp_drill_run(ifp_drill *drill, const ifp_job_options *job, ifp_sessi
     return status;
 }
 
+ifp_status ifp_drill_verdict(const ifp_drill *drill, ifp_error *err)
+{
+    return drill->rows_run > 0 ? IFP_OK : ifp_fail(err, IFP_ERR_LIMIT, "no row fits");
+}
+
 void ifp_drill_phase(ifp_drill *drill, const char *name)
 {
-    ifp_session_end_step(drill->session, IFP_STEP_SETUP);
+    end_untimed_step(drill);
     ifp_session_next_phase(drill->session, name);
 }
 
@@ -53,7 +64,6 @@ void ifp_drill_report_unfit(ifp_drill *drill, const char *label, const char *rea
     ifp_session_setting(drill->session, "engine", key, "%s", reason);
     ifp_meter_clear(drill->meter);
     fprintf(drill->meter->log, "%s does not fit, and was not run: %s\n", label, reason);
-    drill->rows_unfit++;
 }
 
 bool ifp_drill_start_row(ifp_drill *drill, const char *label, size_t sequences, size_t context,
@@ -96,6 +106,7 @@ static ifp_status feed(ifp_drill *drill, ifp_work_kind kind, size_t first, size_
                           start_ns);
         ifp_session_end_step(drill->session, IFP_STEP_SETUP);
         ifp_session_end_pass(drill->session, size);
+        drill->phase_is_timed = seconds != NULL;
     }
     if (seconds)
         *seconds += ifp_seconds(ifp_now_ns() - began_ns);

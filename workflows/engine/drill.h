@@ -13,12 +13,16 @@ typedef struct {
     ifp_batch_token *tokens; /* [batch] */
     size_t batch;
     uint64_t random;
-    size_t rows_run, rows_unfit;
+    size_t rows_run;
+    bool phase_is_timed;
 } ifp_drill;
 
 /** Loads the model, and calls `body`, in which drill->session and drill->model are valid. */
 ifp_status ifp_drill_run(ifp_drill *drill, const ifp_job_options *job, ifp_session_body *body,
                          void *context, ifp_error *err);
+
+/** After the last run: fails if no row of any of them fitted. */
+ifp_status ifp_drill_verdict(const ifp_drill *drill, ifp_error *err);
 
 /**
  * Starts a row's section of the profile, with an empty KV cache of this size. If that does not fit,
@@ -28,7 +32,7 @@ bool ifp_drill_start_row(ifp_drill *drill, const char *label, size_t sequences, 
                          size_t batch);
 void ifp_drill_report_unfit(ifp_drill *drill, const char *label, const char *reason);
 
-/** Ends the current phase here, and starts another. */
+/** Ends the current phase here, or with its last pass if that was timed, and starts another. */
 void ifp_drill_phase(ifp_drill *drill, const char *name);
 
 /* Both add the time that they take to *seconds, unless that is NULL. */
