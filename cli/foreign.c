@@ -7,6 +7,7 @@
 #define OWN_MEMORY "weights are always read and repacked into the engine's own memory"
 #define PLACEMENT "place threads with OMP_PLACES and OMP_PROC_BIND, taskset or numactl"
 #define NO_LOG "there is no log"
+#define NO_SAMPLING "nothing is sampled"
 #define AS_STATED "the model runs as its file states it"
 
 const cli_option cli_foreign_options[] = {
@@ -16,7 +17,7 @@ const cli_option cli_foreign_options[] = {
     {"-fitt, --fit-target, -fitc, --fit-ctx", "N", CPU_ONLY, .harmless = ANY},
     {"-dev, --device", "NAME", CPU_ONLY, .harmless = "auto,none,cpu,CPU"},
     {"--list-devices, --rpc, -rpc", NULL, CPU_ONLY, .harmless = NONE},
-    {"-fa, --flash-attn", "MODE", "attention is always tiled", .harmless = ANY},
+    {"-fa, --flash-attn", "[MODE]", "attention is always tiled", .harmless = ANY},
     {"-ctk, --cache-type-k, -ctv, --cache-type-v", "TYPE", "the KV cache is always f16",
      .harmless = "f16"},
     {"-C, --cpu-mask, -Cb, --cpu-mask-batch", "MASK", PLACEMENT, .harmless = "0x0,0"},
@@ -47,12 +48,13 @@ const cli_option cli_foreign_tool_options[] = {
      NULL, CPU_ONLY, .harmless = ANY},
     {"-fit, --fit", "on|off", CPU_ONLY, .harmless = ANY},
     {"--mmap, --no-mmap, --mlock, --repack, -nr, --no-repack, -dio, --direct-io, -ndio, "
-     "--no-direct-io",
+     "--no-direct-io, -rtr, --run-time-repack",
      NULL, OWN_MEMORY, .harmless = ANY},
     {"--log-disable, --log-verbose, --log-prefix, --no-log-prefix, --log-timestamps, "
      "--no-log-timestamps, --perf, --no-perf",
      NULL, NO_LOG, .harmless = ANY},
-    {"--log-colors, -lv, --verbosity, --log-verbosity", "X", NO_LOG, .harmless = ANY},
+    {"--log-colors", "[WHEN]", NO_LOG, .harmless = ANY},
+    {"-lv, --verbosity, --log-verbosity", "N", NO_LOG, .harmless = ANY},
     {"--log-file", NULL, NO_LOG, .harmless = NONE},
     {"--warmup, --no-warmup", NULL, "all memory is touched while loading", .harmless = ANY},
     {"-np, --parallel, -dt, --defrag-thold", "N", "the KV cache is sized to the run",
@@ -63,5 +65,13 @@ const cli_option cli_foreign_tool_options[] = {
      "--yarn-ext-factor, --yarn-attn-factor, --yarn-beta-slow, --yarn-beta-fast, --override-kv, "
      "--lora, --lora-scaled, --control-vector, --control-vector-scaled",
      NULL, AS_STATED, .harmless = NONE},
+    {0},
+};
+
+const cli_option cli_foreign_text_options[] = {
+    {"-s, --seed, --temp, --temperature, --top-k, --top-p, --min-p, --repeat-penalty, "
+     "--repeat-last-n, -n, --predict, --n-predict, --keep",
+     "N", NO_SAMPLING, .harmless = ANY},
+    {"--ignore-eos", NULL, NO_SAMPLING, .harmless = ANY},
     {0},
 };

@@ -50,10 +50,16 @@ static void consider(const cli_option *option, const char *word, size_t length, 
 static ifp_status find_option(const cli_command *command, const char *word, size_t length,
                               const cli_option **out, ifp_error *err)
 {
+    /* llama.cpp reads --top_k as --top-k, and older scripts write that. */
+    char dashed[LONGEST_WORD + 2];
+    size_t kept = ifp_min_size(length, sizeof dashed);
+    for (size_t i = 0; i < kept; i++)
+        dashed[i] = (char)(i >= 2 && word[i] == '_' ? '-' : word[i]);
+
     match best = {.distance = SIZE_MAX};
     for (size_t t = 0; t < IFP_COUNT(command->options) && command->options[t]; t++) {
         for (const cli_option *option = command->options[t]; option->names; option++)
-            consider(option, word, length, &best);
+            consider(option, dashed, kept, &best);
     }
     if (best.distance == 0) {
         *out = best.option;
@@ -123,6 +129,14 @@ static ifp_status pass_over(const cli_option *option, const char *name, int leng
                     *option->harmless ? " " : "", *option->harmless ? value : "", option->help);
 }
 
+static bool value_follows(const cli_arguments *arguments, int index)
+{
+    if (index + 1 == arguments->count)
+        return false;
+    const char *next = arguments->words[index + 1];
+    return next[0] != '-' || (next[1] >= '0' && next[1] <= '9');
+}
+
 /* Leaves *index on the last word that the option used. */
 static ifp_status parse_option(const cli_command *command, cli_arguments *arguments, int *index,
                                ifp_error *err)
@@ -133,7 +147,8 @@ static ifp_status parse_option(const cli_command *command, cli_arguments *argume
     const cli_option *option;
     IFP_TRY(find_option(command, word, length, &option, err));
 
-    if (option->harmless && (!option->value || !*option->harmless))
+    bool bare = !option->value || (option->value[0] == '[' && !value_follows(arguments, *index));
+    if (option->harmless && (bare || !*option->harmless))
         return pass_over(option, word, (int)length, NULL, arguments->log, err);
     if (!option->value) {
         if (attached)

@@ -11,7 +11,7 @@
 /** At most one of the targets is set. An option with none is accepted, and changes nothing. */
 typedef struct {
     const char *names; /* separated by ", " */
-    const char *value; /* its name in the help; NULL for a flag */
+    const char *value; /* its name in the help; NULL for a flag; "[X]" if harmless and optional */
     const char *help;
     bool *flag;
     const char **text;

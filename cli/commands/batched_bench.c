@@ -36,7 +36,7 @@ const cli_command cli_batched_bench = {
     .summary = "Measure several sequences at once, as llama-batched-bench does.",
     .example = "-m synth:tinyllama-1.1b:q8_0 -npp 128 -ntg 32 -npl 1,4,8",
     .options = {cli_single_run_options, options, cli_engine_options, cli_profile_options,
-                cli_foreign_options, cli_foreign_tool_options},
+                cli_foreign_options, cli_foreign_tool_options, cli_foreign_text_options},
     .prints_table = true,
     .run = run,
 };

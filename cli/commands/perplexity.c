@@ -18,7 +18,6 @@ static const cli_option options[] = {
 };
 
 static const cli_option foreign[] = {
-    {"-s, --seed", "N", "nothing is sampled", .harmless = "*"},
     {"-kvu, --kv-unified", NULL, "chunks are scored one at a time", .harmless = "*"},
     {"--ppl-stride", "N", "chunks do not overlap", .harmless = "0"},
     {"--hellaswag, --hellaswag-tasks, --winogrande, --winogrande-tasks, --multiple-choice, "
@@ -38,7 +37,7 @@ const cli_command cli_perplexity = {
     .summary = "Measure how well a model predicts a text, as llama-perplexity does.",
     .example = "-m model.gguf -f wiki.test.raw --chunks 8",
     .options = {cli_single_run_options, options, cli_engine_options, cli_profile_options, foreign,
-                cli_foreign_options, cli_foreign_tool_options},
+                cli_foreign_options, cli_foreign_tool_options, cli_foreign_text_options},
     .prints_table = true,
     .run = run,
 };

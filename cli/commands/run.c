@@ -37,6 +37,13 @@ static const cli_option options[] = {
     {0},
 };
 
+static const cli_option foreign[] = {
+    {"-e, --escape", NULL, "escapes are processed unless --no-escape is given", .harmless = "*"},
+    {"-kvu, --kv-unified", NULL, "there is one sequence", .harmless = "*"},
+    {"--repeat-penalty", "N", "the sampler has no penalties", .harmless = "1,1.0,1.00"},
+    {0},
+};
+
 static int run(const cli_command *command, const cli_arguments *arguments)
 {
     return cli_launch_engine(command, arguments, cli_generate.prompt_file);
@@ -47,7 +54,7 @@ const cli_command cli_run = {
     .usage = "-m MODEL -p TEXT [OPTIONS]",
     .summary = "Generate text, and report where every thread's and kernel's time went.",
     .example = "-m hf:HuggingFaceTB/SmolLM2-135M-Instruct -p \"what is a LLM?\" -n 128",
-    .options = {cli_single_run_options, cli_engine_options, options, cli_profile_options,
+    .options = {cli_single_run_options, cli_engine_options, options, cli_profile_options, foreign,
                 cli_foreign_options, cli_foreign_tool_options},
     .run = run,
 };

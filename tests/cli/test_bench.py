@@ -120,6 +120,17 @@ class BatchedBench(Profiled):
             counted = [phase["tokens"] for phase in self.phases("prefill", "decode")]
             self.assertEqual(counted, [200 * prompts, 30])
 
+    def test_flags_of_older_scripts_take_no_word_that_is_not_theirs(self):
+        sizes = ("-npp", 4, "-ntg", 1, "-npl", 2)
+        for flags in (("-fa",), ("-fa", "on"), ("-fa", -1), ("--log-colors",), ("--seed", 1)):
+            (row,), log = self.rows(*sizes, *flags, "-pps", "--ubatch_size", 3)
+            self.assertEqual((row["is_pp_shared"], row["n_ubatch"]), (1, 3), flags)
+            self.assertIn(f"{flags[0]} changes nothing", log)
+        self.inferprof(*BATCHED, *sizes, "-rtr", "-fa")
+        run = ("run", "-m", TINY, "-p", "a", "-n", 1, *QUIET, "-fa", "-e", "--repeat_penalty")
+        self.inferprof(*run, "1.0")
+        self.inferprof(*run, "1.1", status=2)
+
     def test_the_table_loops_over_sequences_innermost(self):
         table = cells(self.inferprof(*BATCHED, "-npp", "4,8", "-ntg", 2, "-npl", "1,5").stdout)
         self.assertEqual(table[0][:5], ["PP", "TG", "B", "N_KV", "T_PP s"])
