@@ -139,6 +139,29 @@ void fixture_gguf(const gguf_variant *variant, ifp_text *file)
     ifp_text_release(&data);
 }
 
+const char *fixture_split_gguf(const char *folder, const char *last)
+{
+    ifp_text file = {0}, data = {0};
+    const gguf_key count = {"split.count", U32, .number = 2};
+    ifp_text_puts(&file, "GGUF");
+    put(&file, 3, 4);
+    put(&file, last != NULL, 8);
+    put(&file, 2, 8);
+    put_key(&file, &count);
+    put_key(&file, &(gguf_key){"split.no", U32, .number = 1});
+    if (last)
+        put_tensor(&file, &data, &(gguf_tensor){last, .extents = {8, FIXTURE_TOKENS}},
+                   FIXTURE_OUTPUT, 32);
+    align(&file, 32);
+    ifp_text_append(&file, ifp_text_string(&data), data.length);
+    ifp_text_release(&data);
+    fixture_save(folder, "m-00002-of-00002.gguf", &file);
+
+    const gguf_key total = {"split.tensors.count", I32, .number = FIXTURE_OUTPUT + 1};
+    fixture_gguf(&(gguf_variant){.keys = {count, total}, .tensor.name = "output.weight"}, &file);
+    return fixture_save(folder, "m-00001-of-00002.gguf", &file);
+}
+
 void fixture_safetensors(size_t first, size_t end, const char *extra, ifp_text *file)
 {
     ifp_text header = {0}, data = {0};

@@ -49,6 +49,10 @@ typedef struct {
 
 void fixture_gguf(const gguf_variant *variant, ifp_text *file);
 
+/** Writes m-00001-of-00002.gguf, which is returned, and a second part that has only `last`, if any.
+ */
+const char *fixture_split_gguf(const char *folder, const char *last);
+
 /** Tensors `first` to `end` - 1. `extra` is more of the header: ",\"name\":{...}". */
 void fixture_safetensors(size_t first, size_t end, const char *extra, ifp_text *file);
 

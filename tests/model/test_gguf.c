@@ -247,6 +247,21 @@ static void opens_a_published_vocabulary(void **state)
     assert_refused(path, IFP_ERR_FORMAT, "no weights");
 }
 
+static void reads_all_parts_of_a_split_model_or_none(void **state)
+{
+    (void)state;
+    const char *first = fixture_split_gguf("split", "output.weight");
+    const char *second = test_path("split/m-00002-of-00002.gguf");
+    ifp_model *model = fixture_open(first);
+    assert_weight(model, ifp_model_describe(model)->output, 1, 2, 11010);
+    ifp_model_close(model);
+    assert_refused(second, IFP_ERR_USAGE, "name the first");
+    assert_int_equal(unlink(second), 0);
+    assert_refused(first, IFP_ERR_NOT_FOUND, "m-00002-of-00002.gguf");
+    assert_refused(fixture_split_gguf("split", "token_embd.weight"), IFP_ERR_FORMAT, "twice");
+    assert_refused(fixture_split_gguf("split", NULL), IFP_ERR_FORMAT, "11 tensors, not 12");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -258,6 +273,7 @@ int main(void)
         cmocka_unit_test(says_truncated_wherever_the_file_is_cut),
         cmocka_unit_test(opens_the_vocabulary_of_any_architecture),
         cmocka_unit_test(opens_a_published_vocabulary),
+        cmocka_unit_test(reads_all_parts_of_a_split_model_or_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

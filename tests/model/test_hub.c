@@ -100,6 +100,29 @@ static void pulls_a_folder_and_then_works_offline(void **state)
     assert_null(strstr(hub.requests, "model-1.safetensors"));
 }
 
+static void pulls_the_parts_that_a_split_model_lacks(void **state)
+{
+    (void)state;
+    const char *folder = "hub/owner/split/resolve/main/Q8";
+    const char *spec = "hf:owner/split/Q8/m-00001-of-00002.gguf";
+    fixture_split_gguf(folder, "output.weight");
+    assert_int_equal(unlink(test_path("%s/m-00002-of-00002.gguf", folder)), 0);
+    assert_refused((mock_hub){0}, spec, IFP_ERR_NOT_FOUND, "m-00002-of-00002.gguf");
+
+    fixture_split_gguf(folder, "output.weight");
+    assert_ok(resolve_from((mock_hub){0}, spec));
+    assert_null(strstr(hub.requests, "m-00001"));
+    assert_ok(resolve_from((mock_hub){0}, spec));
+    assert_string_equal(hub.requests, "");
+
+    char *path;
+    assert_ok(ifp_model_resolve(spec, NULL, NULL, &path, &test_error));
+    ifp_model *model = fixture_open(path);
+    assert_weight(model, ifp_model_describe(model)->output, 1, 2, 11010);
+    ifp_model_close(model);
+    free(path);
+}
+
 static void resumes_where_it_stopped(void **state)
 {
     (void)state;
@@ -249,6 +272,7 @@ int main(void)
     setenv("no_proxy", "*", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(pulls_a_folder_and_then_works_offline, use_a_new_cache),
+        cmocka_unit_test_setup(pulls_the_parts_that_a_split_model_lacks, use_a_new_cache),
         cmocka_unit_test_setup(resumes_where_it_stopped, use_a_new_cache),
         cmocka_unit_test_setup(starts_again_when_the_file_has_changed, use_a_new_cache),
         cmocka_unit_test_setup(keeps_nothing_that_fails_its_checks, use_a_new_cache),

@@ -253,5 +253,8 @@ ifp_status ifp_gguf_load(ifp_model *model, ifp_load_scope scope, ifp_error *err)
     IFP_TRY(read_tensors(&reader, model));
     while (++split.index < split.count)
         IFP_TRY(read_later_part(model, split, err));
+    /* Some tensors are optional, so the loss of one could otherwise go unseen. */
+    if (split.count > 1)
+        IFP_TRY(ifp_split_check_total(&model->metadata, model->info.tensor_count, err));
     return ifp_model_bind_tensors(model, IFP_NAMES_GGUF, err);
 }

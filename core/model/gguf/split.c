@@ -68,3 +68,14 @@ ifp_status ifp_split_check(const ifp_metadata *metadata, ifp_split expected, ifp
                         split.index + 1, split.count, expected.index + 1, expected.count);
     return IFP_OK;
 }
+
+ifp_status ifp_split_check_total(const ifp_metadata *first, size_t tensors, ifp_error *err)
+{
+    double stated = (double)tensors;
+    IFP_TRY(ifp_metadata_number(first, "split.tensors.count", &stated, err));
+    if (stated != (double)tensors)
+        return ifp_fail(err, IFP_ERR_FORMAT,
+                        "its parts hold %zu tensors, not %g: are they of different models?",
+                        tensors, stated);
+    return IFP_OK;
+}

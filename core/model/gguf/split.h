@@ -24,4 +24,7 @@ ifp_status ifp_split_of_first(const ifp_metadata *metadata, ifp_split *out, ifp_
 /** Checks that a file is the part that its name says. */
 ifp_status ifp_split_check(const ifp_metadata *metadata, ifp_split expected, ifp_error *err);
 
+/** Checks that the parts held as many tensors as the first one says, if it does. */
+ifp_status ifp_split_check_total(const ifp_metadata *first, size_t tensors, ifp_error *err);
+
 #endif

@@ -71,7 +71,8 @@ static ifp_status fetch(pull_job *job, const char *name, bool required, ifp_erro
         ifp_status status = ifp_download(resource.text, path.text, job->progress, err);
         if (status == IFP_ERR_NOT_FOUND && !required)
             return IFP_OK;
-        IFP_TRY(job->file ? status : ifp_name_failure(status, name, err));
+        bool user_named_it = job->file && strcmp(name, job->file) == 0;
+        IFP_TRY(user_named_it ? status : ifp_name_failure(status, name, err));
     }
     ifp_text_printf(&job->manifest, "%s\n", name);
     return IFP_OK;
