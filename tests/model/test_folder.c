@@ -44,6 +44,80 @@ static void interleaves_the_halves_of_query_and_key_heads(void **state)
     }
 }
 
+/* The fixture with heads of 32, and Qwen3's norms or Qwen2's biases. Its weights count up from 0.
+ */
+static ifp_model *convert_qwen(bool third)
+{
+    static const struct {
+        const char *name, *shape;
+        size_t count;
+        int generation; /* 0 for both */
+    } attention[] = {
+        {"q_proj.weight", "64,8", 512, 0}, {"k_proj.weight", "32,8", 256, 0},
+        {"v_proj.weight", "32,8", 256, 0}, {"o_proj.weight", "8,64", 512, 0},
+        {"q_proj.bias", "64", 64, 2},      {"k_proj.bias", "32", 32, 2},
+        {"v_proj.bias", "32", 32, 2},      {"q_norm.weight", "32", 32, 3},
+        {"k_norm.weight", "32", 32, 3},
+    };
+    const char *name = third ? "qwen3" : "qwen2";
+    char config[128];
+    snprintf(config, sizeof config,
+             ",'model_type':'%s','head_dim':32,'sliding_window':9,'use_sliding_window':false",
+             name);
+    const char *folder = fixture_folder(name, config, "");
+    ifp_text file = {0}, header = {0};
+    fixture_safetensors(0, FIXTURE_QUERY, "", &file);
+    fixture_save(name, "a.safetensors", &file);
+    fixture_safetensors(FIXTURE_QUERY + 4, FIXTURE_OUTPUT + 1, "", &file);
+    fixture_save(name, "b.safetensors", &file);
+    size_t total = 0;
+    for (size_t i = 0; i < IFP_COUNT(attention); i++) {
+        if (attention[i].generation == (third ? 2 : 3))
+            continue;
+        ifp_text_printf(&header,
+                        ",\"model.layers.0.self_attn.%s\":{\"dtype\":\"F32\",\"shape\":[%s],"
+                        "\"data_offsets\":[%zu,%zu]}",
+                        attention[i].name, attention[i].shape, 4 * total,
+                        4 * (total + attention[i].count));
+        total += attention[i].count;
+    }
+    fixture_safetensors(0, 0, header.data, &file);
+    ifp_text_release(&header);
+    for (size_t i = 0; i < total; i++)
+        ifp_text_append(&file, &(float){(float)i}, sizeof(float));
+    fixture_save(name, "c.safetensors", &file);
+    unlink(test_path("%s/model.safetensors", name));
+    ifp_text_puts(&file, "{\"weight_map\":{\"a\":\"a.safetensors\",\"b\":\"b.safetensors\","
+                         "\"c\":\"c.safetensors\"}}");
+    fixture_save(name, "model.safetensors.index.json", &file);
+
+    char *path;
+    assert_ok(ifp_model_resolve(folder, "f32", NULL, &path, &test_error));
+    ifp_model *model = fixture_open(path);
+    free(path);
+    assert_string_equal(ifp_model_describe(model)->architecture, name);
+    return model;
+}
+
+static void keeps_the_order_of_qwens_rows(void **state)
+{
+    (void)state;
+    for (int third = 0; third < 2; third++) {
+        ifp_model *model = convert_qwen(third);
+        const ifp_layer_tensors *l = ifp_model_describe(model)->layers;
+        assert_true(ifp_model_describe(model)->rotates_halves);
+        assert_weight(model, l->query, 1, 0, 8);
+        assert_weight(model, l->key, 1, 0, 520);
+        assert_weight(model, third ? l->query_norm : l->query_bias, 0, 1, 1537);
+        assert_weight(model, third ? l->key_norm : l->key_bias, 0, 1, third ? 1569 : 1601);
+        if (!third)
+            assert_weight(model, l->value_bias, 0, 1, 1633);
+        ifp_model_close(model);
+    }
+    assert_refused(fixture_folder("window", ",'model_type':'qwen2','use_sliding_window':true", ""),
+                   IFP_ERR_UNSUPPORTED, "config.json", "use_sliding_window");
+}
+
 static void reads_rope_scaling_and_tying(void **state)
 {
     (void)state;
@@ -297,6 +371,7 @@ int main(void)
     setenv("INFERPROF_CACHE", test_path("cache"), 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(interleaves_the_halves_of_query_and_key_heads),
+        cmocka_unit_test(keeps_the_order_of_qwens_rows),
         cmocka_unit_test(reads_rope_scaling_and_tying),
         cmocka_unit_test(converts_a_byte_level_tokenizer_and_its_side_files),
         cmocka_unit_test(scores_sentencepiece_tokens_by_their_first_merge),

@@ -239,6 +239,91 @@ static void spans_cover_all_time_and_count_all_work(void **state)
     ifp_model_close(model);
 }
 
+static void feed(ifp_engine *engine, uint32_t sequence, size_t first, size_t count)
+{
+    ifp_batch_token batch[TOKENS];
+    for (size_t i = 0; i < count; i++)
+        batch[i] = (ifp_batch_token){tokens[first + i], sequence, true};
+    assert_ok(ifp_engine_forward(engine, batch, count, &test_error));
+}
+
+static void run_with_engine(ifp_status (*lead)(ifp_team *, void *, ifp_error *),
+                            const ifp_shape *shape)
+{
+    ifp_model *model = open_shape(shape, IFP_TYPE_Q8_0);
+    ifp_team_options team = {sizeof team, 3, lead, .context = model};
+    assert_ok(ifp_team_run(&team, &test_error));
+    ifp_model_close(model);
+}
+
+static ifp_status lead_fan_out(ifp_team *team, void *model, ifp_error *err)
+{
+    enum {
+        PROMPT = 130 /* into a second chunk of the cache */
+    };
+    ifp_engine_options options = {sizeof options, NULL, 4, TOKENS, TOKENS, TOKENS};
+    ifp_engine *engine;
+    IFP_TRY(ifp_engine_create(team, model, &options, &engine, err));
+    float alone[VOCAB], continued[VOCAB];
+    feed(engine, 0, PROMPT, 1);
+    memcpy(alone, ifp_engine_logits(engine, 0), sizeof alone);
+    ifp_engine_truncate(engine, 0, 0);
+    feed(engine, 1, 50, 140); /* which the copy must replace */
+    feed(engine, 0, 0, PROMPT);
+    ifp_engine_fan_out(engine, 3);
+    feed(engine, 0, PROMPT, 1);
+    memcpy(continued, ifp_engine_logits(engine, 0), sizeof continued);
+    for (uint32_t sequence = 1; sequence < 4; sequence++) {
+        feed(engine, sequence, PROMPT, 1);
+        assert_memory_equal(ifp_engine_logits(engine, 0), sequence < 3 ? continued : alone,
+                            sizeof alone);
+    }
+    ifp_engine_destroy(engine);
+    return IFP_OK;
+}
+
+static void copies_of_a_sequence_continue_as_it_does(void **state)
+{
+    (void)state;
+    run_with_engine(lead_fan_out, &grouped);
+}
+
+static ifp_status lead_score(ifp_team *team, void *model, ifp_error *err)
+{
+    size_t vocab_size = ifp_model_describe(model)->config.vocab_size;
+    const ifp_token targets[] = {0, 1023, 1024, (ifp_token)vocab_size - 1};
+    size_t count = IFP_COUNT(targets);
+    for (size_t k = 0; ifp_kernels_available(k); k++) {
+        ifp_engine_options options = {
+            sizeof options, ifp_kernels_available(k)->name, 1, count, count, count};
+        ifp_engine *engine;
+        IFP_TRY(ifp_engine_create(team, model, &options, &engine, err));
+        feed(engine, 0, 0, count);
+        double expected[IFP_COUNT(targets)], actual[IFP_COUNT(targets)];
+        for (size_t t = 0; t < count; t++) {
+            const float *logits = ifp_engine_logits(engine, t);
+            double sum = 0;
+            for (size_t i = 0; i < vocab_size; i++)
+                sum += exp((double)logits[i]);
+            expected[t] = log(sum) - logits[targets[t]];
+        }
+        ifp_engine_score(engine, targets, actual);
+        for (size_t t = 0; t < count; t++)
+            assert_near(actual[t], expected[t], 1e-4);
+        assert_null(ifp_engine_logits(engine, 0));
+        ifp_engine_destroy(engine);
+    }
+    return IFP_OK;
+}
+
+static void scores_are_minus_the_log_softmax(void **state)
+{
+    (void)state;
+    ifp_shape shape = grouped;
+    shape.config.vocab_size = 2500; /* summed in three pieces, the last of an odd size */
+    run_with_engine(lead_score, &shape);
+}
+
 static ifp_status lead_bad_batches(ifp_team *team, void *model, ifp_error *err)
 {
     ifp_engine_options options = {sizeof options, NULL, 2, 3, 4, 1};
@@ -281,6 +366,8 @@ int main(void)
         cmocka_unit_test(threads_batches_and_other_sequences_change_no_bit),
         cmocka_unit_test(probes_change_no_bit),
         cmocka_unit_test(spans_cover_all_time_and_count_all_work),
+        cmocka_unit_test(copies_of_a_sequence_continue_as_it_does),
+        cmocka_unit_test(scores_are_minus_the_log_softmax),
         cmocka_unit_test(bad_requests_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
