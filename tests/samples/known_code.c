@@ -68,6 +68,7 @@ __asm__(".pushsection .text\n"
         "begin runtime_wait; 1: call *%rbp; .rept 80; incl (%rsi); .endr; at long_wait\n"
         "  call read_clock; test %eax, %eax; jz 2f; pause; 2: cmpl $0, (%rbx); je 1b\n"
         "  mov %r9, %rax; syscall; at after_futex; end runtime_wait\n"
+        "counted dispatch; shr $16, %rax; shl $4, %rax; shl $5, %rdx; call *(%rax); next dispatch\n"
         "counted opal_progress; call *(%rdi); next opal_progress\n"
 
         "begin _ZN5llama6matmulILi4EEEvPKfi; at cxx; nop; end _ZN5llama6matmulILi4EEEvPKfi\n"

@@ -129,6 +129,7 @@ static void a_transport_waits_for_the_progress_loop(void **state)
     assert_true(rig_add_chain(&test, 0, false, "opal_progress"));
     rig_map(&test, PID, copy_as(KNOWN_LIBRARY ".stripped", "mca_btl_vader.so"));
     assert_true(rig_add_chain(&test, 0, false, "chasing"));
+    assert_true(rig_add_chain(&test, 0, false, "dispatch")); /* it shifts only to read headers */
     assert_false(rig_add_chain(&test, 0, false, "avx"));
     assert_false(rig_add_chain(&test, 0, false, "chasing"));
     rig_close(&test);

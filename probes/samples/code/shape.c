@@ -224,7 +224,8 @@ static void describe(const flow_graph *graph, const loop_facts *loops, address_r
         *part = (code_part){graph->blocks[i].start, {0, 0}, width_of(&own), serves_waits, false};
         if (head != NONE && (loops[head].waiting || !loops[head].has_inner))
             *part = (code_part){part->start, loops[head].range, width_of(&loops[head].counts),
-                                loops[head].waiting, computes(&loops[head].counts)};
+                                loops[head].waiting,
+                                computes(&loops[head].counts) && !loops[head].counts.calls};
     }
     for (int32_t i = 0; i < count; i++) {
         tally own = {0};

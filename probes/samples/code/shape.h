@@ -9,7 +9,7 @@ typedef struct {
     address_range loop;  /* the innermost loop or the wait loop that holds it; empty if none */
     int16_t vector_bits; /* of that loop, or else of this part; -1 if unknown */
     bool waiting;
-    bool computes; /* it is in a loop with arithmetic */
+    bool computes; /* it is in a loop with arithmetic and no call */
 } code_part;
 
 typedef struct {
