@@ -38,6 +38,7 @@ bool ifp_modules_start(module_set *set)
         [MODULE_KERNEL] = {"[kernel]", "not split by function"},
         [MODULE_ANONYMOUS] = {"[anonymous]", "code made at run time, which has no file"},
         [MODULE_UNKNOWN] = {"[unknown]", "addresses outside every known mapping"},
+        [MODULE_UNSAMPLED] = {"[unsampled]", "no sample fell in this time, as in brief threads"},
         [MODULE_FOLDED] = {"[folded]", "samples past the limits of the tables"},
     };
     for (int i = 0; i < FIXED_MODULES; i++) {

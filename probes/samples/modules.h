@@ -13,6 +13,7 @@ enum {
     MODULE_KERNEL,
     MODULE_ANONYMOUS,
     MODULE_UNKNOWN,
+    MODULE_UNSAMPLED,
     MODULE_FOLDED, /* what was past a limit */
     FIXED_MODULES,
 };

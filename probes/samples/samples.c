@@ -159,7 +159,7 @@ static bool count(ifp_samples *samples, const ifp_sample *sample, int32_t site, 
             (count_entry){.thread = (int32_t)sample->thread, .site = site, .caller = caller};
     }
     count_entry *entry = &samples->counts.items[row];
-    entry->samples++;
+    entry->samples += sample->in_kernel || sample->depth > 0;
     entry->ns += sample->ns;
     entry->changed = true;
     return true;
@@ -191,7 +191,7 @@ bool ifp_samples_add(ifp_samples *samples, const ifp_sample *sample)
     int32_t callers[IFP_MAX_STACK_DEPTH];
     size_t depth = walk(samples, sample, place, callers);
     if (sample->in_kernel || sample->depth == 0)
-        place = ifp_place_in_module(samples, sample->in_kernel ? MODULE_KERNEL : MODULE_UNKNOWN);
+        place = ifp_place_in_module(samples, sample->in_kernel ? MODULE_KERNEL : MODULE_UNSAMPLED);
     place.waiting = waiting;
 
     int32_t site = find_site(samples, &place);

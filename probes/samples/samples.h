@@ -33,7 +33,8 @@ typedef struct {
     /* The thread was in the kernel, entered from stack[0] if there is one. */
     bool in_kernel;
     /* User addresses: the sampled one, then return addresses from a walk of the frame pointers,
-     * which may be garbage from any point on. */
+     * which may be garbage from any point on. With none, outside the kernel, this is only
+     * time that no sample speaks for. */
     const uint64_t *stack;
     size_t depth;
 } ifp_sample;

@@ -25,6 +25,19 @@ static void each_process_has_its_own_mappings(void **state)
     rig_close(&test);
 }
 
+static void time_without_a_sample_is_no_sample(void **state)
+{
+    (void)state;
+    rig test = rig_open(KNOWN_LIBRARY);
+    rig_add_chain(&test, 0, false, "");
+    rig_read(&test, false);
+    found row = rig_find(&test, 0);
+    assert_string_equal(row.module->path, "[unsampled]");
+    assert_int_equal(row.sample->samples, 0);
+    assert_near(row.sample->time_s, 0.001, 1e-12);
+    rig_close(&test);
+}
+
 static void callers_end_where_they_cannot_be_believed(void **state)
 {
     (void)state;
@@ -100,6 +113,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_process_has_its_own_mappings),
+        cmocka_unit_test(time_without_a_sample_is_no_sample),
         cmocka_unit_test(callers_end_where_they_cannot_be_believed),
         cmocka_unit_test(totals_stay_exact_past_the_limits),
     };
