@@ -17,7 +17,7 @@ static const ifp_column columns[] = {
     {"useful_s", "Useful", IFP_UNIT_SECONDS, 0, "On a CPU, working."},
     {"spin_s", "Spin", IFP_UNIT_SECONDS, 0, "On a CPU, waiting."},
     {"runqueue_s", "Run queue", IFP_UNIT_SECONDS, 0, "Ready to run, but without a CPU."},
-    {"samples", "Samples", IFP_UNIT_COUNT, 0, "Those whose stack ends in this frame."},
+    {"own_s", "Own time", IFP_UNIT_SECONDS, 0, "CPU time of the stacks that end in this frame."},
 };
 
 static const ifp_table_plan trace_plan = {
@@ -35,7 +35,7 @@ static const ifp_table_plan stacks_plan = {
     "Each sampled stack, from its process down to the function.",
     IFP_TABLE_TREE,
     IFP_VOCABULARY(columns),
-    IFP_PICK("name", "samples"),
+    IFP_PICK("name", "own_s"),
 };
 
 /* The system's numbers repeat across nodes and in long runs, so tracks have numbers of their own,
@@ -199,7 +199,7 @@ static void add_stack(const ifp_study *study, ifp_draft *draft, const ifp_stack 
         ifp_draft_row(draft, depth);
         ifp_put_text(draft, "name", study->functions[functions[count - depth]].label);
     }
-    ifp_put_number(draft, "samples", stack->samples);
+    ifp_put_number(draft, "own_s", stack->time_s);
 }
 
 const ifp_table *ifp_make_stacks(const ifp_study *study)

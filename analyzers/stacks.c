@@ -28,14 +28,12 @@ ifp_stacks ifp_sum_stacks(const ifp_study *study, ifp_selection samples, bool by
     for (size_t i = 0; i < samples.count; i++) {
         const ifp_sample_row *sample = &profile->samples.rows[samples.rows[i]];
         rows[i] = (ifp_stack){profile->sites.rows[sample->site].function,
-                              by_caller ? sample->caller : IFP_UNKNOWN,
-                              fmax(0, (double)sample->samples), ifp_sample_time(sample)};
+                              by_caller ? sample->caller : IFP_UNKNOWN, ifp_sample_time(sample)};
     }
     qsort(rows, samples.count, sizeof *rows, by_place);
     size_t count = 0;
     for (size_t i = 0; i < samples.count; i++) {
         if (count > 0 && by_place(&rows[count - 1], &rows[i]) == 0) {
-            rows[count - 1].samples += rows[i].samples;
             rows[count - 1].time_s += rows[i].time_s;
         } else {
             rows[count++] = rows[i];

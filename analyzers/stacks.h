@@ -7,7 +7,7 @@
 typedef struct {
     int64_t function;
     int64_t caller; /* a frame, or IFP_UNKNOWN */
-    double samples, time_s;
+    double time_s;
 } ifp_stack;
 
 typedef struct {

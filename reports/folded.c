@@ -1,4 +1,4 @@
-/* Folded stacks, for flame graphs: frames between semicolons, a space, and a count. */
+/* Folded stacks, for flame graphs: frames between semicolons, a space, and microseconds. */
 #include "escape.h"
 
 static void put_frame(ifp_text *line, const ifp_cell *name)
@@ -22,9 +22,10 @@ void ifp_write_folded(ifp_page *page)
         ifp_text_puts(&line, depth > 0 ? ";" : "");
         put_frame(&line, ifp_table_cell(stacks, row, "name"));
         starts[depth + 1] = line.length;
-        double samples = ifp_cell_number(ifp_table_cell(stacks, row, "samples"));
-        if (samples > 0)
-            ifp_text_printf(&page->out, "%s %.0f\n", ifp_text_string(&line), samples);
+        /* Not a count of samples: where the kernel is hidden, one stands for many periods. */
+        double own_us = 1e6 * ifp_cell_number(ifp_table_cell(stacks, row, "own_s"));
+        if (own_us >= 1)
+            ifp_text_printf(&page->out, "%s %.0f\n", ifp_text_string(&line), own_us);
     }
     page->out.failed |= line.failed;
     ifp_text_release(&line);

@@ -23,12 +23,12 @@ static void stacks_are_folded_and_names_made_safe(void **state)
     ((ifp_function_row *)profile->functions.rows)[LLAMA_MALLOC].name = "two\nlines\x1b";
     assert_string_equal(
         report_of(profile, IFP_REPORT_FOLDED),
-        "llama-completion;main;ggml_compute_forward_mul_mat;ggml_vec_dot_q8_0_q8_0 8000\n"
-        "llama-completion;libgomp.so.1+0x1f6b0 4000\n"
-        "llama-completion;ggml_vec_dot_f16 2500\n"
-        "llama-completion;main;(anonymous namespace)::load<a:b>(int) 2000\n"
-        "llama-completion;ggml_vec_dot_q8_0_q8_0 1000\n"
-        "llama-completion;two\\nlines\\x1b 500\n");
+        "llama-completion;main;ggml_compute_forward_mul_mat;ggml_vec_dot_q8_0_q8_0 8000000\n"
+        "llama-completion;libgomp.so.1+0x1f6b0 4000000\n"
+        "llama-completion;ggml_vec_dot_f16 2500000\n"
+        "llama-completion;main;(anonymous namespace)::load<a:b>(int) 2000000\n"
+        "llama-completion;ggml_vec_dot_q8_0_q8_0 1000000\n"
+        "llama-completion;two\\nlines\\x1b 500000\n");
 }
 
 static void a_format_without_its_table_is_refused(void **state)
