@@ -27,6 +27,15 @@ static const char *speed(const ifp_study *study)
                           ifp_text_or(first_token, ""));
 }
 
+/** A server or a benchmark prints many, and those that are named need not be typical. */
+static const char *other_speeds(const ifp_study *study, size_t named)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < study->profile->speeds.count; i++)
+        count += ifp_speed_rate(&study->profile->speeds.rows[i]) > 0;
+    return count > named ? ifp_build_text(study->builder, ", among %zu printed speeds", count) : "";
+}
+
 static const char *printed_speed(const ifp_study *study)
 {
     const ifp_speed_row *decode = study->printed_decode, *prefill = study->printed_prefill;
@@ -37,9 +46,9 @@ static const char *printed_speed(const ifp_study *study)
         ifp_build_text(study->builder, "By its own account, the program ran %s at %s tokens/s",
                        first->phase, ifp_say_number(ifp_speed_rate(first)).text);
     if (!decode || !prefill)
-        return ifp_build_text(study->builder, "%s.", lead);
-    return ifp_build_text(study->builder, "%s and prefill at %s.", lead,
-                          ifp_say_number(ifp_speed_rate(prefill)).text);
+        return ifp_build_text(study->builder, "%s%s.", lead, other_speeds(study, 1));
+    return ifp_build_text(study->builder, "%s and prefill at %s%s.", lead,
+                          ifp_say_number(ifp_speed_rate(prefill)).text, other_speeds(study, 2));
 }
 
 /** Adds item `index` of a sentence that lists `count` shares. */

@@ -209,6 +209,33 @@ static void phases_and_summary_tell_whose_numbers_they_are(void **state)
     assert_near(analysis->figures[0].value.real, 9, 0);
 }
 
+static void one_speed_of_many_is_not_called_the_runs(void **state)
+{
+    (void)state;
+    table("run");
+    assert_contains(analysis->verdicts[0], "prefill at 100.");
+    *ROW(speeds, ifp_speed_row, 0) = (ifp_speed_row){0, "decode", "eval", "llama.cpp", 63, 1, 63};
+    table("run");
+    assert_contains(analysis->verdicts[0], "prefill at 100, among 3 printed speeds.");
+}
+
+static void advice_names_only_options_that_the_program_takes(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"llama-completion", "llama.cpp", "Generate more tokens: raise -n, and add --ignore-eos."},
+        {"llama-completion --ignore-eos", "llama.cpp", "Generate more tokens: raise -n."},
+        {"llama-bench", "llama-bench", "Generate more tokens."},
+    };
+    profile->run.wall_s = 9.9;
+    for (size_t i = 0; i < IFP_COUNT(cases); i++) {
+        profile->run.command = cases[i][0];
+        ROW(speeds, ifp_speed_row, 2)->source = cases[i][1];
+        const ifp_table *findings = table("findings");
+        assert_text(findings, row_with(findings, "id", "short-run"), "fix", cases[i][2]);
+    }
+}
+
 static void the_timeline_follows_the_slices(void **state)
 {
     (void)state;
@@ -250,6 +277,8 @@ int main(void)
         TEST(ggml_functions_become_kernels),
         TEST(names_from_real_builds_find_their_kernels),
         TEST(phases_and_summary_tell_whose_numbers_they_are),
+        TEST(one_speed_of_many_is_not_called_the_runs),
+        TEST(advice_names_only_options_that_the_program_takes),
         TEST(the_timeline_follows_the_slices),
         TEST(a_program_that_sleeps_has_no_empty_sections),
     };
