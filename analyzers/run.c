@@ -15,7 +15,7 @@ static const ifp_column run_columns[] = {
     {"started_at", "Started", IFP_UNIT_TEXT, 0, "In UTC."},
     {"wall_s", "Wall time", IFP_UNIT_SECONDS, 0, "From the command's start to its end."},
     {"exit_code", "Exit status", IFP_UNIT_ID, 0, "0 is success; a signal gives 128 + its number."},
-    {"complete", "Complete", IFP_UNIT_TEXT, 0, "Whether recording lasted until the program ended."},
+    {"complete", "Complete", IFP_UNIT_TEXT, 0, "Whether recording lasted as long as it should."},
     {"collector", "Collector", IFP_UNIT_TEXT, 0, "How the threads were watched."},
     {"collector_note", "About the collector", IFP_UNIT_TEXT, 0,
      "Why this collector was used, and what it cannot see."},
@@ -123,7 +123,12 @@ void ifp_add_run(const ifp_study *study, ifp_layout *layout)
     ifp_put_number(&draft, "threads", (double)profile->threads.count);
     ifp_put_text(&draft, "started_at", run->started_at);
     ifp_put_number(&draft, "wall_s", ifp_known(run->wall_s));
-    ifp_put_integer(&draft, "exit_code", run->exit_code);
+    if (run->exit_code < 0)
+        ifp_put_unknown(&draft, "exit_code",
+                        run->complete > 0 ? "inferprof did not start the process."
+                                          : "Recording stopped before the program did.");
+    else
+        ifp_put_integer(&draft, "exit_code", run->exit_code);
     ifp_put_flag(&draft, "complete", run->complete > 0);
     ifp_put_text(&draft, "collector", run->collector);
     if (run->collector_note)

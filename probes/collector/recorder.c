@@ -237,6 +237,16 @@ static ifp_status run_attached(recording *state, ifp_record_result *out, ifp_err
     return IFP_OK;
 }
 
+/* That of the process, or our own for 0. NULL if it is unknown. */
+static char *find_directory(int pid)
+{
+    if (!pid)
+        return getcwd(NULL, 0);
+    char link[32];
+    snprintf(link, sizeof link, "/proc/%d/cwd", pid);
+    return realpath(link, NULL);
+}
+
 static ifp_status record(recording *state, ifp_record_result *out, ifp_error *err)
 {
     const ifp_record_options *options = state->options;
@@ -247,7 +257,7 @@ static ifp_status record(recording *state, ifp_record_result *out, ifp_error *er
     IFP_TRY(ifp_counters_open(options, &state->counters, err));
     IFP_TRY(ifp_receiver_open(&state->receiver, err));
     ifp_put_node(state->writer);
-    state->directory = getcwd(NULL, 0);
+    state->directory = find_directory(options->pid);
     IFP_TRY(ifp_collector_open(&state->collector, options, err));
     const char *variables[] = {ifp_receiver_variable(state->receiver),
                                state->collector.variables[0], state->collector.variables[1], NULL};
