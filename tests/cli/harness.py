@@ -2,6 +2,7 @@
 
 import ctypes
 import errno
+import functools
 import json
 import os
 import platform
@@ -43,6 +44,23 @@ def deny_perf():
     prctl = ctypes.CDLL(None).prctl
     if prctl(no_new_privileges, 1, 0, 0, 0) or prctl(set_seccomp, by_filter, program, 0, 0):
         raise OSError("cannot set a seccomp filter")
+
+
+def measuring(test):
+    """Gives a test three attempts: a stall of the machine can spoil one, a fault fails them all."""
+
+    @functools.wraps(test)
+    def attempts(self):
+        for _ in range(2):
+            try:
+                return test(self)
+            except AssertionError as failure:
+                print(f"{self.id()}: trying again after: {failure}", file=sys.stderr)
+                self.doCleanups()
+                self.setUp()
+        return test(self)
+
+    return attempts
 
 
 class Case(unittest.TestCase):

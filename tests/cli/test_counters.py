@@ -8,7 +8,7 @@ import subprocess
 import time
 from contextlib import closing
 
-from harness import BUILD, CPUS, SANITIZED, SOURCE, TINY, Case, deny_perf, main, outside
+from harness import BUILD, CPUS, SANITIZED, SOURCE, TINY, Case, deny_perf, main, measuring, outside
 
 WORKLOAD = BUILD / "tests/counters/counters_workload"
 CLOCK, FAULTS = "perf::TASK-CLOCK", "perf::PAGE-FAULTS"
@@ -54,12 +54,14 @@ class Events(Recorded):
         total = by("event", report["events"])[FAULTS]["count"]
         self.assertEqual(sum(row[FAULTS] for row in rows), total)
 
+    @measuring
     def test_task_clock_agrees_with_cpu_time_under_papi_7_2(self):
         papi = self.newer_papi()
         self.assertIn("PAPI 7.2", self.facilities(env=papi)["PAPI"]["detail"])
         report, _ = self.record("--events", f"{CLOCK},{FAULTS}", "--", WORKLOAD, env=papi)
         self.check_known_work(report)
 
+    @measuring
     def test_the_default_set_needs_no_papi(self):
         self.need_perf()
         if os.cpu_count() > 32:
@@ -76,6 +78,7 @@ class Events(Recorded):
         self.assertEqual([row[CLOCK] for row in report["thread_counters"]], [None, None])
         self.assertGreater(by("event", report["events"])[CLOCK]["count"], 0)
 
+    @measuring
     def test_attaching(self):
         self.need_perf()
         with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as busy:

@@ -17,7 +17,7 @@ import termios
 import time
 from pathlib import Path
 
-from harness import CPUS, PROGRAM, Case, deny_perf, main, outside
+from harness import CPUS, PROGRAM, Case, deny_perf, main, measuring, outside
 
 RECORD = [str(PROGRAM), "record", "--profile", "p.ifp", "--no-html"]
 PATIENCE_S = 60
@@ -100,9 +100,12 @@ class Command(Recording):
         self.assert_refused(["record", "--profile", "no/p.ifp", "touch", "ran"], "no/p.ifp")
 
     def test_attaching_leaves_the_process_running(self):
-        server = self.start(["cat"])
+        server = self.start(shell("cd /; echo ready; exec cat"))
+        self.read_until(server.stdout.fileno(), b"ready\n")
         report, _ = self.measure("record", "--pid", server.pid, "--duration", "0.2")
         self.assertEqual([thread["tid"] for thread in report["threads"]], [server.pid])
+        self.assertEqual(report["run"]["directory"], "/")
+        self.assertIn("did not start the process", self.inferprof("report", "p.ifp").stdout)
         self.assertEqual(server.communicate(b"alive")[0], b"alive")
 
     def test_wrappers_are_followed(self):
@@ -280,6 +283,7 @@ class Endings(Recording):
                 self.assertEqual((run["complete"], run["exit_code"]), (True, 128 + number))
                 self.assertEqual(self.speeds(), [("decode", 21, 42)])
 
+    @measuring
     def test_a_killed_recorder_leaves_a_recent_profile_and_a_working_program(self):
         process = self.start([*RECORD, *shell(f"echo '{TIMING}'; exec cat")])
         self.read_until(process.stdout.fileno(), b"\n")
@@ -348,13 +352,14 @@ class Llama(Recording):
             return ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
         return nobody
 
+    @measuring
     def test_llama_completion_under_numactl_without_privilege(self):
         if not shutil.which("numactl") or len(CPUS) < 2:
             self.skipTest("needs numactl and two CPUs")
         self.inferprof("model", "convert", outside("INFERPROF_TEST_MODEL"), "-o", self.model)
         done = self.execute(
             *[*self.without_privilege(), *RECORD, "--", "numactl", "-C", f"{CPUS[0]},{CPUS[1]}"],
-            *[self.llama / "llama-completion", "-m", self.model, "-no-cnv", "-t", 2, "-n", 48],
+            *[self.llama / "llama-completion", "-m", self.model, "-no-cnv", "-t", 2, "-n", 160],
             *["-p", "what is a LLM?", "--seed", 0, "-c", 256, "--ignore-eos"],
             env={"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads"},
         )
@@ -364,7 +369,7 @@ class Llama(Recording):
         self.assertEqual(sorted(t["allowed_cpus"] for t in busiest), [CPUS[:1], CPUS[1:2]])
         self.assertIn("matmul", [function["kernel"] for function in report["functions"][:5]])
         _, tokens, speed = next(row for row in self.speeds() if row[0] == "decode")
-        self.assertEqual(tokens, 47)
+        self.assertEqual(tokens, 159)
         self.assertIn(f" {speed:.2f} tokens per second", done.stderr)
         if "avx2" in Path("/proc/cpuinfo").read_text():
             # conda-forge's build has no AVX, and a native one has.

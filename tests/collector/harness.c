@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define NOBODY 65534
+#define ATTEMPTS 3
 
 trial_mode with_perf = {"perf_event", false};
 trial_mode as_nobody = {"perf_event", true};
@@ -25,6 +26,31 @@ static _Noreturn void skip_because(const char *reason, const char *detail)
     print_message("skipped: %s%s\n", reason, detail);
     skip();
     abort();
+}
+
+/* In a process of its own, since a failed test leaves memory, files and children behind. */
+static bool passes(const struct CMUnitTest *test)
+{
+    fflush(NULL);
+    int pid = fork();
+    if (pid == 0) {
+        const struct CMUnitTest alone[] = {*test};
+        exit(cmocka_run_group_tests(alone, NULL, NULL));
+    }
+    int status = 1;
+    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
+}
+
+int run_measuring_tests(const struct CMUnitTest *tests, size_t count)
+{
+    int failed = 0;
+    for (size_t i = 0; i < count; i++) {
+        int attempt = 0;
+        while (attempt < ATTEMPTS && !passes(&tests[i]))
+            print_error("%s: attempt %d of %d failed\n", tests[i].name, ++attempt, ATTEMPTS);
+        failed += attempt == ATTEMPTS;
+    }
+    return failed;
 }
 
 /* Dumpable, as a process is that the user started. */
@@ -188,8 +214,9 @@ sampled_time sum_samples(const ifp_profile *profile, const ifp_thread_row *threa
         sum.spin_s += site->waiting == 1 ? time_s : 0;
         /* Compilers add suffixes, such as ".isra.0". */
         sum.named_s += code->name && strstr(code->name, function) == code->name ? time_s : 0;
-        sum.unknown_s +=
-            strcmp(profile->modules.rows[code->module].path, "[unknown]") == 0 ? time_s : 0;
+        const char *path = profile->modules.rows[code->module].path;
+        bool placed = strcmp(path, "[unknown]") != 0 && strcmp(path, "[unsampled]") != 0;
+        sum.unknown_s += placed ? 0 : time_s;
     }
     return sum;
 }

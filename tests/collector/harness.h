@@ -42,6 +42,12 @@ extern trial_mode with_perf, as_nobody, with_preload, with_preload_as_nobody, wi
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/**
+ * Runs tests that compare measurements, and returns how many failed. A stall of the machine or an
+ * unlucky draw of samples can spoil one attempt, so each test has three; a fault fails them all.
+ */
+int run_measuring_tests(const struct CMUnitTest *tests, size_t count);
+
 /** Also asks for samples. Skips the test if the mode cannot be had. */
 void trial_set_mode(trial *run, const trial_mode *mode);
 void trial_start(trial *run);

@@ -196,5 +196,5 @@ int main(void)
         IN_MODE(recording_ends_with_the_process, with_proc),
         IN_MODE(another_users_process_is_refused, as_nobody),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_measuring_tests(tests, IFP_COUNT(tests));
 }

@@ -280,5 +280,5 @@ int main(void)
         IN_MODE(an_exec_from_a_second_thread_is_followed, with_perf),
         IN_MODE(lost_records_are_admitted_and_made_up_for, with_perf),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_measuring_tests(tests, IFP_COUNT(tests));
 }

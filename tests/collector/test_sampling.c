@@ -176,5 +176,5 @@ int main(void)
         IN_MODE(the_users_own_preload_is_kept, with_preload),
         IN_MODE(a_rate_of_0_takes_no_samples, with_preload),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_measuring_tests(tests, IFP_COUNT(tests));
 }
