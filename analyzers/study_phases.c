@@ -196,6 +196,11 @@ static void label_phases(ifp_study *study)
             phase->label =
                 ifp_build_text(study->builder, "%s: %s", phase->row->section, phase->name);
             study->has_sections = true;
+            /* -pg repeats its two phases within one row. */
+            const ifp_phase_row *earlier = phase - study->phases >= 2 ? phase[-2].row : NULL;
+            study->repeated_phases |= earlier && earlier->section &&
+                                      strcmp(earlier->section, phase->row->section) == 0 &&
+                                      strcmp(phase[-2].name, phase->name) == 0;
         } else if (repeated) {
             phase->label =
                 ifp_build_text(study->builder, "%s #%" PRId64, phase->name, phase->row->id);

@@ -46,6 +46,11 @@ static const char *make_subtitle(const ifp_study *study)
     const char *text = ifp_build_text(builder, "%zu thread%s", threads, ifp_plural(threads));
     if (study->working_count < profile->threads.count)
         text = ifp_build_text(builder, "%s (%zu working)", text, study->working_count);
+    /* A benchmark's teams run one after another, so their sum never ran at once. */
+    const char *team = ifp_study_setting(study, "engine", "threads");
+    if (study->has_sections && profile->processes.count > 1 && team)
+        text = ifp_build_text(builder, "%s thread%s in the row shown", team,
+                              strcmp(team, "1") == 0 ? "" : "s");
     const char *isa = ifp_study_setting(study, "engine", "isa");
     if (isa)
         text = ifp_build_text(builder, "%s, %s kernels", text, isa);
@@ -153,6 +158,8 @@ static void add_speed(const ifp_study *study, ifp_analysis *analysis, const ifp_
         return;
     const char *detail =
         ifp_build_text(study->builder, "%.0f token%s", phase->tokens, ifp_plural(phase->tokens));
+    if (phase->row->section)
+        detail = ifp_build_text(study->builder, "%s, in %s", detail, phase->row->section);
     add_figure(study, analysis,
                (figure_source){"phases", phase, "tokens_per_s", key, title, detail});
 }

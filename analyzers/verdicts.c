@@ -116,8 +116,10 @@ static const char *kernels(const ifp_study *study)
         isnan(ifp_ratio(ifp_steps_time(&phase->all), phase->time_s)))
         return NULL;
     ifp_phase_unit unit = ifp_phase_unit_of(phase);
-    const char *text = ifp_build_text(study->builder, "A %s %s takes %s:", phase->label, unit.noun,
-                                      ifp_say_seconds(phase->time_s / unit.count).text);
+    const char *row = phase->row->section;
+    const char *text = ifp_build_text(
+        study->builder, "A %s %s%s%s takes %s:", row ? phase->name : phase->label, unit.noun,
+        row ? " of " : "", row ? row : "", ifp_say_seconds(phase->time_s / unit.count).text);
     size_t named = ifp_min_size(phase->kernel_count, 3);
     for (size_t i = 0; i < named; i++) {
         const ifp_kernel_facts *kernel = &phase->kernels[i];

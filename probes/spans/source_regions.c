@@ -5,8 +5,10 @@
 #include <math.h>
 
 /* False if the collector has not seen the thread, or we have not seen the phase. */
-static bool save_region(const probe_source *source, const source_flush *flush, shared_region region)
+static bool save_region(const probe_source *source, const source_flush *flush,
+                        const volatile shared_region *shared)
 {
+    shared_region region = *shared;
     int64_t thread = region.tid > 0
                          ? flush->names->thread_id(flush->names->context, source->pid, region.tid)
                          : IFP_UNKNOWN;
@@ -45,7 +47,7 @@ void ifp_source_save_regions(probe_source *source, source_flush *flush)
         size_t index = (first + turn) % count;
         uint64_t calls = shared_read(&regions[index].calls);
         if (calls != source->region_calls[index] && flush->kernel_rows_left > 0 &&
-            save_region(source, flush, *(const volatile shared_region *)&regions[index])) {
+            save_region(source, flush, &regions[index])) {
             source->region_calls[index] = calls;
             source->next_region = index + 1;
             flush->kernel_rows_left--;

@@ -65,6 +65,10 @@ class Bench(Profiled):
         )
         self.assertEqual(len({phase["section"] for phase in self.phases("decode")}), 4)
 
+    def test_the_summary_does_not_add_up_successive_teams(self):
+        log = self.inferprof(*BENCH, "-t", "1,2", "-p", 0, "-n", 0, "-pg", "2,2").stderr
+        self.assertRegex(log, r"[12] threads? in the row shown")
+
     def test_a_timed_phase_holds_only_its_passes(self):
         self.inferprof(*BENCH, "-p", 4, "-n", 2, "-d", "0,3")
         report = json.loads(self.inferprof("report", "p.ifp", "--format", "json").stdout)
