@@ -194,7 +194,7 @@ static void label_phases(ifp_study *study)
         phase->label = phase->name;
         if (phase->row->section) {
             phase->label =
-                ifp_build_text(study->builder, "%s: %s", phase->row->section, phase->name);
+                ifp_build_text(study->builder, "%s (%s)", phase->name, phase->row->section);
             study->has_sections = true;
             /* -pg repeats its two phases within one row. */
             const ifp_phase_row *earlier = phase - study->phases >= 2 ? phase[-2].row : NULL;

@@ -47,6 +47,8 @@ void ifp_reading_add_term(const event_recipe *event, size_t term, const term_rea
 {
     sum->value += event->weights[term] * (double)part->value;
     if (term == 0) {
+        sum->never_waits = event->term_count == 1 && (event->terms[0].type == PERF_TYPE_SOFTWARE ||
+                                                      event->terms[0].type == PERF_TYPE_TRACEPOINT);
         sum->enabled_ns += part->enabled_ns;
         sum->running_ns += part->running_ns;
     }
@@ -69,7 +71,7 @@ bool ifp_counter_read(const event_recipe *event, const event_counter *counter, e
 double ifp_reading_running_share(const event_reading *reading)
 {
     double share = (double)reading->running_ns / (double)reading->enabled_ns;
-    return share < WHOLE_SHARE ? share : 1;
+    return share < WHOLE_SHARE && !reading->never_waits ? share : 1;
 }
 
 int64_t ifp_reading_count(const event_reading *reading)

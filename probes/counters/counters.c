@@ -265,6 +265,7 @@ static void put_event(ifp_counters *counters, size_t index, bool final, ifp_prof
             continue;
         read_count++;
         total.value += own.value;
+        total.never_waits = own.never_waits;
         total.enabled_ns += by_thread || i == 0 ? own.enabled_ns : 0;
         total.running_ns += own.running_ns;
         if (by_thread)

@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     double value;
     uint64_t enabled_ns, running_ns;
+    bool never_waits; /* the kernel counts it in software, so it takes no turns */
 } event_reading;
 
 typedef struct {
