@@ -88,6 +88,14 @@ class Case(unittest.TestCase):
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
+    def execute_llama(self, late_text, *words, **options):
+        """llama.cpp logs from a thread, and can exit before its last lines are out."""
+        for _ in range(10):
+            done = self.execute(*words, **options)
+            if late_text in done.stdout + done.stderr:
+                return done
+        self.fail(f"no {late_text!r} in: {done.stderr}")
+
     def inferprof(self, *words, under=(), **options):
         return self.execute(*under, PROGRAM, *words, **options)
 

@@ -17,14 +17,11 @@ class Oracle(Case):
 
     def perplexity(self, model, program=None):
         words = ("-m", model, "-f", "t.txt", "-c", 256, "--chunks", 3, "-t", 1)
-        for _ in range(5):  # llama.cpp can exit before its last log lines are out
-            if program:
-                log = self.execute(program, *words).stderr
-            else:
-                log = self.measure("perplexity", *words)[1]
-            if found := re.search(r"PPL = ([\d.]+)", log):
-                return float(found[1])
-        self.fail(log)
+        if program:
+            log = self.execute_llama("PPL = ", program, *words).stderr
+        else:
+            log = self.measure("perplexity", *words)[1]
+        return float(re.search(r"PPL = ([\d.]+)", log)[1])
 
     def assert_agrees(self, model):
         theirs = self.perplexity(model, self.llama / "llama-perplexity")

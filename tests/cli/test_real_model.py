@@ -37,7 +37,8 @@ class RealModel(Case):
                     json.loads(self.execute(llama / "llama-tokenize", *words, "--ids").stdout),
                 )
                 greedy = ("--temp", 0, "-n", 64, "-c", 256, "-no-cnv")
-                theirs = self.execute(
+                theirs = self.execute_llama(
+                    "sampling time",
                     llama / "llama-completion",
                     *words,
                     *greedy,

@@ -357,7 +357,8 @@ class Llama(Recording):
         if not shutil.which("numactl") or len(CPUS) < 2:
             self.skipTest("needs numactl and two CPUs")
         self.inferprof("model", "convert", outside("INFERPROF_TEST_MODEL"), "-o", self.model)
-        done = self.execute(
+        done = self.execute_llama(
+            "total time",
             *[*self.without_privilege(), *RECORD, "--", "numactl", "-C", f"{CPUS[0]},{CPUS[1]}"],
             *[self.llama / "llama-completion", "-m", self.model, "-no-cnv", "-t", 2, "-n", 160],
             *["-p", "what is a LLM?", "--seed", 0, "-c", 256, "--ignore-eos"],
@@ -384,8 +385,9 @@ class Llama(Recording):
         commands = [[*bench, name] for name in ("md", "csv", "json", "jsonl")]
         for program, *words in [*commands, [*batched, "jsonl"]]:
             with self.subTest(program=program, format=words[-1]):
-                done = self.execute(
-                    *RECORD, self.llama / program, "-m", self.model, "-t", 1, *words
+                late_text = "speed_tg" if "batched" in program else ""
+                done = self.execute_llama(
+                    late_text, *RECORD, self.llama / program, "-m", self.model, "-t", 1, *words
                 )
                 speeds = self.speeds()
                 self.assertEqual([row[:2] for row in speeds], [("prefill", 8), ("decode", 4)])
