@@ -20,11 +20,11 @@ BUILD = Path(__file__).resolve().parents[1] / "build"
 Figures = dict[str, float]
 
 
-def output_of(command: list[str]) -> str:
+def output_of(command: list[str], with_log: bool = False) -> str:
     done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode != 0:
         sys.exit(f"{shlex.join(command)} failed:\n{done.stderr}")
-    return done.stdout
+    return done.stdout + (done.stderr if with_log else "")
 
 
 def run_json(command: list[str]) -> Any:
@@ -47,7 +47,8 @@ def measure(command: list[str], options: argparse.Namespace) -> Figures:
     if options.sequences:
         context = options.sequences * (options.prompt + options.generated + 256)
         command += ["-npp", prompt, "-ntg", generated, "-npl", str(options.sequences)]
-        (row,) = table_rows(output_of([*command, "-c", str(context)]))
+        # ik_llama.cpp prints this table to standard error.
+        (row,) = table_rows(output_of([*command, "-c", str(context)], with_log=True))
         return {"prefill": float(row[5]), "decode": float(row[7])}
     command += ["-p", prompt, "-n", generated, "-r", "1"]
     command += ["-d", str(options.depth)] if options.depth else []
