@@ -1,6 +1,7 @@
 #include "console.h"
 
 #include <inferprof/clock.h>
+#include <inferprof/file.h>
 #include <inferprof/text.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,12 +16,6 @@ static struct {
     bool line_open;
 } bar;
 
-static bool is_capable_terminal(FILE *stream)
-{
-    const char *term = getenv("TERM");
-    return stream && isatty(fileno(stream)) && term && strcmp(term, "dumb") != 0;
-}
-
 static void close_bar_line(void)
 {
     if (bar.line_open)
@@ -33,7 +28,7 @@ void cli_print_plain(FILE *stream, const char *text, size_t length)
     for (size_t at = 0; at < length;) {
         uint32_t code;
         size_t bytes = ifp_utf8_decode(text + at, length - at, &code);
-        if (bytes == 0 || code < 0x20 || (code >= 0x7f && code < 0xa0)) {
+        if (bytes == 0 || ifp_is_control(code)) {
             fprintf(stream, "\\x%02x", (unsigned char)text[at++]);
         } else {
             fwrite(text + at, 1, bytes, stream);
@@ -81,7 +76,7 @@ static void show_progress(void *context, const char *task, uint64_t done_bytes,
         close_bar_line();
         snprintf(bar.task, sizeof bar.task, "%s", task);
     }
-    if (!is_capable_terminal(stderr)) {
+    if (!ifp_is_capable_terminal(stderr)) {
         if (is_new) {
             cli_print_plain(stderr, task, strlen(task));
             fputc('\n', stderr);
@@ -105,7 +100,7 @@ ifp_report_options cli_report_options(ifp_report_format format, FILE *stream)
     ifp_report_options options = {.size = sizeof options, .format = format};
     const char *no_colour = getenv("NO_COLOR");
     struct winsize window;
-    if (is_capable_terminal(stream)) {
+    if (ifp_is_capable_terminal(stream)) {
         options.colour = !no_colour || !*no_colour;
         if (ioctl(fileno(stream), TIOCGWINSZ, &window) == 0)
             options.columns = window.ws_col;

@@ -6,7 +6,7 @@
 /* Besides C0 and C1: line separators, and the marks that reorder the text around them. */
 static bool is_control(uint32_t code)
 {
-    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+    return ifp_is_control(code) || (code >= 0x2028 && code <= 0x202e) ||
            (code >= 0x2066 && code <= 0x2069);
 }
 

@@ -45,6 +45,12 @@ ifp_status ifp_file_read(const char *path, size_t limit_bytes, ifp_text *content
     return status;
 }
 
+bool ifp_is_capable_terminal(FILE *stream)
+{
+    const char *term = getenv("TERM");
+    return stream && isatty(fileno(stream)) && term && strcmp(term, "dumb") != 0;
+}
+
 ifp_status ifp_make_directories(const char *path, ifp_error *err)
 {
     char *partial = strdup(path);

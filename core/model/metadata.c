@@ -33,7 +33,7 @@ void ifp_make_printable(char *text, size_t length)
     for (size_t at = 0; at < length;) {
         uint32_t code = 0;
         size_t bytes = ifp_utf8_decode(text + at, length - at, &code);
-        if (bytes == 0 || code < 0x20 || (code >= 0x7f && code < 0xa0))
+        if (bytes == 0 || ifp_is_control(code))
             text[at++] = '?';
         else
             at += bytes;

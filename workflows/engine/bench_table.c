@@ -15,7 +15,7 @@ static json_t *plain_text(const char *text)
     for (size_t at = 0, length = strlen(text), bytes; at < length; at += bytes ? bytes : 1) {
         uint32_t code = 0;
         bytes = ifp_utf8_decode(text + at, length - at, &code);
-        bool printable = code >= 0x20 && (code < 0x7f || code >= 0xa0);
+        bool printable = !ifp_is_control(code);
         ifp_text_append(&plain, printable ? text + at : "?", printable ? bytes : 1);
     }
     json_t *value = json_string(ifp_text_string(&plain));

@@ -1,18 +1,10 @@
 #include "meter.h"
 
 #include <inferprof/clock.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+#include <inferprof/file.h>
 
 #define REDRAW_S 1
 #define LOG_LINE_S 15
-
-static bool can_redraw(FILE *log)
-{
-    const char *term = getenv("TERM");
-    return isatty(fileno(log)) && term && strcmp(term, "dumb") != 0;
-}
 
 static void show(ifp_meter *meter, bool redraw)
 {
@@ -42,7 +34,7 @@ void ifp_meter_advance(ifp_meter *meter, ifp_work_kind kind, double amount, uint
     double quiet_s = ifp_seconds(now_ns - meter->shown_ns);
     if (quiet_s < REDRAW_S)
         return;
-    bool redraw = can_redraw(meter->log);
+    bool redraw = ifp_is_capable_terminal(meter->log);
     if (redraw || quiet_s >= LOG_LINE_S) {
         show(meter, redraw);
         meter->shown_ns = now_ns;

@@ -12,6 +12,9 @@
 IFP_API ifp_status ifp_file_read(const char *path, size_t limit_bytes, ifp_text *content,
                                  ifp_error *err);
 
+/** Whether `stream`, which may be NULL, is a terminal that takes escape codes. */
+IFP_API bool ifp_is_capable_terminal(FILE *stream);
+
 /** As `mkdir -p`. */
 IFP_API ifp_status ifp_make_directories(const char *path, ifp_error *err);
 

@@ -37,6 +37,12 @@ IFP_API size_t ifp_utf8_decode(const char *bytes, size_t available, uint32_t *co
 /** Writes 1 to 4 bytes and returns how many. */
 IFP_API size_t ifp_utf8_encode(uint32_t code_point, char bytes[4]);
 
+/** C0, DEL and C1: what a terminal acts on rather than shows. */
+static inline bool ifp_is_control(uint32_t code_point)
+{
+    return code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0);
+}
+
 /** A size for people, such as "8.54 GB" (powers of 1000). Use as ifp_format_bytes(n).text. */
 typedef struct {
     char text[24];
