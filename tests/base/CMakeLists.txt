@@ -1,1 +1,2 @@
 ifp_add_test(base SOURCES test_base.c)
+ifp_add_test(statistics SOURCES test_statistics.c)
