@@ -1,0 +1,41 @@
+/* The ways to place a program's threads on a machine that are worth measuring. */
+#ifndef INFERPROF_PLAN_H
+#define INFERPROF_PLAN_H
+
+#include <inferprof/memory.h>
+#include <inferprof/topology.h>
+
+#define IFP_MAX_PLACEMENTS 64
+
+typedef enum {
+    IFP_MEMORY_DEFAULT,
+    IFP_MEMORY_INTERLEAVE,
+    IFP_MEMORY_BIND
+} ifp_memory_policy;
+typedef enum {
+    IFP_WAIT_DEFAULT,
+    IFP_WAIT_ACTIVE,
+    IFP_WAIT_PASSIVE
+} ifp_wait_policy;
+
+typedef struct {
+    const char *name; /* short, and unique in its plan */
+    unsigned threads;
+    const unsigned *cpus; /* [threads] the operating system's numbers; NULL when unpinned */
+    ifp_memory_policy memory;
+    const char *numa_nodes; /* the list that `memory` applies to; NULL for the default policy */
+    ifp_wait_policy wait;
+} ifp_placement;
+
+typedef struct {
+    const ifp_placement *placements; /* the likeliest to win first; no two are the same */
+    size_t count;                    /* from 1 to IFP_MAX_PLACEMENTS */
+    ifp_arena memory;                /* release this when done */
+} ifp_plan;
+
+/** Uses only `allowed`, or if that is NULL the CPUs that the topology allows. The quota may be NAN.
+ */
+IFP_API ifp_status ifp_plan_placements(const ifp_topology *topology, const ifp_cpuset *allowed,
+                                       double cpu_quota, ifp_plan *out, ifp_error *err);
+
+#endif

@@ -1,0 +1,26 @@
+/* A placement as a command. What is measured is the very line that is printed. */
+#ifndef INFERPROF_LAUNCH_LINE_H
+#define INFERPROF_LAUNCH_LINE_H
+
+#include <inferprof/plan.h>
+
+/**
+ * The NULL-terminated words that run `command` so placed: env with the OMP_* variables, then
+ * taskset or numactl, then `command` with {threads}, {cpus} and <OMP_NUM_THREADS> replaced. They
+ * are in `memory`. Fails with IFP_ERR_UNSUPPORTED if a program that the placement needs is missing.
+ */
+IFP_API ifp_status ifp_placed_command(const ifp_placement *placement, const char *const *command,
+                                      ifp_arena *memory, const char *const **out, ifp_error *err);
+
+/** Lines to paste into a shell. */
+typedef struct {
+    const char *shell; /* ifp_placed_command(), quoted */
+    const char *llama; /* llama.cpp's own options for the same placement */
+    const char *likwid_pin;
+    const char *srun;
+} ifp_launch_lines;
+
+IFP_API ifp_status ifp_make_launch_lines(const ifp_placement *placement, const char *const *command,
+                                         ifp_arena *memory, ifp_launch_lines *out, ifp_error *err);
+
+#endif
