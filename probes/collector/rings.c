@@ -25,7 +25,7 @@ typedef struct {
     struct perf_event_mmap_page *control; /* the records follow, from the next page */
     uint64_t head, tail;
     bool loss_unreported;
-    bool was_full; /* at the start of this drain */
+    uint64_t full_at; /* the head when the ring was last seen full; 0 if it never was */
     struct perf_event_header next_header;
     ifp_record_stamp next;
 } cpu_ring;
@@ -260,12 +260,29 @@ static void take(ifp_rings *rings, cpu_ring *ring, ifp_event_handler *handle, vo
                                  .cpu = ring->cpu,
                                  .ns = ring->next.ns});
     /* The kernel reports a loss only with the next record that fits, which may never come. */
-    if (ring->was_full && ring->tail == ring->head) {
+    if (ring->tail == ring->full_at) {
         ring->loss_unreported = true;
         handle(
             context,
             &(ifp_event){.header.type = PERF_RECORD_LOST, .cpu = ring->cpu, .ns = ring->next.ns});
     }
+}
+
+/* Returns the head. `tail` is how far the kernel knew the ring to be read, until now. */
+static uint64_t check_fullness(const ifp_rings *rings, cpu_ring *ring, uint64_t tail)
+{
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    if (head - tail + LONGEST_WRITE_BYTES > rings->ring_bytes)
+        ring->full_at = head;
+    return head;
+}
+
+/* The ring may have filled while we were reading it, and will not look full afterwards. */
+static void make_room(const ifp_rings *rings, cpu_ring *ring)
+{
+    uint64_t old_tail = ring->control->data_tail;
+    __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_SEQ_CST);
+    check_fullness(rings, ring, old_tail);
 }
 
 static void sift_down(cpu_ring **heap, size_t count, size_t place)
@@ -292,8 +309,7 @@ void ifp_rings_drain(ifp_rings *rings, uint64_t until_ns, ifp_event_handler *han
 
     size_t ready = 0;
     for (cpu_ring *ring = rings->rings; ring < rings->rings + rings->count; ring++) {
-        ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-        ring->was_full = ring->head - ring->tail + LONGEST_WRITE_BYTES > rings->ring_bytes;
+        ring->head = check_fullness(rings, ring, ring->tail);
         if (peek(rings, ring, until_ns))
             rings->heap[ready++] = ring;
     }
@@ -303,7 +319,7 @@ void ifp_rings_drain(ifp_rings *rings, uint64_t until_ns, ifp_event_handler *han
         cpu_ring *earliest = rings->heap[0];
         take(rings, earliest, handle, context);
         if (!peek(rings, earliest, until_ns)) {
-            __atomic_store_n(&earliest->control->data_tail, earliest->tail, __ATOMIC_RELEASE);
+            make_room(rings, earliest);
             rings->heap[0] = rings->heap[--ready];
         }
         sift_down(rings->heap, ready, 0);

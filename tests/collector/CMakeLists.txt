@@ -13,6 +13,7 @@ target_link_libraries(collector_internals INTERFACE ifp_probes ifp_profile ifp_t
 
 ifp_add_test(collector SOURCES test_collector.c USES collector_harness)
 ifp_add_test(recorder SOURCES test_recorder.c USES collector_harness)
+ifp_add_test(rings SOURCES test_rings.c USES collector_internals)
 ifp_add_test(collector_text SOURCES test_collector_text.c USES collector_internals)
 ifp_add_fuzzer(collector_text SOURCES fuzz_collector_text.c USES collector_internals RUNS 20000)
 ifp_add_test(sampling SOURCES test_sampling.c USES collector_harness)
