@@ -1,4 +1,5 @@
 #include "describe.h"
+#include "kinds.h"
 
 #include <hwloc.h>
 #include <stdio.h>
@@ -115,6 +116,17 @@ static ifp_status list_cpus(hwloc_topology_t machine, ifp_description *descripti
     return IFP_OK;
 }
 
+static ifp_cpuset allowed_of(hwloc_topology_t machine, hwloc_obj_type_t type,
+                             hwloc_const_bitmap_t allowed)
+{
+    ifp_cpuset set = {0};
+    for (hwloc_obj_t object = hwloc_get_obj_by_type(machine, type, 0); object;
+         object = object->next_cousin)
+        if (object->os_index < IFP_MAX_CPUS && hwloc_bitmap_isset(allowed, object->os_index))
+            ifp_cpuset_add(&set, object->os_index);
+    return set;
+}
+
 static const char *cpu_model(hwloc_topology_t machine)
 {
     const char *model = NULL;
@@ -146,6 +158,14 @@ ifp_status ifp_describe(ifp_topology_source source, const char *text, ifp_descri
         choose_source(machine, source, text) == 0 && hwloc_topology_load(machine) == 0)
         status = list_cpus(machine, description);
     if (status == IFP_OK) {
+        ifp_topology *counts = &description->counts;
+        counts->allowed_cpus =
+            allowed_of(machine, HWLOC_OBJ_PU, hwloc_topology_get_allowed_cpuset(machine));
+        counts->allowed_numa_nodes =
+            allowed_of(machine, HWLOC_OBJ_NUMANODE, hwloc_topology_get_allowed_nodeset(machine));
+        if (hwloc_topology_is_thissystem(machine))
+            ifp_kinds_add_core_types(machine);
+        ifp_kinds_mark_slow(machine, description->cpus, counts->cpu_count);
         snprintf(description->cpu_model, sizeof description->cpu_model, "%s", cpu_model(machine));
         status = export_xml(machine, description);
     }

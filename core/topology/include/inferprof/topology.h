@@ -19,6 +19,7 @@ typedef struct {
     uint64_t cache_bytes; /* 0 if unknown */
     int numa_node;        /* the operating system's number, as numactl takes it; may have gaps */
     int socket;
+    bool slow; /* the machine has a faster kind of core; a higher boost clock makes no kind */
 } ifp_cpu;
 
 typedef struct {
@@ -29,6 +30,10 @@ typedef struct {
     uint64_t memory_bytes;  /* 0 if unknown */
     const char *cpu_model;  /* NULL if unknown */
     const char *xml;        /* hwloc's, without serial numbers, addresses or other identifiers */
+    /* What the cgroup allows, or allowed where the XML was made. An affinity mask, which
+     * ifp_cpuset_of_thread() reads, may narrow the CPUs further. */
+    ifp_cpuset allowed_cpus;
+    ifp_cpuset allowed_numa_nodes;
 } ifp_topology;
 
 /** This machine, with the CPUs that we may not use. Release *out with ifp_topology_free(). */
