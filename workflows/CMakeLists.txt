@@ -13,3 +13,6 @@ ifp_add_layer(jobs
 if(IFP_WITH_CURL AND CURL_FOUND AND CRYPTO_FOUND)
     target_compile_definitions(ifp_workflows PRIVATE IFP_HAVE_CURL)
 endif()
+
+target_sources(ifp_workflows PRIVATE score.c)
+target_link_libraries(ifp_workflows PRIVATE PkgConfig::PCRE2)

@@ -1,0 +1,171 @@
+#include "score.h"
+
+#include <ctype.h>
+#include <inferprof/speeds.h>
+#include <locale.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#define STREAMS 2
+#define MATCH_LIMIT 100000 /* steps on one line, so that no pattern stalls us */
+
+/* In the order in which they serve as the score. */
+static const char *const phases[] = {"decode", "mixed", "prefill"};
+#define PREFILL 2
+
+typedef struct {
+    ifp_speed_parser *speeds;
+    size_t length; /* may pass the limit */
+    char line[IFP_SPEED_LINE_BYTES + 1];
+} stream_state;
+
+struct ifp_score_reader {
+    pcre2_code *pattern;
+    pcre2_match_data *match;
+    pcre2_match_context *limits;
+    locale_t plain;
+    double metric;
+    struct {
+        double log_sum;
+        size_t count;
+    } speeds[IFP_COUNT(phases)];
+    stream_state streams[STREAMS];
+};
+
+static void note_speed(void *context, const ifp_speed *speed)
+{
+    ifp_score_reader *reader = context;
+    for (size_t i = 0; i < IFP_COUNT(phases); i++) {
+        if (strcmp(speed->phase, phases[i]) == 0 && speed->tokens_per_s > 0) {
+            reader->speeds[i].log_sum += log(speed->tokens_per_s);
+            reader->speeds[i].count++;
+        }
+    }
+}
+
+static ifp_status compile(ifp_score_reader *reader, const char *metric, ifp_error *err)
+{
+    int code;
+    PCRE2_SIZE offset;
+    reader->pattern =
+        pcre2_compile((PCRE2_SPTR)metric, PCRE2_ZERO_TERMINATED, 0, &code, &offset, NULL);
+    if (!reader->pattern) {
+        PCRE2_UCHAR why[160];
+        pcre2_get_error_message(code, why, sizeof why);
+        return ifp_fail(err, IFP_ERR_USAGE, "--metric is no regular expression: %s, at byte %zu",
+                        (const char *)why, (size_t)offset);
+    }
+    reader->match = pcre2_match_data_create_from_pattern(reader->pattern, NULL);
+    reader->limits = pcre2_match_context_create(NULL);
+    reader->plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!reader->match || !reader->limits || !reader->plain)
+        return ifp_fail_memory(err);
+    pcre2_set_match_limit(reader->limits, MATCH_LIMIT);
+    return IFP_OK;
+}
+
+ifp_status ifp_score_reader_open(const char *metric, ifp_score_reader **out, ifp_error *err)
+{
+    ifp_score_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return ifp_fail_memory(err);
+    reader->metric = NAN;
+    bool is_pattern = metric && strcmp(metric, IFP_METRIC_WALL) != 0;
+    ifp_status status = is_pattern ? compile(reader, metric, err) : IFP_OK;
+    for (size_t i = 0; !metric && i < STREAMS && status == IFP_OK; i++)
+        status = ifp_speed_parser_open(note_speed, reader, &reader->streams[i].speeds, err);
+    if (status == IFP_OK)
+        *out = reader;
+    else
+        ifp_score_reader_close(reader);
+    return status;
+}
+
+static double first_number(const char *text, locale_t plain)
+{
+    const char *at = text;
+    while (*at && !isdigit((unsigned char)*at))
+        at++;
+    at -= at > text && at[-1] == '.';
+    bool negative = at > text && at[-1] == '-';
+    double number = strtod_l(at, NULL, plain);
+    return !negative && isnormal(number) ? number : NAN;
+}
+
+static void match_line(ifp_score_reader *reader, char *line, size_t length)
+{
+    int groups =
+        pcre2_match(reader->pattern, (PCRE2_SPTR)line, length, 0, 0, reader->match, reader->limits);
+    if (groups < 1)
+        return;
+    const PCRE2_SIZE *span = pcre2_get_ovector_pointer(reader->match);
+    int group = groups > 1 ? 1 : 0;
+    while (span[2 * group] == PCRE2_UNSET) /* in another alternative; the last group is set */
+        group++;
+    line[span[2 * group + 1]] = '\0';
+    double number = first_number(line + span[2 * group], reader->plain);
+    if (!isnan(number))
+        reader->metric = number;
+}
+
+void ifp_score_reader_feed(ifp_score_reader *reader, int stream, const char *bytes, size_t length)
+{
+    stream_state *state = &reader->streams[stream];
+    if (state->speeds)
+        ifp_speed_parser_feed(state->speeds, bytes, length);
+    for (size_t i = 0; reader->pattern && i < length; i++) {
+        if (bytes[i] == '\n' || bytes[i] == '\r') {
+            if (state->length > 0 && state->length <= IFP_SPEED_LINE_BYTES)
+                match_line(reader, state->line, state->length);
+            state->length = 0;
+        } else if (state->length <= IFP_SPEED_LINE_BYTES) {
+            state->line[state->length++] = bytes[i];
+        }
+    }
+}
+
+static double mean_speed(const ifp_score_reader *reader, size_t phase)
+{
+    size_t count = reader->speeds[phase].count;
+    return count ? exp(reader->speeds[phase].log_sum / (double)count) : NAN;
+}
+
+static ifp_score current_score(const ifp_score_reader *reader, double wall_s)
+{
+    if (reader->pattern)
+        return (ifp_score){IFP_SCORE_METRIC, reader->metric, "metric", NAN};
+    for (size_t i = 0; i < IFP_COUNT(phases); i++)
+        if (reader->speeds[i].count > 0)
+            return (ifp_score){IFP_SCORE_SPEEDS, mean_speed(reader, i), phases[i],
+                               i == PREFILL ? NAN : mean_speed(reader, PREFILL)};
+    return (ifp_score){IFP_SCORE_WALL, wall_s, "wall", NAN};
+}
+
+ifp_score ifp_score_reader_finish(ifp_score_reader *reader, double wall_s)
+{
+    for (int i = 0; i < STREAMS; i++)
+        ifp_score_reader_feed(reader, i, "\n", 1);
+    ifp_score score = current_score(reader, wall_s);
+    reader->metric = NAN;
+    memset(reader->speeds, 0, sizeof reader->speeds);
+    return score;
+}
+
+void ifp_score_reader_close(ifp_score_reader *reader)
+{
+    if (!reader)
+        return;
+    for (size_t i = 0; i < STREAMS; i++)
+        ifp_speed_parser_close(reader->streams[i].speeds);
+    if (reader->plain)
+        freelocale(reader->plain);
+    pcre2_match_context_free(reader->limits);
+    pcre2_match_data_free(reader->match);
+    pcre2_code_free(reader->pattern);
+    free(reader);
+}
