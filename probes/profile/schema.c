@@ -2,6 +2,7 @@
 
 #define FEW_ROWS 2000000
 #define MANY_ROWS 16000000
+#define MAX_RATE 1000000000000000000
 #define MAX_INDEX 65535 /* of what a reader may use to index an array */
 
 /* A column has the name of its field, and a table that of its array in ifp_profile. */
@@ -261,6 +262,23 @@ static const schema_column facility_columns[] = {
     {FIELD(ifp_facility_row, remedy), .type = COLUMN_TEXT},
 };
 
+static const schema_column ceiling_columns[] = {
+    {FIELD(ifp_ceiling_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_ceiling_row, node), .type = COLUMN_REFERENCE, .target = IFP_ROW_NODE},
+    {FIELD(ifp_ceiling_row, kind), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_ceiling_row, level), .type = COLUMN_TEXT},
+    {FIELD(ifp_ceiling_row, cpu_numa_node), .type = COLUMN_INTEGER, .maximum = MAX_INDEX},
+    {FIELD(ifp_ceiling_row, memory_numa_node), .type = COLUMN_INTEGER, .maximum = MAX_INDEX},
+    {FIELD(ifp_ceiling_row, threads), .type = COLUMN_INTEGER, .required = true,
+     .maximum = MAX_INDEX},
+    {FIELD(ifp_ceiling_row, cpus), .type = COLUMN_TEXT},
+    {FIELD(ifp_ceiling_row, isa), .type = COLUMN_TEXT},
+    {FIELD(ifp_ceiling_row, value), .type = COLUMN_REAL, .required = true, .maximum = MAX_RATE},
+    {FIELD(ifp_ceiling_row, source), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_ceiling_row, measured_at), .type = COLUMN_TEXT},
+    {FIELD(ifp_ceiling_row, note), .type = COLUMN_TEXT},
+};
+
 const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_RUN] = {TABLE(run, ifp_run_row, run_columns), .max_rows = 1, .order = "rowid"},
     [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS},
@@ -296,6 +314,7 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
                             .max_rows = FEW_ROWS},
     [IFP_ROW_FACILITY] = {TABLE(facilities, ifp_facility_row, facility_columns),
                           .max_rows = FEW_ROWS},
+    [IFP_ROW_CEILING] = {TABLE(ceilings, ifp_ceiling_row, ceiling_columns), .max_rows = FEW_ROWS},
 };
 
 bool ifp_schema_allows_integer(const schema_column *column, int64_t value)
@@ -304,9 +323,10 @@ bool ifp_schema_allows_integer(const schema_column *column, int64_t value)
     return value >= minimum && (column->maximum == 0 || value <= column->maximum);
 }
 
-bool ifp_schema_allows_real(double value)
+bool ifp_schema_allows_real(const schema_column *column, double value)
 {
-    return value >= 0 && value <= IFP_PROFILE_MAX_SECONDS;
+    double maximum = column->maximum ? (double)column->maximum : IFP_PROFILE_MAX_SECONDS;
+    return value >= 0 && value <= maximum;
 }
 
 void ifp_schema_key_list(const schema_table *table, const char *suffix, ifp_text *sql)

@@ -17,7 +17,7 @@ typedef enum {
     COLUMN_LINK,      /* likewise, or an earlier row's, or IFP_UNKNOWN, which is stored as -1 */
     COLUMN_INTEGER,   /* int64_t: 0 to the column's maximum */
     COLUMN_LAYER,     /* likewise, but IFP_UNKNOWN is stored as -1, so that it can be in a key */
-    COLUMN_REAL,      /* double: 0 to IFP_PROFILE_MAX_SECONDS */
+    COLUMN_REAL,      /* double: 0 to the column's maximum */
     COLUMN_TEXT,      /* const char * */
 } schema_type;
 
@@ -28,7 +28,7 @@ typedef struct {
     bool key;            /* part of what identifies the row; never NULL */
     bool required;       /* never NULL, though not in the key */
     ifp_row_kind target; /* of a reference or a link */
-    int64_t maximum;     /* of an integer; 0 for none */
+    int64_t maximum;     /* 0: none for an integer, IFP_PROFILE_MAX_SECONDS for a real */
 } schema_column;
 
 typedef struct {
@@ -51,7 +51,7 @@ static inline bool schema_required(const schema_column *column)
 }
 
 bool ifp_schema_allows_integer(const schema_column *column, int64_t value);
-bool ifp_schema_allows_real(double value);
+bool ifp_schema_allows_real(const schema_column *column, double value);
 /** Appends the names of the key's columns, each followed by `suffix`, with commas between. */
 void ifp_schema_key_list(const schema_table *table, const char *suffix, ifp_text *sql);
 

@@ -188,7 +188,7 @@ static ifp_status read_field(profile_reader *reader, const schema_table *table,
     } else if (column->type == COLUMN_REAL) {
         if (stored == SQLITE_FLOAT || stored == SQLITE_INTEGER) {
             *(double *)field = sqlite3_column_double(select, place);
-            problem = ifp_schema_allows_real(*(double *)field) ? NULL : "is out of range";
+            problem = ifp_schema_allows_real(column, *(double *)field) ? NULL : "is out of range";
         }
     } else if (stored == SQLITE_INTEGER) {
         *(int64_t *)field = sqlite3_column_int64(select, place);

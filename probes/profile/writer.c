@@ -164,7 +164,7 @@ static int bind(sqlite3_stmt *insert, int place, const schema_column *column, co
         if (text && strlen(text) <= PROFILE_MAX_TEXT_BYTES)
             return sqlite3_bind_text(insert, place, text, -1, SQLITE_STATIC);
     } else if (column->type == COLUMN_REAL) {
-        if (ifp_schema_allows_real(*(const double *)field))
+        if (ifp_schema_allows_real(column, *(const double *)field))
             return sqlite3_bind_double(insert, place, *(const double *)field);
     } else if (ifp_schema_allows_integer(column, *(const int64_t *)field)) {
         return sqlite3_bind_int64(insert, place, *(const int64_t *)field);

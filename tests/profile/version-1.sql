@@ -305,4 +305,25 @@ CREATE TABLE facilities (
 );
 INSERT INTO facilities VALUES (0, 'likwid', 1, 'Group BRANCH.', NULL);
 
+CREATE TABLE ceilings (
+  id INTEGER NOT NULL,
+  node INTEGER NOT NULL,
+  kind TEXT NOT NULL,
+  level TEXT,
+  cpu_numa_node INTEGER,
+  memory_numa_node INTEGER,
+  threads INTEGER NOT NULL,
+  cpus TEXT,
+  isa TEXT,
+  value REAL NOT NULL,
+  source TEXT NOT NULL,
+  measured_at TEXT,
+  note TEXT,
+  PRIMARY KEY (id)
+);
+INSERT INTO ceilings VALUES (0, 0, 'read', 'memory', NULL, NULL, 2, '0-1', 'AVX-512', 4.5e10,
+  'inferprof', '2026-01-02T03:00:00Z', NULL);
+INSERT INTO ceilings VALUES (1, 0, 'int8', NULL, NULL, NULL, 2, '0-1', 'AVX-512 VNNI', 1.43e12,
+  'inferprof', '2026-01-02T03:00:00Z', 'This CPU has AMX.');
+
 COMMIT;

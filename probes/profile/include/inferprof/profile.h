@@ -276,6 +276,30 @@ typedef struct {
     const char *remedy; /* the least that would make it available */
 } ifp_facility_row;
 
+/**
+ * A measured limit of a node: the best of several short trials. For each kind there are rows at
+ * several thread counts, with the threads spread over NUMA nodes and caches, one to a core until
+ * every core has one. In a run's profile they come from the cache, and may be for more CPUs than
+ * the run had. Rows whose source is not "inferprof" are a cross-check, not a ceiling.
+ */
+typedef struct {
+    int64_t id;
+    int64_t node;
+    const char *kind;  /* "read", "int8", "float" or "barrier" */
+    const char *level; /* of a read: "L1", "L2", "L3" or "memory" */
+    /* The NUMA nodes that the threads and their memory were confined to; unknown for all. */
+    int64_t cpu_numa_node, memory_numa_node;
+    int64_t threads;
+    const char *cpus; /* that the threads were pinned to */
+    const char *isa;  /* such as "AVX-512 VNNI"; unknown for a barrier */
+    /* Of all threads together: bytes/s, or operations/s with a multiply-add as 2. For a barrier,
+     * the seconds that one takes. */
+    double value;
+    const char *source;      /* "inferprof" or "likwid-bench" */
+    const char *measured_at; /* ISO 8601, UTC */
+    const char *note;        /* sentences on why the true limit may be higher */
+} ifp_ceiling_row;
+
 #define IFP_ROWS(type)                                                                             \
     struct {                                                                                       \
         const type *rows;                                                                          \
@@ -309,6 +333,7 @@ typedef struct {
     IFP_ROWS(ifp_kernel_count_row) kernel_counts; /* by phase, thread, kernel, event */
     IFP_ROWS(ifp_cpu_metric_row) cpu_metrics;     /* by id */
     IFP_ROWS(ifp_facility_row) facilities;        /* by id */
+    IFP_ROWS(ifp_ceiling_row) ceilings;           /* by id */
     ifp_arena memory;
 } ifp_profile;
 

@@ -34,6 +34,7 @@ typedef enum {
     IFP_ROW_KERNEL_COUNT,
     IFP_ROW_CPU_METRIC,
     IFP_ROW_FACILITY,
+    IFP_ROW_CEILING,
     IFP_ROW_KIND_COUNT,
 } ifp_row_kind;
 
