@@ -1,20 +1,12 @@
-/* Hot loops and their vector widths, and the finding that these are too narrow. */
-#include "findings.h"
-#include "ggml.h"
+/* Hot loops and their vector widths. */
 #include "layout.h"
 #include "stacks.h"
-#include "wording.h"
 
 #include <inferprof/checked.h>
 #include <inttypes.h>
-#include <string.h>
 
 #define SHOWN_LOOPS 15
 #define LISTED_LOOPS 200
-/* 256 bits on a CPU that offers 512 is no fault: compilers choose it, and it is often as fast. */
-#define WIDE_BITS 256
-#define NARROW_PCT 30.0
-#define LEAST_NARROW_S 0.05
 
 static const ifp_column columns[] = {
     {"function", "Loop in", IFP_UNIT_TEXT, IFP_COLUMN_CODE | IFP_COLUMN_SYMBOL,
@@ -69,66 +61,4 @@ void ifp_add_loops(const ifp_study *study, ifp_layout *layout)
     for (size_t i = 0; i < ifp_min_size(hottest.count, LISTED_LOOPS); i++)
         add_loop(study, &draft, hottest.rows[i]);
     ifp_layout_top(layout, ifp_draft_finish(&draft), SHOWN_LOOPS);
-}
-
-/* A scalar loop may be a parser's as well as a dot product's, so it counts only in code that is
- * known to compute. The C library picks its own widths. */
-static bool is_narrow(const ifp_study *study, const ifp_site_row *site)
-{
-    const ifp_function_facts *function = &study->functions[site->function];
-    if (site->is_loop != 1 || site->waiting == 1 || site->vector_bits < 0 ||
-        site->vector_bits >= WIDE_BITS)
-        return false;
-    if (study->runs_ggml)
-        return function->kernel && strcmp(function->kernel, IFP_KERNEL_GRAPH) != 0 &&
-               strcmp(function->kernel, IFP_KERNEL_SAMPLE) != 0;
-    return site->vector_bits > 0 &&
-           (strcmp(function->category, "binary") == 0 || strcmp(function->category, "math") == 0);
-}
-
-static const char *remedy(const ifp_study *study, const ifp_function_facts *function)
-{
-    if (ifp_study_setting(study, "engine", "isa"))
-        return "Leave out --isa, so that the engine picks its widest kernels.";
-    if (strcmp(function->category, "math") == 0)
-        return ifp_build_text(study->builder, "Use a build of %s that is made for this CPU.",
-                              function->module);
-    if (study->runs_ggml)
-        return "Build llama.cpp on this machine: cmake -B build -DGGML_NATIVE=ON && cmake --build "
-               "build -j";
-    return ifp_build_text(study->builder, "Rebuild %s on this machine with -O3 -march=native",
-                          function->module);
-}
-
-ifp_finding ifp_find_narrow_vectors(const ifp_study *study)
-{
-    const ifp_site_row *sites = study->profile->sites.rows;
-    double narrow_s = 0, scalar_s = 0;
-    size_t hottest = 0;
-    for (size_t i = 0; i < study->profile->sites.count; i++) {
-        if (!is_narrow(study, &sites[i]))
-            continue;
-        if (narrow_s == 0 || study->site_s[i] > study->site_s[hottest])
-            hottest = i;
-        narrow_s += study->site_s[i];
-        scalar_s += sites[i].vector_bits == 0 ? study->site_s[i] : 0;
-    }
-    /* A slow start must not hide slow kernels. */
-    bool loaded = ifp_load_is_known(study) && study->team.useful_s >= narrow_s;
-    double share = ifp_percent(narrow_s, loaded ? study->team.useful_s
-                                                : study->sampled_s - study->sampled_spin_s);
-    if (study->offered_bits < WIDE_BITS || narrow_s < LEAST_NARROW_S || !(share >= NARROW_PCT))
-        return (ifp_finding){0};
-    const ifp_function_facts *function = &study->functions[sites[hottest].function];
-    const char *width = scalar_s == 0          ? "128-bit"
-                        : scalar_s == narrow_s ? "scalar"
-                                               : "128-bit or scalar";
-    return (ifp_finding){
-        ifp_build_text(study->builder,
-                       "%s of the useful time%s is in %s loops, though this CPU has %" PRId64
-                       "-bit vectors. The hottest is in %s.",
-                       ifp_say_percent(share).text, loaded ? " after loading" : "", width,
-                       study->offered_bits, ifp_brief_name(study->builder, function)),
-        remedy(study, function),
-    };
 }

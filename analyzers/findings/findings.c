@@ -1,0 +1,110 @@
+/* Runs every rule, and ranks what they find. */
+#include "findings/rules.h"
+
+#include "layout.h"
+#include <stdlib.h>
+
+static const struct {
+    const char *id;
+    ifp_severity severity;
+    ifp_finding (*check)(const ifp_study *study);
+} rules[] = {
+    /* This order breaks ties. */
+    {"narrow-vectors", IFP_SEVERITY_WARNING, ifp_find_narrow_vectors},
+    {"short-run", IFP_SEVERITY_INFO, ifp_find_short_run},
+};
+
+static const char *const severity_names[] = {
+    [IFP_SEVERITY_INFO] = "info",
+    [IFP_SEVERITY_WARNING] = "warning",
+    [IFP_SEVERITY_CRITICAL] = "critical",
+};
+
+static const ifp_column columns[] = {
+    {"id", "Finding", IFP_UNIT_TEXT, 0, "The rule's name."},
+    {"severity", "Severity", IFP_UNIT_TEXT, 0, "info, warning or critical."},
+    {"cost_s", "Cost", IFP_UNIT_SECONDS, 0,
+     "An estimate of the wall time lost. Costs may overlap, so they do not add up."},
+    {"cost_pct", "Of the run", IFP_UNIT_PERCENT, 0,
+     "That cost, as a share of the run's wall time."},
+    {"message", "Evidence", IFP_UNIT_TEXT, 0, "What was measured."},
+    {"fix", "Fix", IFP_UNIT_TEXT, 0, "What to try. It ends with the command, if there is one."},
+    {"command", "Command", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "A shell line that applies the fix."},
+};
+
+static const ifp_table_plan plan = {
+    "findings",
+    "Findings",
+    "What the rules found in this profile, the costliest first.",
+    IFP_VOCABULARY(columns),
+};
+
+typedef struct {
+    size_t rule;
+    ifp_finding found;
+} raised;
+
+/* What calls for action comes before what only informs, whatever either costs. */
+static int by_rank(const void *left, const void *right)
+{
+    const raised *a = left, *b = right;
+    int order = (a->found.severity == IFP_SEVERITY_INFO) - (b->found.severity == IFP_SEVERITY_INFO);
+    if (order == 0)
+        order = ifp_compare(b->found.cost_s, a->found.cost_s);
+    if (order == 0)
+        order = ifp_compare(b->found.severity, a->found.severity);
+    return order ? order : (a->rule > b->rule) - (a->rule < b->rule);
+}
+
+static size_t run_rules(const ifp_study *study, raised *out)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < IFP_COUNT(rules); i++) {
+        ifp_finding found = rules[i].check(study);
+        if (!found.message)
+            continue;
+        if (found.severity == IFP_SEVERITY_USUAL)
+            found.severity = rules[i].severity;
+        found.cost_s = ifp_known(found.cost_s) > 0
+                           ? ifp_clamp(found.cost_s, 0, ifp_known(study->profile->run.wall_s))
+                           : NAN;
+        out[count++] = (raised){i, found};
+    }
+    qsort(out, count, sizeof *out, by_rank);
+    return count;
+}
+
+static void add_row(const ifp_study *study, ifp_draft *draft, const raised *row)
+{
+    static const char why_no_cost[] = "The profile gives no basis for an estimate.";
+    const ifp_finding *found = &row->found;
+    ifp_draft_row(draft, 0);
+    ifp_put_text(draft, "id", rules[row->rule].id);
+    ifp_put_text(draft, "severity", severity_names[found->severity]);
+    ifp_put_number_or(draft, "cost_s", found->cost_s, why_no_cost);
+    ifp_put_number_or(draft, "cost_pct", ifp_percent(found->cost_s, study->profile->run.wall_s),
+                      why_no_cost);
+    ifp_put_text(draft, "message", found->message);
+    ifp_put_text(draft, "fix",
+                 found->command
+                     ? ifp_build_text(study->builder, "%s %s", found->fix, found->command)
+                     : found->fix);
+    if (found->command)
+        ifp_put_text(draft, "command", found->command);
+}
+
+void ifp_add_findings(const ifp_study *study, ifp_layout *layout)
+{
+    raised rows[IFP_COUNT(rules)];
+    size_t count = run_rules(study, rows), urgent = 0;
+    ifp_draft draft = ifp_draft_begin(study->builder, &plan);
+    for (size_t i = 0; i < count; i++) {
+        add_row(study, &draft, &rows[i]);
+        urgent += rows[i].found.severity != IFP_SEVERITY_INFO;
+    }
+    ifp_layout_table(layout, ifp_draft_finish(&draft));
+    /* The summary has room only for those that call for action. */
+    if (urgent < draft.table.row_count)
+        draft.table.row_count = urgent;
+    ifp_layout_brief(layout, ifp_draft_finish(&draft));
+}
