@@ -33,7 +33,10 @@ typedef struct {
     ifp_arena memory;                /* release this when done */
 } ifp_plan;
 
-/** Uses only `allowed`, or if that is NULL the CPUs that the topology allows. The quota may be NAN.
+/**
+ * Uses only `allowed`, or if that is NULL the CPUs that the topology allows. The quota may be NAN.
+ * A placement lists fast cores first and SMT siblings last. One that differs from another only by a
+ * policy has a name that ends in +interleave, +membind, +active or +passive.
  */
 IFP_API ifp_status ifp_plan_placements(const ifp_topology *topology, const ifp_cpuset *allowed,
                                        double cpu_quota, ifp_plan *out, ifp_error *err);
