@@ -3,6 +3,7 @@
 #define COLLECTOR_COLLECTOR_H
 
 #include "letters.h"
+#include "paging.h"
 #include "rings.h"
 #include "tasks.h"
 
@@ -10,6 +11,7 @@
 
 typedef struct {
     ifp_tasks tasks;
+    ifp_paging paging;
     ifp_rings *rings;                          /* NULL where perf is refused */
     ifp_error refusal;                         /* why */
     ifp_letters *letters;                      /* where the library is preloaded instead */

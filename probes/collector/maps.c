@@ -19,20 +19,30 @@ static const char *take_word(const char **cursor)
 }
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
-bool ifp_parse_mapping(const char *line, ifp_mapping *out)
+const char *ifp_parse_any_mapping(const char *line, ifp_mapping *out)
 {
     uint64_t start = take_number(&line, 16);
     if (*line++ != '-')
-        return false;
+        return NULL;
     uint64_t end = take_number(&line, 16);
     const char *permissions = take_word(&line);
-    if (end <= start || line - permissions != 4 || permissions[2] != 'x')
-        return false;
+    if (end <= start || line - permissions != 4)
+        return NULL;
     *out = (ifp_mapping){.start = start, .length = end - start};
     out->file_offset = take_number(&line, 16);
     take_word(&line);
     out->inode = take_number(&line, 10);
     out->path = take_word(&line);
+    return permissions;
+}
+
+bool ifp_parse_mapping(const char *line, ifp_mapping *out)
+{
+    ifp_mapping mapping;
+    const char *permissions = ifp_parse_any_mapping(line, &mapping);
+    if (!permissions || permissions[2] != 'x')
+        return false;
+    *out = mapping;
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* Executable mappings, from /proc/PID/maps. */
+/* Mappings, from /proc/PID/maps. */
 #ifndef COLLECTOR_MAPS_H
 #define COLLECTOR_MAPS_H
 
@@ -7,6 +7,9 @@
 /** Takes one line, without its newline, into which out->path points. False unless it is executable.
  */
 bool ifp_parse_mapping(const char *line, ifp_mapping *out);
+
+/** The same for any mapping. Returns its four letters of permissions, or NULL for a bad line. */
+const char *ifp_parse_any_mapping(const char *line, ifp_mapping *out);
 
 /** Tells `samples` of those that it lacks, reading through the live thread `tid`. */
 void ifp_read_mappings(ifp_samples *samples, int pid, int tid);

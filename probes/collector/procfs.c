@@ -16,10 +16,12 @@
 enum {
     FIELD_STATE = 3,
     FIELD_PARENT = 4,
+    FIELD_MAJOR_FAULTS = 12,
     FIELD_USER_TIME = 14,
     FIELD_SYSTEM_TIME = 15,
     FIELD_THREADS = 20,
     FIELD_START = 22,
+    FIELD_RESIDENT = 24,
     FIELD_CPU = 39,
 };
 
@@ -92,7 +94,7 @@ uint64_t ifp_stat_ticks_to_ns(uint64_t ticks)
 /* Takes the next word; -1 if it is not a count. */
 static int64_t take_count(const char **cursor)
 {
-    const char *word = *cursor + strspn(*cursor, " :");
+    const char *word = *cursor + strspn(*cursor, " \t:");
     *cursor = word + strcspn(word, " \n");
     return *word >= '0' && *word <= '9' ? strtoll(word, NULL, 10) : -1;
 }
@@ -117,6 +119,8 @@ bool ifp_parse_stat(const char *text, ifp_task_stat *out)
         .parent_pid = (int)fields[FIELD_PARENT],
         .cpu = (int)fields[FIELD_CPU],
         .threads = fields[FIELD_THREADS],
+        .major_faults = fields[FIELD_MAJOR_FAULTS],
+        .resident_pages = fields[FIELD_RESIDENT],
         .cpu_ticks = (uint64_t)fields[FIELD_USER_TIME] + (uint64_t)fields[FIELD_SYSTEM_TIME],
         .start_ticks = (uint64_t)fields[FIELD_START],
     };
@@ -132,6 +136,12 @@ static int64_t count_after(const char *text, const char *key)
         return -1;
     cursor += strlen(key);
     return take_count(&cursor);
+}
+
+int64_t ifp_parse_swap_bytes(const char *status)
+{
+    int64_t kib = count_after(status, "\nVmSwap:");
+    return kib < 0 || kib > INT64_MAX / 1024 ? -1 : kib * 1024;
 }
 
 ifp_task_totals ifp_parse_totals(const char *schedstat, const char *sched)

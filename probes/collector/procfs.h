@@ -23,10 +23,11 @@ typedef struct {
     char name[IFP_NAME_BYTES];
     bool is_zombie;
     int parent_pid;
-    int cpu;              /* where it last ran */
-    int64_t threads;      /* in its process */
-    uint64_t cpu_ticks;   /* see ifp_stat_ticks_to_ns() */
-    uint64_t start_ticks; /* since boot */
+    int cpu;                              /* where it last ran */
+    int64_t threads;                      /* in its process */
+    uint64_t cpu_ticks;                   /* see ifp_stat_ticks_to_ns() */
+    uint64_t start_ticks;                 /* since boot */
+    int64_t major_faults, resident_pages; /* -1 if unreadable */
 } ifp_task_stat;
 
 /** Each is -1 where the kernel does not say. */
@@ -49,6 +50,8 @@ ifp_task_totals ifp_task_read_totals(ifp_task_files *files, bool with_counts);
 uint64_t ifp_stat_ticks_to_ns(uint64_t ticks);
 
 bool ifp_parse_stat(const char *text, ifp_task_stat *out);
+/** From /proc/PID/status; -1 if it does not say. */
+int64_t ifp_parse_swap_bytes(const char *status);
 ifp_task_totals ifp_parse_totals(const char *schedstat, const char *sched);
 
 #endif

@@ -19,6 +19,7 @@ typedef struct {
     size_t live_threads;
     uint64_t next_maps_ns; /* its mappings are not read again before this */
     uint32_t latest_save;
+    bool has_paging_account;
     bool launch_is_stale; /* `command` and `environment` are to be read again */
     ifp_text command;     /* a shell line without secrets; empty if unknown */
     ifp_text environment; /* the allowed "NAME=value"s not yet saved, each with its NUL */

@@ -162,6 +162,25 @@ static const schema_column slice_columns[] = {
     {FIELD(ifp_slice_row, runqueue_s), .type = COLUMN_REAL},
 };
 
+static const schema_column fault_columns[] = {
+    {FIELD(ifp_fault_row, process), .type = COLUMN_REFERENCE, .target = IFP_ROW_PROCESS,
+     .key = true},
+    {FIELD(ifp_fault_row, start_s), .type = COLUMN_REAL, .key = true},
+    {FIELD(ifp_fault_row, end_s), .type = COLUMN_REAL, .required = true},
+    {FIELD(ifp_fault_row, major_faults), .type = COLUMN_INTEGER, .required = true},
+    {FIELD(ifp_fault_row, swap_bytes), .type = COLUMN_INTEGER},
+};
+
+static const schema_column page_columns[] = {
+    {FIELD(ifp_page_row, process), .type = COLUMN_REFERENCE, .target = IFP_ROW_PROCESS,
+     .key = true},
+    {FIELD(ifp_page_row, kind), .type = COLUMN_TEXT, .key = true},
+    {FIELD(ifp_page_row, numa_node), .type = COLUMN_INTEGER, .key = true, .maximum = MAX_INDEX},
+    {FIELD(ifp_page_row, sampled_pages), .type = COLUMN_INTEGER, .required = true},
+    {FIELD(ifp_page_row, bytes), .type = COLUMN_INTEGER, .required = true},
+    {FIELD(ifp_page_row, at_s), .type = COLUMN_REAL},
+};
+
 static const schema_column module_columns[] = {
     {FIELD(ifp_module_row, id), .type = COLUMN_ID, .key = true},
     {FIELD(ifp_module_row, path), .type = COLUMN_TEXT, .required = true},
@@ -298,6 +317,8 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_OMISSION] = {TABLE(omissions, ifp_omission_row, omission_columns),
                           .max_rows = FEW_ROWS},
     [IFP_ROW_SLICE] = {TABLE(slices, ifp_slice_row, slice_columns), .max_rows = MANY_ROWS},
+    [IFP_ROW_FAULT] = {TABLE(faults, ifp_fault_row, fault_columns), .max_rows = MANY_ROWS},
+    [IFP_ROW_PAGE] = {TABLE(pages, ifp_page_row, page_columns), .max_rows = FEW_ROWS},
     [IFP_ROW_MODULE] = {TABLE(modules, ifp_module_row, module_columns), .max_rows = FEW_ROWS},
     [IFP_ROW_FUNCTION] = {TABLE(functions, ifp_function_row, function_columns),
                           .max_rows = FEW_ROWS},

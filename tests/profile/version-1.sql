@@ -186,6 +186,27 @@ CREATE TABLE slices (
 ) WITHOUT ROWID;
 INSERT INTO slices VALUES (0, 0.125, 1.125, 1, 0.875, 0.25, 0.0625);
 
+CREATE TABLE faults (
+  process INTEGER NOT NULL REFERENCES processes,
+  start_s REAL NOT NULL,
+  end_s REAL NOT NULL,
+  major_faults INTEGER NOT NULL,
+  swap_bytes INTEGER,
+  PRIMARY KEY (process, start_s)
+) WITHOUT ROWID;
+INSERT INTO faults VALUES (0, 0.125, 0.375, 41, 8192);
+
+CREATE TABLE pages (
+  process INTEGER NOT NULL REFERENCES processes,
+  kind TEXT NOT NULL,
+  numa_node INTEGER NOT NULL,
+  sampled_pages INTEGER NOT NULL,
+  bytes INTEGER NOT NULL,
+  at_s REAL,
+  PRIMARY KEY (process, kind, numa_node)
+) WITHOUT ROWID;
+INSERT INTO pages VALUES (0, 'model file', 1, 500, 131072000, 0.75);
+
 CREATE TABLE modules (
   id INTEGER NOT NULL,
   path TEXT NOT NULL,

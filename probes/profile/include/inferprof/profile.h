@@ -171,6 +171,24 @@ typedef struct {
     double runqueue_s;
 } ifp_slice_row;
 
+/** A stretch of a process's life. Readings without faults are joined into one row. */
+typedef struct {
+    int64_t process;
+    double start_s, end_s;
+    int64_t major_faults; /* those that waited for a disk or for swap */
+    int64_t swap_bytes;   /* of the process, at the end; read only where there were faults */
+} ifp_fault_row;
+
+/** How much of a process's large mappings lay on a NUMA node. Only on machines with several. */
+typedef struct {
+    int64_t process;
+    const char *kind; /* "model file" or "anonymous" */
+    int64_t numa_node;
+    int64_t sampled_pages;
+    int64_t bytes; /* what those pages stand for */
+    double at_s;   /* when the sample was taken */
+} ifp_page_row;
+
 /** A program or library in which samples fell. */
 typedef struct {
     int64_t id;
@@ -322,6 +340,8 @@ typedef struct {
     IFP_ROWS(ifp_span_row) spans;                 /* by phase, thread, start_s; no key */
     IFP_ROWS(ifp_omission_row) omissions;         /* by process, subject */
     IFP_ROWS(ifp_slice_row) slices;               /* by thread, start_s */
+    IFP_ROWS(ifp_fault_row) faults;               /* by process, start_s */
+    IFP_ROWS(ifp_page_row) pages;                 /* by process, kind, numa_node */
     IFP_ROWS(ifp_module_row) modules;             /* by id */
     IFP_ROWS(ifp_function_row) functions;         /* by id */
     IFP_ROWS(ifp_site_row) sites;                 /* by id */

@@ -23,6 +23,8 @@ typedef enum {
     IFP_ROW_SPAN,
     IFP_ROW_OMISSION,
     IFP_ROW_SLICE,
+    IFP_ROW_FAULT,
+    IFP_ROW_PAGE,
     IFP_ROW_MODULE,
     IFP_ROW_FUNCTION,
     IFP_ROW_SITE,

@@ -1,0 +1,221 @@
+#include "paging.h"
+
+#include <fcntl.h>
+#include <inferprof/clock.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FILE_BYTES 4096
+/* A stretch with faults lasts at least this share of the run's age, which bounds their number. */
+#define LEAST_STRETCH_SHARE 0.005
+#define FIRST_SAMPLE_NS 500000000
+#define LONGEST_SAMPLE_GAP_NS 60000000000
+/* A sample with less in memory than this share of the fullest one saw the model being freed. */
+#define LEAST_FULLNESS 0.8
+
+typedef struct {
+    ifp_residency kept;
+    uint64_t fullest_bytes;
+    bool has_row[IFP_PAGES_KIND_COUNT][IFP_MAX_NUMA_NODES];
+    double at_s;
+    bool changed; /* since it was last saved */
+    ifp_error refusal;
+} page_account;
+
+typedef struct ifp_paging_account {
+    const ifp_process *process;
+    bool is_over;
+    int64_t faults; /* the kernel's count at the last reading; IFP_UNKNOWN before the first */
+    ifp_fault_row open;
+    uint64_t next_sample_ns;
+    page_account *pages; /* NULL until they are sampled */
+} account;
+
+static const char *const kind_names[IFP_PAGES_KIND_COUNT] = {
+    [IFP_PAGES_MODEL_FILE] = "model file",
+    [IFP_PAGES_ANONYMOUS] = "anonymous",
+};
+
+ifp_paging ifp_paging_open(const char *root, ifp_page_query *query, bool attached)
+{
+    return (ifp_paging){.root = root,
+                        .query = query,
+                        .numa_nodes = ifp_count_numa_nodes(root),
+                        .attached = attached};
+}
+
+void ifp_paging_release(ifp_paging *paging)
+{
+    for (size_t i = 0; i < paging->account_count; i++)
+        free(paging->accounts[i].pages);
+    free(paging->accounts);
+    free(paging->closed);
+}
+
+/* Leaves "" if the file cannot be read. */
+static void read_file(const ifp_paging *paging, int pid, const char *name, char text[FILE_BYTES])
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/%d/%s", paging->root, pid, name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, FILE_BYTES - 1);
+    text[length > 0 ? length : 0] = '\0';
+    if (fd >= 0)
+        close(fd);
+}
+
+static void open_accounts(ifp_paging *paging, ifp_tasks *tasks)
+{
+    for (size_t i = 0; i < tasks->active_count; i++) {
+        ifp_process *process = tasks->active[i]->process;
+        /* The program itself stays a zombie until we reap it, and can still be read. */
+        if (process->has_paging_account || (process->live_threads == 0 && process->id != 0) ||
+            paging->account_count == IFP_MAX_PAGING_PROCESSES)
+            continue;
+        if (!ifp_array_reserve(&paging->accounts, &paging->account_capacity,
+                               paging->account_count + 1, sizeof *paging->accounts)) {
+            tasks->out_of_memory = true;
+            return;
+        }
+        double start_s = ifp_seconds(ifp_gain(tasks->origin_ns, process->start_ns));
+        process->has_paging_account = true;
+        paging->accounts[paging->account_count++] = (account){
+            .process = process,
+            .faults = IFP_UNKNOWN,
+            .open = {process->id, start_s, start_s, 0, IFP_UNKNOWN},
+            .next_sample_ns = process->start_ns + FIRST_SAMPLE_NS,
+        };
+    }
+}
+
+/* Readings without faults join into one stretch. */
+static bool add_faults(ifp_paging *paging, account *own, int64_t faults, double now_s)
+{
+    ifp_fault_row *open = &own->open;
+    double length_s = open->end_s - open->start_s;
+    bool goes_on = open->major_faults == 0 ? faults == 0 || length_s == 0
+                                           : length_s < LEAST_STRETCH_SHARE * now_s;
+    if (!goes_on) {
+        if (!ifp_array_reserve(&paging->closed, &paging->closed_capacity, paging->closed_count + 1,
+                               sizeof *paging->closed))
+            return false;
+        paging->closed[paging->closed_count++] = *open;
+        *open = (ifp_fault_row){open->process, open->end_s, open->end_s, 0, IFP_UNKNOWN};
+    }
+    open->end_s = fmax(open->end_s, now_s);
+    open->major_faults += faults;
+    if (faults > 0) {
+        char status[FILE_BYTES];
+        read_file(paging, own->process->pid, "status", status);
+        open->swap_bytes = ifp_parse_swap_bytes(status);
+    }
+    return true;
+}
+
+static bool sample_pages(const ifp_paging *paging, account *own, double now_s)
+{
+    if (!own->pages && !(own->pages = calloc(1, sizeof *own->pages)))
+        return false;
+    page_account *pages = own->pages;
+    ifp_residency found;
+    ifp_error error;
+    ifp_status status =
+        ifp_sample_residency(paging->root, own->process->pid, paging->query, &found, &error);
+    if (status == IFP_OK &&
+        (double)found.resident_bytes >= LEAST_FULLNESS * (double)pages->fullest_bytes) {
+        pages->kept = found;
+        pages->fullest_bytes = ifp_later(pages->fullest_bytes, found.resident_bytes);
+        pages->at_s = now_s;
+        pages->changed = true;
+    } else if (status != IFP_OK && status != IFP_ERR_NOT_FOUND) {
+        pages->refusal = error;
+        pages->changed = true;
+        own->next_sample_ns = UINT64_MAX;
+    }
+    return true;
+}
+
+static void poll_account(ifp_paging *paging, ifp_tasks *tasks, account *own, uint64_t now_ns)
+{
+    const ifp_process *process = own->process;
+    char text[FILE_BYTES];
+    ifp_task_stat stat;
+    own->is_over = process->live_threads == 0;
+    if (own->is_over && process->id != 0) /* its number may be another's by now */
+        return;
+    read_file(paging, process->pid, "stat", text);
+    if (!ifp_parse_stat(text, &stat) || stat.major_faults < 0)
+        return;
+    if (own->faults < 0)
+        own->faults =
+            paging->attached && process->start_ns <= tasks->origin_ns ? stat.major_faults : 0;
+    double now_s = ifp_seconds(ifp_gain(tasks->origin_ns, own->is_over ? process->end_ns : now_ns));
+    int64_t faults = (int64_t)ifp_gain((uint64_t)own->faults, (uint64_t)stat.major_faults);
+    own->faults += faults;
+    tasks->out_of_memory |= !add_faults(paging, own, faults, now_s);
+    if (paging->numa_nodes < 2 || now_ns < own->next_sample_ns ||
+        stat.resident_pages < IFP_LARGE_BYTES / sysconf(_SC_PAGESIZE))
+        return;
+    own->next_sample_ns =
+        now_ns + ifp_earlier(ifp_gain(process->start_ns, now_ns) / 2, LONGEST_SAMPLE_GAP_NS);
+    tasks->out_of_memory |= !sample_pages(paging, own, now_s);
+}
+
+void ifp_paging_poll(ifp_paging *paging, ifp_tasks *tasks, uint64_t now_ns)
+{
+    open_accounts(paging, tasks);
+    for (size_t i = 0; i < paging->account_count; i++)
+        if (!paging->accounts[i].is_over)
+            poll_account(paging, tasks, &paging->accounts[i], now_ns);
+}
+
+static void put_refusal(int64_t process, const ifp_error *refusal, ifp_profile_writer *writer)
+{
+    char rule[sizeof refusal->message + 64];
+    snprintf(rule, sizeof rule, "The NUMA nodes of the pages are unknown: %s.", refusal->message);
+    ifp_profile_writer_put(writer, IFP_ROW_OMISSION,
+                           &(ifp_omission_row){process, "pages", 0, IFP_UNKNOWN, rule});
+}
+
+static void put_pages(int64_t process, page_account *pages, ifp_profile_writer *writer)
+{
+    pages->changed = false;
+    if (pages->refusal.status != IFP_OK && pages->fullest_bytes == 0)
+        put_refusal(process, &pages->refusal, writer);
+    for (size_t kind = 0; kind < IFP_PAGES_KIND_COUNT; kind++) {
+        const ifp_page_sample *sample = &pages->kept.kinds[kind];
+        for (int64_t node = 0; node < IFP_MAX_NUMA_NODES; node++) {
+            /* A row cannot be taken back, so a node that has been left gets zeros. */
+            pages->has_row[kind][node] |= sample->found[node] > 0;
+            if (pages->has_row[kind][node])
+                ifp_profile_writer_put(
+                    writer, IFP_ROW_PAGE,
+                    &(ifp_page_row){process, kind_names[kind], node, sample->found[node],
+                                    (int64_t)(sample->found[node] * sample->stride_bytes),
+                                    pages->at_s});
+        }
+    }
+}
+
+void ifp_paging_put(ifp_paging *paging, ifp_profile_writer *writer)
+{
+    for (size_t i = 0; i < paging->closed_count; i++)
+        ifp_profile_writer_put(writer, IFP_ROW_FAULT, &paging->closed[i]);
+    paging->closed_count = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < paging->account_count; i++) {
+        account own = paging->accounts[i];
+        if (own.faults >= 0)
+            ifp_profile_writer_put(writer, IFP_ROW_FAULT, &own.open);
+        if (own.pages && own.pages->changed)
+            put_pages(own.process->id, own.pages, writer);
+        if (own.is_over)
+            free(own.pages);
+        else
+            paging->accounts[kept++] = own;
+    }
+    paging->account_count = kept;
+}
