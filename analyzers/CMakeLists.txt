@@ -1,5 +1,6 @@
 ifp_add_layer(analyzers
     SOURCES
+        memory.c
         table.c analysis.c builder.c layout.c selection.c wording.c
         study.c study_nodes.c study_phases.c study_threads.c
         study_foreign.c study_samples.c study_team.c ggml.c stacks.c
