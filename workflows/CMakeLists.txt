@@ -16,3 +16,6 @@ endif()
 
 target_sources(ifp_workflows PRIVATE score.c)
 target_link_libraries(ifp_workflows PRIVATE PkgConfig::PCRE2)
+
+target_sources(ifp_workflows PRIVATE launch_line.c)
+target_link_libraries(ifp_workflows PUBLIC ifp_topology)

@@ -8,11 +8,14 @@
  * The NULL-terminated words that run `command` so placed: env with the OMP_* variables, then
  * taskset or numactl, then `command` with {threads}, {cpus} and <OMP_NUM_THREADS> replaced. They
  * are in `memory`. Fails with IFP_ERR_UNSUPPORTED if a program that the placement needs is missing.
+ *
+ * A pinned placement overrides the environment's binding and wait policy; an unpinned one leaves
+ * them. {cpus} is a CPU for each thread, as in 0,2,4, or if unpinned the caller's CPUs, as in 0-7.
  */
 IFP_API ifp_status ifp_placed_command(const ifp_placement *placement, const char *const *command,
                                       ifp_arena *memory, const char *const **out, ifp_error *err);
 
-/** Lines to paste into a shell. */
+/** Lines to paste into a shell, on any machine. What a tool cannot do is said in a # comment. */
 typedef struct {
     const char *shell; /* ifp_placed_command(), quoted */
     const char *llama; /* llama.cpp's own options for the same placement */
