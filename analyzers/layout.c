@@ -62,6 +62,20 @@ void ifp_layout_brief(ifp_layout *layout, const ifp_table *table)
                          sizeof table);
 }
 
+void ifp_layout_notice(ifp_layout *layout, const char *notice)
+{
+    ifp_analysis *analysis = layout->analysis;
+    ifp_build_append(layout->builder, &analysis->notices, &analysis->notice_count, &notice,
+                     sizeof notice);
+}
+
+void ifp_layout_verdict(ifp_layout *layout, const char *verdict)
+{
+    ifp_analysis *analysis = layout->analysis;
+    ifp_build_append(layout->builder, &analysis->verdicts, &analysis->verdict_count, &verdict,
+                     sizeof verdict);
+}
+
 static bool has_value(const ifp_table *table, const char *key)
 {
     for (size_t row = 0; row < table->row_count; row++) {

@@ -28,6 +28,9 @@ void ifp_layout_top(ifp_layout *layout, const ifp_table *table, size_t limit);
 void ifp_layout_chart(ifp_layout *layout, ifp_chart chart);
 /** For the one-screen summary, unless it is empty. */
 void ifp_layout_brief(ifp_layout *layout, const ifp_table *table);
+/* A sentence for the top of the report. */
+void ifp_layout_notice(ifp_layout *layout, const char *notice);
+void ifp_layout_verdict(ifp_layout *layout, const char *verdict);
 
 /* The analyzers. Each adds its tables and charts to the open section. */
 void ifp_add_findings(const ifp_study *study, ifp_layout *layout);

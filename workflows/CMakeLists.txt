@@ -1,5 +1,5 @@
 ifp_add_layer(workflows
-    SOURCES launch.c machine.c prompt.c
+    SOURCES compare.c launch.c machine.c prompt.c
     USES ifp_base ifp_probes ifp_reports
     PRIVATE_USES ifp_analyzers ifp_profile ifp_text)
 

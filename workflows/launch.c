@@ -70,16 +70,23 @@ static void study_close(study *s)
     ifp_profile_free(s->profile);
 }
 
-static ifp_status write_file(const study *s, const ifp_report_options *options, const char *path,
-                             ifp_output_mode mode, ifp_error *err)
+static ifp_status write_file(const ifp_analysis *analysis, const ifp_report_options *options,
+                             const char *path, ifp_output_mode mode, ifp_error *err)
 {
     ifp_output output;
     IFP_TRY(ifp_output_open(path, mode, &output, err));
-    ifp_status status = ifp_report_write(s->analysis, options, output.stream, err);
+    ifp_status status = ifp_report_write(analysis, options, output.stream, err);
     if (status == IFP_OK)
         return ifp_output_commit(&output, err);
     ifp_output_discard(&output);
     return status;
+}
+
+ifp_status ifp_render_analysis(const ifp_analysis *analysis, const ifp_report_options *options,
+                               const char *output, FILE *stream, ifp_error *err)
+{
+    return output ? write_file(analysis, options, output, IFP_OUTPUT_REPLACE, err)
+                  : ifp_report_write(analysis, options, stream, err);
 }
 
 ifp_status ifp_render(const char *profile_path, const ifp_report_options *options,
@@ -89,8 +96,7 @@ ifp_status ifp_render(const char *profile_path, const ifp_report_options *option
     study s;
     ifp_status status = study_open(profile_path, ifp_report_extras(options->format), &s, err);
     if (status == IFP_OK)
-        status = output ? write_file(&s, options, output, IFP_OUTPUT_REPLACE, err)
-                        : ifp_report_write(s.analysis, options, stream, err);
+        status = ifp_render_analysis(s.analysis, options, output, stream, err);
     study_close(&s);
     return status;
 }
@@ -132,7 +138,7 @@ static ifp_status write_reports(const ifp_launch_options *options, const study *
     if (!options->no_html) {
         ifp_report_options format = {.size = sizeof format, .format = IFP_REPORT_HTML};
         html = options->html_path ? options->html_path : html_name_beside(names, profile_path);
-        status = html ? write_file(s, &format, html,
+        status = html ? write_file(s->analysis, &format, html,
                                    options->html_path ? IFP_OUTPUT_REPLACE : IFP_OUTPUT_NEW, err)
                       : ifp_fail_memory(err);
     }

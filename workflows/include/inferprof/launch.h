@@ -15,6 +15,10 @@ IFP_API ifp_status ifp_check_distinct(const char *output, const char *input, ifp
  */
 IFP_API ifp_status ifp_render(const char *profile_path, const ifp_report_options *options,
                               const char *output, FILE *stream, ifp_error *err);
+/** The same for an analysis. */
+IFP_API ifp_status ifp_render_analysis(const ifp_analysis *analysis,
+                                       const ifp_report_options *options, const char *output,
+                                       FILE *stream, ifp_error *err);
 
 typedef struct {
     size_t size; /* sizeof this struct */

@@ -1,0 +1,179 @@
+/* The kernels or functions that explain each change of speed. */
+#include "sides.h"
+
+#include "../wording.h"
+#include <stdlib.h>
+#include <string.h>
+
+#define SHOWN_PARTS 12
+#define MOST_VERDICTS 6
+
+static const ifp_column columns[] = {
+    IFP_SIDE_COLUMN,
+    {"phase", "Phase", IFP_UNIT_TEXT, 0, "The phase, and the row of a benchmark's table."},
+    {"name", "Kernel or function", IFP_UNIT_TEXT, IFP_COLUMN_SYMBOL,
+     "A kernel includes the wait at its barrier. Between two engines, a family of them."},
+    {"baseline_time_s", "A's time", IFP_UNIT_SECONDS, 0,
+     "For each token, or for the whole run; the mean over the threads."},
+    {"time_s", "Time", IFP_UNIT_SECONDS, 0, "The same on this side."},
+    {"change_s", "Change", IFP_UNIT_SECONDS, 0, "Above 0 is slower."},
+    {"wait_change_s", "Of which waiting", IFP_UNIT_SECONDS, 0,
+     "The change in the time spent waiting for other threads."},
+    {"share_pct", "Share of the change", IFP_UNIT_PERCENT, 0,
+     "A phase's shares add up to 100%. One below 0 went against the others."},
+};
+
+static const ifp_table_plan plan = {
+    "changes",
+    "Changes by kernel or function",
+    "Where the time of each token changed, the largest change first.",
+    IFP_VOCABULARY(columns),
+};
+
+typedef struct {
+    const char *name;
+    double baseline_s, time_s, wait_change_s;
+} change;
+
+typedef struct {
+    change *items;
+    size_t count;
+} changes;
+
+static ifp_measure by_family(ifp_builder *builder, const ifp_measure *measure)
+{
+    ifp_measure families = {0};
+    for (size_t i = 0; i < measure->part_count; i++) {
+        const ifp_part *part = &measure->parts[i];
+        ifp_add_part(builder, &families,
+                     (ifp_part){.name = part->family, .time_s = part->time_s - part->wait_s});
+        ifp_add_part(
+            builder, &families,
+            (ifp_part){.name = IFP_FAMILY_WAITING, .time_s = part->wait_s, .wait_s = part->wait_s});
+    }
+    return families;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const change *a = left, *b = right;
+    int order = ifp_compare(fabs(b->time_s - b->baseline_s), fabs(a->time_s - a->baseline_s));
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static changes list_changes(ifp_builder *builder, const ifp_match *match)
+{
+    ifp_measure before = *match->baseline, after = *match->measure;
+    changes list = {0};
+    if (before.part_count == 0 || after.part_count == 0)
+        return list;
+    if (before.sampled != after.sampled) {
+        before = by_family(builder, &before);
+        after = by_family(builder, &after);
+    }
+    list.items = ifp_build_array(builder, before.part_count + after.part_count, sizeof(change));
+    if (!list.items)
+        return list;
+    for (size_t i = 0; i < before.part_count; i++) {
+        const ifp_part *old = &before.parts[i], *now = ifp_find_part(&after, old->name);
+        list.items[list.count++] = (change){old->name, old->time_s, now ? now->time_s : 0,
+                                            (now ? now->wait_s : 0) - old->wait_s};
+    }
+    for (size_t i = 0; i < after.part_count; i++) {
+        const ifp_part *now = &after.parts[i];
+        if (!ifp_find_part(&before, now->name))
+            list.items[list.count++] = (change){now->name, 0, now->time_s, now->wait_s};
+    }
+    qsort(list.items, list.count, sizeof *list.items, largest_first);
+    return list;
+}
+
+static void fold_the_tail(ifp_builder *builder, changes *list)
+{
+    if (list->count <= SHOWN_PARTS)
+        return;
+    change *last = &list->items[SHOWN_PARTS - 1];
+    for (const change *item = last + 1; item < list->items + list->count; item++) {
+        last->baseline_s += item->baseline_s;
+        last->time_s += item->time_s;
+        last->wait_change_s += item->wait_change_s;
+    }
+    last->name = ifp_build_text(builder, "(%zu others)", list->count - SHOWN_PARTS + 1);
+    list->count = SHOWN_PARTS;
+}
+
+/** NAN if the speed did not change. */
+static double share_of(const ifp_match *match, const change *item)
+{
+    double total_s = match->measure->time_s - match->baseline->time_s;
+    return fabs(total_s) > 1e-9 * match->baseline->time_s
+               ? 100 * (item->time_s - item->baseline_s) / total_s
+               : NAN;
+}
+
+static void add_rows(ifp_draft *draft, const ifp_match *match, changes list)
+{
+    for (const change *item = list.items; list.count-- > 0; item++) {
+        ifp_draft_row(draft, 0);
+        ifp_put_text(draft, "side", match->side->name);
+        ifp_put_text(draft, "phase", match->label);
+        ifp_put_text(draft, "name", item->name);
+        ifp_put_number(draft, "baseline_time_s", item->baseline_s);
+        ifp_put_number(draft, "time_s", item->time_s);
+        ifp_put_number(draft, "change_s", item->time_s - item->baseline_s);
+        ifp_put_number(draft, "wait_change_s", item->wait_change_s);
+        ifp_put_number_or(draft, "share_pct", share_of(match, item), "The speed did not change.");
+    }
+}
+
+static const char *verdict_of(ifp_builder *builder, const ifp_match *match, changes list)
+{
+    const char *cause = "";
+    for (size_t i = 0; i < list.count && !*cause && !ifp_match_is_noise(match); i++) {
+        const change *item = &list.items[i];
+        if (share_of(match, item) > 0)
+            cause = ifp_build_text(builder, " The largest part is %.60s: %s %s%s.", item->name,
+                                   ifp_say_seconds(fabs(item->time_s - item->baseline_s)).text,
+                                   item->time_s > item->baseline_s ? "more" : "less",
+                                   ifp_is_whole_run(match->measure) ? "" : " for each token");
+    }
+    return ifp_build_text(builder, "%s.%s", ifp_say_change(builder, match), cause);
+}
+
+void ifp_add_changes(const ifp_comparison *comparison, ifp_layout *layout)
+{
+    ifp_builder *builder = comparison->builder;
+    ifp_draft draft = ifp_draft_begin(builder, &plan);
+    size_t verdicts = 0;
+    bool sampled = false, two_engines = false, unexplained = false;
+    for (size_t i = 0; i < comparison->match_count; i++) {
+        const ifp_match *match = &comparison->matches[i];
+        if (!ifp_match_is_whole(match))
+            continue;
+        changes list = list_changes(builder, match);
+        if (match->judged && verdicts++ < MOST_VERDICTS)
+            ifp_layout_verdict(layout, verdict_of(builder, match, list));
+        fold_the_tail(builder, &list);
+        add_rows(&draft, match, list);
+        unexplained |= list.count == 0;
+        if (list.count > 0 && !ifp_is_whole_run(match->measure)) {
+            sampled |= match->baseline->sampled || match->measure->sampled;
+            two_engines |= match->baseline->sampled != match->measure->sampled;
+        }
+    }
+    if (verdicts > MOST_VERDICTS)
+        ifp_layout_verdict(layout, ifp_build_text(builder, "The table of speeds has %zu more.",
+                                                  verdicts - MOST_VERDICTS));
+    if (sampled || unexplained)
+        draft.table.note = ifp_build_text(
+            builder, "%s%s%s", sampled ? IFP_SAMPLED_NOTE " " : "",
+            two_engines ? "Our matrix products include the small operations fused with them. " : "",
+            unexplained ? "A speed is split only if both sides have probes, or samples of a run "
+                          "that is nearly all that phase (llama-bench -p 0, or -n 0)."
+                        : "");
+    if (comparison->side_count == 2) {
+        ifp_draft_hide(&draft, "side");
+        ifp_draft_retitle(&draft, "time_s", "B's time");
+    }
+    ifp_layout_table(layout, ifp_draft_finish(&draft));
+}

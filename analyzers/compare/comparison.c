@@ -1,0 +1,122 @@
+/* A comparison from start to finish. */
+#include "sides.h"
+
+#include <stdlib.h>
+
+static const char *const side_names[IFP_MAX_SIDES] = {"A", "B", "C", "D", "E", "F", "G", "H"};
+
+static const ifp_column columns[] = {
+    IFP_SIDE_COLUMN,
+    {"profile", "Profile", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "Its file."},
+    {"started_at", "Started", IFP_UNIT_TEXT, 0, "In UTC."},
+    {"wall_s", "Wall time", IFP_UNIT_SECONDS, 0, "From the command's start to its end."},
+    {"command", "Command", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "The command that was profiled."},
+};
+
+static const ifp_table_plan profiles_plan = {
+    "profiles",
+    "Profiles",
+    "What was compared.",
+    IFP_VOCABULARY(columns),
+};
+
+static void add_profiles(const ifp_compared *inputs, size_t count, ifp_layout *layout)
+{
+    ifp_draft draft = ifp_draft_begin(layout->builder, &profiles_plan);
+    for (const ifp_compared *input = inputs; input < inputs + count; input++) {
+        const ifp_run_row *run = &input->profile->run;
+        ifp_draft_row(&draft, 0);
+        ifp_put_text(&draft, "side", side_names[input->side]);
+        ifp_put_text(&draft, "profile", input->name);
+        ifp_put_text(&draft, "started_at", run->started_at);
+        ifp_put_number(&draft, "wall_s", ifp_known(run->wall_s));
+        ifp_put_text(&draft, "command", run->command);
+        const char *fault = ifp_run_fault(layout->builder, input);
+        if (fault)
+            ifp_layout_notice(layout, fault);
+    }
+    ifp_layout_table(layout, ifp_draft_finish(&draft));
+}
+
+static void add_heading(const ifp_comparison *comparison, ifp_layout *layout)
+{
+    ifp_builder *builder = layout->builder;
+    const char *sides = "";
+    for (size_t i = 0; i < comparison->side_count; i++) {
+        const ifp_side *side = &comparison->sides[i];
+        sides = ifp_build_text(builder, "%s%s%s: %s", sides, i ? ", " : "", side->name,
+                               side->inputs->name);
+        if (side->count > 1)
+            sides = ifp_build_text(builder, "%s and %zu more", sides, side->count - 1);
+        bool compared = i == 0;
+        for (size_t j = 0; j < comparison->match_count; j++)
+            compared |=
+                comparison->matches[j].side == side && ifp_match_is_whole(&comparison->matches[j]);
+        if (!compared)
+            ifp_layout_notice(
+                layout, ifp_build_text(builder, "%s and A have no speed in common.", side->name));
+    }
+    layout->analysis->title = "Comparison";
+    layout->analysis->subtitle = sides;
+}
+
+static void lay_out(ifp_comparison *comparison, size_t count, double limit_pct, ifp_layout *layout)
+{
+    ifp_match_sides(comparison);
+    add_heading(comparison, layout);
+    ifp_layout_section(layout, "speeds", "Speeds", "What changed, and whether that is noise.");
+    if (!isnan(limit_pct))
+        ifp_add_check(comparison, limit_pct, layout);
+    ifp_add_compared_speeds(comparison, layout);
+    ifp_layout_section(layout, "causes", "Causes",
+                       "What was different, and where the time went differently.");
+    ifp_add_differences(comparison, layout);
+    ifp_add_changes(comparison, layout);
+    ifp_layout_section(layout, "profiles", "Profiles", "The runs behind each side.");
+    add_profiles(comparison->sides[0].inputs, count, layout);
+    ifp_layout_end(layout);
+}
+
+static ifp_status check_sides(const ifp_compared *inputs, size_t count, ifp_error *err)
+{
+    bool ordered = count >= 2 && inputs[0].side == 0;
+    for (size_t i = 1; i < count; i++)
+        ordered &= inputs[i].side - inputs[i - 1].side <= 1;
+    if (!ordered || inputs[count - 1].side == 0 || inputs[count - 1].side >= IFP_MAX_SIDES)
+        return ifp_fail(err, IFP_ERR_USAGE,
+                        "a comparison takes 2 to %d sides, each with a profile; give repeats as "
+                        "A1 A2 --vs B1 B2",
+                        IFP_MAX_SIDES);
+    return IFP_OK;
+}
+
+ifp_status ifp_analyze_comparison(const ifp_compared *inputs, size_t count, double slower_limit_pct,
+                                  ifp_analysis **out, ifp_error *err)
+{
+    IFP_TRY(check_sides(inputs, count, err));
+    ifp_analysis *analysis = calloc(1, sizeof *analysis);
+    if (!analysis)
+        return ifp_fail_memory(err);
+    ifp_builder builder = {.arena = &analysis->memory, .err = err};
+    ifp_comparison comparison = {.builder = &builder, .side_count = inputs[count - 1].side + 1};
+    ifp_study *studies = ifp_build_array(&builder, count, sizeof *studies);
+    size_t opened = 0;
+    for (; builder.status == IFP_OK && opened < count; opened++) {
+        const ifp_compared *input = &inputs[opened];
+        ifp_side *side = &comparison.sides[input->side];
+        if (side->count == 0)
+            *side = (ifp_side){side_names[input->side], input, .studies = &studies[opened]};
+        side->count++;
+        ifp_study_open(input->profile, &builder, &studies[opened]);
+    }
+    if (builder.status == IFP_OK)
+        lay_out(&comparison, count, slower_limit_pct,
+                &(ifp_layout){.builder = &builder, .analysis = analysis});
+    while (opened > 0)
+        ifp_study_release(&studies[--opened]);
+    if (builder.status == IFP_OK)
+        *out = analysis;
+    else
+        ifp_analysis_free(analysis);
+    return builder.status;
+}

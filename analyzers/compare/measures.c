@@ -1,0 +1,278 @@
+/* From a study to its measures: timed phases, printed speeds, and the whole run. */
+#include "measures.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Samples can speak for a printed speed only if little else ran. */
+#define LEAST_DOMINANT_SHARE 0.9
+/* Matching them takes time with the square of their number. */
+#define MAX_MEASURES 4096
+
+#define FAMILY_PRODUCTS "matrix products"
+#define FAMILY_REST "the rest"
+
+/* Our steps fuse small operations with a product, so a finer split would not compare. */
+static const char *family_of(const char *kernel)
+{
+    static const char *const products[] = {"matmul",  "qkv",  "attention_out",
+                                           "gate_up", "down", "logits"};
+    for (size_t i = 0; i < IFP_COUNT(products); i++)
+        if (strcmp(kernel, products[i]) == 0)
+            return FAMILY_PRODUCTS;
+    return strcmp(kernel, "attention") == 0 ? kernel : FAMILY_REST;
+}
+
+/* A measure while its times are still totals. */
+typedef struct {
+    ifp_measure measure;
+    double tokens;
+    double open_tokens, open_s; /* of the repetition that has begun */
+    bool lost_passes;
+} tally;
+
+typedef struct {
+    const ifp_study *study;
+    tally *items;
+    size_t count;
+} tallies;
+
+static tally *find_tally(const tallies *all, const char *phase, const char *section)
+{
+    const ifp_measure wanted = {.phase = phase, .section = section};
+    for (size_t i = 0; i < all->count; i++)
+        if (ifp_same_row(&all->items[i].measure, &wanted))
+            return &all->items[i];
+    return NULL;
+}
+
+/** NULL on failure. */
+static tally *tally_of(tallies *all, const char *phase, const char *section)
+{
+    ifp_builder *builder = all->study->builder;
+    tally *known = find_tally(all, phase, section);
+    if (known)
+        return known;
+    if (all->count == MAX_MEASURES && builder->status == IFP_OK)
+        builder->status = ifp_fail(builder->err, IFP_ERR_LIMIT, "a profile has more than %d speeds",
+                                   MAX_MEASURES);
+    tally added = {.measure = {.phase = phase, .section = section}};
+    if (builder->status != IFP_OK ||
+        !ifp_build_append(builder, &all->items, &all->count, &added, sizeof added))
+        return NULL;
+    return &all->items[all->count - 1];
+}
+
+/** Reads a count such as "pp512" at *at; 0 if there is none. */
+static double take_tokens(const char **at, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    if (strncmp(*at, prefix, length) != 0)
+        return 0;
+    char *end;
+    double tokens = (double)strtoul(*at + length, &end, 10);
+    *at = end;
+    return tokens;
+}
+
+static void add_repeats(const ifp_study *study, tally *sum, const ifp_phase_facts *phase,
+                        double tokens_each)
+{
+    for (size_t i = 0; i < phase->pass_rows.count && !sum->lost_passes; i++) {
+        const ifp_pass_row *pass = &study->profile->passes.rows[phase->pass_rows.rows[i]];
+        sum->open_tokens += (double)pass->tokens;
+        sum->open_s += ifp_known(pass->time_s);
+        if (sum->open_tokens < tokens_each)
+            continue;
+        double each_s = sum->open_s / sum->open_tokens;
+        if (each_s > 0)
+            ifp_build_append(study->builder, &sum->measure.repeats_s, &sum->measure.repeat_count,
+                             &each_s, sizeof each_s);
+        sum->open_tokens = sum->open_s = 0;
+    }
+    sum->lost_passes |= (double)phase->pass_rows.count != phase->passes;
+}
+
+static void add_phase(tallies *all, const ifp_phase_facts *phase)
+{
+    const char *section = phase->row->section;
+    bool prepares =
+        section && (strcmp(phase->name, "warm-up") == 0 || strcmp(phase->name, "fill") == 0);
+    if (prepares || !(phase->tokens > 0 && phase->time_s > 0))
+        return;
+    const char *at = ifp_text_or(section, "");
+    double prompt = take_tokens(&at, "pp");
+    double generated = take_tokens(&at, prompt > 0 ? "+tg" : "tg");
+    tally *sum = tally_of(all, prompt > 0 && generated > 0 ? "mixed" : phase->name, section);
+    if (!sum)
+        return;
+    ifp_measure *measure = &sum->measure;
+    bool has_barriers = phase->kernel_count > 0 && !phase->all.marked;
+    sum->tokens += phase->tokens;
+    measure->time_s += phase->time_s;
+    measure->threads = phase->team;
+    measure->useful_s += has_barriers ? phase->all.work_s * (double)phase->team : NAN;
+    measure->longest_s += has_barriers ? phase->all.longest_s : NAN;
+    for (size_t i = 0; i < phase->kernel_count; i++) {
+        const ifp_kernel_facts *kernel = &phase->kernels[i];
+        ifp_add_part(all->study->builder, measure,
+                     (ifp_part){kernel->name, family_of(kernel->name),
+                                fmax(0, ifp_steps_time(&kernel->steps)),
+                                fmax(0, kernel->steps.wait_s)});
+    }
+    if (prompt + generated > 0)
+        add_repeats(all->study, sum, phase, prompt + generated);
+}
+
+static void add_printed(tallies *all, const ifp_speed_row *speed)
+{
+    const char *phase = ifp_text_or(speed->phase, "load");
+    double rate = ifp_speed_rate(speed);
+    if (strcmp(phase, "load") == 0 || !(rate > 0))
+        return;
+    /* A benchmark's rows of one name differ in a setting. Any other program's are requests. */
+    const char *label = strstr(ifp_text_or(speed->source, ""), "bench") ? speed->label : NULL;
+    const char *section = label;
+    size_t earlier = 0;
+    for (const ifp_speed_row *row = all->study->profile->speeds.rows; label && row < speed; row++)
+        earlier += strcmp(ifp_text_or(row->label, ""), label) == 0 &&
+                   strcmp(ifp_text_or(row->phase, ""), phase) == 0;
+    if (earlier > 0)
+        section = ifp_build_text(all->study->builder, "%s #%zu", label, earlier + 1);
+    tally *sum = tally_of(all, phase, section);
+    if (!sum)
+        return;
+    double tokens = fmax(1, (double)speed->tokens);
+    sum->tokens += tokens;
+    sum->measure.time_s += tokens / rate;
+    sum->measure.useful_s = sum->measure.longest_s = NAN;
+    sum->measure.threads = all->study->team.threads.count;
+}
+
+static bool infers(const ifp_function_facts *function)
+{
+    return function->kernel || function->spin_s > 0;
+}
+
+/** Gives each function `scale` of its sampled time. */
+static void add_functions(const ifp_study *study, ifp_measure *measure, bool only_inference,
+                          double scale)
+{
+    measure->sampled = true;
+    for (size_t i = 0; scale > 0 && i < study->hottest.count; i++) {
+        const ifp_function_facts *function = &study->functions[study->hottest.rows[i]];
+        if (only_inference && !infers(function))
+            continue;
+        /* A stripped runtime's addresses mean nothing in another build. */
+        const char *name = function->spin_s > function->time_s / 2 ? "(spinning)" : function->label;
+        ifp_add_part(study->builder, measure,
+                     (ifp_part){name, family_of(ifp_text_or(function->kernel, "")),
+                                scale * function->time_s, scale * function->spin_s});
+    }
+}
+
+static void explain_printed(const tallies *all)
+{
+    const ifp_study *study = all->study;
+    const ifp_team_facts *team = &study->team;
+    double printed_s = 0, sampled_s = 0, spin_s = 0;
+    for (size_t i = 0; i < all->count; i++)
+        printed_s += all->items[i].measure.time_s;
+    for (size_t i = 0; i < study->profile->functions.count; i++) {
+        sampled_s += infers(&study->functions[i]) ? study->functions[i].time_s : 0;
+        spin_s += study->functions[i].spin_s;
+    }
+    double threads = (double)team->threads.count;
+    double on_cpu = ifp_clamp(ifp_ratio(team->cpu_s, threads * team->time_s), 0, 1);
+    for (size_t i = 0; study->runs_ggml && i < all->count; i++) {
+        ifp_measure *measure = &all->items[i].measure;
+        if (measure->time_s < LEAST_DOMINANT_SHARE * printed_s)
+            continue;
+        double scale = ifp_ratio(on_cpu * measure->time_s, sampled_s);
+        add_functions(study, measure, true, scale);
+        measure->useful_s = scale * (sampled_s - spin_s) * threads;
+        measure->longest_s = measure->useful_s * ifp_ratio(team->most_useful_s, team->useful_s);
+    }
+}
+
+static void add_whole_run(tallies *all)
+{
+    const ifp_study *study = all->study;
+    const ifp_run_row *run = &study->profile->run;
+    if (run->complete <= 0 || run->exit_code != 0 || !(run->wall_s > 0) || !study->busiest)
+        return;
+    tally *sum = tally_of(all, IFP_WHOLE_RUN, NULL);
+    if (!sum)
+        return;
+    *sum = (tally){.tokens = 1,
+                   .measure = {.phase = IFP_WHOLE_RUN,
+                               .time_s = run->wall_s,
+                               .threads = study->team.threads.count ? study->team.threads.count
+                                                                    : study->working_count}};
+    ifp_measure *measure = &sum->measure;
+    double cpu_s = 0;
+    for (size_t i = 0; i < study->profile->threads.count; i++) {
+        const ifp_thread_facts *thread = &study->threads[i];
+        cpu_s += fmax(0, thread->time_s);
+        measure->useful_s += thread->works ? thread->useful_s : 0;
+        measure->longest_s = fmax(measure->longest_s, thread->useful_s);
+    }
+    double each_s = fmin(ifp_ratio(cpu_s, (double)measure->threads), run->wall_s);
+    add_functions(study, measure, false, ifp_ratio(each_s, study->sampled_s));
+}
+
+static ifp_measure for_each_token(ifp_builder *builder, const tally *sum)
+{
+    ifp_measure measure = sum->measure;
+    double rest_s = measure.time_s;
+    for (size_t i = 0; i < measure.part_count; i++)
+        rest_s -= measure.parts[i].time_s;
+    if (measure.part_count > 0 && fabs(rest_s) > 1e-9 * measure.time_s)
+        ifp_add_part(builder, &measure,
+                     measure.sampled ? (ifp_part){"(off the CPU)", FAMILY_REST, rest_s, rest_s}
+                                     : (ifp_part){"(outside kernels)", FAMILY_REST, rest_s, 0});
+    measure.time_s /= sum->tokens;
+    measure.useful_s /= sum->tokens;
+    measure.longest_s /= sum->tokens;
+    for (size_t i = 0; i < measure.part_count; i++) {
+        measure.parts[i].time_s /= sum->tokens;
+        measure.parts[i].wait_s /= sum->tokens;
+    }
+    return measure;
+}
+
+ifp_measures ifp_study_measures(const ifp_study *study)
+{
+    const ifp_profile *profile = study->profile;
+    ifp_builder *builder = study->builder;
+    tallies all = {.study = study};
+    for (size_t i = 0; i < profile->phases.count && builder->status == IFP_OK; i++)
+        add_phase(&all, &study->phases[i]);
+    if (all.count == 0) {
+        for (size_t i = 0; i < profile->speeds.count && builder->status == IFP_OK; i++)
+            add_printed(&all, &profile->speeds.rows[i]);
+        explain_printed(&all);
+    }
+    add_whole_run(&all);
+    ifp_measures measures = {0};
+    for (size_t i = 0; i < all.count; i++) {
+        ifp_measure measure = for_each_token(builder, &all.items[i]);
+        if (isnormal(measure.time_s))
+            ifp_build_append(builder, &measures.items, &measures.count, &measure, sizeof measure);
+    }
+    return measures;
+}
+
+ifp_status ifp_measure_profile(const ifp_profile *profile, ifp_arena *memory, ifp_measures *out,
+                               ifp_error *err)
+{
+    ifp_builder builder = {.arena = memory, .err = err};
+    ifp_study study;
+    ifp_measures measures = {0};
+    if (ifp_study_open(profile, &builder, &study) == IFP_OK)
+        measures = ifp_study_measures(&study);
+    ifp_study_release(&study);
+    if (builder.status == IFP_OK)
+        *out = measures;
+    return builder.status;
+}

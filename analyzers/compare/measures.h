@@ -1,0 +1,32 @@
+/* What comparisons and scaling studies both do with measures. */
+#ifndef ANALYZERS_COMPARE_MEASURES_H
+#define ANALYZERS_COMPARE_MEASURES_H
+
+#include "../layout.h"
+#include "noise.h"
+#include <inferprof/measures.h>
+
+#define IFP_FAMILY_WAITING "waiting"
+#define IFP_SAMPLED_NOTE                                                                           \
+    "Functions are estimated from samples, which carry no time of day: a speed is split as the "   \
+    "run's samples in ggml's functions are."
+
+ifp_measures ifp_study_measures(const ifp_study *study);
+
+bool ifp_is_whole_run(const ifp_measure *measure);
+bool ifp_same_row(const ifp_measure *a, const ifp_measure *b);
+/** "decode (tg128)" */
+const char *ifp_measure_label(ifp_builder *builder, const ifp_measure *measure);
+
+/** NULL if there is none. */
+ifp_part *ifp_find_part(const ifp_measure *measure, const char *name);
+/** Adds its times to the part of that name, which may be new. */
+void ifp_add_part(ifp_builder *builder, ifp_measure *measure, ifp_part part);
+
+/**
+ * One measure for several runs of one thing, with their times as its repeats. Its time is their
+ * geometric mean, which is split by their mean shares. One run keeps its own repeats.
+ */
+ifp_measure ifp_pool_measures(ifp_builder *builder, const ifp_measure *runs, size_t count);
+
+#endif

@@ -1,0 +1,63 @@
+/* A comparison: its sides, and the speeds that each shares with the baseline. */
+#ifndef ANALYZERS_COMPARE_SIDES_H
+#define ANALYZERS_COMPARE_SIDES_H
+
+#include "measures.h"
+#include <inferprof/comparison.h>
+
+typedef struct {
+    const char *name; /* "A", "B", ... */
+    const ifp_compared *inputs;
+    const ifp_study *studies; /* one for each input */
+    size_t count;
+    ifp_measures measures; /* pooled over the inputs */
+} ifp_side;
+
+typedef struct {
+    const ifp_side *side;
+    const ifp_measure *baseline, *measure; /* one is NULL where only the other side has it */
+    const char *label;
+    ifp_speedup speedup;
+    bool judged; /* false for a whole run beside speeds: its length says little */
+} ifp_match;
+
+typedef struct {
+    ifp_builder *builder;
+    ifp_side sides[IFP_MAX_SIDES];
+    size_t side_count;
+    ifp_match *matches; /* side after side */
+    size_t match_count;
+} ifp_comparison;
+
+static inline bool ifp_match_is_whole(const ifp_match *match)
+{
+    return match->baseline && match->measure;
+}
+
+static inline bool ifp_match_is_noise(const ifp_match *match)
+{
+    return match->speedup.low <= 1 && match->speedup.high >= 1;
+}
+
+#define IFP_SIDE_COLUMN                                                                            \
+    {                                                                                              \
+        "side", "Side", IFP_UNIT_TEXT, 0, "A is the baseline, with which the others are compared." \
+    }
+
+/** Fills the sides' measures, and the matches. */
+void ifp_match_sides(ifp_comparison *comparison);
+
+/** Such as "a.ifp ended with status 1."; NULL for a sound run. */
+const char *ifp_run_fault(ifp_builder *builder, const ifp_compared *input);
+
+/** What changed, by how much and how surely, without a full stop. */
+const char *ifp_say_change(ifp_builder *builder, const ifp_match *match);
+
+/* Each adds its tables to the open section. */
+void ifp_add_compared_speeds(const ifp_comparison *comparison, ifp_layout *layout);
+/** Also adds the verdicts. */
+void ifp_add_changes(const ifp_comparison *comparison, ifp_layout *layout);
+void ifp_add_differences(const ifp_comparison *comparison, ifp_layout *layout);
+void ifp_add_check(const ifp_comparison *comparison, double limit_pct, ifp_layout *layout);
+
+#endif

@@ -1,0 +1,210 @@
+/* The compared speeds, and the check that none has dropped. */
+#include "sides.h"
+
+#include "../wording.h"
+#include <inttypes.h>
+
+static const char no_repeats[] =
+    "It takes repeats on both sides to tell a change from noise: A1 A2 A3 --vs B1 B2 B3.";
+
+static const ifp_column columns[] = {
+    IFP_SIDE_COLUMN,
+    {"name", "Phase", IFP_UNIT_TEXT, 0, "The phase, and the row of a benchmark's table."},
+    {"baseline_tokens_per_s", "A", IFP_UNIT_TOKENS_PER_S, 0, "The baseline's speed."},
+    {"tokens_per_s", "Speed", IFP_UNIT_TOKENS_PER_S, 0,
+     "This side's speed. Over several profiles, their geometric mean."},
+    {"baseline_time_s", "A's time", IFP_UNIT_SECONDS, 0, "For a token, or for the whole run."},
+    {"time_s", "Time", IFP_UNIT_SECONDS, 0, "This side's, for a token or for the whole run."},
+    {"ratio", "Ratio", IFP_UNIT_NUMBER, IFP_COLUMN_DATA_ONLY, "This side's speed over A's."},
+    {"change_pct", "Change", IFP_UNIT_PERCENT, 0, "Of speed; below 0 is slower."},
+    {"low_pct", "From", IFP_UNIT_PERCENT, 0, "The low end of the change's 95% interval."},
+    {"high_pct", "To", IFP_UNIT_PERCENT, 0, "The high end of the change's 95% interval."},
+    {"baseline_repeats", "A's repeats", IFP_UNIT_COUNT, IFP_COLUMN_DATA_ONLY,
+     "The baseline's profiles, or the repetitions in its only one."},
+    {"repeats", "Repeats", IFP_UNIT_COUNT, IFP_COLUMN_DATA_ONLY, "The same for this side."},
+    {"verdict", "Verdict", IFP_UNIT_TEXT, 0,
+     "Slower or faster if the interval leaves out 0, else noise. Untested without repeats."},
+    {"fails", "Fails", IFP_UNIT_TEXT, 0, "Whether this makes the exit status 1."},
+    {"reason", "Reason", IFP_UNIT_TEXT, 0, "What the check found."},
+};
+
+static const ifp_table_plan speeds_plan = {
+    "speeds",
+    "Speeds",
+    "Each side's speeds beside the baseline's.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("side", "name", "baseline_tokens_per_s", "tokens_per_s", "baseline_time_s", "time_s",
+             "ratio", "change_pct", "low_pct", "high_pct", "baseline_repeats", "repeats",
+             "verdict"),
+};
+
+static const ifp_table_plan check_plan = {
+    "check",
+    "Check",
+    "What --fail-if-slower found. It passes if no row fails.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("side", "fails", "reason"),
+};
+
+static double as_change(double ratio)
+{
+    return 100 * (ratio - 1);
+}
+
+const char *ifp_say_change(ifp_builder *builder, const ifp_match *match)
+{
+    ifp_speedup speedup = match->speedup;
+    double before_s = match->baseline->time_s, after_s = match->measure->time_s;
+    const char *values =
+        ifp_is_whole_run(match->measure)
+            ? ifp_build_text(builder, "%s against %s", ifp_say_seconds(after_s).text,
+                             ifp_say_seconds(before_s).text)
+            : ifp_build_text(builder, "%s against %s tokens/s", ifp_say_number(1 / after_s).text,
+                             ifp_say_number(1 / before_s).text);
+    const char *sureness = isnan(speedup.low)
+                               ? "no repeats, so it may be noise"
+                               : ifp_build_text(builder, "%s noise: %+.1f%% to %+.1f%%",
+                                                ifp_match_is_noise(match) ? "within" : "beyond",
+                                                as_change(speedup.low), as_change(speedup.high));
+    return ifp_build_text(builder, "%s: %s is %s %s than A (%s; %s)", match->label,
+                          match->side->name, ifp_say_percent(fabs(as_change(speedup.ratio))).text,
+                          speedup.ratio < 1 ? "slower" : "faster", values, sureness);
+}
+
+static const char *verdict_of(const ifp_match *match)
+{
+    if (!ifp_match_is_whole(match))
+        return match->baseline ? "missing" : "new";
+    if (isnan(match->speedup.low))
+        return "untested";
+    if (ifp_match_is_noise(match))
+        return "noise";
+    return match->speedup.ratio < 1 ? "slower" : "faster";
+}
+
+static void put_measure(ifp_draft *draft, const char *prefix, const ifp_measure *measure)
+{
+    ifp_builder *builder = draft->builder;
+    if (!measure)
+        return;
+    if (!ifp_is_whole_run(measure))
+        ifp_put_number(draft, ifp_build_text(builder, "%stokens_per_s", prefix),
+                       1 / measure->time_s);
+    ifp_put_number(draft, ifp_build_text(builder, "%stime_s", prefix), measure->time_s);
+    ifp_put_number(draft, ifp_build_text(builder, "%srepeats", prefix),
+                   fmax(1, (double)measure->repeat_count));
+}
+
+static bool rests_on_one_run(const ifp_comparison *comparison, const ifp_match *match)
+{
+    return !isnan(match->speedup.low) &&
+           (comparison->sides[0].count == 1 || match->side->count == 1);
+}
+
+void ifp_add_compared_speeds(const ifp_comparison *comparison, ifp_layout *layout)
+{
+    ifp_draft draft = ifp_draft_begin(comparison->builder, &speeds_plan);
+    bool has_whole_run = false;
+    for (size_t i = 0; i < comparison->match_count; i++) {
+        const ifp_match *match = &comparison->matches[i];
+        ifp_draft_row(&draft, 0);
+        ifp_put_text(&draft, "side", match->side->name);
+        ifp_put_text(&draft, "name", match->label);
+        ifp_put_text(&draft, "verdict", verdict_of(match));
+        put_measure(&draft, "baseline_", match->baseline);
+        put_measure(&draft, "", match->measure);
+        if (!ifp_match_is_whole(match))
+            continue;
+        has_whole_run |= ifp_is_whole_run(match->measure);
+        ifp_put_number(&draft, "ratio", match->speedup.ratio);
+        ifp_put_number(&draft, "change_pct", as_change(match->speedup.ratio));
+        ifp_put_number_or(&draft, "low_pct", as_change(match->speedup.low), no_repeats);
+        ifp_put_number_or(&draft, "high_pct", as_change(match->speedup.high), no_repeats);
+        if (rests_on_one_run(comparison, match))
+            draft.table.note = "A side with one profile takes its noise from the repetitions "
+                               "within that run. Separate runs usually differ more.";
+    }
+    if (!has_whole_run) {
+        ifp_draft_hide(&draft, "baseline_time_s");
+        ifp_draft_hide(&draft, "time_s");
+    }
+    if (comparison->side_count == 2) {
+        ifp_draft_hide(&draft, "side");
+        ifp_draft_retitle(&draft, "tokens_per_s", "B");
+        ifp_draft_retitle(&draft, "time_s", "B's time");
+    }
+    const ifp_table *table = ifp_draft_finish(&draft);
+    ifp_layout_table(layout, table);
+    ifp_layout_brief(layout, table);
+}
+
+const char *ifp_run_fault(ifp_builder *builder, const ifp_compared *input)
+{
+    const ifp_run_row *run = &input->profile->run;
+    if (run->complete <= 0)
+        return ifp_build_text(
+            builder, "%s is incomplete: recording stopped before the program did.", input->name);
+    if (run->exit_code > 0)
+        return ifp_build_text(builder, "%s is of a run that failed, with status %" PRId64 ".",
+                              input->name, run->exit_code);
+    return NULL;
+}
+
+static bool add_reason(ifp_draft *draft, const ifp_side *side, bool fails, const char *reason)
+{
+    ifp_draft_row(draft, 0);
+    ifp_put_text(draft, "side", side->name);
+    ifp_put_flag(draft, "fails", fails);
+    ifp_put_text(draft, "reason", reason);
+    return fails;
+}
+
+/** Returns whether the side fails. */
+static bool check_speeds(const ifp_comparison *comparison, const ifp_side *side, double limit_pct,
+                         ifp_draft *draft)
+{
+    ifp_builder *builder = comparison->builder;
+    bool fails = false, compared = false;
+    for (size_t i = 0; i < comparison->match_count; i++) {
+        const ifp_match *match = &comparison->matches[i];
+        if (match->side != side || !match->judged || !match->baseline)
+            continue;
+        compared |= match->measure != NULL;
+        /* The margin keeps a drop of exactly the limit from failing by a rounding error. */
+        if (!match->measure)
+            fails |= add_reason(draft, side, true,
+                                ifp_build_text(builder, "%s: A has this speed and %s does not.",
+                                               match->label, side->name));
+        else if (-as_change(match->speedup.ratio) > limit_pct + 1e-9)
+            fails |= add_reason(draft, side, !ifp_match_is_noise(match),
+                                ifp_build_text(builder, "%s.%s", ifp_say_change(builder, match),
+                                               ifp_match_is_noise(match)
+                                                   ? " That is inconclusive: add repeats."
+                                                   : ""));
+    }
+    if (!compared)
+        fails = add_reason(draft, side, true,
+                           ifp_build_text(builder, "Nothing in %s compares with A.", side->name));
+    return fails;
+}
+
+void ifp_add_check(const ifp_comparison *comparison, double limit_pct, ifp_layout *layout)
+{
+    ifp_builder *builder = comparison->builder;
+    ifp_draft draft = ifp_draft_begin(builder, &check_plan);
+    bool fails = false;
+    for (size_t i = 0; i < comparison->side_count; i++) {
+        const ifp_side *side = &comparison->sides[i];
+        for (size_t j = 0; j < side->count; j++) {
+            const char *fault = ifp_run_fault(builder, &side->inputs[j]);
+            if (fault)
+                fails = add_reason(&draft, side, true, fault);
+        }
+        if (i > 0)
+            fails |= check_speeds(comparison, side, limit_pct, &draft);
+    }
+    const char *outcome = draft.table.row_count > 0 ? "passes, but inconclusively" : "passes";
+    ifp_layout_verdict(layout, ifp_build_text(builder, "The check for a drop of more than %g%% %s.",
+                                              limit_pct, fails ? "fails" : outcome));
+    ifp_layout_table(layout, ifp_draft_finish(&draft));
+}

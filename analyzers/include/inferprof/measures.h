@@ -1,0 +1,42 @@
+/* A run boiled down to what compares with another run: its speeds, and what each is made of. */
+#ifndef INFERPROF_MEASURES_H
+#define INFERPROF_MEASURES_H
+
+#include <inferprof/profile.h>
+
+/** The phase of the measure that covers the whole run. Its times are not for each token. */
+#define IFP_WHOLE_RUN "whole run"
+
+/** A kernel or a function. Times are means over the team. */
+typedef struct {
+    const char *name;
+    const char *family; /* a coarse name that means the same in any engine */
+    double time_s;
+    double wait_s; /* the part of time_s spent waiting for other threads */
+} ifp_part;
+
+/** Times are for each token, and NAN where unknown. */
+typedef struct {
+    const char *phase;
+    const char *section; /* the row of a benchmark's table; else NULL */
+    double time_s;       /* always known, and above 0 */
+    double useful_s;     /* summed over the threads */
+    double longest_s;    /* the slowest thread's useful time; with probes, step by step */
+    size_t threads;      /* seen working; 0 if unknown */
+    bool sampled;        /* the parts are functions, not kernels */
+    ifp_part *parts;     /* if there are any, they add up to time_s */
+    size_t part_count;
+    double *repeats_s; /* the time_s of each repetition within the run */
+    size_t repeat_count;
+} ifp_measure;
+
+typedef struct {
+    ifp_measure *items; /* the whole run comes last, if it succeeded */
+    size_t count;
+} ifp_measures;
+
+/** *out lies in `memory`, and refers to `profile`. */
+IFP_API ifp_status ifp_measure_profile(const ifp_profile *profile, ifp_arena *memory,
+                                       ifp_measures *out, ifp_error *err);
+
+#endif

@@ -1,0 +1,79 @@
+#include "commands.h"
+#include "console.h"
+#include "rendering.h"
+
+#include <inferprof/compare.h>
+#include <math.h>
+#include <string.h>
+
+static double slower_limit_pct = NAN;
+static bool has_groups;
+static bool json;
+
+static const cli_option options[] = {
+    {"--vs", NULL, "ends a side, whose profiles are then repeats: A1 A2 --vs B1 B2",
+     .flag = &has_groups},
+    {"--fail-if-slower", "PCT", "exit with 1 if a speed drops by more than this, or is missing",
+     .real = &slower_limit_pct, .min = 0, .max = 99},
+    {"--json", NULL, "the same as --format json", .flag = &json},
+    {0},
+};
+
+/* An operand is the very word that was typed, so its address gives its place among the --vs. */
+static void assign_sides(const cli_arguments *arguments, unsigned *sides)
+{
+    unsigned side = 0;
+    for (int word = 0, operand = 0; word < arguments->count; word++) {
+        if (arguments->words[word] == arguments->operands[operand]) {
+            sides[operand++] = side;
+            side += !has_groups;
+        } else {
+            side += strcmp(arguments->words[word], "--vs") == 0;
+        }
+    }
+}
+
+static void tell(bool fails, const char *reason)
+{
+    fflush(stdout);
+    fputs(fails ? "check failed: " : "warning: ", stderr);
+    cli_print_plain(stderr, reason, strlen(reason));
+    fputc('\n', stderr);
+}
+
+static int run(const cli_command *command, const cli_arguments *arguments)
+{
+    (void)command;
+    unsigned sides[IFP_MAX_COMPARED] = {0};
+    assign_sides(arguments, sides);
+    ifp_compare_options compare = {.paths = (const char *const *)arguments->operands,
+                                   .sides = sides,
+                                   .count = (size_t)arguments->operand_count,
+                                   .slower_limit_pct = slower_limit_pct,
+                                   .output = cli_rendering.output,
+                                   .stream = stdout,
+                                   .tell = tell};
+    if (json)
+        cli_rendering.format = "json";
+    ifp_error err;
+    bool passed = false;
+    ifp_status status = cli_choose_rendering(&compare.report, &err);
+    if (status == IFP_OK && ifp_report_extras(compare.report.format) != 0)
+        status = ifp_fail(&err, IFP_ERR_USAGE, "a comparison has neither a trace nor stacks");
+    if (status == IFP_OK)
+        status = ifp_compare_files(&compare, &passed, &err);
+    int exit_code = cli_finish(status, &err);
+    return exit_code != 0 ? exit_code : !passed;
+}
+
+const cli_command cli_compare = {
+    .name = "compare",
+    .usage = "A B... [OPTIONS]",
+    .summary = "Show what changed between profiles, why, and whether it is noise.\n"
+               "The first side is the baseline.",
+    .example = "old-*.ifp --vs new-*.ifp --fail-if-slower 5",
+    .options = {options, cli_rendering_options},
+    .min_operands = 2,
+    .max_operands = IFP_MAX_COMPARED,
+    .run = run,
+};
