@@ -298,6 +298,32 @@ static const schema_column ceiling_columns[] = {
     {FIELD(ifp_ceiling_row, note), .type = COLUMN_TEXT},
 };
 
+static const schema_column node_load_columns[] = {
+    {FIELD(ifp_node_load_row, node), .type = COLUMN_REFERENCE, .key = true, .target = IFP_ROW_NODE},
+    {FIELD(ifp_node_load_row, time_s), .type = COLUMN_REAL},
+    {FIELD(ifp_node_load_row, recorder_s), .type = COLUMN_REAL},
+    {FIELD(ifp_node_load_row, periods), .type = COLUMN_INTEGER},
+    {FIELD(ifp_node_load_row, throttled_periods), .type = COLUMN_INTEGER},
+    {FIELD(ifp_node_load_row, throttled_s), .type = COLUMN_REAL},
+};
+
+static const schema_column cpu_load_columns[] = {
+    {FIELD(ifp_cpu_load_row, node), .type = COLUMN_REFERENCE, .key = true, .target = IFP_ROW_NODE},
+    {FIELD(ifp_cpu_load_row, cpu), .type = COLUMN_INTEGER, .key = true, .maximum = MAX_INDEX},
+    {FIELD(ifp_cpu_load_row, busy_s), .type = COLUMN_REAL},
+    {FIELD(ifp_cpu_load_row, steal_s), .type = COLUMN_REAL},
+};
+
+static const schema_column neighbour_columns[] = {
+    {FIELD(ifp_neighbour_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_neighbour_row, node), .type = COLUMN_REFERENCE, .target = IFP_ROW_NODE},
+    {FIELD(ifp_neighbour_row, pid), .type = COLUMN_INTEGER},
+    {FIELD(ifp_neighbour_row, name), .type = COLUMN_TEXT},
+    {FIELD(ifp_neighbour_row, load), .type = COLUMN_REAL},
+    {FIELD(ifp_neighbour_row, cpu), .type = COLUMN_INTEGER, .maximum = MAX_INDEX},
+    {FIELD(ifp_neighbour_row, allowed_cpus), .type = COLUMN_TEXT},
+};
+
 const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_RUN] = {TABLE(run, ifp_run_row, run_columns), .max_rows = 1, .order = "rowid"},
     [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS},
@@ -336,6 +362,12 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_FACILITY] = {TABLE(facilities, ifp_facility_row, facility_columns),
                           .max_rows = FEW_ROWS},
     [IFP_ROW_CEILING] = {TABLE(ceilings, ifp_ceiling_row, ceiling_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_NODE_LOAD] = {TABLE(node_loads, ifp_node_load_row, node_load_columns),
+                           .max_rows = FEW_ROWS},
+    [IFP_ROW_CPU_LOAD] = {TABLE(cpu_loads, ifp_cpu_load_row, cpu_load_columns),
+                          .max_rows = MANY_ROWS},
+    [IFP_ROW_NEIGHBOUR] = {TABLE(neighbours, ifp_neighbour_row, neighbour_columns),
+                           .max_rows = FEW_ROWS},
 };
 
 bool ifp_schema_allows_integer(const schema_column *column, int64_t value)

@@ -347,4 +347,36 @@ INSERT INTO ceilings VALUES (0, 0, 'read', 'memory', NULL, NULL, 2, '0-1', 'AVX-
 INSERT INTO ceilings VALUES (1, 0, 'int8', NULL, NULL, NULL, 2, '0-1', 'AVX-512 VNNI', 1.43e12,
   'inferprof', '2026-01-02T03:00:00Z', 'This CPU has AMX.');
 
+CREATE TABLE node_loads (
+  node INTEGER NOT NULL,
+  time_s REAL,
+  recorder_s REAL,
+  periods INTEGER,
+  throttled_periods INTEGER,
+  throttled_s REAL,
+  PRIMARY KEY (node)
+);
+INSERT INTO node_loads VALUES (0, 1.5, 0.01, 15, 1, 0.02);
+
+CREATE TABLE cpu_loads (
+  node INTEGER NOT NULL,
+  cpu INTEGER NOT NULL,
+  busy_s REAL,
+  steal_s REAL,
+  PRIMARY KEY (node, cpu)
+);
+INSERT INTO cpu_loads VALUES (0, 1, 1.25, 0.01);
+
+CREATE TABLE neighbours (
+  id INTEGER NOT NULL,
+  node INTEGER NOT NULL,
+  pid INTEGER,
+  name TEXT,
+  load REAL,
+  cpu INTEGER,
+  allowed_cpus TEXT,
+  PRIMARY KEY (id)
+);
+INSERT INTO neighbours VALUES (0, 0, 77, 'backup', 0.25, 1, '0-1');
+
 COMMIT;

@@ -318,6 +318,35 @@ typedef struct {
     const char *note;        /* sentences on why the true limit may be higher */
 } ifp_ceiling_row;
 
+/** What held a node's programs back while the run was watched. */
+typedef struct {
+    int64_t node;
+    double time_s;     /* that this row and the node's cpu_loads cover, from the start of the run */
+    double recorder_s; /* the recorder's own CPU time */
+    /* Of the cgroup that was throttled most; unknown without a CPU quota. */
+    int64_t periods, throttled_periods;
+    double throttled_s; /* summed over the CPUs */
+} ifp_node_load_row;
+
+/** A CPU's use by all programs, ours included, in steps of the kernel's tick. */
+typedef struct {
+    int64_t node;
+    int64_t cpu;
+    double busy_s;
+    double steal_s; /* that the hypervisor gave to other machines */
+} ifp_cpu_load_row;
+
+/** One of the heaviest other processes. They are sought only while our threads wait for CPUs. */
+typedef struct {
+    int64_t id;
+    int64_t node;
+    int64_t pid;
+    const char *name; /* the system's short name, never the command line */
+    double load;      /* in CPUs, over a fraction of a second */
+    int64_t cpu;      /* where its first thread last ran */
+    const char *allowed_cpus;
+} ifp_neighbour_row;
+
 #define IFP_ROWS(type)                                                                             \
     struct {                                                                                       \
         const type *rows;                                                                          \
@@ -354,6 +383,9 @@ typedef struct {
     IFP_ROWS(ifp_cpu_metric_row) cpu_metrics;     /* by id */
     IFP_ROWS(ifp_facility_row) facilities;        /* by id */
     IFP_ROWS(ifp_ceiling_row) ceilings;           /* by id */
+    IFP_ROWS(ifp_node_load_row) node_loads;       /* by node */
+    IFP_ROWS(ifp_cpu_load_row) cpu_loads;         /* by node, cpu */
+    IFP_ROWS(ifp_neighbour_row) neighbours;       /* by id */
     ifp_arena memory;
 } ifp_profile;
 

@@ -37,6 +37,9 @@ typedef enum {
     IFP_ROW_CPU_METRIC,
     IFP_ROW_FACILITY,
     IFP_ROW_CEILING,
+    IFP_ROW_NODE_LOAD,
+    IFP_ROW_CPU_LOAD,
+    IFP_ROW_NEIGHBOUR,
     IFP_ROW_KIND_COUNT,
 } ifp_row_kind;
 
