@@ -94,6 +94,32 @@ static double read_quota(const char *root)
     return quota > 0 && isfinite(quota) ? quota : NAN;
 }
 
+static ifp_throttling throttling_of(const ifp_cgroup *group)
+{
+    const char *folder = group->folder.data;
+    return (ifp_throttling){
+        .periods = read_count(folder, "cpu.stat", "nr_periods "),
+        .throttled_periods = read_count(folder, "cpu.stat", "nr_throttled "),
+        .throttled_s = group->version == 1
+                           ? read_count(folder, "cpu.stat", "throttled_time ") / 1e9
+                           : read_count(folder, "cpu.stat", "throttled_usec ") / 1e6,
+    };
+}
+
+size_t ifp_throttling_read(const char *root, ifp_throttling *groups, size_t capacity)
+{
+    ifp_cgroup group;
+    if (!ifp_cgroup_find(root, "cpu", &group))
+        return 0;
+    size_t count = 0;
+    do {
+        if (count < capacity && quota_of(&group) > 0)
+            groups[count++] = throttling_of(&group);
+    } while (ifp_cgroup_ascend(&group));
+    ifp_text_release(&group.folder);
+    return count;
+}
+
 static void bound_memory(ifp_limits *limits, double bytes, const char *bound)
 {
     if (bytes < (double)limits->memory_available_bytes) {

@@ -6,6 +6,7 @@
 #include "child.h"
 #include "collector.h"
 #include "environment.h"
+#include "load.h"
 #include "redact.h"
 #include "rows.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     ifp_capture capture;
     ifp_child child;
     ifp_collector collector;
+    ifp_load load;
     ifp_counters *counters;
     ifp_run_row run;
     ifp_text command, note;
@@ -81,6 +83,7 @@ static void save(recording *state)
     ifp_profile_writer_put(state->writer, IFP_ROW_RUN, &state->run);
     ifp_counters_put(state->counters, state->run.complete, state->writer);
     ifp_collector_put(&state->collector, state->run.complete, state->writer);
+    ifp_load_put(&state->load, tasks, ifp_now_ns(), state->run.complete, state->writer);
     ifp_receiver_names names = {.process_id = process_id,
                                 .thread_id = thread_id,
                                 .context = tasks,
@@ -144,6 +147,7 @@ static void watch(recording *state)
         if (collector->latest_poll_ns < now_ns)
             continue;
         state->alive_ns = now_ns;
+        ifp_load_update(&state->load, &collector->tasks, now_ns);
         if (now_ns >= next_save_ns) {
             save(state);
             next_save_ns = now_ns + SAVE_INTERVAL_NS;
@@ -190,6 +194,7 @@ static ifp_status start(recording *state, ifp_error *err)
         status = describe_launch(state, err);
     if (status == IFP_OK) {
         ifp_counters_start(state->counters, &state->collector.tasks);
+        ifp_load_start(&state->load, "", ifp_now_ns());
         return ifp_child_release(&state->child, err);
     }
     ifp_child_cancel(&state->child);
@@ -227,6 +232,7 @@ static ifp_status run_attached(recording *state, ifp_record_result *out, ifp_err
     IFP_TRY(ifp_collector_attach(&state->collector, err));
     ifp_counters_start(state->counters, &state->collector.tasks);
     IFP_TRY(describe_launch(state, err));
+    ifp_load_start(&state->load, "", ifp_now_ns());
     watch(state);
     ifp_collector_update(&state->collector, true);
     state->run.complete = 1;
@@ -290,6 +296,7 @@ ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out,
     IFP_TRY(ifp_signals_open(&state.signals, err));
     ifp_status status = record(&state, out, err);
     ifp_counters_close(state.counters);
+    ifp_load_release(&state.load);
     ifp_collector_release(&state.collector);
     ifp_capture_close(&state.capture);
     if (state.receiver)

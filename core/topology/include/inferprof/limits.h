@@ -15,6 +15,18 @@ typedef struct {
 /** Reads /proc and /sys under `root`: "" for this machine. A file that is absent sets no limit. */
 IFP_API ifp_limits ifp_limits_read(const char *root);
 
+/** A cgroup's counts since it was made. Each is NAN if unknown. */
+typedef struct {
+    double periods, throttled_periods;
+    double throttled_s; /* summed over the CPUs */
+} ifp_throttling;
+
+/**
+ * Of the groups with a CPU quota, from ours towards the root: fills up to `capacity` of them, and
+ * returns how many it filled.
+ */
+IFP_API size_t ifp_throttling_read(const char *root, ifp_throttling *groups, size_t capacity);
+
 /** `cores` or the quota rounded down, whichever is less, and at least 1. The quota may be NAN. */
 IFP_API unsigned ifp_threads_within_quota(size_t cores, double cpu_quota);
 

@@ -1,0 +1,214 @@
+#include "load.h"
+
+#include <inferprof/clock.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define MAX_STAT_BYTES (16 << 20)
+#define CHECK_INTERVAL_NS 250000000
+#define PUT_INTERVAL_NS 10000000000
+#define LEAST_LISTING_INTERVAL_NS 2000000000
+#define LISTING_CPU_SHARE 0.0005
+#define LEAST_LOAD 0.15 /* in CPUs: of our waiting, and of others' running */
+
+/* The columns of a CPU's line. Guests' time, which follows, is also in the first two. */
+enum {
+    USER,
+    NICE,
+    SYSTEM,
+    IDLE,
+    IO_WAIT,
+    INTERRUPTS,
+    SOFT_INTERRUPTS,
+    STEAL,
+    COLUMN_COUNT
+};
+
+static void parse_cpu_line(const char *line, ifp_cpu_ticks *ticks)
+{
+    char *end;
+    unsigned long cpu = strtoul(line, &end, 10);
+    uint64_t columns[COLUMN_COUNT];
+    uint64_t all = 0;
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        end += strspn(end, " ");
+        if (*end < '0' || *end > '9')
+            return;
+        columns[i] = strtoull(end, &end, 10);
+        if (__builtin_add_overflow(all, columns[i], &all))
+            return;
+    }
+    if (cpu < IFP_MAX_CPUS)
+        ticks[cpu] = (ifp_cpu_ticks){all - columns[IDLE] - columns[IO_WAIT] - columns[STEAL],
+                                     columns[STEAL], all};
+}
+
+void ifp_parse_cpu_ticks(const char *text, ifp_cpu_ticks *ticks)
+{
+    for (const char *line = text; (line = strstr(line, "\ncpu"));) {
+        line += strlen("\ncpu");
+        if (*line >= '0' && *line <= '9')
+            parse_cpu_line(line, ticks);
+    }
+}
+
+static void read_ticks(const char *root, ifp_cpu_ticks *ticks)
+{
+    ifp_text path = {0};
+    ifp_text content = {0};
+    ifp_text_printf(&path, "%s/proc/stat", root);
+    if (ifp_file_read(ifp_text_string(&path), MAX_STAT_BYTES, &content, NULL) == IFP_OK)
+        ifp_parse_cpu_ticks(ifp_text_string(&content), ticks);
+    ifp_text_release(&path);
+    ifp_text_release(&content);
+}
+
+static uint64_t recorder_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+}
+
+void ifp_load_start(ifp_load *load, const char *root, uint64_t now_ns)
+{
+    load->first = calloc((size_t)2 * IFP_MAX_CPUS, sizeof *load->first);
+    if (!load->first)
+        return;
+    load->latest = load->first + IFP_MAX_CPUS;
+    load->root = root;
+    load->start_ns = load->checked_ns = now_ns;
+    load->next_put_ns = now_ns + CHECK_INTERVAL_NS;
+    load->recorder_start_ns = recorder_ns();
+    load->group_count = ifp_throttling_read(root, load->groups, IFP_COUNT(load->groups));
+    read_ticks(root, load->first);
+}
+
+/* Some sandboxes list CPUs whose counts never move. */
+static bool was_counted(const ifp_load *load, size_t cpu)
+{
+    return load->first[cpu].all > 0 && load->latest[cpu].all > load->first[cpu].all;
+}
+
+static uint64_t busy_ns(const ifp_load *load, size_t cpu)
+{
+    return ifp_stat_ticks_to_ns(ifp_gain(load->first[cpu].busy, load->latest[cpu].busy));
+}
+
+typedef struct {
+    uint64_t cpu_ns, wait_ns;
+    ifp_cpuset cpus;
+} own_use;
+
+static own_use sum_own_use(const ifp_tasks *tasks)
+{
+    own_use own = {0};
+    for (size_t i = 0; i < tasks->thread_count; i++) {
+        const ifp_thread *thread = tasks->threads[i];
+        own.cpu_ns += thread->cpu_ns;
+        own.wait_ns += thread->runqueue_ns > 0 ? (uint64_t)thread->runqueue_ns : 0;
+        for (size_t j = 0; j < thread->cpu_count; j++)
+            ifp_cpuset_add(&own.cpus, (size_t)thread->cpus[j].cpu);
+    }
+    return own;
+}
+
+static bool others_ran(ifp_load *load, const own_use *own, uint64_t interval_ns)
+{
+    read_ticks(load->root, load->latest);
+    uint64_t all_ns = 0;
+    for (int cpu = -1; (cpu = ifp_cpuset_next(&own->cpus, cpu)) >= 0;)
+        all_ns += was_counted(load, (size_t)cpu) ? busy_ns(load, (size_t)cpu) : 0;
+    return (double)ifp_gain(own->cpu_ns, all_ns) >= LEAST_LOAD * (double)interval_ns;
+}
+
+void ifp_load_update(ifp_load *load, const ifp_tasks *tasks, uint64_t now_ns)
+{
+    uint64_t interval_ns = ifp_gain(load->checked_ns, now_ns);
+    bool has_suspects = load->neighbours.suspect_count > 0;
+    if (!load->first || interval_ns < CHECK_INTERVAL_NS ||
+        (!has_suspects && now_ns < load->next_listing_ns))
+        return;
+    uint64_t before_ns = recorder_ns();
+    own_use own = sum_own_use(tasks);
+    bool waited =
+        (double)ifp_gain(load->checked_wait_ns, own.wait_ns) >= LEAST_LOAD * (double)interval_ns;
+    uint64_t pause_ns = 0;
+    if (has_suspects) {
+        ifp_neighbours_judge(&load->neighbours, load->root, &own.cpus, now_ns);
+    } else if (waited && others_ran(load, &own, interval_ns)) {
+        ifp_neighbours_list(&load->neighbours, load->root, tasks, now_ns);
+        pause_ns = LEAST_LISTING_INTERVAL_NS;
+    }
+    load->checked_ns = now_ns;
+    load->checked_wait_ns = own.wait_ns;
+    /* The more this cost, the longer until the next time. */
+    uint64_t affordable_ns = (uint64_t)((double)(recorder_ns() - before_ns) / LISTING_CPU_SHARE);
+    load->next_listing_ns =
+        ifp_later(load->next_listing_ns, now_ns + ifp_later(pause_ns, affordable_ns));
+}
+
+static int64_t count_or_unknown(double count)
+{
+    return count >= 0 && count < 0x1p62 ? (int64_t)count : IFP_UNKNOWN;
+}
+
+static void find_throttling(const ifp_load *load, ifp_node_load_row *row)
+{
+    ifp_throttling now[IFP_COUNT(load->groups)];
+    if (load->group_count == 0 ||
+        ifp_throttling_read(load->root, now, IFP_COUNT(now)) != load->group_count)
+        return;
+    for (size_t i = 0; i < load->group_count; i++) {
+        const ifp_throttling *first = &load->groups[i];
+        int64_t throttled = count_or_unknown(now[i].throttled_periods - first->throttled_periods);
+        if (throttled <= row->throttled_periods)
+            continue;
+        row->throttled_periods = throttled;
+        row->periods = count_or_unknown(now[i].periods - first->periods);
+        row->throttled_s = now[i].throttled_s - first->throttled_s;
+    }
+}
+
+static void put_cpus(ifp_load *load, ifp_profile_writer *writer)
+{
+    read_ticks(load->root, load->latest);
+    for (size_t cpu = 0; cpu < IFP_MAX_CPUS; cpu++) {
+        if (!was_counted(load, cpu))
+            continue;
+        uint64_t steal = ifp_gain(load->first[cpu].steal, load->latest[cpu].steal);
+        ifp_cpu_load_row row = {.cpu = (int64_t)cpu,
+                                .busy_s = ifp_seconds(busy_ns(load, cpu)),
+                                .steal_s = ifp_seconds(ifp_stat_ticks_to_ns(steal))};
+        ifp_profile_writer_put(writer, IFP_ROW_CPU_LOAD, &row);
+    }
+}
+
+void ifp_load_put(ifp_load *load, const ifp_tasks *tasks, uint64_t now_ns, bool final,
+                  ifp_profile_writer *writer)
+{
+    if (!load->first || (!final && now_ns < load->next_put_ns))
+        return;
+    load->next_put_ns = now_ns + PUT_INTERVAL_NS;
+    ifp_node_load_row row = {.time_s = ifp_seconds(ifp_gain(load->start_ns, now_ns)),
+                             .recorder_s = ifp_seconds(recorder_ns() - load->recorder_start_ns),
+                             .periods = IFP_UNKNOWN,
+                             .throttled_periods = IFP_UNKNOWN,
+                             .throttled_s = NAN};
+    find_throttling(load, &row);
+    ifp_profile_writer_put(writer, IFP_ROW_NODE_LOAD, &row);
+    put_cpus(load, writer);
+    if (final && load->neighbours.suspect_count > 0) {
+        own_use own = sum_own_use(tasks);
+        ifp_neighbours_judge(&load->neighbours, load->root, &own.cpus, now_ns);
+    }
+    ifp_neighbours_put(&load->neighbours, writer);
+}
+
+void ifp_load_release(ifp_load *load)
+{
+    free(load->first);
+    ifp_neighbours_release(&load->neighbours);
+}

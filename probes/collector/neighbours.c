@@ -1,0 +1,144 @@
+#include "neighbours.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FILE_BYTES 8192
+#define LEAST_TICKS 3 /* fewer may be rounding */
+#define LEAST_LOAD 0.05
+
+/* Leaves "" if the file cannot be read. */
+static void read_file(const char *root, int pid, const char *name, char text[FILE_BYTES])
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/%d/%s", root, pid, name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, FILE_BYTES - 1);
+    text[length > 0 ? length : 0] = '\0';
+    if (fd >= 0)
+        close(fd);
+}
+
+static bool read_stat(const char *root, int pid, ifp_task_stat *stat)
+{
+    char text[FILE_BYTES];
+    read_file(root, pid, "stat", text);
+    return ifp_parse_stat(text, stat);
+}
+
+/* Empty if unknown. */
+static ifp_cpuset read_mask(const char *root, int pid)
+{
+    static const char key[] = "\nCpus_allowed_list:\t";
+    char text[FILE_BYTES];
+    read_file(root, pid, "status", text);
+    ifp_cpuset mask = {0};
+    char *list = strstr(text, key);
+    if (list) {
+        list += strlen(key);
+        list[strcspn(list, "\n")] = '\0';
+        ifp_cpuset_parse(list, &mask, NULL);
+    }
+    return mask;
+}
+
+void ifp_neighbours_list(ifp_neighbours *neighbours, const char *root, const ifp_tasks *tasks,
+                         uint64_t now_ns)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc", root);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    neighbours->listed_ns = now_ns;
+    neighbours->suspect_count = 0;
+    int self = getpid();
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        long pid = strtol(entry->d_name, NULL, 10);
+        ifp_task_stat stat;
+        if (pid <= 0 || pid >= IFP_PID_LIMIT || pid == self || ifp_tasks_process(tasks, (int)pid) ||
+            !read_stat(root, (int)pid, &stat) || stat.parent_pid == self ||
+            stat.cpu_ticks < LEAST_TICKS)
+            continue;
+        if (!ifp_array_reserve(&neighbours->suspects, &neighbours->suspect_capacity,
+                               neighbours->suspect_count + 1, sizeof *neighbours->suspects))
+            break;
+        neighbours->suspects[neighbours->suspect_count++] =
+            (ifp_suspect){(int)pid, stat.start_ticks, stat.cpu_ticks};
+    }
+    closedir(folder);
+}
+
+/* The entry that has this process, or else a free one, or else the lightest. */
+static ifp_neighbour *find_entry(ifp_neighbours *neighbours, int pid)
+{
+    ifp_neighbour *lightest = neighbours->heaviest;
+    for (size_t i = 0; i < neighbours->count; i++) {
+        if (neighbours->heaviest[i].pid == pid)
+            return &neighbours->heaviest[i];
+        if (neighbours->heaviest[i].load < lightest->load)
+            lightest = &neighbours->heaviest[i];
+    }
+    return neighbours->count < IFP_MAX_NEIGHBOURS ? &neighbours->heaviest[neighbours->count++]
+                                                  : lightest;
+}
+
+/* Only the first thread's CPU is known, so a process with more is judged by its mask. */
+static bool may_have_run_on(const ifp_task_stat *stat, const ifp_cpuset *mask,
+                            const ifp_cpuset *cpus)
+{
+    for (size_t i = 0; stat->threads > 1 && i < IFP_COUNT(mask->words); i++)
+        if (mask->words[i] & cpus->words[i])
+            return true;
+    return ifp_cpuset_has(cpus, (size_t)stat->cpu);
+}
+
+void ifp_neighbours_judge(ifp_neighbours *neighbours, const char *root, const ifp_cpuset *cpus,
+                          uint64_t now_ns)
+{
+    for (size_t i = 0; now_ns > neighbours->listed_ns && i < neighbours->suspect_count; i++) {
+        const ifp_suspect *suspect = &neighbours->suspects[i];
+        ifp_task_stat stat;
+        if (!read_stat(root, suspect->pid, &stat) || stat.start_ticks != suspect->start_ticks)
+            continue;
+        uint64_t ticks = ifp_gain(suspect->cpu_ticks, stat.cpu_ticks);
+        double load =
+            (double)ifp_stat_ticks_to_ns(ticks) / (double)(now_ns - neighbours->listed_ns);
+        if (ticks < LEAST_TICKS || load < LEAST_LOAD)
+            continue;
+        ifp_neighbour found = {suspect->pid, stat.cpu, "", load, read_mask(root, suspect->pid)};
+        if (!may_have_run_on(&stat, &found.allowed, cpus))
+            continue;
+        memcpy(found.name, stat.name, sizeof found.name);
+        ifp_neighbour *entry = find_entry(neighbours, found.pid);
+        if (load > entry->load)
+            *entry = found;
+    }
+    neighbours->suspect_count = 0;
+}
+
+void ifp_neighbours_put(const ifp_neighbours *neighbours, ifp_profile_writer *writer)
+{
+    for (size_t i = 0; i < neighbours->count; i++) {
+        const ifp_neighbour *neighbour = &neighbours->heaviest[i];
+        ifp_text allowed = {0};
+        ifp_cpuset_format(&neighbour->allowed, &allowed);
+        ifp_neighbour_row row = {.id = (int64_t)i,
+                                 .pid = neighbour->pid,
+                                 .name = neighbour->name,
+                                 .load = neighbour->load,
+                                 .cpu = neighbour->cpu,
+                                 .allowed_cpus = allowed.length > 0 ? allowed.data : NULL};
+        ifp_profile_writer_put(writer, IFP_ROW_NEIGHBOUR, &row);
+        ifp_text_release(&allowed);
+    }
+}
+
+void ifp_neighbours_release(ifp_neighbours *neighbours)
+{
+    free(neighbours->suspects);
+}
