@@ -324,6 +324,35 @@ static const schema_column neighbour_columns[] = {
     {FIELD(ifp_neighbour_row, allowed_cpus), .type = COLUMN_TEXT},
 };
 
+static const schema_column scale_run_columns[] = {
+    {FIELD(ifp_scale_run_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_scale_run_row, threads), .type = COLUMN_INTEGER, .required = true,
+     .maximum = MAX_INDEX},
+    {FIELD(ifp_scale_run_row, cpus), .type = COLUMN_TEXT},
+    {FIELD(ifp_scale_run_row, wall_s), .type = COLUMN_REAL},
+    {FIELD(ifp_scale_run_row, failure), .type = COLUMN_TEXT},
+};
+
+static const schema_column scale_speed_columns[] = {
+    {FIELD(ifp_scale_speed_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_scale_speed_row, run), .type = COLUMN_REFERENCE, .target = IFP_ROW_SCALE_RUN},
+    {FIELD(ifp_scale_speed_row, phase), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_scale_speed_row, section), .type = COLUMN_TEXT},
+    {FIELD(ifp_scale_speed_row, time_s), .type = COLUMN_REAL},
+    {FIELD(ifp_scale_speed_row, useful_s), .type = COLUMN_REAL},
+    {FIELD(ifp_scale_speed_row, longest_s), .type = COLUMN_REAL},
+    {FIELD(ifp_scale_speed_row, threads), .type = COLUMN_INTEGER},
+    {FIELD(ifp_scale_speed_row, sampled), .type = COLUMN_INTEGER, .maximum = 1},
+};
+
+static const schema_column scale_part_columns[] = {
+    {FIELD(ifp_scale_part_row, speed), .type = COLUMN_REFERENCE, .target = IFP_ROW_SCALE_SPEED,
+     .key = true},
+    {FIELD(ifp_scale_part_row, name), .type = COLUMN_TEXT, .key = true},
+    {FIELD(ifp_scale_part_row, time_s), .type = COLUMN_REAL},
+    {FIELD(ifp_scale_part_row, wait_s), .type = COLUMN_REAL},
+};
+
 const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_RUN] = {TABLE(run, ifp_run_row, run_columns), .max_rows = 1, .order = "rowid"},
     [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS},
@@ -368,6 +397,12 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
                           .max_rows = MANY_ROWS},
     [IFP_ROW_NEIGHBOUR] = {TABLE(neighbours, ifp_neighbour_row, neighbour_columns),
                            .max_rows = FEW_ROWS},
+    [IFP_ROW_SCALE_RUN] = {TABLE(scale_runs, ifp_scale_run_row, scale_run_columns),
+                           .max_rows = FEW_ROWS},
+    [IFP_ROW_SCALE_SPEED] = {TABLE(scale_speeds, ifp_scale_speed_row, scale_speed_columns),
+                             .max_rows = FEW_ROWS},
+    [IFP_ROW_SCALE_PART] = {TABLE(scale_parts, ifp_scale_part_row, scale_part_columns),
+                            .max_rows = MANY_ROWS},
 };
 
 bool ifp_schema_allows_integer(const schema_column *column, int64_t value)

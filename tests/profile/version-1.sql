@@ -379,4 +379,37 @@ CREATE TABLE neighbours (
 );
 INSERT INTO neighbours VALUES (0, 0, 77, 'backup', 0.25, 1, '0-1');
 
+CREATE TABLE scale_runs (
+  id INTEGER NOT NULL,
+  threads INTEGER NOT NULL,
+  cpus TEXT,
+  wall_s REAL,
+  failure TEXT,
+  PRIMARY KEY (id)
+);
+INSERT INTO scale_runs VALUES (0, 2, '0-1', 1.5, NULL), (1, 4, NULL, 0.5, 'It ended with status 1.');
+
+CREATE TABLE scale_speeds (
+  id INTEGER NOT NULL,
+  run INTEGER NOT NULL,
+  phase TEXT NOT NULL,
+  section TEXT,
+  time_s REAL,
+  useful_s REAL,
+  longest_s REAL,
+  threads INTEGER,
+  sampled INTEGER,
+  PRIMARY KEY (id)
+);
+INSERT INTO scale_speeds VALUES (0, 0, 'decode', 'tg32', 0.02, 0.03, 0.018, 2, 0);
+
+CREATE TABLE scale_parts (
+  speed INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  time_s REAL,
+  wait_s REAL,
+  PRIMARY KEY (speed, name)
+) WITHOUT ROWID;
+INSERT INTO scale_parts VALUES (0, 'attention', 0.02, 0.005);
+
 COMMIT;

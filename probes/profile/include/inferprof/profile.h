@@ -347,6 +347,35 @@ typedef struct {
     const char *allowed_cpus;
 } ifp_neighbour_row;
 
+/** One run of a scaling study. */
+typedef struct {
+    int64_t id;
+    int64_t threads;
+    const char *cpus; /* NULL when unpinned */
+    double wall_s;
+    const char *failure; /* why it has no speeds; NULL if it succeeded */
+} ifp_scale_run_row;
+
+/** A speed of such a run. Times are for each token, but for the phase "whole run". */
+typedef struct {
+    int64_t id;
+    int64_t run;
+    const char *phase;
+    const char *section;
+    double time_s;
+    double useful_s;  /* summed over the threads */
+    double longest_s; /* the slowest thread's useful time */
+    int64_t threads;  /* seen working */
+    int64_t sampled;  /* 1 if its parts are functions, 0 if kernels */
+} ifp_scale_speed_row;
+
+/** A kernel's or function's part of such a speed's time_s. */
+typedef struct {
+    int64_t speed;
+    const char *name;
+    double time_s, wait_s;
+} ifp_scale_part_row;
+
 #define IFP_ROWS(type)                                                                             \
     struct {                                                                                       \
         const type *rows;                                                                          \
@@ -386,6 +415,9 @@ typedef struct {
     IFP_ROWS(ifp_node_load_row) node_loads;       /* by node */
     IFP_ROWS(ifp_cpu_load_row) cpu_loads;         /* by node, cpu */
     IFP_ROWS(ifp_neighbour_row) neighbours;       /* by id */
+    IFP_ROWS(ifp_scale_run_row) scale_runs;       /* by id */
+    IFP_ROWS(ifp_scale_speed_row) scale_speeds;   /* by id */
+    IFP_ROWS(ifp_scale_part_row) scale_parts;     /* by speed, name */
     ifp_arena memory;
 } ifp_profile;
 

@@ -40,6 +40,9 @@ typedef enum {
     IFP_ROW_NODE_LOAD,
     IFP_ROW_CPU_LOAD,
     IFP_ROW_NEIGHBOUR,
+    IFP_ROW_SCALE_RUN,
+    IFP_ROW_SCALE_SPEED,
+    IFP_ROW_SCALE_PART,
     IFP_ROW_KIND_COUNT,
 } ifp_row_kind;
 
