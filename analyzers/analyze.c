@@ -14,6 +14,10 @@ static const struct {
      "Tokens",
      "How fast the prompt was read (prefill) and the text was generated (decode).",
      {ifp_add_phases, ifp_add_tokens}},
+    {"limits",
+     "Limits",
+     "How near the run came to what this machine can read and compute.",
+     {ifp_add_roofline}},
     {"kernels",
      "Kernels",
      "Where the time goes. A kernel is one step of the model: the threads work on it, then wait "

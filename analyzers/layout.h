@@ -36,6 +36,7 @@ void ifp_layout_verdict(ifp_layout *layout, const char *verdict);
 void ifp_add_findings(const ifp_study *study, ifp_layout *layout);
 void ifp_add_phases(const ifp_study *study, ifp_layout *layout);
 void ifp_add_tokens(const ifp_study *study, ifp_layout *layout);
+void ifp_add_roofline(const ifp_study *study, ifp_layout *layout);
 void ifp_add_kernels(const ifp_study *study, ifp_layout *layout);
 void ifp_add_layer_chart(const ifp_study *study, ifp_layout *layout);
 void ifp_add_timeline(const ifp_study *study, ifp_layout *layout);

@@ -178,6 +178,18 @@ static void add_printed_speed(const ifp_study *study, ifp_analysis *analysis,
                      sizeof figure);
 }
 
+static void add_share_of_limit(const ifp_study *study, ifp_analysis *analysis)
+{
+    const ifp_table *table = ifp_analysis_table(analysis, "roofline");
+    if (isnan(ifp_cell_number(ifp_table_cell(table, 0, "limit_pct"))))
+        return;
+    const char *detail =
+        ifp_build_text(study->builder, "%s, in %s", ifp_table_cell(table, 0, "bound")->text,
+                       ifp_table_cell(table, 0, "phase")->text);
+    add_figure(study, analysis,
+               (figure_source){"roofline", .column = "limit_pct", .detail = detail});
+}
+
 static void add_figures(const ifp_study *study, ifp_analysis *analysis)
 {
     add_speed(study, analysis, study->decode, "decode_tokens_per_s", "Decode");
@@ -188,6 +200,7 @@ static void add_figures(const ifp_study *study, ifp_analysis *analysis)
         add_figure(study, analysis,
                    (figure_source){"first_token", .column = "first_token_s", .title = "First token",
                                    .detail = "after loading"});
+    add_share_of_limit(study, analysis);
     const ifp_phase_facts *focus = study->focus;
     if (focus) {
         const char *where = ifp_build_text(study->builder, "in %s", focus->label);

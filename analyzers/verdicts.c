@@ -1,5 +1,6 @@
 /* The answer in a few sentences. A sentence whose numbers are unknown is left out. */
 #include "layout.h"
+#include "roofs.h"
 #include "stacks.h"
 #include "wording.h"
 
@@ -208,9 +209,12 @@ void ifp_add_verdicts(const ifp_study *study, ifp_analysis *analysis)
         ifp_text_or(kernels(study), ifp_text_or(sampled_kernels(study), functions(study)));
     const char *threads = ifp_text_or(starving(study, analysis),
                                       ifp_text_or(waiting(study, analysis), team_states(study)));
-    const char *sentences[] = {how_fast ? how_fast : how_long, where, threads,
-                               how_fast ? how_long : NULL, activity(study, analysis)};
-    for (size_t i = 0; i < IFP_COUNT(sentences) && analysis->verdict_count < 3; i++)
+    const char *limit = ifp_limit_verdict(study);
+    size_t most = limit ? 4 : 3;
+    const char *sentences[] = {
+        how_fast ? how_fast : how_long, limit, where, threads, how_fast ? how_long : NULL,
+        activity(study, analysis)};
+    for (size_t i = 0; i < IFP_COUNT(sentences) && analysis->verdict_count < most; i++)
         if (sentences[i])
             ifp_build_append(study->builder, &analysis->verdicts, &analysis->verdict_count,
                              &sentences[i], sizeof sentences[i]);

@@ -1,6 +1,6 @@
 ifp_add_layer(workflows
-    SOURCES compare.c launch.c machine.c prompt.c
-    USES ifp_base ifp_probes ifp_reports
+    SOURCES compare.c launch.c machine.c model_settings.c prompt.c
+    USES ifp_base ifp_model ifp_probes ifp_reports
     PRIVATE_USES ifp_analyzers ifp_profile ifp_text)
 
 # These bring in OpenMP, so only the engine's own program links them.

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inferprof/analyze.h>
+#include <inferprof/model_settings.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -173,6 +174,7 @@ ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out,
     ifp_arena names = {0};
     ifp_record_options record = options->record;
     record.size = sizeof record;
+    record.read_model = ifp_read_model_work;
     record.profile_mode = record.profile_path ? IFP_OUTPUT_REPLACE : IFP_OUTPUT_NEW;
     if (!record.profile_path)
         record.profile_path = new_profile_name(&names);

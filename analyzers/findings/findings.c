@@ -11,6 +11,7 @@ static const struct {
 } rules[] = {
     /* This order breaks ties. */
     {"narrow-vectors", IFP_SEVERITY_WARNING, ifp_find_narrow_vectors},
+    {"bandwidth-bound", IFP_SEVERITY_INFO, ifp_find_bandwidth_bound},
     {"short-run", IFP_SEVERITY_INFO, ifp_find_short_run},
 };
 

@@ -22,6 +22,9 @@ typedef struct {
 /* duration.c */
 ifp_finding ifp_find_short_run(const ifp_study *study);
 
+/* limits.c */
+ifp_finding ifp_find_bandwidth_bound(const ifp_study *study);
+
 /* vectors.c */
 ifp_finding ifp_find_narrow_vectors(const ifp_study *study);
 

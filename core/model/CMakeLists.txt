@@ -1,7 +1,7 @@
 ifp_add_layer(model
     SOURCES
         architecture.c config.c foreign.c metadata.c model.c path.c rope.c tensor.c vocab.c
-        weights.c
+        weights.c work.c
         folder/folder.c folder/json.c folder/pipeline.c folder/safetensors.c folder/settings.c
         folder/tokenizer.c
         gguf/read.c gguf/split.c gguf/write.c

@@ -7,6 +7,7 @@
 #include "collector.h"
 #include "environment.h"
 #include "load.h"
+#include "model_files.h"
 #include "redact.h"
 #include "rows.h"
 
@@ -30,6 +31,7 @@ typedef struct {
     ifp_collector collector;
     ifp_load load;
     ifp_counters *counters;
+    ifp_model_files models;
     ifp_run_row run;
     ifp_text command, note;
     char *directory;
@@ -93,6 +95,13 @@ static void save(recording *state)
     commit(state);
 }
 
+/* A program with probes describes its model itself. */
+static bool seeks_model(const recording *state)
+{
+    return state->options->read_model && state->capture.relay_count > 0 &&
+           ifp_receiver_probe_count(state->receiver) == 0;
+}
+
 /* A reader may take for ever, so the profile is saved before this, and a signal ends the wait. */
 static void finish_output(recording *state)
 {
@@ -102,6 +111,9 @@ static void finish_output(recording *state)
             break;
     if (state->saved) {
         ifp_capture_put(&state->capture, state->writer);
+        if (seeks_model(state) && state->capture.next_id > 0)
+            ifp_model_files_put(&state->models, &state->collector.tasks, state->options->read_model,
+                                state->writer);
         commit(state);
     }
 }
@@ -149,6 +161,8 @@ static void watch(recording *state)
         state->alive_ns = now_ns;
         ifp_load_update(&state->load, &collector->tasks, now_ns);
         if (now_ns >= next_save_ns) {
+            if (seeks_model(state))
+                ifp_model_files_watch(&state->models, &state->collector.tasks);
             save(state);
             next_save_ns = now_ns + SAVE_INTERVAL_NS;
         }

@@ -1,6 +1,5 @@
 #include "plots/script.h"
 
-#include <inferprof/checked.h>
 #include <math.h>
 
 enum {
@@ -43,10 +42,7 @@ bool ifp_script_lines(ifp_script *script)
         ifp_axis_finish(script, &y, ifp_script_column(script, chart->y[0]), chart->y_title);
 
     if (script->for_terminal)
-        ifp_text_printf(out,
-                        "set terminal dumb nofeed noenhanced size %zu,16\nunset key\n"
-                        "set border 3 back\nset tics nomirror scale 0\n",
-                        ifp_min_size(script->page->columns, 120));
+        ifp_script_begin_text(script);
     else
         ifp_script_begin_svg(script, HEIGHT_PX, "ytics");
     if ((x_column->unit == IFP_UNIT_ID || x_column->unit == IFP_UNIT_COUNT) && x.high - x.low < 8)

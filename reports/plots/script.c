@@ -60,6 +60,14 @@ size_t ifp_script_width_px(const ifp_script *script)
     return script->plot.wide ? FULL_WIDTH_PX : HALF_WIDTH_PX;
 }
 
+void ifp_script_begin_text(ifp_script *script)
+{
+    ifp_text_printf(&script->commands,
+                    "set terminal dumb nofeed noenhanced size %zu,16\nunset key\n"
+                    "set border 3 back\nset tics nomirror scale 0\n",
+                    ifp_min_size(script->page->columns, 120));
+}
+
 void ifp_script_begin_svg(ifp_script *script, size_t height_px, const char *grid)
 {
     ifp_text_printf(&script->commands,
@@ -112,6 +120,7 @@ bool ifp_script_write(ifp_script *script)
         [IFP_CHART_LINES] = ifp_script_lines,
         [IFP_CHART_STACKED_BARS] = ifp_script_bars,
         [IFP_CHART_TIMELINE] = ifp_script_timeline,
+        [IFP_CHART_ROOFLINE] = ifp_script_roofline,
     };
     const ifp_chart *chart = script->chart;
     script->row_count = ifp_min_size(chart->table->row_count, MOST_ROWS);

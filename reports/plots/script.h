@@ -29,6 +29,7 @@ bool ifp_script_write(ifp_script *script);
 
 /* The same, for each kind of chart. */
 bool ifp_script_lines(ifp_script *script);
+bool ifp_script_roofline(ifp_script *script);
 bool ifp_script_bars(ifp_script *script);
 bool ifp_script_timeline(ifp_script *script);
 
@@ -53,7 +54,8 @@ const char *ifp_axis_finish(ifp_script *script, ifp_axis *range, const ifp_colum
                             const char *title);
 
 size_t ifp_script_width_px(const ifp_script *script);
-/** `grid` is "xtics" or "ytics". */
+void ifp_script_begin_text(ifp_script *script);
+/** `grid` is "xtics", "ytics" or both. */
 void ifp_script_begin_svg(ifp_script *script, size_t height_px, const char *grid);
 /** Puts the labels at 0, 1, 2... on the axis 'x' or 'y', or as many of them as `room_px` holds. */
 void ifp_script_label_axis(ifp_script *script, char name, size_t room_px);

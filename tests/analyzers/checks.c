@@ -76,7 +76,7 @@ static void check_summary(const ifp_analysis *analysis)
 {
     check_words(analysis->title);
     check_words(analysis->subtitle);
-    assert_in_range(analysis->verdict_count, 0, 3);
+    assert_in_range(analysis->verdict_count, 0, 4);
     for (size_t i = 0; i < analysis->verdict_count; i++)
         check_words(analysis->verdicts[i]);
     assert_in_range(analysis->figure_count, 4, 6);

@@ -1,6 +1,7 @@
 #include "session.h"
 
 #include <inferprof/clock.h>
+#include <inferprof/model_settings.h>
 #include <inttypes.h>
 #include <stdarg.h>
 
@@ -40,13 +41,18 @@ void ifp_session_next_phase(ifp_session *session, const char *name)
     ifp_probe_phase_begin(session->probe, name, session->ticks);
 }
 
+static void put_model_setting(void *session, const char *key, const char *value)
+{
+    ifp_session_setting(session, "model", key, "%s", value);
+}
+
 static void save_model(ifp_session *session, const ifp_model_info *info)
 {
     const ifp_model_config *config = &info->config;
     ifp_session_setting(session, "model", "name", "%s", info->name);
     ifp_session_setting(session, "model", "source", "%s", info->source);
     ifp_session_setting(session, "model", "architecture", "%s", info->architecture);
-    ifp_session_setting(session, "model", "type", "%s", info->type_name);
+    ifp_put_model_work(info, put_model_setting, session);
     ifp_session_setting(session, "model", "synthetic", "%s", info->synthetic ? "yes" : "no");
     const struct {
         const char *key;

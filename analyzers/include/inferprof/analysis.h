@@ -10,6 +10,9 @@ typedef enum {
     IFP_CHART_STACKED_BARS, /* x is a label; one bar a row */
     IFP_CHART_TIMELINE,     /* one box a row, from x to y[0], in lane y[1], coloured by y[2] */
     IFP_CHART_STATES, /* the same, lane after lane, each box split by the percentages y[2]... */
+    /* Log-log points at x and y[0]. Neighbouring rows with the same text y[1] are a series, which
+     * is a line if the flag y[2] is set. */
+    IFP_CHART_ROOFLINE,
 } ifp_chart_kind;
 
 /** In a timeline, y[1] and y[2] are text. This y[2] marks a wait; any other is a kernel. */

@@ -8,6 +8,10 @@
 #define IFP_MAX_SAMPLE_HZ 10000
 #define IFP_PRELOAD_LIBRARY "libinferprof-preload.so" /* lies beside the helper programs */
 
+typedef void ifp_setting_sink(void *context, const char *key, const char *value);
+/** Gives `put` the settings that describe the model in a GGUF file. */
+typedef void ifp_model_reader(const char *path, ifp_setting_sink *put, void *context);
+
 typedef struct {
     size_t size;             /* sizeof this struct */
     const char *const *argv; /* NULL-terminated; argv[0] is looked up as a shell would */
@@ -32,6 +36,8 @@ typedef struct {
      */
     const char *events;
     const char *likwid_group; /* for likwid-perfctr; may be NULL */
+    /* Called after a run that printed speeds, with the one GGUF file that it used; may be NULL. */
+    ifp_model_reader *read_model;
 } ifp_record_options;
 
 typedef struct {

@@ -102,6 +102,18 @@ IFP_API void ifp_model_close(ifp_model *model);
 /** Valid until the model is closed. */
 IFP_API const ifp_model_info *ifp_model_describe(const ifp_model *model);
 
+/** The matrix products of a token. Norms and the embedding's one row are too small to count. */
+typedef struct {
+    uint64_t pass_bytes;        /* of weights, which a pass reads once for all its tokens */
+    uint64_t q4_k_m_pass_bytes; /* the same, were the model Q4_K_M */
+    uint64_t position_bytes;    /* of an F16 KV cache, for each position attended to */
+    uint64_t token_ops;         /* a multiply-add is two */
+    uint64_t prompt_token_ops;  /* without the last feed-forward layer and the logits */
+    bool quantized;             /* some matrix is */
+} ifp_model_work;
+
+IFP_API ifp_model_work ifp_model_count_work(const ifp_model_info *info);
+
 /**
  * Copies rows in their file layout, with no lasting memory cost (nothing is mapped) and no
  * allocation. Any number of threads may call this at once.

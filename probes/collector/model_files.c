@@ -1,0 +1,112 @@
+#include "model_files.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define SUFFIX ".gguf"
+#define PART "[0-9][0-9][0-9][0-9][0-9]"
+#define MAX_WATCHED 32 /* processes in one look, the youngest first */
+
+static bool is_later_part(const char *path)
+{
+    return fnmatch("*-" PART "-of-" PART SUFFIX, path, 0) == 0 &&
+           fnmatch("*-00001-of-" PART SUFFIX, path, 0) != 0;
+}
+
+static void add_file(ifp_model_files *files, const char *path)
+{
+    struct stat info;
+    if (is_later_part(path) || stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+        return;
+    if (files->path[0]) {
+        files->several |= files->device != info.st_dev || files->inode != info.st_ino;
+        return;
+    }
+    snprintf(files->path, sizeof files->path, "%s", path);
+    files->device = info.st_dev;
+    files->inode = info.st_ino;
+}
+
+static bool is_gpu(const char *path)
+{
+    static const char *const devices[] = {"/dev/nvidia*", "/dev/kfd", "/dev/dri/*", "/dev/dxg"};
+    for (size_t i = 0; i < IFP_COUNT(devices); i++)
+        if (fnmatch(devices[i], path, 0) == 0)
+            return true;
+    return false;
+}
+
+static void read_mappings(ifp_model_files *files, int pid)
+{
+    char name[32];
+    snprintf(name, sizeof name, "/proc/%d/maps", pid);
+    FILE *maps = fopen(name, "re");
+    if (!maps)
+        return;
+    char *line = NULL;
+    size_t capacity = 0;
+    while (getline(&line, &capacity, maps) > 0) {
+        line[strcspn(line, "\n")] = '\0';
+        const char *path = strchr(line, '/');
+        if (path && fnmatch("*" SUFFIX, path, 0) == 0)
+            add_file(files, path);
+        files->maps_gpu |= path && is_gpu(path);
+    }
+    free(line);
+    fclose(maps);
+}
+
+void ifp_model_files_watch(ifp_model_files *files, const ifp_tasks *tasks)
+{
+    size_t watched = 0;
+    for (size_t i = tasks->process_count; i-- > 0 && watched < MAX_WATCHED;) {
+        if (tasks->processes[i]->live_threads == 0)
+            continue;
+        read_mappings(files, tasks->processes[i]->pid);
+        watched++;
+    }
+}
+
+/* A name may follow "=" or a comma, and have spaces inside quotes: the longest that exists wins. */
+static void read_command(ifp_model_files *files, const char *command)
+{
+    for (const char *end = command; (end = strstr(end, SUFFIX));) {
+        end += strlen(SUFFIX);
+        if (!strchr(" ',", *end))
+            continue;
+        char path[PATH_MAX];
+        const char *start = end - command < PATH_MAX ? command : end - (PATH_MAX - 1);
+        for (; start < end; start++) {
+            if (start > command && !strchr(" '=,", start[-1]))
+                continue;
+            snprintf(path, sizeof path, "%.*s", (int)(end - start), start);
+            struct stat info;
+            if (stat(path, &info) == 0) {
+                add_file(files, path);
+                break;
+            }
+        }
+    }
+}
+
+static void put_setting(void *writer, const char *key, const char *value)
+{
+    ifp_setting_row row = {.process = 0, .scope = "model", .key = key, .value = value};
+    ifp_profile_writer_put(writer, IFP_ROW_SETTING, &row);
+}
+
+void ifp_model_files_put(ifp_model_files *files, const ifp_tasks *tasks, ifp_model_reader *read,
+                         ifp_profile_writer *writer)
+{
+    for (size_t i = 0; i < tasks->process_count; i++)
+        read_command(files, ifp_text_string(&tasks->processes[i]->command));
+    if (files->maps_gpu)
+        put_setting(writer, "gpu", "yes");
+    if (files->several)
+        put_setting(writer, "work_unknown",
+                    "the run used several GGUF files; record one at a time");
+    else if (files->path[0])
+        read(files->path, put_setting, writer);
+}

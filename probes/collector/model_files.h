@@ -1,0 +1,26 @@
+/* Finds the GGUF file that a program without probes runs, and whether it uses a GPU. */
+#ifndef COLLECTOR_MODEL_FILES_H
+#define COLLECTOR_MODEL_FILES_H
+
+#include "tasks.h"
+
+#include <inferprof/profile_writer.h>
+#include <inferprof/recorder.h>
+#include <limits.h>
+
+/** Start from {0}. */
+typedef struct {
+    char path[PATH_MAX]; /* of the first that was found */
+    uint64_t device, inode;
+    bool several;
+    bool maps_gpu;
+} ifp_model_files;
+
+/** Looks at what the living processes have mapped. */
+void ifp_model_files_watch(ifp_model_files *files, const ifp_tasks *tasks);
+
+/** After the run: adds the files that the commands name, and puts the model's settings. */
+void ifp_model_files_put(ifp_model_files *files, const ifp_tasks *tasks, ifp_model_reader *read,
+                         ifp_profile_writer *writer);
+
+#endif

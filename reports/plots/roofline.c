@@ -1,0 +1,88 @@
+#include "plots/script.h"
+
+#include "cell.h"
+#include "escape.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    HEIGHT_PX = 300,
+    MOST_SERIES = sizeof IFP_SERIES_MARKS - 1
+};
+
+static bool is_drawable(const ifp_script *script, size_t row)
+{
+    return ifp_script_value(script, row, script->chart->x) > 0 &&
+           ifp_script_value(script, row, script->chart->y[0]) > 0;
+}
+
+/* Writes a block of $data for each series, and notes which are roofs. */
+static void put_data(ifp_script *script, ifp_axis *x, ifp_axis *y, bool is_roof[MOST_SERIES])
+{
+    const ifp_chart *chart = script->chart;
+    ifp_plot *plot = &script->plot;
+    ifp_text_puts(&script->commands, "$data << END\n");
+    for (size_t row = 0; row < script->row_count; row++) {
+        if (!is_drawable(script, row))
+            continue;
+        const char *name = ifp_cell_label(script->page, chart->table, row, chart->y[1]);
+        if (plot->series_count == 0 || strcmp(name, plot->series[plot->series_count - 1]) != 0) {
+            if (plot->series_count == MOST_SERIES) {
+                script->row_count = row;
+                break;
+            }
+            ifp_text_puts(&script->commands, plot->series_count > 0 ? "\n\n" : "");
+            is_roof[plot->series_count] = ifp_table_cell(chart->table, row, chart->y[2])->integer;
+            plot->series[plot->series_count++] = name;
+        }
+        double across = ifp_script_value(script, row, chart->x);
+        double up = ifp_script_value(script, row, chart->y[0]);
+        ifp_axis_include(x, across);
+        ifp_axis_include(y, up);
+        ifp_text_printf(&script->commands, "%.9g %.9g\n", across, up);
+    }
+    ifp_text_puts(&script->commands, "END\n");
+}
+
+static void put_series(ifp_script *script, size_t index, bool is_roof)
+{
+    static const int shapes[] = {7, 6,
+                                 8}; /* a disc, a ring and a triangle show through each other */
+    ifp_text *out = &script->commands;
+    ifp_text_printf(out, "%s $data index %zu with ", index ? "," : "plot", index);
+    if (script->for_terminal)
+        ifp_text_printf(out, "points pointtype '%c'", IFP_SERIES_MARKS[index]);
+    else if (is_roof)
+        ifp_text_printf(out, "lines linewidth 1.5 linecolor rgb %zu", IFP_INK_SERIES + index);
+    else
+        ifp_text_printf(out, "points pointtype %d pointsize 0.9 linewidth 1.5 linecolor rgb %zu",
+                        shapes[index % IFP_COUNT(shapes)], IFP_INK_SERIES + index);
+}
+
+bool ifp_script_roofline(ifp_script *script)
+{
+    const ifp_chart *chart = script->chart;
+    if (!ifp_script_column(script, chart->y[1]) || !ifp_script_column(script, chart->y[2]))
+        return false;
+    ifp_axis x = {NAN, NAN, 1};
+    ifp_axis y = {NAN, NAN, 1};
+    bool is_roof[MOST_SERIES] = {0};
+    put_data(script, &x, &y, is_roof);
+    if (script->plot.series_count == 0)
+        return false;
+    script->plot.x_title = ifp_column_title(script->page, ifp_script_column(script, chart->x));
+    script->plot.y_title = ifp_printable(script->page, chart->y_title);
+    if (script->for_terminal)
+        ifp_script_begin_text(script);
+    else
+        ifp_script_begin_svg(script, HEIGHT_PX, "xtics ytics");
+    ifp_text_printf(&script->commands,
+                    "set logscale xy\nunset mxtics\nunset mytics\nset format '%%g'\n"
+                    "set xrange [%g:%g]\nset yrange [%g:%g]\n",
+                    x.low / 1.1, x.high * 1.1, pow(10, floor(log10(y.low))), y.high * 1.5);
+    for (size_t i = 0; i < script->plot.series_count; i++)
+        put_series(script, i, is_roof[i]);
+    ifp_text_putc(&script->commands, '\n');
+    return true;
+}
