@@ -58,21 +58,10 @@ static void read_mappings(ifp_model_files *files, int pid)
     fclose(maps);
 }
 
-void ifp_model_files_watch(ifp_model_files *files, const ifp_tasks *tasks)
-{
-    size_t watched = 0;
-    for (size_t i = tasks->process_count; i-- > 0 && watched < MAX_WATCHED;) {
-        if (tasks->processes[i]->live_threads == 0)
-            continue;
-        read_mappings(files, tasks->processes[i]->pid);
-        watched++;
-    }
-}
-
 /* A name may follow "=" or a comma, and have spaces inside quotes: the longest that exists wins. */
 static void read_command(ifp_model_files *files, const char *command)
 {
-    for (const char *end = command; (end = strstr(end, SUFFIX));) {
+    for (const char *end = command; !files->several && (end = strstr(end, SUFFIX));) {
         end += strlen(SUFFIX);
         if (!strchr(" ',", *end))
             continue;
@@ -91,17 +80,26 @@ static void read_command(ifp_model_files *files, const char *command)
     }
 }
 
+void ifp_model_files_watch(ifp_model_files *files, const ifp_tasks *tasks)
+{
+    size_t watched = 0;
+    for (size_t i = tasks->process_count; i-- > 0;) {
+        const ifp_process *process = tasks->processes[i];
+        read_command(files, ifp_text_string(&process->command));
+        if (process->live_threads > 0 && watched++ < MAX_WATCHED)
+            read_mappings(files, process->pid);
+    }
+}
+
 static void put_setting(void *writer, const char *key, const char *value)
 {
     ifp_setting_row row = {.process = 0, .scope = "model", .key = key, .value = value};
     ifp_profile_writer_put(writer, IFP_ROW_SETTING, &row);
 }
 
-void ifp_model_files_put(ifp_model_files *files, const ifp_tasks *tasks, ifp_model_reader *read,
+void ifp_model_files_put(const ifp_model_files *files, ifp_model_reader *read,
                          ifp_profile_writer *writer)
 {
-    for (size_t i = 0; i < tasks->process_count; i++)
-        read_command(files, ifp_text_string(&tasks->processes[i]->command));
     if (files->maps_gpu)
         put_setting(writer, "gpu", "yes");
     if (files->several)

@@ -16,11 +16,12 @@ typedef struct {
     bool maps_gpu;
 } ifp_model_files;
 
-/** Looks at what the living processes have mapped. */
+/** Looks at commands and mappings. Call it before each save, which frees ended processes' commands.
+ */
 void ifp_model_files_watch(ifp_model_files *files, const ifp_tasks *tasks);
 
-/** After the run: adds the files that the commands name, and puts the model's settings. */
-void ifp_model_files_put(ifp_model_files *files, const ifp_tasks *tasks, ifp_model_reader *read,
+/** After the run, puts the model's settings. */
+void ifp_model_files_put(const ifp_model_files *files, ifp_model_reader *read,
                          ifp_profile_writer *writer);
 
 #endif

@@ -75,6 +75,13 @@ static void commit(recording *state)
         state->saved = true;
 }
 
+/* A program with probes describes its model itself. */
+static bool seeks_model(const recording *state)
+{
+    return state->options->read_model && state->capture.relay_count > 0 &&
+           ifp_receiver_probe_count(state->receiver) == 0;
+}
+
 static void save(recording *state)
 {
     if (state->options->needs_probe && ifp_receiver_probe_count(state->receiver) == 0)
@@ -84,6 +91,8 @@ static void save(recording *state)
     ifp_collector_describe(&state->collector, &state->run, &state->note);
     ifp_profile_writer_put(state->writer, IFP_ROW_RUN, &state->run);
     ifp_counters_put(state->counters, state->run.complete, state->writer);
+    if (seeks_model(state))
+        ifp_model_files_watch(&state->models, tasks);
     ifp_collector_put(&state->collector, state->run.complete, state->writer);
     ifp_load_put(&state->load, tasks, ifp_now_ns(), state->run.complete, state->writer);
     ifp_receiver_names names = {.process_id = process_id,
@@ -93,13 +102,6 @@ static void save(recording *state)
     ifp_receiver_flush(state->receiver, &names, state->run.complete, state->writer);
     ifp_capture_put(&state->capture, state->writer);
     commit(state);
-}
-
-/* A program with probes describes its model itself. */
-static bool seeks_model(const recording *state)
-{
-    return state->options->read_model && state->capture.relay_count > 0 &&
-           ifp_receiver_probe_count(state->receiver) == 0;
 }
 
 /* A reader may take for ever, so the profile is saved before this, and a signal ends the wait. */
@@ -112,8 +114,7 @@ static void finish_output(recording *state)
     if (state->saved) {
         ifp_capture_put(&state->capture, state->writer);
         if (seeks_model(state) && state->capture.next_id > 0)
-            ifp_model_files_put(&state->models, &state->collector.tasks, state->options->read_model,
-                                state->writer);
+            ifp_model_files_put(&state->models, state->options->read_model, state->writer);
         commit(state);
     }
 }
@@ -161,8 +162,6 @@ static void watch(recording *state)
         state->alive_ns = now_ns;
         ifp_load_update(&state->load, &collector->tasks, now_ns);
         if (now_ns >= next_save_ns) {
-            if (seeks_model(state))
-                ifp_model_files_watch(&state->models, &state->collector.tasks);
             save(state);
             next_save_ns = now_ns + SAVE_INTERVAL_NS;
         }

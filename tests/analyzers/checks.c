@@ -17,10 +17,18 @@ ifp_profile bare_profile(double wall_s)
     return profile;
 }
 
+static bool says_infinity(const char *text)
+{
+    for (; (text = strstr(text, " inf")); text++)
+        if (text[4] < 'a' || text[4] > 'z')
+            return true;
+    return false;
+}
+
 static void check_words(const char *text)
 {
     require(text && *text, "a text is missing");
-    require(!strstr(text, "nan") && !strstr(text, " inf") && !strstr(text, "(null)"),
+    require(!strstr(text, "nan") && !says_infinity(text) && !strstr(text, "(null)"),
             "an unknown value got into \"%s\"", text);
 }
 

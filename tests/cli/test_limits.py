@@ -1,0 +1,77 @@
+"""`record` finds another engine's model, and counts a token's work from its header."""
+
+import contextlib
+import os
+import sqlite3
+import sys
+
+from harness import Case, main
+
+SPEEDS = "| test | t/s |\n| --- | --- |\n| tg32 | 100.0 |"
+# Four layers of 589,824 weights, of which 393,216 are feed-forward, and a 4000 x 256 output.
+WEIGHTS = 4 * 589824 + 1024000
+# Maps a file that no command names, until the profile has been saved twice more.
+MAPPER = """
+import mmap, os, time
+with open(os.environ["MODEL"], "rb") as file:
+    weights = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+def stamp():
+    return os.path.exists("p.ifp") and os.stat("p.ifp").st_mtime_ns
+for _ in range(2):
+    before = stamp()
+    while stamp() == before:
+        time.sleep(0.01)
+    time.sleep(0.3)
+"""
+
+
+class Limits(Case):
+    def synth(self, name, kind="q8_0"):
+        self.inferprof("model", "synth", f"small-llama:{kind}", "-o", name)
+
+    def settings(self):
+        with contextlib.closing(sqlite3.connect(self.folder / "p.ifp")) as profile:
+            return dict(profile.execute("SELECT key, value FROM settings WHERE scope = 'model'"))
+
+    def record(self, *words, script="", **options):
+        engine = [sys.executable, "-c", f"{script}\nprint({SPEEDS!r})", *words]
+        self.inferprof("record", "--no-html", "--profile", "p.ifp", "--", *engine, **options)
+        return self.settings()
+
+    def test_work_is_counted_from_the_file_that_a_command_names(self):
+        self.synth("my model.gguf")
+        self.synth("small.gguf", "q4_k_m")
+        found = self.record("-m", "my model.gguf")
+        self.assertEqual(int(found["pass_bytes"]), WEIGHTS * 34 // 32)
+        self.assertEqual(int(found["token_ops"]), 2 * WEIGHTS)
+        self.assertEqual(int(found["prompt_token_ops"]), 2 * (WEIGHTS - 1024000 - 393216))
+        self.assertEqual(int(found["position_bytes"]), 4 * 2 * 128 * 2)
+        self.assertEqual(found["arithmetic"], "int8")
+        smaller = self.record("--model=small.gguf")
+        self.assertEqual(found["q4_k_m_pass_bytes"], smaller["pass_bytes"])
+        self.assertIn("several", self.record("-m", "my model.gguf,small.gguf")["work_unknown"])
+
+    def test_a_mapped_file_is_found(self):
+        self.synth("m.gguf", "f16")
+        found = self.record(script=MAPPER, env={"MODEL": "m.gguf"})
+        self.assertEqual((int(found["pass_bytes"]), found["arithmetic"]), (2 * WEIGHTS, "float"))
+
+    def test_what_cannot_be_read_gives_a_reason(self):
+        (self.folder / "bad.gguf").write_text("words")
+        os.mkfifo(self.folder / "pipe.gguf")
+        found = self.record("bad.gguf", "pipe.gguf", "absent.gguf")
+        self.assertIn("not a GGUF file", found["work_unknown"])
+        self.assertNotIn("pass_bytes", found)
+
+    def test_our_engine_counts_what_its_kernels_do(self):
+        report, _ = self.measure(
+            "run", "-m", "synth:small-llama:q8_0", "-p", "a", "-n", 2, "-t", 1, "--ignore-eos"
+        )
+        products = [
+            k for k in report["kernels"] if k["phase"] == "decode" and k["name"] != "attention"
+        ]
+        self.assertEqual(sum(k["ops"] for k in products), int(self.settings()["token_ops"]))
+
+
+if __name__ == "__main__":
+    main()
