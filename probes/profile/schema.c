@@ -353,6 +353,52 @@ static const schema_column scale_part_columns[] = {
     {FIELD(ifp_scale_part_row, wait_s), .type = COLUMN_REAL},
 };
 
+static const schema_column candidate_columns[] = {
+    {FIELD(ifp_candidate_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_candidate_row, name), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_candidate_row, threads), .type = COLUMN_INTEGER},
+    {FIELD(ifp_candidate_row, cpus), .type = COLUMN_TEXT},
+    {FIELD(ifp_candidate_row, memory), .type = COLUMN_TEXT},
+    {FIELD(ifp_candidate_row, numa_nodes), .type = COLUMN_TEXT},
+    {FIELD(ifp_candidate_row, wait), .type = COLUMN_TEXT},
+    {FIELD(ifp_candidate_row, state), .type = COLUMN_TEXT},
+    {FIELD(ifp_candidate_row, reason), .type = COLUMN_TEXT},
+    {FIELD(ifp_candidate_row, shell), .type = COLUMN_TEXT},
+    {FIELD(ifp_candidate_row, llama), .type = COLUMN_TEXT},
+    {FIELD(ifp_candidate_row, likwid_pin), .type = COLUMN_TEXT},
+    {FIELD(ifp_candidate_row, srun), .type = COLUMN_TEXT},
+};
+
+static const schema_column trial_columns[] = {
+    {FIELD(ifp_trial_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_trial_row, candidate), .type = COLUMN_REFERENCE, .target = IFP_ROW_CANDIDATE},
+    {FIELD(ifp_trial_row, rival), .type = COLUMN_LINK, .target = IFP_ROW_CANDIDATE},
+    {FIELD(ifp_trial_row, start_s), .type = COLUMN_REAL},
+    {FIELD(ifp_trial_row, wall_s), .type = COLUMN_REAL},
+    {FIELD(ifp_trial_row, outcome), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_trial_row, reason), .type = COLUMN_TEXT},
+    {FIELD(ifp_trial_row, score), .type = COLUMN_REAL, .maximum = INT64_MAX},
+    {FIELD(ifp_trial_row, prefill_score), .type = COLUMN_REAL, .maximum = INT64_MAX},
+    {FIELD(ifp_trial_row, placed), .type = COLUMN_INTEGER, .maximum = 1},
+    {FIELD(ifp_trial_row, placement), .type = COLUMN_TEXT},
+};
+
+static const schema_column choice_columns[] = {
+    {FIELD(ifp_choice_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_choice_row, goal), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_choice_row, lower_is_better), .type = COLUMN_INTEGER, .maximum = 1},
+    {FIELD(ifp_choice_row, challenger), .type = COLUMN_LINK, .target = IFP_ROW_CANDIDATE},
+    {FIELD(ifp_choice_row, best), .type = COLUMN_REFERENCE, .target = IFP_ROW_CANDIDATE},
+    {FIELD(ifp_choice_row, verdict), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_choice_row, pairs), .type = COLUMN_INTEGER},
+    {FIELD(ifp_choice_row, cut_pairs), .type = COLUMN_INTEGER},
+    {FIELD(ifp_choice_row, speedup), .type = COLUMN_REAL},
+    {FIELD(ifp_choice_row, low), .type = COLUMN_REAL},
+    {FIELD(ifp_choice_row, high), .type = COLUMN_REAL},
+    {FIELD(ifp_choice_row, confidence), .type = COLUMN_REAL},
+    {FIELD(ifp_choice_row, command), .type = COLUMN_TEXT},
+};
+
 const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_RUN] = {TABLE(run, ifp_run_row, run_columns), .max_rows = 1, .order = "rowid"},
     [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS},
@@ -403,6 +449,10 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
                              .max_rows = FEW_ROWS},
     [IFP_ROW_SCALE_PART] = {TABLE(scale_parts, ifp_scale_part_row, scale_part_columns),
                             .max_rows = MANY_ROWS},
+    [IFP_ROW_CANDIDATE] = {TABLE(candidates, ifp_candidate_row, candidate_columns),
+                           .max_rows = FEW_ROWS},
+    [IFP_ROW_TRIAL] = {TABLE(trials, ifp_trial_row, trial_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_CHOICE] = {TABLE(choices, ifp_choice_row, choice_columns), .max_rows = FEW_ROWS},
 };
 
 bool ifp_schema_allows_integer(const schema_column *column, int64_t value)

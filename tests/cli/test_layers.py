@@ -28,7 +28,7 @@ WRAPPED = {
     "elfutils/libdw.h": "probes/samples/elf/",
     "elfutils/libdwelf.h": "probes/samples/elf/",
     "Zydis/Zydis.h": "probes/samples/code/x86.c",
-    "pcre2.h": "core/text/",
+    "pcre2.h": ("core/text/", "workflows/score.c"),
 }
 
 

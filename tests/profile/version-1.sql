@@ -412,4 +412,57 @@ CREATE TABLE scale_parts (
 ) WITHOUT ROWID;
 INSERT INTO scale_parts VALUES (0, 'attention', 0.02, 0.005);
 
+CREATE TABLE candidates (
+  id INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  threads INTEGER,
+  cpus TEXT,
+  memory TEXT,
+  numa_nodes TEXT,
+  wait TEXT,
+  state TEXT,
+  reason TEXT,
+  shell TEXT,
+  llama TEXT,
+  likwid_pin TEXT,
+  srun TEXT,
+  PRIMARY KEY (id)
+);
+INSERT INTO candidates VALUES (0, 'baseline', 2, '1,0', 'bind', '0', 'active', 'kept', NULL,
+  'env a', '-t 2', 'likwid-pin a', 'srun a');
+
+CREATE TABLE trials (
+  id INTEGER NOT NULL,
+  candidate INTEGER NOT NULL,
+  rival INTEGER NOT NULL,
+  start_s REAL,
+  wall_s REAL,
+  outcome TEXT NOT NULL,
+  reason TEXT,
+  score REAL,
+  prefill_score REAL,
+  placed INTEGER,
+  placement TEXT,
+  PRIMARY KEY (id)
+);
+INSERT INTO trials VALUES (0, 0, -1, 0.5, 1.5, 'finished', NULL, 31.5, 88.0, 1, '2 threads worked');
+
+CREATE TABLE choices (
+  id INTEGER NOT NULL,
+  goal TEXT NOT NULL,
+  lower_is_better INTEGER,
+  challenger INTEGER NOT NULL,
+  best INTEGER NOT NULL,
+  verdict TEXT NOT NULL,
+  pairs INTEGER,
+  cut_pairs INTEGER,
+  speedup REAL,
+  low REAL,
+  high REAL,
+  confidence REAL,
+  command TEXT,
+  PRIMARY KEY (id)
+);
+INSERT INTO choices VALUES (0, 'decode', 0, -1, 0, 'unproven', 3, 0, 1.5, 0.5, 2.5, 0.99, NULL);
+
 COMMIT;

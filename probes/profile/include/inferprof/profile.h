@@ -376,6 +376,59 @@ typedef struct {
     double time_s, wait_s;
 } ifp_scale_part_row;
 
+/** A launch that `tune` planned. Row 0 is the baseline. */
+typedef struct {
+    int64_t id;
+    const char *name; /* unique in the profile */
+    int64_t threads;
+    const char *cpus; /* one for each thread, in their order, between commas; NULL when unpinned */
+    const char *memory;     /* "interleave" or "bind"; NULL for the default policy */
+    const char *numa_nodes; /* the nodes of that policy */
+    const char *wait;       /* "active" or "passive"; NULL for the default policy */
+    const char *state;  /* "untried", "kept", "dropped", "failed", "misplaced" or "unavailable" */
+    const char *reason; /* why it failed, was misplaced or is unavailable */
+    const char *shell;  /* its launch line for a shell */
+    const char *llama;  /* for llama.cpp */
+    const char *likwid_pin; /* for likwid-pin */
+    const char *srun;       /* for Slurm */
+} ifp_candidate_row;
+
+/** One run of a candidate. */
+typedef struct {
+    int64_t id;
+    int64_t candidate;
+    int64_t rival;        /* in the proof, the candidate that this pair sets against the baseline;
+                             IFP_UNKNOWN in the search */
+    double start_s;       /* from the start of the tuning */
+    double wall_s;        /* until it ended, or was ended */
+    const char *outcome;  /* "finished", "failed", "cut off" or "stopped" */
+    const char *reason;   /* why it did not finish */
+    double score;         /* for choice 0 */
+    double prefill_score; /* for choice 1 */
+    int64_t placed; /* 1 if its threads were where they should be, 0 if not, unknown if too little
+                       work was seen */
+    const char *placement; /* what was seen of them */
+} ifp_trial_row;
+
+/** What `tune` concluded. Row 0 is for the main score, and row 1 for prefill where that is another.
+ */
+typedef struct {
+    int64_t id;
+    const char *goal; /* "decode", "prefill", "mixed", "metric" or "wall" */
+    int64_t lower_is_better;
+    int64_t challenger;  /* the search's winner; IFP_UNKNOWN if there is none */
+    int64_t best;        /* the candidate to use */
+    const char *verdict; /* "better", "no better", "unproven" or "baseline failed" */
+    int64_t pairs;       /* of runs in the proof */
+    int64_t cut_pairs;   /* those in which the baseline was cut off, and which count by wall time */
+    double speedup;      /* of the challenger over the baseline */
+    double low;          /* the interval's lower end */
+    double high;         /* its upper end */
+    double confidence;   /* of the interval, such as 0.99 */
+    const char
+        *command; /* a launch of the engine for both phases, where one placement serves both */
+} ifp_choice_row;
+
 #define IFP_ROWS(type)                                                                             \
     struct {                                                                                       \
         const type *rows;                                                                          \
@@ -418,6 +471,9 @@ typedef struct {
     IFP_ROWS(ifp_scale_run_row) scale_runs;       /* by id */
     IFP_ROWS(ifp_scale_speed_row) scale_speeds;   /* by id */
     IFP_ROWS(ifp_scale_part_row) scale_parts;     /* by speed, name */
+    IFP_ROWS(ifp_candidate_row) candidates;       /* by id */
+    IFP_ROWS(ifp_trial_row) trials;               /* by id */
+    IFP_ROWS(ifp_choice_row) choices;             /* by id */
     ifp_arena memory;
 } ifp_profile;
 

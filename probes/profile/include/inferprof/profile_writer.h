@@ -43,6 +43,9 @@ typedef enum {
     IFP_ROW_SCALE_RUN,
     IFP_ROW_SCALE_SPEED,
     IFP_ROW_SCALE_PART,
+    IFP_ROW_CANDIDATE,
+    IFP_ROW_TRIAL,
+    IFP_ROW_CHOICE,
     IFP_ROW_KIND_COUNT,
 } ifp_row_kind;
 
