@@ -88,6 +88,26 @@ static void count_team(const ifp_study *study, ifp_phase_facts *phase, ifp_selec
     }
 }
 
+/* With -t and -tb apart, some of a phase's passes may have had fewer threads. Those that slept
+ * through them have no time in the rows, and did not wait for anyone. */
+static double mean_present(const ifp_study *study, ifp_selection rows, size_t first)
+{
+    const ifp_kernel_row *all = study->profile->kernels.rows;
+    double sum_s = 0, most_s = 0;
+    size_t count = 0;
+    bool even = true;
+    for (size_t i = first;
+         i < rows.count && compare_rows(&all[rows.rows[first]], &all[rows.rows[i]]) == 0; i++) {
+        const ifp_kernel_row *row = &all[rows.rows[i]];
+        double time_s = ifp_known(row->work_s) + ifp_known(row->wait_s);
+        sum_s += time_s;
+        most_s = fmax(most_s, time_s);
+        even &= row->calls == all[rows.rows[first]].calls;
+        count++;
+    }
+    return even || !(most_s > 0) ? (double)count : sum_s / most_s;
+}
+
 /** Sums the rows from *next on that have the same kernel and layer, and moves *next past them. */
 static ifp_steps sum_team(const ifp_study *study, double team, ifp_selection rows, size_t *next)
 {
@@ -133,6 +153,7 @@ static void sum_kernels(ifp_study *study, ifp_phase_facts *phase, ifp_selection 
     qsort_r(rows.rows, rows.count, sizeof *rows.rows, by_kernel_and_layer, study);
     ifp_kernel_facts *kernel = NULL;
     size_t runners = phase->team;
+    bool two_sizes = ifp_study_setting(study, "engine", "threads_batch") != NULL;
     for (size_t next = 0; next < rows.count;) {
         const ifp_kernel_row *row = &study->profile->kernels.rows[rows.rows[next]];
         if (!kernel || strcmp(kernel->name, kernel_name(row)) != 0) {
@@ -144,7 +165,8 @@ static void sum_kernels(ifp_study *study, ifp_phase_facts *phase, ifp_selection 
             runners =
                 ifp_kernel_is_marked(row) ? count_runners(study, rows, next, seen_in) : phase->team;
         }
-        ifp_layer_facts layer = {row->layer, sum_team(study, (double)runners, rows, &next)};
+        double team = two_sizes ? mean_present(study, rows, next) : (double)runners;
+        ifp_layer_facts layer = {row->layer, sum_team(study, team, rows, &next)};
         ifp_build_append(study->builder, &kernel->layers, &kernel->layer_count, &layer,
                          sizeof layer);
         ifp_steps_add(&kernel->steps, &layer.steps);

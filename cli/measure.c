@@ -46,15 +46,14 @@ ifp_launch_options cli_launch_options(FILE *stream)
 
 ifp_job_options cli_job = {.batch = 2048, .micro_batch = 512};
 static const char *conversion_type;
-static int64_t batch_threads = -1;
 
 const cli_option cli_single_run_options[] = {
     {"-m, --model", "MODEL", "GGUF file, model folder, hf:OWNER/NAME[/FILE] or synth:SHAPE:TYPE",
      .text = &cli_job.model},
     {"-t, --threads", "N", "threads (default: OMP_NUM_THREADS, else one a usable core)",
      .integer = &cli_job.threads, .min = -1, .max = IFP_MAX_THREADS},
-    {"-tb, --threads-batch", "N", "must be the same as -t", .integer = &batch_threads, .min = -1,
-     .max = IFP_MAX_THREADS},
+    {"-tb, --threads-batch", "N", "threads for passes of more than one token (default: as -t)",
+     .integer = &cli_job.batch_threads, .min = -1, .max = IFP_MAX_THREADS},
     {"-ub, --ubatch-size", "N", "the most tokens in one pass (default: 512)",
      .integer = &cli_job.micro_batch, .min = 1, .max = IFP_MAX_BATCH},
     {"-b, --batch-size", "N", "a limit on -ub (default: 2048)", .integer = &cli_job.batch, .min = 1,
@@ -141,8 +140,6 @@ static ifp_status find_inputs(const cli_command *command, const char *input, cha
         return ifp_fail(err, IFP_ERR_USAGE,
                         "name a model with -m: a GGUF file, a model folder, hf:OWNER/NAME, or "
                         "synth:tinyllama-1.1b:q8_0 for one that needs no download");
-    if (batch_threads > 0 && batch_threads != cli_job.threads)
-        return ifp_fail(err, IFP_ERR_UNSUPPORTED, "-tb is not supported unless it equals -t");
     IFP_TRY(ifp_find_helper("inferprof-engine", helper, err));
     for (const char *rest = cli_job.model; *rest;) {
         size_t length = strcspn(rest, command->takes_models ? "," : "");

@@ -16,12 +16,21 @@
 
 void ifp_barrier_init(ifp_barrier *barrier, unsigned threads, double spin_s)
 {
-    double rate = ifp_ticks_per_second();
     *barrier = (ifp_barrier){
         .threads = threads,
-        .spin_ticks = isinf(spin_s) ? UINT64_MAX : (uint64_t)(spin_s * rate),
-        .gap_ticks = (uint64_t)(GAP_S * rate),
+        .gap_ticks = (uint64_t)(GAP_S * ifp_ticks_per_second()),
     };
+    ifp_barrier_set_spin(barrier, spin_s);
+}
+
+void ifp_barrier_set_spin(ifp_barrier *barrier, double spin_s)
+{
+    barrier->spin_ticks = isinf(spin_s) ? UINT64_MAX : (uint64_t)(spin_s * ifp_ticks_per_second());
+}
+
+void ifp_barrier_excuse(ifp_barrier *barrier, unsigned absent)
+{
+    atomic_fetch_add(&barrier->arrived, absent);
 }
 
 static void relax(void)
@@ -69,7 +78,8 @@ static uint64_t await_release(ifp_barrier *barrier, unsigned member, unsigned ro
     uint64_t spun = 0;
     uint64_t off_cpu = 0;
     uint64_t before = ifp_ticks();
-    for (bool looked = false; spun < barrier->spin_ticks;) {
+    uint64_t limit = atomic_load_explicit(&barrier->spin_ticks, memory_order_relaxed);
+    for (bool looked = false; spun < limit;) {
         if (!looked && spun > barrier->gap_ticks) {
             looked = true;
             if (shares_its_cpu(barrier, member, round))

@@ -12,8 +12,8 @@ typedef struct {
     alignas(IFP_CACHE_LINE) atomic_uint generation;
     atomic_uint sleepers;
     unsigned threads;
-    uint64_t spin_ticks; /* before sleeping */
-    uint64_t gap_ticks;  /* a spinner that loses this much time was off its CPU */
+    _Atomic uint64_t spin_ticks; /* before sleeping */
+    uint64_t gap_ticks;          /* a spinner that loses this much time was off its CPU */
     /* For each CPU, modulo the size: who last waited long there, and in which round. */
     alignas(IFP_CACHE_LINE) atomic_uint long_waits[1024];
 } ifp_barrier;
@@ -26,7 +26,12 @@ typedef struct {
 /** `spin_s` may be INFINITY. */
 void ifp_barrier_init(ifp_barrier *barrier, unsigned threads, double spin_s);
 
-/** `round` counts this thread's earlier waits at this barrier. */
+void ifp_barrier_set_spin(ifp_barrier *barrier, double spin_s);
+
+/** Arrives for threads that sit out this round. The caller's own wait must follow. */
+void ifp_barrier_excuse(ifp_barrier *barrier, unsigned absent);
+
+/** `round` counts the earlier rounds of this barrier. */
 ifp_barrier_outcome ifp_barrier_wait(ifp_barrier *barrier, unsigned member, unsigned round);
 
 #endif

@@ -74,6 +74,7 @@ ifp_status ifp_engine_forward(ifp_engine *engine, const ifp_batch_token *tokens,
     }
     find_runs(&engine->all, engine->run_tokens);
     find_runs(&engine->outputs, engine->run_tokens);
+    ifp_team_size_to(engine->team, count);
     ifp_team_dispatch(engine->team, IFP_STEP_SETUP, ifp_forward, engine);
     return IFP_OK;
 }

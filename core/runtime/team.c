@@ -3,9 +3,13 @@
 #include "worker.h"
 
 #include <inferprof/clock.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* A member looks at this many others' shares. Looking at all would flood a large machine. */
 #define NEIGHBOURS 3
@@ -16,6 +20,7 @@ typedef struct {
     const ifp_observer *observer;
     ifp_job *job; /* NULL: none */
     void *context;
+    unsigned members; /* of this step and the job */
     bool dismiss;
 } order;
 
@@ -24,12 +29,27 @@ typedef struct {
     alignas(IFP_CACHE_LINE) _Atomic uint64_t taken;
 } share;
 
+typedef struct {
+    unsigned members;
+    double spin_s;
+} team_size;
+
+/* What a member that slept needs to catch up with the lead. */
+typedef struct {
+    atomic_uint count; /* of recalls so far */
+    unsigned round;
+    uint64_t steps, start;
+} recall;
+
 /* Orders and shares alternate with the round, so one is rewritten while the other is in use. */
 struct ifp_team {
     ifp_barrier barrier;
     alignas(IFP_CACHE_LINE) order orders[2];
     share (*shares)[2]; /* [members] */
     alignas(IFP_CACHE_LINE) ifp_worker lead;
+    team_size single, batch; /* for passes of one token, and of more */
+    team_size wanted;
+    alignas(IFP_CACHE_LINE) recall recall;
 };
 
 const char *const *ifp_step_names(void)
@@ -83,6 +103,8 @@ static ifp_barrier_outcome meet(ifp_worker *worker)
     atomic_store_explicit(&worker->team->shares[worker->member][(worker->round + 1) % 2].taken, 0,
                           memory_order_relaxed);
     worker->exhausted = 0;
+    if (worker->absent > 0)
+        ifp_barrier_excuse(&worker->team->barrier, worker->absent);
     return ifp_barrier_wait(&worker->team->barrier, worker->member, worker->round++);
 }
 
@@ -99,8 +121,13 @@ static void report(ifp_worker *worker, ifp_span *span, ifp_barrier_outcome outco
     span->arrived_last = outcome.last;
     span->bytes = worker->bytes;
     span->ops = worker->ops;
-    if (worker->observer)
+    span->partial = worker->members < worker->team->barrier.threads;
+    span->skipped = worker->skipped;
+    if (worker->observer) {
         worker->observer->span(worker->observer->context, worker->member, span);
+        worker->steps++;
+        worker->skipped = 0;
+    }
     worker->start = span->end;
     worker->bytes = worker->ops = 0;
 }
@@ -115,18 +142,55 @@ void ifp_worker_end_step(ifp_worker *worker, ifp_step step, int layer)
     report(worker, &span, meet(worker));
 }
 
-/* Ends a serial step, and carries out the lead's order. False once dismissed. */
-static bool follow_order(ifp_worker *worker)
+/* The lead is in a serial step, and will wait for these members at its end. */
+static void recall_sleepers(ifp_team *team)
+{
+    team->recall.round = team->lead.round;
+    team->recall.steps = team->lead.steps;
+    team->recall.start = team->lead.start;
+    team->lead.absent = 0;
+    atomic_fetch_add(&team->recall.count, 1);
+    syscall(SYS_futex, &team->recall.count, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+static void sleep_until_recalled(ifp_worker *worker, unsigned earlier_recalls)
+{
+    recall *call = &worker->team->recall;
+    while (atomic_load(&call->count) == earlier_recalls)
+        syscall(SYS_futex, &call->count, FUTEX_WAIT_PRIVATE, earlier_recalls, NULL, NULL, 0);
+    worker->skipped += call->steps - worker->steps;
+    worker->steps = call->steps;
+    worker->round = call->round;
+    worker->start = call->start;
+}
+
+typedef enum {
+    NEXT_STEP,
+    NEXT_SLEEP,
+    NEXT_LEAVE
+} next_move;
+
+/* Ends a serial step, and carries out the lead's order. `fresh`: it has just started or woken. */
+static next_move follow_order(ifp_worker *worker, bool fresh)
 {
     ifp_span span = {.layer = IFP_NO_LAYER, .serial = true, .arrival = ifp_ticks()};
     unsigned round = worker->round;
     ifp_barrier_outcome outcome = meet(worker);
-    if (round == 0 && worker->member > 0 && span.arrival > worker->start) {
+    if (fresh && span.arrival > worker->start) {
         /* Until a member has started it does no work, and uses no CPU. */
         outcome.off_cpu_ticks += span.arrival - worker->start;
         span.arrival = worker->start;
     }
     order next = worker->team->orders[round % 2];
+    if (next.members < worker->members) {
+        /* Nobody will wait for those who leave, so they must have read the order first. */
+        outcome.off_cpu_ticks += meet(worker).off_cpu_ticks;
+        if (worker->member == 0)
+            worker->absent = worker->members - next.members;
+    }
+    worker->members = next.members;
+    if (worker->member >= next.members)
+        return NEXT_SLEEP;
     worker->observer = next.observer;
     span.kernel = (uint16_t)next.step;
     report(worker, &span, outcome);
@@ -137,13 +201,18 @@ static bool follow_order(ifp_worker *worker)
             worker->bytes = worker->ops = 0;
         }
     }
-    return !next.dismiss;
+    return next.dismiss ? NEXT_LEAVE : NEXT_STEP;
 }
 
 static void give_order(ifp_team *team, order next)
 {
+    next.members = next.dismiss ? team->barrier.threads : team->wanted.members;
     team->orders[team->lead.round % 2] = next;
-    follow_order(&team->lead);
+    if (next.members != team->lead.members)
+        ifp_barrier_set_spin(&team->barrier, team->wanted.spin_s);
+    if (next.members > team->lead.members)
+        recall_sleepers(team);
+    follow_order(&team->lead, false);
 }
 
 void ifp_team_dispatch(ifp_team *team, ifp_step step, ifp_job *job, void *context)
@@ -167,6 +236,12 @@ void ifp_team_observe(ifp_team *team, const ifp_observer *observer)
 unsigned ifp_team_members(const ifp_team *team)
 {
     return team->barrier.threads;
+}
+
+unsigned ifp_team_size_to(ifp_team *team, size_t tokens)
+{
+    team->wanted = tokens > 1 ? team->batch : team->single;
+    return team->wanted.members;
 }
 
 static ifp_worker join(ifp_team *team, const ifp_team_options *options)
@@ -194,21 +269,37 @@ static ifp_status lead(ifp_team *team, const ifp_team_options *options, ifp_erro
 static void serve(ifp_team *team, const ifp_team_options *options)
 {
     ifp_worker worker = join(team, options);
-    while (follow_order(&worker))
-        continue;
+    unsigned recalls = 0;
+    for (next_move move = follow_order(&worker, true); move != NEXT_LEAVE;) {
+        if (move == NEXT_SLEEP)
+            sleep_until_recalled(&worker, recalls++);
+        move = follow_order(&worker, move == NEXT_SLEEP);
+    }
+}
+
+static team_size size_for(unsigned requested)
+{
+    unsigned members = ifp_team_size_for(requested);
+    return (team_size){members, ifp_spin_seconds(members)};
 }
 
 ifp_status ifp_team_run(const ifp_team_options *options, ifp_error *err)
 {
-    unsigned threads = ifp_team_size_for(options->threads);
+    team_size single = size_for(options->threads);
+    team_size batch = options->batch_threads > 0 ? size_for(options->batch_threads) : single;
+    team_size larger = batch.members > single.members ? batch : single;
+    unsigned threads = larger.members;
     if (threads > IFP_MAX_THREADS)
         return ifp_fail(err, IFP_ERR_LIMIT, "%u threads are more than the limit of %d", threads,
                         IFP_MAX_THREADS);
-    ifp_team team = {.shares = aligned_alloc(IFP_CACHE_LINE, threads * sizeof *team.shares)};
+    ifp_team team = {.shares = aligned_alloc(IFP_CACHE_LINE, threads * sizeof *team.shares),
+                     .single = single,
+                     .batch = batch,
+                     .wanted = single};
     if (!team.shares)
         return ifp_fail_memory(err);
     memset(team.shares, 0, threads * sizeof *team.shares);
-    ifp_barrier_init(&team.barrier, threads, ifp_spin_seconds(threads));
+    ifp_barrier_init(&team.barrier, threads, larger.spin_s);
 
     ifp_status status = IFP_OK;
     int was_dynamic = omp_get_dynamic();

@@ -225,7 +225,8 @@ ifp_status ifp_weights_load(ifp_team *team, const ifp_model *model, ifp_weights 
         return ifp_fail(err, IFP_ERR_MEMORY, "too little memory for %s of weights",
                         ifp_format_bytes((double)weights->panel_bytes).text);
     char *next = weights->panels;
-    unsigned members = ifp_team_members(team);
+    /* Decode is bound by memory, so the pages go where its threads are. */
+    unsigned members = ifp_team_size_to(team, 1);
     for (unsigned member = 0; member < members; member++)
         visit_share(weights, member, members, place_panel, &next);
 

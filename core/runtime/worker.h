@@ -9,13 +9,16 @@
 typedef struct {
     ifp_team *team;
     unsigned member;
-    unsigned members;
-    uint64_t bytes; /* a kernel adds what it does in this step to these two */
+    unsigned members; /* that take part in this step */
+    uint64_t bytes;   /* a kernel adds what it does in this step to these two */
     uint64_t ops;
     /* The rest is team.c's. */
     const ifp_observer *observer;
     uint64_t start;
+    uint64_t steps;   /* that the team has reported */
+    uint64_t skipped; /* for the next span */
     unsigned round;
+    unsigned absent;    /* members that this one arrives for: 0 but for the lead */
     unsigned exhausted; /* shares found empty in this step, counting from its own */
 } ifp_worker;
 
@@ -23,7 +26,11 @@ typedef void ifp_job(ifp_worker *worker, void *context);
 
 /** Ends the caller's serial step as `step`, then runs `job`, which ends with a step, on all. */
 void ifp_team_dispatch(ifp_team *team, ifp_step step, ifp_job *job, void *context);
+/** All of them, asleep or not. */
 unsigned ifp_team_members(const ifp_team *team);
+/** Sizes the team for passes of so many tokens, from the current serial step on. Returns the size.
+ */
+unsigned ifp_team_size_to(ifp_team *team, size_t tokens);
 
 /** Waits for the team, and reports this member's span. */
 void ifp_worker_end_step(ifp_worker *worker, ifp_step step, int layer);

@@ -29,6 +29,8 @@ static void count_span(void *context, unsigned member, const ifp_span *span)
     const ifp_probe *probe = context;
     if (member >= probe->threads)
         return;
+    if (span->skipped > 0)
+        ifp_probe_catch_up(probe, member, span->skipped);
     const shared_lane *lane = shared_lane_of(&probe->layout, member);
     uint64_t step = lane->steps;
     uint32_t phase =
@@ -50,7 +52,9 @@ static void count_span(void *context, unsigned member, const ifp_span *span)
         }
         own->last[i] = now;
     }
-    ifp_probe_span(context, member, span);
+    ifp_span caught_up = *span;
+    caught_up.skipped = 0;
+    ifp_probe_span(context, member, &caught_up);
 }
 
 void ifp_probe_start_counting(ifp_probe *probe)

@@ -16,7 +16,7 @@ bool ifp_shared_layout(const shared_shape *shape, shared_layout *layout)
         shape->threads > SHARED_MAX_THREADS || shape->layers > SHARED_MAX_LAYERS ||
         shape->kernels > SHARED_MAX_KERNELS || shape->phase_capacity > SHARED_MAX_PHASES ||
         shape->timeline_capacity > SHARED_MAX_TIMELINE || shape->events > EVENTS_MAX ||
-        shape->region_capacity > SHARED_MAX_REGIONS)
+        shape->region_capacity > SHARED_MAX_REGIONS || shape->sleepers >= shape->threads)
         return false;
     shared_layout made = {
         .shape = *shape,

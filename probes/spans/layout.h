@@ -19,7 +19,7 @@
 #include <inferprof/observer.h>
 #include <stdalign.h>
 
-#define SHARED_MAGIC 0x3230534e41505349U /* change it with any of these structures */
+#define SHARED_MAGIC 0x3330534e41505349U /* change it with any of these structures */
 #define SHARED_PAGE_BYTES 4096
 
 #define SHARED_MAX_THREADS 1024
@@ -55,6 +55,7 @@ typedef struct {
     uint32_t threads, layers, kernels;
     uint32_t phase_capacity, timeline_capacity;
     uint32_t events, region_capacity;
+    uint32_t sleepers; /* the last members, who sit out partial steps */
 } shared_shape;
 
 typedef struct {
@@ -111,7 +112,8 @@ typedef struct {
 typedef struct {
     uint64_t work;
     uint32_t phase; /* SHARED_NONE for a step that was dropped */
-    uint32_t cell;
+    uint32_t cell : 31;
+    uint32_t partial : 1; /* the sleepers' rings have nothing for this step */
 } shared_step;
 
 typedef struct {
@@ -125,7 +127,7 @@ typedef struct {
 
 typedef struct {
     /* All that a span needs of the lane's state is in this first cache line. */
-    uint64_t steps;       /* reported so far */
+    uint64_t steps;       /* reported or sat out so far */
     uint64_t reduce_step; /* the next one whose longest work this member has to find */
     uint64_t last_end;
     uint64_t timeline_count;
@@ -136,6 +138,7 @@ typedef struct {
 
     alignas(IFP_CACHE_LINE) shared_step ring[SHARED_RING_STEPS];
     shared_pass_sums pass_sums[SHARED_PASS_SLOTS];
+    uint64_t skipped_steps;
     uint64_t tid;                               /* 0 until the member joins */
     char requested_cpus[SHARED_CPU_LIST_BYTES]; /* empty if none */
     alignas(IFP_CACHE_LINE) shared_span timeline[];
@@ -197,10 +200,16 @@ static inline shared_region *shared_regions_of(const shared_layout *layout)
     return (shared_region *)(layout->base + layout->regions_offset);
 }
 
+/** The members that take part in every step. Only they reduce. */
+static inline size_t shared_steady_members(const shared_layout *layout)
+{
+    return layout->shape.threads - layout->shape.sleepers;
+}
+
 /** The member whose turn it is to reduce a step. */
 static inline size_t shared_reducer(const shared_layout *layout, uint64_t step)
 {
-    return step / SHARED_BLOCK_STEPS % layout->shape.threads;
+    return step / SHARED_BLOCK_STEPS % shared_steady_members(layout);
 }
 
 /** Zero for a negative interval, which a move between CPUs whose counters differ can produce. */

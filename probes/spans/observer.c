@@ -32,6 +32,7 @@ __attribute__((noinline)) static void add_to_timeline(const ifp_probe *probe, sh
 __attribute__((noinline)) static void reduce_blocks(const shared_layout *layout, unsigned member,
                                                     shared_lane *lane, uint64_t end_step)
 {
+    size_t steady = shared_steady_members(layout);
     while (lane->reduce_step < end_step) {
         uint64_t first = lane->reduce_step;
         size_t place = first % SHARED_RING_STEPS;
@@ -39,7 +40,8 @@ __attribute__((noinline)) static void reduce_blocks(const shared_layout *layout,
         for (size_t other = 0; other < layout->shape.threads; other++) {
             const shared_step *block = &shared_lane_of(layout, other)->ring[place];
             for (size_t i = 0; i < SHARED_BLOCK_STEPS; i++)
-                longest[i] = block[i].work > longest[i] ? block[i].work : longest[i];
+                if (other < steady || !lane->ring[place + i].partial)
+                    longest[i] = block[i].work > longest[i] ? block[i].work : longest[i];
         }
         for (size_t i = 0; i < SHARED_BLOCK_STEPS; i++) {
             const shared_step *step = &lane->ring[place + i];
@@ -47,7 +49,7 @@ __attribute__((noinline)) static void reduce_blocks(const shared_layout *layout,
                 shared_table_of(layout, step->phase, member)[step->cell].longest += longest[i];
             shared_publish(&lane->reduce_step, first + i + 1); /* we may be killed at any step */
         }
-        shared_publish(&lane->reduce_step, first + SHARED_BLOCK_STEPS * layout->shape.threads);
+        shared_publish(&lane->reduce_step, first + SHARED_BLOCK_STEPS * steady);
     }
 }
 
@@ -63,12 +65,26 @@ static void add_to_cell(shared_cell *cell, const ifp_span *span, uint64_t work, 
     cell->parallel |= !span->serial;
 }
 
+void ifp_probe_catch_up(const ifp_probe *probe, unsigned member, uint64_t skipped)
+{
+    shared_lane *lane = shared_lane_of(&probe->layout, member);
+    uint64_t step = lane->steps + skipped;
+    /* Unless this step brings a new route, thread 0 keeps its own until we reach the next barrier.
+     */
+    if (probe->route_steps[step % 2] != step)
+        change_route(probe, member, lane, &shared_lane_of(&probe->layout, 0)->route);
+    lane->skipped_steps += skipped;
+    shared_publish(&lane->steps, step);
+}
+
 void ifp_probe_span(void *context, unsigned member, const ifp_span *span)
 {
     const ifp_probe *probe = context;
     if (member >= probe->threads)
         return;
     shared_lane *lane = (shared_lane *)(probe->lanes + member * probe->lane_bytes);
+    if (span->skipped > 0)
+        ifp_probe_catch_up(probe, member, span->skipped);
     uint64_t step = lane->steps;
     if (probe->route_steps[step % 2] == step)
         change_route(probe, member, lane, &probe->routes[step % 2]);
@@ -78,7 +94,7 @@ void ifp_probe_span(void *context, unsigned member, const ifp_span *span)
     uint32_t row = (uint32_t)span->layer + 1;
     bool fits = row <= probe->layers && span->kernel < probe->kernels;
     shared_step entry = {work, fits ? lane->route.phase : SHARED_NONE,
-                         row * probe->kernels + span->kernel};
+                         (row * probe->kernels + span->kernel) & INT32_MAX, span->partial};
     lane->ring[step % SHARED_RING_STEPS] = entry;
     __builtin_prefetch(&lane->ring[(step + IFP_CACHE_LINE / sizeof entry) % SHARED_RING_STEPS], 1);
 

@@ -21,6 +21,9 @@ static ifp_status check_options(const ifp_probe_options *options, ifp_error *err
 {
     if (options->size < sizeof *options || options->threads == 0)
         return ifp_fail(err, IFP_ERR_USAGE, "the probe's options need their size and a thread");
+    if (options->partial_threads > options->threads)
+        return ifp_fail(err, IFP_ERR_USAGE,
+                        "a partial step cannot have more threads than the team");
     if (options->threads > SHARED_MAX_THREADS || options->layers > SHARED_MAX_LAYERS ||
         options->kernel_count > SHARED_MAX_KERNELS)
         return ifp_fail(err, IFP_ERR_LIMIT,
@@ -59,6 +62,7 @@ static ifp_status plan_memory(const ifp_probe_options *options, const event_plan
             ifp_min_size(SHARED_MAX_TIMELINE, TEAM_TIMELINE_SPANS / options->threads),
         .events = plan ? (uint32_t)plan->count : 0,
         .region_capacity = region_capacity,
+        .sleepers = options->partial_threads > 0 ? options->threads - options->partial_threads : 0,
     };
     /* Unused phases cost no memory, but they do count against these limits. */
     size_t file_limit = process_limit(RLIMIT_FSIZE);
@@ -86,7 +90,8 @@ static void fill_memory(const ifp_probe_options *options, const shared_layout *l
         memcpy(head->kernel_names[i], options->kernel_names[i], strlen(options->kernel_names[i]));
     for (size_t member = 0; member < options->threads; member++) {
         shared_lane *lane = shared_lane_of(layout, member);
-        lane->reduce_step = member * SHARED_BLOCK_STEPS;
+        lane->reduce_step =
+            member < shared_steady_members(layout) ? member * SHARED_BLOCK_STEPS : UINT64_MAX;
         lane->route.phase = SHARED_NONE;
     }
 }

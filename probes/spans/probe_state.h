@@ -46,6 +46,9 @@ struct ifp_probe {
 /** The observer's callback. */
 void ifp_probe_span(void *context, unsigned member, const ifp_span *span);
 
+/** Brings a member that has slept through some steps to the one that it is about to report. */
+void ifp_probe_catch_up(const ifp_probe *probe, unsigned member, uint64_t skipped);
+
 /** As ifp_probe_open(), with room for so many marked kernels. */
 ifp_status ifp_probe_open_with_regions(const ifp_probe_options *options, uint32_t region_capacity,
                                        ifp_probe **out, ifp_error *err);

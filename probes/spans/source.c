@@ -105,10 +105,15 @@ static void survey_team(probe_source *source, const source_flush *flush)
     source->reported_steps = source->reduced_steps = UINT64_MAX;
     source->begun_steps = source->last_end = 0;
     size_t unnamed = 0;
+    /* Members that sleep have reported every step that they took part in. */
+    const shared_lane *lead = shared_lane_of(&source->layout, 0);
+    uint64_t lead_steps = shared_read(&lead->steps);
+    bool partial = lead_steps > 0 && lead->ring[(lead_steps - 1) % SHARED_RING_STEPS].partial;
     for (size_t member = 0; member < source->layout.shape.threads; member++) {
         const shared_lane *lane = shared_lane_of(&source->layout, member);
         uint64_t steps = shared_read(&lane->steps);
-        source->reported_steps = ifp_min_size(source->reported_steps, steps);
+        bool asleep = partial && member >= shared_steady_members(&source->layout);
+        source->reported_steps = ifp_min_size(source->reported_steps, asleep ? lead_steps : steps);
         source->begun_steps = ifp_max_size(source->begun_steps, steps);
         source->reduced_steps =
             ifp_min_size(source->reduced_steps, shared_read(&lane->reduce_step));
@@ -119,7 +124,7 @@ static void survey_team(probe_source *source, const source_flush *flush)
     }
     if (flush->final)
         source->omitted[OMITTED_WORKERS] = (omission_tally){source->named_threads, unnamed};
-    uint64_t dropped = shared_read(&shared_lane_of(&source->layout, 0)->dropped_steps);
+    uint64_t dropped = shared_read(&lead->dropped_steps);
     source->omitted[OMITTED_KERNELS] =
         (omission_tally){shared_interval(dropped, source->begun_steps), dropped};
 }

@@ -22,7 +22,9 @@ static void reduce_tail(const probe_source *source, step_tail *tail)
         if (step < shared_read(&shared_lane_of(layout, shared_reducer(layout, step))->reduce_step))
             continue;
         shared_step longest = {.phase = SHARED_NONE};
-        for (size_t member = 0; member < layout->shape.threads; member++) {
+        bool partial = shared_lane_of(layout, 0)->ring[step % SHARED_RING_STEPS].partial;
+        size_t members = partial ? shared_steady_members(layout) : layout->shape.threads;
+        for (size_t member = 0; member < members; member++) {
             const shared_lane *lane = shared_lane_of(layout, member);
             shared_step own = *(const volatile shared_step *)&lane->ring[step % SHARED_RING_STEPS];
             if (step < shared_read(&lane->steps) && own.work >= longest.work) {
@@ -194,7 +196,7 @@ void ifp_source_save_timeline(probe_source *source, const source_flush *flush)
         for (size_t i = 0; i < count; i++)
             kept += save_span(source, flush, thread, &lane->timeline[i]);
         spans.kept += kept;
-        spans.dropped += shared_interval(kept, shared_read(&lane->steps));
+        spans.dropped += shared_interval(kept + lane->skipped_steps, shared_read(&lane->steps));
     }
     source->omitted[OMITTED_SPANS] = spans;
 }

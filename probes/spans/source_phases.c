@@ -46,11 +46,12 @@ static void save_phase(const probe_source *source, const source_flush *flush,
 static void add_team_means(const probe_source *source, size_t slot, double tick_s,
                            ifp_pass_row *row)
 {
-    size_t threads = source->layout.shape.threads;
+    size_t threads = shared_steady_members(&source->layout);
     double work = 0;
     double wait = 0;
-    for (size_t member = 0; member < threads; member++) {
+    for (size_t member = 0; member < source->layout.shape.threads; member++) {
         const shared_pass_sums *sums = &shared_lane_of(&source->layout, member)->pass_sums[slot];
+        threads += member >= shared_steady_members(&source->layout) && sums->work + sums->wait > 0;
         work += (double)sums->work;
         wait += (double)sums->wait;
     }

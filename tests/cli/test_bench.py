@@ -177,7 +177,6 @@ class Perplexity(Profiled):
         self.assert_refused((*words, "-c", 2000), "t.txt", "at least 4000")
         self.assert_refused((*words, "--hellaswag"), "--hellaswag")
         self.assert_refused((*words, "--rope-scale", 2), "--rope-scale")
-        self.assert_refused((*words, "-t", 1, "-tb", 2), "-tb")
 
 
 if __name__ == "__main__":

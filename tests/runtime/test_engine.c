@@ -31,7 +31,7 @@ static ifp_token tokens[TOKENS];
 typedef struct {
     const ifp_model *model;
     const char *isa;
-    unsigned threads;
+    unsigned threads, batch_threads;
     size_t batch;      /* tokens of the sequence under test in each pass */
     size_t every;      /* one in this many wants logits; 0 for all */
     size_t bystanders; /* other sequences, mixed into each pass */
@@ -96,6 +96,7 @@ static float *run_trial(trial t)
     require(t.logits, "%s", "out of memory");
     ifp_team_options options = {.size = sizeof options,
                                 .threads = t.threads,
+                                .batch_threads = t.batch_threads,
                                 .lead = lead_trial,
                                 .join = join_probe,
                                 .context = &t};
@@ -154,6 +155,9 @@ static void check_same_bits(const ifp_shape *shape, ifp_tensor_type type)
         {.threads = 2, .batch = TOKENS, .every = TOKENS},
         {.threads = 3, .batch = 1, .bystanders = 2},
         {.threads = 2, .batch = 37, .every = 2, .bystanders = 3},
+        /* Here one pass in three has a single token. */
+        {.threads = 1, .batch_threads = 3, .batch = 1, .bystanders = 2},
+        {.threads = 3, .batch_threads = 2, .batch = 1, .bystanders = 2},
     };
     ifp_model *model = open_shape(shape, type);
     float *expected = run_trial((trial){.model = model, .threads = 1, .batch = TOKENS});
@@ -186,8 +190,11 @@ static void probes_change_no_bit(void **state)
     ifp_model *model = open_shape(&grouped, IFP_TYPE_Q8_0);
     trial t = {.model = model, .threads = 2, .batch = 3};
     float *without = run_trial(t);
-    ifp_probe_options options = {sizeof options,   t.threads,      2,
-                                 ifp_step_names(), IFP_STEP_KINDS, NULL};
+    ifp_probe_options options = {.size = sizeof options,
+                                 .threads = t.threads,
+                                 .layers = 2,
+                                 .kernel_names = ifp_step_names(),
+                                 .kernel_count = IFP_STEP_KINDS};
     assert_ok(ifp_probe_open(&options, &t.probe, &test_error));
     ifp_probe_phase_begin(t.probe, "decode", 0);
     t.observer = ifp_probe_observer(t.probe);
@@ -236,6 +243,37 @@ static void spans_cover_all_time_and_count_all_work(void **state)
     assert_int_equal(all.last_arrivals, each[0].steps);
     assert_int_equal(all.ops, 2 * weights * TOKENS + pairs * 2 * 4 * 96);
     assert_int_equal(all.bytes, (weights + 96) / 32 * 34 * TOKENS + pairs * 2 * 2 * 32 * 2);
+    ifp_model_close(model);
+}
+
+static void count_presence(void *context, unsigned thread, const ifp_span *span)
+{
+    tally *mine = (tally *)context + thread;
+    mine->broken |= span->partial && thread > 0;
+    mine->steps += span->skipped + 1;
+    mine->layer_steps += span->layer >= 0;
+    if (!span->partial)
+        mine->end = mine->steps;
+}
+
+static void surplus_threads_sit_out_passes_and_know_how_many_steps(void **state)
+{
+    (void)state;
+    ifp_model *model = open_shape(&grouped, IFP_TYPE_Q8_0);
+    tally each[3] = {0};
+    ifp_observer observer = {count_presence, each};
+    free(run_trial((trial){.model = model,
+                           .threads = 1,
+                           .batch_threads = 3,
+                           .batch = 1,
+                           .bystanders = 2,
+                           .observer = &observer}));
+    assert_int_equal(each[0].layer_steps, TOKENS * 2 * 5);
+    for (size_t i = 1; i < IFP_COUNT(each); i++) {
+        assert_false(each[i].broken);
+        assert_int_equal(each[i].layer_steps, (TOKENS - ifp_div_up(TOKENS, 3)) * 2 * 5);
+        assert_int_equal(each[i].end, each[0].end);
+    }
     ifp_model_close(model);
 }
 
@@ -366,6 +404,7 @@ int main(void)
         cmocka_unit_test(threads_batches_and_other_sequences_change_no_bit),
         cmocka_unit_test(probes_change_no_bit),
         cmocka_unit_test(spans_cover_all_time_and_count_all_work),
+        cmocka_unit_test(surplus_threads_sit_out_passes_and_know_how_many_steps),
         cmocka_unit_test(copies_of_a_sequence_continue_as_it_does),
         cmocka_unit_test(scores_are_minus_the_log_softmax),
         cmocka_unit_test(bad_requests_are_refused),

@@ -44,8 +44,11 @@ void rig_open(test_rig *rig)
 void rig_open_probe(test_rig *rig, unsigned members)
 {
     static const char *const kernels[] = {"norm", "matmul", "sample", "unused"};
-    ifp_probe_options options = {sizeof options,     members, RIG_LAYERS, kernels,
-                                 IFP_COUNT(kernels), NULL};
+    ifp_probe_options options = {.size = sizeof options,
+                                 .threads = members,
+                                 .layers = RIG_LAYERS,
+                                 .kernel_names = kernels,
+                                 .kernel_count = IFP_COUNT(kernels)};
     assert_ok(ifp_probe_open(&options, &rig->probe, &test_error));
     rig->members = members;
 }

@@ -42,7 +42,7 @@ static void print_header(const batched_bench *b)
 {
     if (b->as_jsonl)
         return;
-    unsigned threads = b->drill.session->threads;
+    const ifp_session *session = b->drill.session;
     fprintf(b->job->output,
             "\nmain: n_kv_max = %zu, n_batch = %" PRId64 ", n_ubatch = %zu, flash_attn = 1, "
             "is_pp_shared = %d, is_tg_separate = %d, n_gpu_layers = 0, n_threads = %u, "
@@ -51,8 +51,8 @@ static void print_header(const batched_bench *b)
             "|-------|--------|------|--------|----------|----------|----------|----------|"
             "----------|----------|\n",
             b->kv_limit, b->job->batch, ifp_job_batch(b->job), b->options->shared_prompt,
-            b->options->separate, threads, threads, "PP", "TG", "B", "N_KV", "T_PP s", "S_PP t/s",
-            "T_TG s", "S_TG t/s", "T s", "S t/s");
+            b->options->separate, session->threads, session->batch_threads, "PP", "TG", "B", "N_KV",
+            "T_PP s", "S_PP t/s", "T_TG s", "S_TG t/s", "T s", "S t/s");
     fflush(b->job->output);
 }
 
@@ -65,7 +65,7 @@ static void print_row(const batched_bench *b, const row *r)
 {
     size_t read = r->prompts * r->prompt, made = r->sequences * r->generated;
     double total_s = r->prefill_s + r->decode_s;
-    unsigned threads = b->drill.session->threads;
+    const ifp_session *session = b->drill.session;
     if (b->as_jsonl)
         fprintf(b->job->output,
                 "{\"n_kv_max\": %zu, \"n_batch\": %" PRId64
@@ -73,7 +73,7 @@ static void print_row(const batched_bench *b, const row *r)
                 "\"is_pp_shared\": %d, \"n_gpu_layers\": 0, \"n_threads\": %u, "
                 "\"n_threads_batch\": %u, ",
                 b->kv_limit, b->job->batch, ifp_job_batch(b->job), b->options->shared_prompt,
-                threads, threads);
+                session->threads, session->batch_threads);
     fprintf(b->job->output,
             b->as_jsonl ? "\"pp\": %zu, \"tg\": %zu, \"pl\": %zu, \"n_kv\": %zu, \"t_pp\": %f, "
                           "\"speed_pp\": %f, \"t_tg\": %f, \"speed_tg\": %f, \"t\": %f, "

@@ -1,5 +1,6 @@
 #include "session.h"
 
+#include <inferprof/checked.h>
 #include <inferprof/clock.h>
 #include <inferprof/model_settings.h>
 #include <inttypes.h>
@@ -87,11 +88,13 @@ ifp_status ifp_session_resize(ifp_session *session, ifp_engine_options options, 
     return IFP_OK;
 }
 
-static void save_engine(session_run *run, unsigned threads, const ifp_engine_plan *plan)
+static void save_engine(session_run *run, const ifp_engine_plan *plan)
 {
     ifp_session *session = &run->session;
     ifp_session_setting(session, "engine", "isa", "%s", plan->isa);
-    ifp_session_setting(session, "engine", "threads", "%u", threads);
+    ifp_session_setting(session, "engine", "threads", "%u", session->threads);
+    if (session->batch_threads != session->threads)
+        ifp_session_setting(session, "engine", "threads_batch", "%u", session->batch_threads);
     ifp_session_setting(session, "engine", "probes", "%s", run->job->no_probes ? "off" : "on");
     ifp_session_setting(session, "engine", "batch", "%zu", ifp_job_batch(run->job));
     save_room(session, &run->engine, plan);
@@ -125,32 +128,38 @@ ifp_status ifp_session_run(const ifp_job_options *job, const ifp_model *model,
 {
     const ifp_model_info *info = ifp_model_describe(model);
     unsigned threads = ifp_team_size_for(job->threads > 0 ? (unsigned)job->threads : 0);
-    if (job->threads > threads)
-        fprintf(job->log, "note: OMP_THREAD_LIMIT allows only %u threads\n", threads);
+    unsigned batch_threads =
+        job->batch_threads > 0 ? ifp_team_size_for((unsigned)job->batch_threads) : threads;
+    unsigned most = (unsigned)ifp_max_size(threads, batch_threads);
+    if (job->threads > most || job->batch_threads > most)
+        fprintf(job->log, "note: OMP_THREAD_LIMIT allows only %u threads\n", most);
     engine.size = sizeof engine;
     engine.isa = job->isa;
     ifp_engine_plan plan;
-    IFP_TRY(ifp_engine_check(model, &engine, threads, &plan, err));
+    IFP_TRY(ifp_engine_check(model, &engine, most, &plan, err));
 
     session_run run = {.session.ticks = job->start_ticks ? job->start_ticks : ifp_ticks(),
                        .session.threads = threads,
+                       .session.batch_threads = batch_threads,
                        .job = job,
                        .model = model,
                        .engine = engine,
                        .body = body,
                        .context = context};
     ifp_probe_options probe = {.size = sizeof probe,
-                               .threads = threads,
+                               .threads = most,
+                               .partial_threads = (unsigned)ifp_min_size(threads, batch_threads),
                                .layers = (unsigned)info->config.layers,
                                .kernel_names = ifp_step_names(),
                                .kernel_count = IFP_STEP_KINDS,
                                .events = job->no_probes ? NULL : job->events};
     IFP_TRY(ifp_probe_open(&probe, &run.session.probe, err));
     save_model(&run.session, info);
-    save_engine(&run, threads, &plan);
+    save_engine(&run, &plan);
 
     ifp_team_options team = {.size = sizeof team,
                              .threads = threads,
+                             .batch_threads = batch_threads,
                              .lead = lead,
                              .join = join,
                              .context = &run,

@@ -11,7 +11,7 @@ typedef struct {
     ifp_engine *engine;
     ifp_probe *probe;
     uint64_t ticks; /* the end of the latest serial step: where passes and phases are cut */
-    unsigned threads;
+    unsigned threads, batch_threads; /* for passes of one token, and of more */
     uint64_t largest_cache_bytes;
 } ifp_session;
 

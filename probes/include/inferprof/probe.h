@@ -23,6 +23,7 @@ typedef struct {
     /* PAPI events to count in each kernel, with commas between; NULL for none. The observer then
      * makes a system call for each of them in every span. */
     const char *events;
+    unsigned partial_threads; /* that take part in partial steps; 0 if there are none */
 } ifp_probe_options;
 
 /**
@@ -59,8 +60,8 @@ IFP_API void ifp_probe_setting(ifp_probe *probe, const char *scope, const char *
  * Phases follow one another, and hold passes. Each call takes its instant in ifp_ticks(). All spans
  * of a step belong to the phase and pass that were open when thread 0 reported its own, though
  * another thread may report later. Phases and passes are recorded whether or not the observer is in
- * use; a step is reported by all of the team or by none, and the team's size is `threads`
- * throughout. Beginning a phase ends the one before.
+ * use; a step is reported by all who take part or by none: `threads`, or in a partial step the
+ * first `partial_threads`. Beginning a phase ends the one before.
  */
 IFP_API void ifp_probe_phase_begin(ifp_probe *probe, const char *name, uint64_t ticks);
 IFP_API void ifp_probe_phase_end(ifp_probe *probe, uint64_t ticks);

@@ -15,6 +15,7 @@ typedef struct {
     const char *model; /* as for ifp_model_open() */
     const char *isa;
     int64_t threads;            /* 0 or less: the default */
+    int64_t batch_threads;      /* for passes of more than one token; 0 or less: as `threads` */
     int64_t batch, micro_batch; /* a pass has at most the smaller of these many tokens */
     bool no_probes;
     const char *events;   /* to count in each kernel; may be NULL */

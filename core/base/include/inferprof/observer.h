@@ -9,18 +9,23 @@
  * One thread's part in one step: work, then a wait at the barrier that ends the step. Every thread
  * of a team emits the same sequence of steps, and each span starts where the thread's last one
  * ended, so a thread's spans cover a phase without gaps. Times are ifp_ticks().
+ *
+ * A team may have a second, smaller size. Its last threads then sit out the partial steps asleep,
+ * and emit nothing for them.
  */
 typedef struct {
     uint64_t start;
     uint64_t arrival; /* at the barrier */
     uint64_t end;
-    uint64_t spin;  /* the part of end - arrival that the thread spent on a CPU */
-    uint64_t bytes; /* of weights and KV cache, that this thread had to read */
-    uint64_t ops;   /* a multiply-add counts as two */
-    int32_t layer;  /* -1 outside the layers */
+    uint64_t spin;    /* the part of end - arrival that the thread spent on a CPU */
+    uint64_t bytes;   /* of weights and KV cache, that this thread had to read */
+    uint64_t ops;     /* a multiply-add counts as two */
+    uint64_t skipped; /* partial steps that this thread has sat out since its last span */
+    int32_t layer;    /* -1 outside the layers */
     uint16_t kernel;
-    bool serial;       /* only thread 0 has work in this step */
-    bool arrived_last; /* true for exactly one thread of each step */
+    bool serial : 1;       /* only thread 0 has work in this step */
+    bool arrived_last : 1; /* true for one thread of each step, unless that one is leaving */
+    bool partial : 1;
 } ifp_span;
 
 typedef struct {

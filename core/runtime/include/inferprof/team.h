@@ -52,6 +52,9 @@ typedef struct {
     void (*join)(void *context, unsigned member, const char *place_cpus);
     void *context;
     uint64_t start_ticks; /* where each member's first span starts; 0 for now */
+    /* For passes of more than one token; 0 for the same as `threads`. The team has the larger of
+     * the two counts, and its last members sleep while the smaller is in use. */
+    unsigned batch_threads;
 } ifp_team_options;
 
 /** Returns what `lead` returns. The functions below are for `lead` to call. */
