@@ -12,6 +12,13 @@ static const struct {
     /* This order breaks ties. */
     {"narrow-vectors", IFP_SEVERITY_WARNING, ifp_find_narrow_vectors},
     {"bandwidth-bound", IFP_SEVERITY_INFO, ifp_find_bandwidth_bound},
+    {"paging", IFP_SEVERITY_WARNING, ifp_find_paging},
+    {"smt-sharing", IFP_SEVERITY_WARNING, ifp_find_smt_sharing},
+    {"slow-cores", IFP_SEVERITY_WARNING, ifp_find_slow_cores},
+    {"remote-memory", IFP_SEVERITY_WARNING, ifp_find_remote_memory},
+    {"imbalance", IFP_SEVERITY_WARNING, ifp_find_imbalance},
+    {"serial-phase", IFP_SEVERITY_WARNING, ifp_find_serial_phase},
+    {"spin-wait", IFP_SEVERITY_WARNING, ifp_find_spin_wait},
     {"short-run", IFP_SEVERITY_INFO, ifp_find_short_run},
 };
 
@@ -57,6 +64,24 @@ static int by_rank(const void *left, const void *right)
     return order ? order : (a->rule > b->rule) - (a->rule < b->rule);
 }
 
+/* Waiting that a warning explains is still shown, but as no warning of its own. */
+static void defer_to_causes(const ifp_study *study, raised *rows, size_t count)
+{
+    for (raised *row = rows; row < rows + count; row++) {
+        for (const raised *cause = rows; cause < rows + count; cause++) {
+            const char *id = rules[cause->rule].id;
+            if (row->found.severity == IFP_SEVERITY_INFO ||
+                cause->found.severity == IFP_SEVERITY_INFO ||
+                !ifp_explains_waiting(id, rules[row->rule].id))
+                continue;
+            row->found.severity = IFP_SEVERITY_INFO;
+            row->found.fix =
+                ifp_build_text(study->builder, "Fix %s first: it makes threads wait.", id);
+            row->found.command = NULL;
+        }
+    }
+}
+
 static size_t run_rules(const ifp_study *study, raised *out)
 {
     size_t count = 0;
@@ -71,6 +96,7 @@ static size_t run_rules(const ifp_study *study, raised *out)
                            : NAN;
         out[count++] = (raised){i, found};
     }
+    defer_to_causes(study, out, count);
     qsort(out, count, sizeof *out, by_rank);
     return count;
 }

@@ -19,13 +19,30 @@ typedef struct {
     ifp_severity severity;
 } ifp_finding;
 
+/* cores.c */
+ifp_finding ifp_find_smt_sharing(const ifp_study *study);
+ifp_finding ifp_find_slow_cores(const ifp_study *study);
+
 /* duration.c */
 ifp_finding ifp_find_short_run(const ifp_study *study);
 
 /* limits.c */
 ifp_finding ifp_find_bandwidth_bound(const ifp_study *study);
 
+/* numa.c */
+ifp_finding ifp_find_remote_memory(const ifp_study *study);
+
+/* paging.c */
+ifp_finding ifp_find_paging(const ifp_study *study);
+
 /* vectors.c */
 ifp_finding ifp_find_narrow_vectors(const ifp_study *study);
+
+/* waiting.c */
+ifp_finding ifp_find_imbalance(const ifp_study *study);
+ifp_finding ifp_find_serial_phase(const ifp_study *study);
+ifp_finding ifp_find_spin_wait(const ifp_study *study);
+/** By their ids: whether the first finding accounts for the waiting that the second reports. */
+bool ifp_explains_waiting(const char *cause, const char *symptom);
 
 #endif

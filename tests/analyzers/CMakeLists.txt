@@ -8,6 +8,7 @@ target_link_libraries(analysis_checks PUBLIC test_support sample_profiles ifp_an
 foreach(subject builder threads phases summary foreign odd_profiles)
     ifp_add_test(analyzers_${subject} SOURCES test_${subject}.c USES analysis_checks)
 endforeach()
+ifp_add_test(hardware_findings SOURCES test_hardware_findings.c USES analysis_checks)
 target_include_directories(test_analyzers_builder PRIVATE ${PROJECT_SOURCE_DIR}/analyzers)
 target_link_options(test_analyzers_odd_profiles PRIVATE LINKER:--wrap=ifp_arena_alloc)
 ifp_add_test(analyzers_limits SOURCES test_limits.c USES analysis_checks)

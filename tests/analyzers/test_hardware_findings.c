@@ -1,0 +1,280 @@
+/* The rules about cores, memory and waiting. */
+#include "checks.h"
+
+#include <inferprof/topology.h>
+
+#define ADD(table, type, ...) SAMPLE_ADD(profile, table, ((type){__VA_ARGS__}))
+#define EDIT(table, type, index) (*(type *)&profile->table.rows[index])
+#define GB INT64_C(1000000000)
+
+#define SMT "pack:1 core:4 pu:2"
+#define FOUR_CORES "pack:1 core:4 pu:1"
+#define TWO_NODES "pack:2 numa:1 core:2 pu:1"
+
+static const char slow_2_and_3[] =
+    "<cpukind cpuset=\"0x3\">\n<info name=\"CoreType\" value=\"IntelCore\"/>\n</cpukind>\n"
+    "<cpukind cpuset=\"0xc\">\n<info name=\"CoreType\" value=\"IntelAtom\"/>\n</cpukind>\n";
+
+/** Adds a node with one process that lives for all 20 s. */
+static void add_node(ifp_profile *profile, const char *machine, const char *kinds)
+{
+    ifp_topology *topology;
+    assert_ok(ifp_topology_from_synthetic(machine, &topology, &test_error));
+    int64_t id = (int64_t)profile->nodes.count;
+    int length = (int)(strstr(topology->xml, "</topology>") - topology->xml);
+    ifp_arena *memory = &profile->memory;
+    ADD(nodes, ifp_node_row, .id = id, .host = ifp_arena_printf(memory, "host%d", (int)id),
+        .topology_xml =
+            ifp_arena_printf(memory, "%.*s%s</topology>\n", length, topology->xml, kinds),
+        .allowed_cpus = ifp_arena_printf(memory, "0-%zu", topology->cpu_count - 1),
+        .cpu_quota = NAN);
+    ADD(processes, ifp_process_row, id, id, 100, 99, "llama-bench", profile->run.command, 0, 20);
+    ifp_topology_free(topology);
+}
+
+static ifp_profile *start(const char *machine, const char *kinds)
+{
+    ifp_profile *profile = calloc(1, sizeof *profile);
+    require(profile, "no memory");
+    profile->run =
+        (ifp_run_row){.command = "llama-bench -m m.gguf -t 4", .wall_s = 20, .complete = 1};
+    add_node(profile, machine, kinds);
+    ADD(modules, ifp_module_row, 0, "/bin/llama-bench", NULL);
+    ADD(functions, ifp_function_row, 0, 0, "work", 0, "binary", NULL, IFP_UNKNOWN);
+    for (int64_t waiting = 0; waiting < 2; waiting++)
+        ADD(sites, ifp_site_row, waiting, 0, 1, 0, 8, NULL, IFP_UNKNOWN, 512, waiting);
+    return profile;
+}
+
+/** A pinned thread of the last process. In each of the 20 seconds it is on its CPU for `busy`. */
+static void add_thread(ifp_profile *profile, int cpu, double busy, double spin)
+{
+    int64_t id = (int64_t)profile->threads.count;
+    ADD(threads, ifp_thread_row, id, (int64_t)profile->processes.count - 1, 100 + id, "worker", 0,
+        20, 20 * busy, 0, 20, 0, 0, ifp_arena_printf(&profile->memory, "%d", cpu));
+    ADD(thread_cpus, ifp_thread_cpu_row, id, cpu, 20 * busy);
+    ADD(samples, ifp_sample_row, id, 0, IFP_UNKNOWN, 1000, 20 * (busy - spin));
+    ADD(samples, ifp_sample_row, id, 1, IFP_UNKNOWN, 1000, 20 * spin);
+    for (int second = 0; second < 20; second++)
+        ADD(slices, ifp_slice_row, id, second, second + 1, cpu, busy, spin, 0);
+}
+
+/** Threads that are always at work, on the CPUs that the digits name. */
+static ifp_profile *busy_on(const char *machine, const char *kinds, const char *cpus)
+{
+    ifp_profile *profile = start(machine, kinds);
+    for (; *cpus; cpus++)
+        add_thread(profile, *cpus - '0', 1, 0);
+    return profile;
+}
+
+typedef struct {
+    const char *id, *severity;
+    double cost_s; /* 0 for unknown */
+    const char *evidence, *fix;
+} expected;
+
+/** The profile must raise exactly the findings given, in order. Releases it. */
+static void check(ifp_profile *profile, const expected *rows)
+{
+    ifp_analysis *analysis = analyze(profile);
+    const ifp_table *table = table_of(analysis, "findings");
+    size_t row = 0;
+    for (; rows[row].id; row++) {
+        require(row < table->row_count, "%s is missing", rows[row].id);
+        assert_text(table, row, "id", rows[row].id);
+        assert_text(table, row, "severity", rows[row].severity);
+        if (rows[row].cost_s > 0)
+            assert_near(number_at(table, row, "cost_s"), rows[row].cost_s, 1e-3);
+        else
+            assert_kind(table, row, "cost_s", IFP_CELL_UNKNOWN);
+        assert_contains(text_at(table, row, "message"), rows[row].evidence);
+        assert_contains(text_at(table, row, "fix"), rows[row].fix);
+    }
+    require(row == table->row_count, "not expected: %s", text_at(table, row, "message"));
+    ifp_analysis_free(analysis);
+    ifp_profile_free(profile);
+}
+
+#define RAISES(profile, ...) check(profile, (const expected[]){__VA_ARGS__, {0}})
+#define IS_HEALTHY(profile) check(profile, (const expected[]){{0}})
+
+static void siblings_warn_only_beside_idle_cores(void **state)
+{
+    (void)state;
+    IS_HEALTHY(busy_on(SMT, "", "0246"));
+    RAISES(busy_on(SMT, "", "0123"),
+           {"smt-sharing", "warning", 8, "2 cores (CPUs 0-3)", "0,2,4,6"});
+    RAISES(busy_on(SMT, "", "01234567"), {"smt-sharing", "info", 0, "4 cores", "0,2,4,6"});
+
+    ifp_profile *profile = start(SMT, "");
+    add_thread(profile, 0, 0.5, 0); /* these may have taken turns */
+    add_thread(profile, 1, 0.5, 0);
+    IS_HEALTHY(profile);
+
+    profile = busy_on(SMT, "", "02");
+    add_node(profile, SMT, "");
+    add_thread(profile, 2, 1, 0);
+    add_thread(profile, 3, 1, 0);
+    RAISES(profile, {"smt-sharing", "warning", 8, "1 core on host1 (CPUs 2-3)", "core"});
+}
+
+static void slow_cores_warn_when_they_hold_others_up(void **state)
+{
+    (void)state;
+    IS_HEALTHY(busy_on(FOUR_CORES, slow_2_and_3, "01"));
+    IS_HEALTHY(busy_on(FOUR_CORES, "", "0123"));
+    RAISES(busy_on(FOUR_CORES, slow_2_and_3, "0123"), {"slow-cores", "info", 0, "50%", "0-1"});
+    RAISES(busy_on(FOUR_CORES, slow_2_and_3, "23"),
+           {"slow-cores", "warning", 0, "2 allowed fast cores stood idle", "0-1"});
+
+    ifp_profile *profile = busy_on(FOUR_CORES, slow_2_and_3, "23");
+    add_thread(profile, 0, 1, 0.55);
+    add_thread(profile, 1, 1, 0.55);
+    RAISES(profile, {"slow-cores", "warning", 11, "(CPUs 2-3)", "0-1"},
+           {"imbalance", "info", 5.5, "4 threads", "slow-cores first"});
+}
+
+static ifp_profile *with_pages(const char *cpus, int64_t first_gb, int64_t second_gb)
+{
+    ifp_profile *profile = busy_on(TWO_NODES, "", cpus);
+    ADD(pages, ifp_page_row, 0, "model file", 0, 64 * first_gb, first_gb * GB, 5);
+    ADD(pages, ifp_page_row, 0, "model file", 1, 64 * second_gb, second_gb * GB, 5);
+    return profile;
+}
+
+static void pages_are_remote_where_threads_are_not(void **state)
+{
+    (void)state;
+    IS_HEALTHY(with_pages("01", 8, 0));
+    IS_HEALTHY(with_pages("0123", 4, 4));
+    IS_HEALTHY(busy_on(TWO_NODES, "", "0123"));
+    RAISES(with_pages("01", 0, 8), {"remote-memory", "warning", 20 / 3.0, "node 1 holds 100% of 8",
+                                    "numactl --cpunodebind=0 --preferred=0 llama-bench"});
+    RAISES(with_pages("0123", 8, 0),
+           {"remote-memory", "warning", 4, "about 50% of reads", "--interleave=0-1 llama-bench"});
+
+    ifp_profile *profile = with_pages("01", 1, 0);
+    ADD(pages, ifp_page_row, 0, "model file", 2, 448, 7 * GB, 5); /* a node without CPUs */
+    ifp_analysis *analysis = analyze(profile);
+    assert_number(table_of(analysis, "pages"), 1, "bytes", 7e9);
+    ifp_analysis_free(analysis);
+    IS_HEALTHY(profile);
+}
+
+static ifp_profile *spinning(double first, double others)
+{
+    ifp_profile *profile = start(FOUR_CORES, "");
+    for (int cpu = 0; cpu < 4; cpu++)
+        add_thread(profile, cpu, 1, cpu == 0 ? first : others);
+    return profile;
+}
+
+static void a_foreign_team_waits_in_three_ways(void **state)
+{
+    (void)state;
+    IS_HEALTHY(spinning(0.1, 0.2));
+    RAISES(spinning(0.5, 0.5), {"spin-wait", "warning", 10, "50% of 20", "inferprof tune"});
+    RAISES(spinning(0, 0.6), {"imbalance", "warning", 9, "45%", "inferprof tune"},
+           {"spin-wait", "info", 9, "45%", "imbalance first"});
+
+    ifp_profile *profile = busy_on(FOUR_CORES, "", "0");
+    add_thread(profile, 1, 1, 0.55);
+    for (size_t second = 0; second < 20; second++)
+        EDIT(slices, ifp_slice_row, 20 + second).spin_s = second < 11;
+    RAISES(profile, {"serial-phase", "warning", 5.5, "alone for 11", "inferprof tune"});
+
+    profile = busy_on(FOUR_CORES, "", "0");
+    add_thread(profile, 1, 0.25, 0);
+    RAISES(profile, {"imbalance", "info", 7.5, "2 threads", "inferprof tune"});
+}
+
+/** Two probed threads load for 10 s. Then they decode, in steps of these lengths and the rest. */
+static ifp_profile *probed(double busy, double serial_s, double uneven_s, double barrier_s)
+{
+    ifp_profile *profile = start(FOUR_CORES, "");
+    ADD(phases, ifp_phase_row, 0, 0, "load", 0, 10, 0, 0, NULL);
+    ADD(phases, ifp_phase_row, 1, 0, "decode", 10, 10, 100, 100, NULL);
+    double even_s = 10 - serial_s - uneven_s - barrier_s;
+    for (int64_t i = 0; i < 2; i++) {
+        double first = i == 0, second = i == 1;
+        add_thread(profile, (int)i, busy, 0);
+        ADD(workers, ifp_worker_row, i, i, NULL);
+        ADD(kernels, ifp_kernel_row, 1, i, "attention", 0, 0, 100, first * uneven_s,
+            second * uneven_s, second * uneven_s, first * uneven_s, 0, 0, 0);
+        ADD(kernels, ifp_kernel_row, 1, i, "down", 0, 0, 100, even_s, barrier_s, barrier_s,
+            first * even_s, 0, 0, 0);
+        ADD(kernels, ifp_kernel_row, 1, i, "sample", 0, 1, 100, first * serial_s, second * serial_s,
+            second * serial_s, first * serial_s, 0, 0, 0);
+    }
+    return profile;
+}
+
+static void a_probed_team_names_the_kernel(void **state)
+{
+    (void)state;
+    IS_HEALTHY(probed(1, 1, 1, 1));
+    RAISES(probed(1, 5.5, 0, 0), {"serial-phase", "warning", 2.75, "is in sample", "tune"});
+    RAISES(probed(1, 0, 5.5, 0), {"imbalance", "warning", 2.75, "is in attention", "tune"});
+    RAISES(probed(1, 0, 0, 4), {"spin-wait", "warning", 4, "barriers themselves 40%", "tune"});
+}
+
+static ifp_profile *faulting(ifp_profile *profile, int start_s, int end_s, int64_t each_second)
+{
+    for (int second = start_s; second < end_s; second++)
+        ADD(faults, ifp_fault_row, 0, second, second + 1, each_second, 2 * GB);
+    return profile;
+}
+
+static ifp_profile *partly_asleep(void)
+{
+    ifp_profile *profile = start(FOUR_CORES, "");
+    add_thread(profile, 0, 0.8, 0);
+    add_thread(profile, 1, 0.8, 0);
+    return profile;
+}
+
+static void only_faults_after_loading_are_paging(void **state)
+{
+    (void)state;
+    IS_HEALTHY(faulting(probed(0.7, 0, 0, 0), 0, 10, 900));
+    IS_HEALTHY(faulting(probed(0.7, 0, 0, 0), 10, 20, 2));
+    RAISES(faulting(probed(0.7, 0, 0, 0), 0, 20, 900),
+           {"paging", "critical", 6, "9000 major faults during 10", "fit in memory"});
+    IS_HEALTHY(faulting(partly_asleep(), 0, 8, 900));
+    IS_HEALTHY(faulting(busy_on(FOUR_CORES, "", "01"), 0, 20, 900)); /* nobody waited */
+
+    ifp_profile *profile = faulting(partly_asleep(), 2, 20, 900);
+    ifp_analysis *analysis = analyze(profile);
+    assert_number(table_of(analysis, "faults"), 0, "major_faults", 16200);
+    assert_number(table_of(analysis, "faults"), 0, "first_fault_s", 2);
+    ifp_analysis_free(analysis);
+    RAISES(profile, {"paging", "warning", 8, "GB of its memory was in swap", "fit in memory"});
+}
+
+/* The shape of a healthy run on 96 cores: a long load, and then all threads busy to the end. */
+static void a_long_load_only_informs(void **state)
+{
+    (void)state;
+    ifp_profile *profile = start("pack:2 numa:1 core:48 pu:2", "");
+    for (int64_t i = 0; i < 96; i++) {
+        ADD(threads, ifp_thread_row, i, 0, 100 + i, "worker", i == 0 ? 0 : 11, 20,
+            i == 0 ? 8.9 : 8.8, 0, 9, 0, 0, "0-191");
+        ADD(thread_cpus, ifp_thread_cpu_row, i, 2 * i, profile->threads.rows[i].cpu_s);
+    }
+    RAISES(profile, {"serial-phase", "info", 11, "55% of the run", "loading"});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(siblings_warn_only_beside_idle_cores),
+        cmocka_unit_test(slow_cores_warn_when_they_hold_others_up),
+        cmocka_unit_test(pages_are_remote_where_threads_are_not),
+        cmocka_unit_test(a_foreign_team_waits_in_three_ways),
+        cmocka_unit_test(a_probed_team_names_the_kernel),
+        cmocka_unit_test(only_faults_after_loading_are_paging),
+        cmocka_unit_test(a_long_load_only_informs),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
