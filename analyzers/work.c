@@ -17,11 +17,23 @@ double ifp_model_number(const ifp_study *study, const char *key)
     return number_after(ifp_study_setting(study, "model", key), "", NULL);
 }
 
+/* A benchmark runs each of its models in a process of its own. */
+static const char *arithmetic_of(const ifp_study *study, int64_t process)
+{
+    for (size_t i = 0; i < study->profile->settings.count; i++) {
+        const ifp_setting_row *row = &study->profile->settings.rows[i];
+        if (row->process == process && strcmp(ifp_text_or(row->key, ""), "arithmetic") == 0)
+            return ifp_text_or(row->value, "");
+    }
+    return "";
+}
+
 static void add_products(const ifp_study *study, ifp_work *work, double ops)
 {
-    if (ifp_study_setting_is(study, "model", "arithmetic", "int8"))
+    const char *arithmetic = arithmetic_of(study, work->phase ? work->phase->row->process : 0);
+    if (strcmp(arithmetic, "int8") == 0)
         work->int8_ops += ops;
-    else if (ifp_study_setting_is(study, "model", "arithmetic", "float"))
+    else if (strcmp(arithmetic, "float") == 0)
         work->float_ops += ops;
     else if (!work->why_unknown)
         work->why_unknown = "The profile does not say what kind of arithmetic this is.";

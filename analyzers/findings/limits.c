@@ -3,6 +3,7 @@
 #include "rules.h"
 #include "wording.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* A smaller gain is not worth a change. */
@@ -28,8 +29,8 @@ static bool look(const ifp_study *study, outlook *out)
 /* Advice needs a share that can be believed, of a limit that the caches do not lift. */
 static bool is_memory_bound(const outlook *view)
 {
-    return view->own.by_bandwidth && view->own.share_pct >= IFP_BOUND_PCT &&
-           view->own.share_pct <= IFP_CREDIBLE_PCT &&
+    return view->work.threads > 0 && view->own.by_bandwidth &&
+           view->own.share_pct >= IFP_BOUND_PCT && view->own.share_pct <= IFP_CREDIBLE_PCT &&
            view->work.pass_bytes >= IFP_CACHED_FACTOR * ifp_cache_bytes(view->work.node);
 }
 
@@ -40,8 +41,14 @@ static bool has_headroom(const outlook *view)
 
 static const char *thread_advice(const ifp_study *study, const outlook *view)
 {
-    if (!has_headroom(view))
-        return "more threads will not help";
+    if (!has_headroom(view)) {
+        /* Idle cores read no faster, but could hide the arithmetic between the reads. */
+        double gain = view->all.limit / view->own.rate;
+        if (gain < WORTHWHILE || view->all.roof.int8 < WORTHWHILE * view->own.roof.int8)
+            return "more threads will not help";
+        return ifp_build_text(study->builder, "more threads could add at most %s",
+                              ifp_say_percent(100 * (gain - 1)).text);
+    }
     double threads = view->work.threads + 1;
     while (threads < IFP_MAX_CPUS &&
            ifp_stand(study, &view->work, threads).limit < 0.95 * view->all.limit)
@@ -75,9 +82,10 @@ static const char *say_standing(const ifp_study *study, const outlook *view)
 {
     const ifp_standing *own = &view->own;
     bool cached = own->by_bandwidth && strcmp(own->roof.level, "memory") != 0;
+    const char *label = view->work.label[0] ? view->work.label : "it";
     bool over = own->share_pct > 100;
     return ifp_build_text(
-        study->builder, "%s %s %s %s %s %s%s%s%s", view->work.label,
+        study->builder, "%c%s %s %s %s %s %s%s%s%s", toupper((unsigned char)label[0]), label + 1,
         own->by_bandwidth ? "reads" : "computes", ifp_say_number(own->rate / 1e9).text,
         over ? "against a measured" : "of a possible", ifp_say_number(own->limit / 1e9).text,
         own->by_bandwidth ? "GB/s" : "GOP/s", cached ? " from " : "", cached ? own->roof.level : "",
@@ -95,10 +103,10 @@ const char *ifp_limit_verdict(const ifp_study *study)
                    : "To see how near that is to the limit, run inferprof machine once.";
     const char *standing = say_standing(study, &view);
     if (is_memory_bound(&view))
-        return ifp_build_text(study->builder, "The model's %s: %s%s.", standing,
-                              thread_advice(study, &view), type_advice(study, &view));
-    return ifp_build_text(study->builder, "The model's %s (modelled).%s%s", standing,
-                          view.caveat ? " " : "", ifp_text_or(view.caveat, ""));
+        return ifp_build_text(study->builder, "%s: %s%s.", standing, thread_advice(study, &view),
+                              type_advice(study, &view));
+    return ifp_build_text(study->builder, "%s (modelled).%s%s", standing, view.caveat ? " " : "",
+                          ifp_text_or(view.caveat, ""));
 }
 
 ifp_finding ifp_find_bandwidth_bound(const ifp_study *study)
@@ -113,10 +121,10 @@ ifp_finding ifp_find_bandwidth_bound(const ifp_study *study)
     else if (!isnan(smaller_s))
         fix = "Use the model's Q4_K_M file, if its lower accuracy will do.";
     return (ifp_finding){
-        .message = ifp_build_text(
-            study->builder, "Memory bandwidth sets the speed. The model's %s (%s): %s%s.",
-            say_standing(study, &view), ifp_say_percent(view.own.share_pct).text,
-            thread_advice(study, &view), type_advice(study, &view)),
+        .message =
+            ifp_build_text(study->builder, "Memory bandwidth sets the speed. %s (%s): %s%s.",
+                           say_standing(study, &view), ifp_say_percent(view.own.share_pct).text,
+                           thread_advice(study, &view), type_advice(study, &view)),
         .fix = fix,
         .cost_s = view.work.phase && !isnan(smaller_s) ? view.work.time_s - smaller_s : NAN,
     };

@@ -47,17 +47,26 @@ static void put_data(ifp_script *script, ifp_axis *x, ifp_axis *y, bool is_roof[
 
 static void put_series(ifp_script *script, size_t index, bool is_roof)
 {
-    static const int shapes[] = {7, 6,
-                                 8}; /* a disc, a ring and a triangle show through each other */
     ifp_text *out = &script->commands;
-    ifp_text_printf(out, "%s $data index %zu with ", index ? "," : "plot", index);
+    ifp_text_printf(out, " $data index %zu with ", index);
     if (script->for_terminal)
-        ifp_text_printf(out, "points pointtype '%c'", IFP_SERIES_MARKS[index]);
+        ifp_text_printf(out, "points pointtype '%c',", IFP_SERIES_MARKS[index]);
     else if (is_roof)
-        ifp_text_printf(out, "lines linewidth 1.5 linecolor rgb %zu", IFP_INK_SERIES + index);
+        ifp_text_printf(out, "lines linewidth 1.5 linecolor rgb %zu,", IFP_INK_SERIES + index);
     else
-        ifp_text_printf(out, "points pointtype %d pointsize 0.9 linewidth 1.5 linecolor rgb %zu",
-                        shapes[index % IFP_COUNT(shapes)], IFP_INK_SERIES + index);
+        ifp_text_printf(out, "points pointtype 7 pointsize %g linecolor rgb %zu,",
+                        0.4 + 0.15 * (double)index, IFP_INK_SERIES + index);
+}
+
+/* Points often coincide, so the earlier ones are smaller and lie on top. */
+static void put_plot(ifp_script *script, const bool is_roof[MOST_SERIES])
+{
+    ifp_text_puts(&script->commands, "plot");
+    for (int roofs = 1; roofs >= 0; roofs--)
+        for (size_t i = script->plot.series_count; i-- > 0;)
+            if (is_roof[i] == roofs)
+                put_series(script, i, is_roof[i]);
+    ifp_text_puts(&script->commands, " NaN\n");
 }
 
 bool ifp_script_roofline(ifp_script *script)
@@ -81,8 +90,6 @@ bool ifp_script_roofline(ifp_script *script)
                     "set logscale xy\nunset mxtics\nunset mytics\nset format '%%g'\n"
                     "set xrange [%g:%g]\nset yrange [%g:%g]\n",
                     x.low / 1.1, x.high * 1.1, pow(10, floor(log10(y.low))), y.high * 1.5);
-    for (size_t i = 0; i < script->plot.series_count; i++)
-        put_series(script, i, is_roof[i]);
-    ifp_text_putc(&script->commands, '\n');
+    put_plot(script, is_roof);
     return true;
 }

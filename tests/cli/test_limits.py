@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import shutil
 import sqlite3
 import sys
+import unittest
 
 from harness import Case, main
 
@@ -71,6 +73,22 @@ class Limits(Case):
             k for k in report["kernels"] if k["phase"] == "decode" and k["name"] != "attention"
         ]
         self.assertEqual(sum(k["ops"] for k in products), int(self.settings()["token_ops"]))
+
+    @unittest.skipUnless(shutil.which("gnuplot"), "needs gnuplot")
+    def test_the_roofline_is_drawn(self):
+        self.measure("run", "-m", "synth:tiny:q8_0", "-p", "a b", "-n", 2, "-t", 1, "--ignore-eos")
+        curves = [("read", level, 1e10) for level in ("L1", "L2", "L3", "memory")]
+        curves += [("int8", None, 4e11), ("float", None, 1e11)]
+        with contextlib.closing(sqlite3.connect(self.folder / "p.ifp")) as profile, profile:
+            profile.executemany(
+                "INSERT INTO ceilings (id, node, kind, level, value, threads, source)"
+                " VALUES (?, 0, ?, ?, ?, 1, 'inferprof')",
+                [(number, *curve) for number, curve in enumerate(curves)],
+            )
+        text = self.inferprof("report", "p.ifp", "--format", "text").stdout
+        self.assertRegex(text, r"(?s)Roofline of 1 thread.*\* \*.*\* int8 ceiling")
+        self.inferprof("report", "p.ifp", "--format", "html", "--output", "p.html")
+        self.assertRegex((self.folder / "p.html").read_text(), r'aria-label="Roofline[^>]*><svg')
 
 
 if __name__ == "__main__":
