@@ -7,7 +7,7 @@ import sqlite3
 import sys
 import unittest
 
-from harness import Case, main
+from harness import Case, main, measuring
 
 SPEEDS = "| test | t/s |\n| --- | --- |\n| tg32 | 100.0 |"
 # Four layers of 589,824 weights, of which 393,216 are feed-forward, and a 4000 x 256 output.
@@ -53,6 +53,7 @@ class Limits(Case):
         self.assertEqual(found["q4_k_m_pass_bytes"], smaller["pass_bytes"])
         self.assertIn("several", self.record("-m", "my model.gguf,small.gguf")["work_unknown"])
 
+    @measuring
     def test_a_mapped_file_is_found(self):
         self.synth("m.gguf", "f16")
         found = self.record(script=MAPPER, env={"MODEL": "m.gguf"})
