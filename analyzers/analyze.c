@@ -96,6 +96,8 @@ static ifp_status analyze(const ifp_profile *profile,
 ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_analysis **out,
                             ifp_error *err)
 {
+    if (profile->scale_runs.count > 0)
+        return analyze(profile, ifp_lay_out_scaling, extras, out, err);
     return analyze(profile, lay_out, extras, out, err);
 }
 

@@ -65,6 +65,9 @@ const ifp_table *ifp_make_stacks(const ifp_study *study);
 /** Instead of all those, for a profile of a machine and no run. */
 void ifp_lay_out_machine(const ifp_study *study, ifp_analysis *analysis);
 
+/** Likewise for the profile of a scaling study. */
+void ifp_lay_out_scaling(const ifp_study *study, ifp_analysis *analysis);
+
 /* These read the tables that are already there. */
 void ifp_add_verdicts(const ifp_study *study, ifp_analysis *analysis);
 /** Says that counters which were asked for are missing, and why; else NULL. */

@@ -13,6 +13,7 @@ extern const cli_command cli_batched_bench;
 extern const cli_command cli_perplexity;
 extern const cli_command cli_report;
 extern const cli_command cli_compare;
+extern const cli_command cli_scale;
 extern const cli_command cli_machine;
 extern const cli_command cli_tokenize;
 extern const cli_command cli_model_pull;

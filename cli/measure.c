@@ -133,8 +133,8 @@ static ifp_status add_model(const char *spec, size_t length, ifp_text *models, i
     return status;
 }
 
-static ifp_status find_inputs(const cli_command *command, const char *input, char **helper,
-                              ifp_text *models, ifp_error *err)
+ifp_status cli_find_engine(const cli_command *command, const char *input, char **helper,
+                           ifp_text *models, ifp_error *err)
 {
     if (!cli_job.model || !*cli_job.model)
         return ifp_fail(err, IFP_ERR_USAGE,
@@ -155,7 +155,7 @@ int cli_launch_engine(const cli_command *command, const cli_arguments *arguments
     char *helper = NULL;
     ifp_text models = {0};
     ifp_record_result result = {0};
-    ifp_status status = find_inputs(command, input, &helper, &models, &err);
+    ifp_status status = cli_find_engine(command, input, &helper, &models, &err);
     if (status == IFP_OK)
         status = launch(command, arguments, helper, models.data, &result, &err);
     ifp_text_release(&models);

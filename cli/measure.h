@@ -27,6 +27,10 @@ extern ifp_job_options cli_job;
 extern const cli_option cli_engine_options[];
 extern const cli_option cli_single_run_options[]; /* for which `bench` takes lists */
 
+/** Finds the engine's program, and fetches and converts cli_job.model. The caller releases both. */
+ifp_status cli_find_engine(const cli_command *command, const char *input, char **helper,
+                           ifp_text *models, ifp_error *err);
+
 /* Between the models in the engine's first argument; a path may well hold a comma. */
 #define CLI_MODEL_SEPARATOR "\x1f"
 

@@ -168,7 +168,8 @@ static ifp_status check_html_path(const ifp_launch_options *options, ifp_error *
     return IFP_OK;
 }
 
-ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out, ifp_error *err)
+ifp_status ifp_launch_job(const ifp_launch_options *options, ifp_launched_job job, void *context,
+                          ifp_record_result *out, ifp_error *err)
 {
     IFP_TRY(check_html_path(options, err));
     ifp_arena names = {0};
@@ -182,7 +183,8 @@ ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out,
     if (!record.preload_path && ifp_find_helper(IFP_PRELOAD_LIBRARY, &preload_path, NULL) == IFP_OK)
         record.preload_path = preload_path;
 
-    ifp_status status = record.profile_path ? ifp_record(&record, out, err) : ifp_fail_memory(err);
+    ifp_status status =
+        record.profile_path ? job(context, &record, out, err) : ifp_fail_memory(err);
     if (status == IFP_OK && out->saved) {
         study s;
         status = study_open(record.profile_path, 0, &s, err);
@@ -193,4 +195,16 @@ ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out,
     free(preload_path);
     ifp_arena_release(&names);
     return status;
+}
+
+static ifp_status record_once(void *context, const ifp_record_options *record,
+                              ifp_record_result *out, ifp_error *err)
+{
+    (void)context;
+    return ifp_record(record, out, err);
+}
+
+ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out, ifp_error *err)
+{
+    return ifp_launch_job(options, record_once, NULL, out, err);
 }

@@ -137,6 +137,13 @@ static const char *verdict_of(ifp_builder *builder, const ifp_match *match, chan
                                    item->time_s > item->baseline_s ? "more" : "less",
                                    ifp_is_whole_run(match->measure) ? "" : " for each token");
     }
+    double waiting_s = 0;
+    for (size_t i = 0; i < list.count; i++)
+        waiting_s += list.items[i].wait_change_s;
+    double waiting_pct = share_of(match, &(change){.time_s = waiting_s});
+    if (*cause && waiting_pct > 50)
+        cause = ifp_build_text(builder, "%s Most of the change is in waiting for other threads.",
+                               cause);
     return ifp_build_text(builder, "%s.%s", ifp_say_change(builder, match), cause);
 }
 

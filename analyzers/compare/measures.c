@@ -10,6 +10,7 @@
 #define MAX_MEASURES 4096
 
 #define FAMILY_PRODUCTS "matrix products"
+#define OFF_CPU "(off the CPU)"
 #define FAMILY_REST "the rest"
 
 /* Our steps fuse small operations with a product, so a finer split would not compare. */
@@ -229,7 +230,7 @@ static ifp_measure for_each_token(ifp_builder *builder, const tally *sum)
         rest_s -= measure.parts[i].time_s;
     if (measure.part_count > 0 && fabs(rest_s) > 1e-9 * measure.time_s)
         ifp_add_part(builder, &measure,
-                     measure.sampled ? (ifp_part){"(off the CPU)", FAMILY_REST, rest_s, rest_s}
+                     measure.sampled ? (ifp_part){OFF_CPU, OFF_CPU, rest_s, 0}
                                      : (ifp_part){"(outside kernels)", FAMILY_REST, rest_s, 0});
     measure.time_s /= sum->tokens;
     measure.useful_s /= sum->tokens;

@@ -319,5 +319,7 @@ ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out,
     ifp_text_release(&state.note);
     free(state.directory);
     ifp_signals_close(&state.signals);
+    if (status == IFP_OK)
+        out->stop_signal = state.signals.stop_signal;
     return status;
 }

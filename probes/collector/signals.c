@@ -83,10 +83,13 @@ void ifp_signals_restore(const ifp_signals *signals)
 }
 
 /* 0 if there is none. */
-static int take_signal(const ifp_signals *signals)
+static int take_signal(ifp_signals *signals)
 {
     struct signalfd_siginfo info;
-    return read(signals->fd, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
+    int number = read(signals->fd, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
+    if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT)
+        signals->stop_signal = number;
+    return number;
 }
 
 void ifp_signals_forward(ifp_signals *signals, int pid)
@@ -117,7 +120,7 @@ void ifp_signals_close(ifp_signals *signals)
 bool ifp_signals_take(ifp_signals *signals)
 {
     bool any = false;
-    for (struct signalfd_siginfo info; read(signals->fd, &info, sizeof info) == sizeof info;)
-        any |= info.ssi_signo != SIGCHLD;
+    for (int number; (number = take_signal(signals));)
+        any |= number != SIGCHLD;
     return any;
 }

@@ -9,6 +9,7 @@
 typedef struct {
     int fd; /* readable when a signal has come, SIGCHLD included */
     int witness_pid, witness_fd;
+    int stop_signal; /* the last that was taken of those that ask a program to end, or 0 */
     sigset_t old_mask;
     struct sigaction old_child_action;
 } ifp_signals;

@@ -45,6 +45,7 @@ typedef struct {
     int signal;       /* that ended it, or 0 */
     bool saved;       /* there is a profile at profile_path */
     int output_errno; /* why some captured output could not be written, or 0 */
+    int stop_signal;  /* a SIGINT, SIGTERM, SIGHUP or SIGQUIT that the caller got meanwhile, or 0 */
 } ifp_record_result;
 
 /**

@@ -35,6 +35,14 @@ typedef struct {
 IFP_API ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out,
                               ifp_error *err);
 
+/** Stands in for ifp_record(): it writes record->profile_path, and sets out->saved if it did. */
+typedef ifp_status (*ifp_launched_job)(void *context, const ifp_record_options *record,
+                                       ifp_record_result *out, ifp_error *err);
+
+/** As ifp_launch(), for a job of several runs that makes one profile. */
+IFP_API ifp_status ifp_launch_job(const ifp_launch_options *options, ifp_launched_job job,
+                                  void *context, ifp_record_result *out, ifp_error *err);
+
 /** Probes this machine, and reports its topology, its limits and what can be measured on it. */
 IFP_API ifp_status ifp_report_machine(const ifp_report_options *options, FILE *stream,
                                       ifp_error *err);
