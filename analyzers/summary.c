@@ -51,6 +51,9 @@ static const char *make_subtitle(const ifp_study *study)
     if (study->has_sections && profile->processes.count > 1 && team)
         text = ifp_build_text(builder, "%s thread%s in the row shown", team,
                               strcmp(team, "1") == 0 ? "" : "s");
+    const char *batch_team = ifp_study_setting(study, "engine", "threads_batch");
+    if (team && batch_team)
+        text = ifp_build_text(builder, "%s (-t %s -tb %s)", text, team, batch_team);
     const char *isa = ifp_study_setting(study, "engine", "isa");
     if (isa)
         text = ifp_build_text(builder, "%s, %s kernels", text, isa);

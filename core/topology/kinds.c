@@ -30,12 +30,13 @@ static double speed_of(hwloc_topology_t machine, int kind, const char *measure)
     if (kind < 0 ||
         hwloc_cpukinds_get_info(machine, (unsigned)kind, NULL, NULL, &count, &infos, 0) != 0)
         return 0;
+    const size_t types = IFP_COUNT(core_types);
     for (unsigned i = 0; i < count; i++) {
         if (strcmp(infos[i].name, measure) != 0)
             continue;
-        for (size_t type = 0; type < IFP_COUNT(core_types); type++)
+        for (size_t type = 0; type < types; type++)
             if (strcmp(infos[i].value, core_types[type].name) == 0)
-                return (double)(IFP_COUNT(core_types) - type);
+                return (double)(types - type);
         return (double)strtol(infos[i].value, NULL, 10);
     }
     return 0;

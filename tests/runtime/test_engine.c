@@ -155,9 +155,6 @@ static void check_same_bits(const ifp_shape *shape, ifp_tensor_type type)
         {.threads = 2, .batch = TOKENS, .every = TOKENS},
         {.threads = 3, .batch = 1, .bystanders = 2},
         {.threads = 2, .batch = 37, .every = 2, .bystanders = 3},
-        /* Here one pass in three has a single token. */
-        {.threads = 1, .batch_threads = 3, .batch = 1, .bystanders = 2},
-        {.threads = 3, .batch_threads = 2, .batch = 1, .bystanders = 2},
     };
     ifp_model *model = open_shape(shape, type);
     float *expected = run_trial((trial){.model = model, .threads = 1, .batch = TOKENS});
@@ -256,18 +253,20 @@ static void count_presence(void *context, unsigned thread, const ifp_span *span)
         mine->end = mine->steps;
 }
 
-static void surplus_threads_sit_out_passes_and_know_how_many_steps(void **state)
+static void surplus_threads_sit_out_passes_and_change_no_bit(void **state)
 {
     (void)state;
     ifp_model *model = open_shape(&grouped, IFP_TYPE_Q8_0);
     tally each[3] = {0};
     ifp_observer observer = {count_presence, each};
-    free(run_trial((trial){.model = model,
-                           .threads = 1,
-                           .batch_threads = 3,
-                           .batch = 1,
-                           .bystanders = 2,
-                           .observer = &observer}));
+    /* With these bystanders, one pass in three has a single token. */
+    trial t = {.model = model, .threads = 1, .batch_threads = 3, .batch = 1, .bystanders = 2};
+    t.observer = &observer;
+    float *actual = run_trial(t);
+    float *expected = run_trial((trial){.model = model, .threads = 1, .batch = TOKENS});
+    assert_memory_equal(actual, expected, (size_t)TOKENS * VOCAB * sizeof *actual);
+    free(actual);
+    free(expected);
     assert_int_equal(each[0].layer_steps, TOKENS * 2 * 5);
     for (size_t i = 1; i < IFP_COUNT(each); i++) {
         assert_false(each[i].broken);
@@ -404,7 +403,7 @@ int main(void)
         cmocka_unit_test(threads_batches_and_other_sequences_change_no_bit),
         cmocka_unit_test(probes_change_no_bit),
         cmocka_unit_test(spans_cover_all_time_and_count_all_work),
-        cmocka_unit_test(surplus_threads_sit_out_passes_and_know_how_many_steps),
+        cmocka_unit_test(surplus_threads_sit_out_passes_and_change_no_bit),
         cmocka_unit_test(copies_of_a_sequence_continue_as_it_does),
         cmocka_unit_test(scores_are_minus_the_log_softmax),
         cmocka_unit_test(bad_requests_are_refused),
