@@ -97,7 +97,7 @@ static double option_value(const ifp_study *study, const char *brief, const char
         return fallback;
     char *end = NULL;
     double value = number_after(command, mark, &end);
-    if (!(value > 0) || (*end && *end != ' ') || strstr(end, brief) || strstr(end, full))
+    if (!end || value == 0 || (*end && *end != ' ') || strstr(end, brief) || strstr(end, full))
         return NAN;
     return value;
 }
