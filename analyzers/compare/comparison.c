@@ -1,6 +1,7 @@
 /* A comparison from start to finish. */
 #include "sides.h"
 
+#include "../wording.h"
 #include <stdlib.h>
 
 static const char *const side_names[IFP_MAX_SIDES] = {"A", "B", "C", "D", "E", "F", "G", "H"};
@@ -38,6 +39,24 @@ static void add_profiles(const ifp_compared *inputs, size_t count, ifp_layout *l
     ifp_layout_table(layout, ifp_draft_finish(&draft));
 }
 
+static void warn_of_crowding(const ifp_side *side, ifp_layout *layout)
+{
+    size_t worst = 0;
+    for (size_t i = 1; i < side->count; i++)
+        if (ifp_compare(ifp_queued_share(&side->studies[i]),
+                        ifp_queued_share(&side->studies[worst])) > 0)
+            worst = i;
+    double share = ifp_queued_share(&side->studies[worst]);
+    if (share > IFP_CROWDED_SHARE)
+        ifp_layout_notice(
+            layout,
+            ifp_build_text(
+                layout->builder,
+                "In %s (side %s) the threads had no CPU for %s of the time that they were ready. "
+                "That may explain a change; its own report says more.",
+                side->inputs[worst].name, side->name, ifp_say_percent(100 * share).text));
+}
+
 static void add_heading(const ifp_comparison *comparison, ifp_layout *layout)
 {
     ifp_builder *builder = layout->builder;
@@ -48,6 +67,7 @@ static void add_heading(const ifp_comparison *comparison, ifp_layout *layout)
                                side->inputs->name);
         if (side->count > 1)
             sides = ifp_build_text(builder, "%s and %zu more", sides, side->count - 1);
+        warn_of_crowding(side, layout);
         bool compared = i == 0;
         for (size_t j = 0; j < comparison->match_count; j++)
             compared |=

@@ -242,6 +242,19 @@ static ifp_measure for_each_token(ifp_builder *builder, const tally *sum)
     return measure;
 }
 
+double ifp_queued_share(const ifp_study *study)
+{
+    double queued_s = 0, ready_s = 0;
+    for (size_t i = 0; i < study->profile->threads.count; i++) {
+        const ifp_thread_facts *thread = &study->threads[i];
+        if (!thread->works || isnan(thread->runqueue_s + thread->time_s))
+            continue;
+        queued_s += thread->runqueue_s;
+        ready_s += thread->runqueue_s + thread->time_s;
+    }
+    return ifp_ratio(queued_s, ready_s);
+}
+
 ifp_measures ifp_study_measures(const ifp_study *study)
 {
     const ifp_profile *profile = study->profile;
@@ -255,7 +268,7 @@ ifp_measures ifp_study_measures(const ifp_study *study)
         explain_printed(&all);
     }
     add_whole_run(&all);
-    ifp_measures measures = {0};
+    ifp_measures measures = {.queued_share = ifp_queued_share(study)};
     for (size_t i = 0; i < all.count; i++) {
         ifp_measure measure = for_each_token(builder, &all.items[i]);
         if (isnormal(measure.time_s))

@@ -11,7 +11,11 @@
     "Functions are estimated from samples, which carry no time of day: a speed is split as the "   \
     "run's samples in ggml's functions are."
 
+/* Above this queued share, a run's speed says more about the machine's load than about the run. */
+#define IFP_CROWDED_SHARE 0.05
+
 ifp_measures ifp_study_measures(const ifp_study *study);
+double ifp_queued_share(const ifp_study *study);
 
 bool ifp_is_whole_run(const ifp_measure *measure);
 bool ifp_same_row(const ifp_measure *a, const ifp_measure *b);

@@ -37,6 +37,8 @@ static const ifp_column columns[] = {
      "compete for memory, caches or a core."},
     {"cpus", "CPUs", IFP_UNIT_TEXT, 0, "That the threads were pinned to; blank if they were not."},
     {"wall_s", "Wall time", IFP_UNIT_SECONDS, 0, "From the command's start to its end."},
+    {"queued_pct", "Without a CPU", IFP_UNIT_PERCENT, 0,
+     "The share of their ready time that the working threads spent in a run queue."},
     {"failure", "Failure", IFP_UNIT_TEXT, 0, "Why the run gave no speed."},
 };
 
@@ -63,7 +65,7 @@ static const ifp_table_plan runs_plan = {
     "Runs",
     "In the order in which they were made.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("threads", "cpus", "wall_s", "failure"),
+    IFP_PICK("threads", "cpus", "wall_s", "queued_pct", "failure"),
 };
 
 typedef struct {
@@ -189,6 +191,8 @@ static void add_runs(const ifp_profile *profile, ifp_layout *layout)
         if (row->failure) {
             ifp_put_text(&draft, "failure", row->failure);
             failed = failures++ == 0 ? row : failed;
+        } else {
+            ifp_put_number(&draft, "queued_pct", 100 * ifp_known(row->queued_share));
         }
     }
     if (failed)
@@ -216,6 +220,25 @@ static void check_thread_counts(ifp_series_list list, ifp_layout *layout)
     }
 }
 
+static void warn_of_crowding(const ifp_profile *profile, ifp_layout *layout)
+{
+    size_t crowded = 0;
+    double most = 0;
+    for (size_t i = 0; i < profile->scale_runs.count; i++) {
+        crowded += profile->scale_runs.rows[i].queued_share > IFP_CROWDED_SHARE;
+        most = fmax(most, profile->scale_runs.rows[i].queued_share);
+    }
+    if (crowded > 0)
+        ifp_layout_notice(
+            layout,
+            ifp_build_text(
+                layout->builder,
+                "In %zu of %zu runs the threads lacked a CPU, for up to %s of the time that they "
+                "were "
+                "ready. Other programs, a quota or too many threads make scaling look worse.",
+                crowded, profile->scale_runs.count, ifp_say_percent(100 * most).text));
+}
+
 static void add_heading(const ifp_study *study, ifp_series_list list, ifp_layout *layout)
 {
     const ifp_profile *profile = study->profile;
@@ -230,6 +253,7 @@ static void add_heading(const ifp_study *study, ifp_series_list list, ifp_layout
     if (ifp_study_setting_is(study, "model", "synthetic", "yes"))
         ifp_layout_notice(layout, "Synthetic model: a real model's shape with random weights.");
     check_thread_counts(list, layout);
+    warn_of_crowding(profile, layout);
     for (size_t i = 0; i < list.count && i < MOST_CHARTED; i++)
         if (list.items[i].count > 1)
             add_verdict(&list.items[i], layout);

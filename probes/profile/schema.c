@@ -331,6 +331,7 @@ static const schema_column scale_run_columns[] = {
     {FIELD(ifp_scale_run_row, cpus), .type = COLUMN_TEXT},
     {FIELD(ifp_scale_run_row, wall_s), .type = COLUMN_REAL},
     {FIELD(ifp_scale_run_row, failure), .type = COLUMN_TEXT},
+    {FIELD(ifp_scale_run_row, queued_share), .type = COLUMN_REAL},
 };
 
 static const schema_column scale_speed_columns[] = {

@@ -197,6 +197,19 @@ static void only_differences_are_listed(void **state)
     ifp_analysis_free(analysis);
 }
 
+static void a_crowded_run_gets_a_notice(void **state)
+{
+    (void)state;
+    const ifp_thread_row crowded[] = {{0, .end_s = 10, .cpu_s = 6, .runqueue_s = 2}};
+    printing_run(10);
+    ifp_profile *run = printing_run(5);
+    SET_ROWS(run->threads, crowded);
+    ifp_analysis *analysis = compare(1, NAN);
+    assert_int_equal(analysis->notice_count, 1);
+    assert_non_null(strstr(analysis->notices[0], "(side B) the threads had no CPU for 25%"));
+    ifp_analysis_free(analysis);
+}
+
 static void two_engines_compare_by_family(void **state)
 {
     (void)state;
@@ -238,8 +251,9 @@ static void barriers_give_a_measures_work(void **state)
 static void a_sweep_gives_pops_efficiencies(void **state)
 {
     (void)state;
-    const ifp_scale_run_row points[] = {
-        {0, 4, "0-3", 1, NULL}, {1, 1, "0", 1, NULL}, {2, 8, NULL, 1, "It ended with status 1."}};
+    const ifp_scale_run_row points[] = {{0, 4, "0-3", 1, NULL, 0.5},
+                                        {1, 1, "0", 1, NULL, 0.01},
+                                        {2, 8, NULL, 1, "It ended with status 1.", NAN}};
     const ifp_scale_speed_row speeds[] = {{0, 0, "decode", "tg8", 4, 12, 3.75, 4, 0},
                                           {1, 0, IFP_WHOLE_RUN, NULL, 1, 1, 1, 4, 1},
                                           {2, 1, "decode", "tg8", 10, 10, 10, 1, 0}};
@@ -269,8 +283,9 @@ static void a_sweep_gives_pops_efficiencies(void **state)
     assert_number(table, down, "efficiency_pct", 75);
     assert_number(table, down, "scales_to", 4);
     assert_non_null(strstr(analysis->verdicts[0], "load balance (80%)"));
-    assert_int_equal(analysis->notice_count, 1);
-    assert_non_null(strstr(analysis->notices[0], "1 of 3 runs failed. The first had 8 threads"));
+    assert_int_equal(analysis->notice_count, 2);
+    assert_non_null(strstr(analysis->notices[0], "In 1 of 3 runs the threads lacked a CPU"));
+    assert_non_null(strstr(analysis->notices[1], "1 of 3 runs failed. The first had 8 threads"));
     ifp_analysis_free(analysis);
 }
 
@@ -282,6 +297,7 @@ int main(void)
         cmocka_unit_test_teardown(a_benchmarks_repetitions_are_repeats, forget_runs),
         cmocka_unit_test_teardown(the_check_never_passes_in_silence, forget_runs),
         cmocka_unit_test_teardown(only_differences_are_listed, forget_runs),
+        cmocka_unit_test_teardown(a_crowded_run_gets_a_notice, forget_runs),
         cmocka_unit_test_teardown(two_engines_compare_by_family, forget_runs),
         cmocka_unit_test_teardown(barriers_give_a_measures_work, forget_runs),
         cmocka_unit_test(a_sweep_gives_pops_efficiencies),

@@ -385,9 +385,11 @@ CREATE TABLE scale_runs (
   cpus TEXT,
   wall_s REAL,
   failure TEXT,
+  queued_share REAL,
   PRIMARY KEY (id)
 );
-INSERT INTO scale_runs VALUES (0, 2, '0-1', 1.5, NULL), (1, 4, NULL, 0.5, 'It ended with status 1.');
+INSERT INTO scale_runs VALUES (0, 2, '0-1', 1.5, NULL, 0.01);
+INSERT INTO scale_runs VALUES (1, 4, NULL, 0.5, 'It ended with status 1.', NULL);
 
 CREATE TABLE scale_speeds (
   id INTEGER NOT NULL,

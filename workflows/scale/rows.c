@@ -1,6 +1,7 @@
 /* What a study's profile keeps of each run. */
 #include "sweep.h"
 
+#include <math.h>
 #include <string.h>
 
 static const char *keep(ifp_sweep_rows *rows, const char *text)
@@ -58,6 +59,7 @@ static void put_measure(ifp_sweep_rows *rows, int64_t run, const ifp_measure *me
 void ifp_put_sweep_run(ifp_sweep_rows *rows, ifp_scale_run_row run, const ifp_profile *profile,
                        ifp_measures measures)
 {
+    run.queued_share = run.failure ? NAN : measures.queued_share;
     run.id = rows->run_count++;
     ifp_profile_writer_put(rows->writer, IFP_ROW_SCALE_RUN, &run);
     if (run.failure)

@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     ifp_measure *items; /* the whole run comes last, if it succeeded */
     size_t count;
+    double queued_share; /* of the time that its threads were ready: without a CPU; may be NAN */
 } ifp_measures;
 
 /** *out lies in `memory`, and refers to `profile`. */

@@ -354,6 +354,7 @@ typedef struct {
     const char *cpus; /* NULL when unpinned */
     double wall_s;
     const char *failure; /* why it has no speeds; NULL if it succeeded */
+    double queued_share; /* of the time that its threads were ready: without a CPU */
 } ifp_scale_run_row;
 
 /** A speed of such a run. Times are for each token, but for the phase "whole run". */
