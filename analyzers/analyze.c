@@ -2,6 +2,7 @@
 
 #include "layout.h"
 #include <stdlib.h>
+#include <string.h>
 
 static const struct {
     const char *key;
@@ -57,6 +58,11 @@ static const struct {
 
 static void lay_out(const ifp_study *study, ifp_analysis *analysis)
 {
+    const char *collector = study->profile->run.collector;
+    if (collector && strcmp(collector, IFP_SURVEY_COLLECTOR) == 0) {
+        ifp_lay_out_machine(study, analysis);
+        return;
+    }
     ifp_layout layout = {.builder = study->builder, .analysis = analysis};
     for (size_t i = 0; i < IFP_COUNT(sections); i++) {
         ifp_layout_section(&layout, sections[i].key, sections[i].title, sections[i].help);
@@ -104,9 +110,4 @@ ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_ana
 ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error *err)
 {
     return ifp_analyze_with(profile, 0, out, err);
-}
-
-ifp_status ifp_analyze_machine(const ifp_profile *survey, ifp_analysis **out, ifp_error *err)
-{
-    return analyze(survey, ifp_lay_out_machine, 0, out, err);
 }

@@ -57,7 +57,7 @@ static const ifp_table_plan limits_plan = {
 static const ifp_table_plan facilities_plan = {
     "facilities",
     "Facilities",
-    "Each was tried just now, unless it says that it is built in.",
+    "Each was tried, unless it says that it is built in.",
     IFP_VOCABULARY(columns),
     IFP_PICK("name", "available", "detail", "remedy"),
 };
@@ -132,6 +132,8 @@ static void add_facilities(const ifp_profile *profile, ifp_layout *layout)
 void ifp_lay_out_machine(const ifp_study *study, ifp_analysis *analysis)
 {
     ifp_layout layout = {.builder = study->builder, .analysis = analysis};
+    ifp_layout_section(&layout, "ceilings", "Ceilings", "The most that the allowed CPUs can do.");
+    ifp_add_ceiling_tables(study, &layout);
     ifp_layout_section(&layout, "topology", "Topology", "The machine, and this process's limits.");
     if (study->profile->nodes.count > 0) {
         analysis->title = study->nodes[0].label;

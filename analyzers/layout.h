@@ -57,6 +57,7 @@ void ifp_add_thread_tree(const ifp_study *study, ifp_layout *layout);
 void ifp_add_affinity(const ifp_study *study, ifp_layout *layout);
 void ifp_add_machine(const ifp_study *study, ifp_layout *layout);
 void ifp_add_memory(const ifp_study *study, ifp_layout *layout);
+void ifp_add_ceiling_tables(const ifp_study *study, ifp_layout *layout);
 void ifp_add_configuration(const ifp_study *study, ifp_layout *layout);
 
 const ifp_table *ifp_make_trace(const ifp_study *study);

@@ -15,6 +15,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from bandwidth import measure_ceilings
+
 BUILD = Path(__file__).resolve().parents[1] / "build"
 
 Figures = dict[str, float]
@@ -60,7 +62,10 @@ def measure(command: list[str], options: argparse.Namespace) -> Figures:
 
 def measure_limits(options: argparse.Namespace) -> Figures:
     """Operations and bytes a second. Each takes about a second."""
-    limits = {"prefill": float(output_of([options.int8_peak, options.threads]).split()[0]) * 1e9}
+    limits: Figures = {}
+    for row in measure_ceilings(options.inferprof, 1):
+        if row["kind"] == "int8" and row["threads"] == int(options.threads):
+            limits["prefill"] = row["gop_per_s"] * 1e9
     if shutil.which("likwid-bench"):
         flags = Path("/proc/cpuinfo").read_text().split()
         test = "load_avx512" if "avx512f" in flags else "load_avx" if "avx" in flags else "load"
@@ -100,7 +105,6 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("model")
     parser.add_argument("peers", nargs="+", help="a llama-bench program, with any options")
     parser.add_argument("--inferprof", default=str(BUILD / "inferprof"))
-    parser.add_argument("--int8-peak", default=str(BUILD / "benchmarks/int8_peak"))
     parser.add_argument("--isa", default="auto")
     parser.add_argument("--threads", default="2")
     parser.add_argument("--rounds", type=int, default=7)

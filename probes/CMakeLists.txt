@@ -7,6 +7,7 @@ ifp_add_layer(probes
     PRIVATE_USES ifp_profile Threads::Threads)
 
 add_subdirectory(capture)
+add_subdirectory(ceilings)
 add_subdirectory(collector)
 add_subdirectory(counters)
 add_subdirectory(preload)

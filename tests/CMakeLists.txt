@@ -14,7 +14,8 @@ function(ifp_add_test name)
     add_executable(test_${name} ${ARG_SOURCES})
     target_link_libraries(test_${name} PRIVATE test_support ${ARG_USES})
     add_test(NAME ${name} COMMAND test_${name})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
+        ENVIRONMENT INFERPROF_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endfunction()
 
 # ifp_add_fuzzer(NAME SOURCES ... [USES ...] [RUNS N]): the fuzz target fuzz_NAME (support/fuzz.h).
@@ -35,6 +36,6 @@ function(ifp_add_fuzzer name)
     endif()
 endfunction()
 
-foreach(area base topology text model kernels runtime profile spans samples capture collector counters analyzers reports cli)
+foreach(area base topology text model kernels runtime profile spans samples capture collector counters ceilings analyzers reports cli)
     add_subdirectory(${area})
 endforeach()

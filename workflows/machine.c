@@ -1,6 +1,8 @@
 #include <inferprof/launch.h>
 
 #include <inferprof/analyze.h>
+#include <inferprof/ceilings.h>
+#include <inferprof/profile_writer.h>
 #include <inferprof/survey.h>
 
 static const ifp_facility_row downloads = {
@@ -14,23 +16,88 @@ static const ifp_facility_row downloads = {
 #endif
 };
 
-ifp_status ifp_report_machine(const ifp_report_options *options, FILE *stream, ifp_error *err)
+typedef struct {
+    const ifp_machine_options *options;
+    FILE *log;
+    ifp_error why_no_plots; /* the survey refers to it */
+    bool has_plots;
+} request;
+
+/* The figures are worth having even if they cannot be kept. */
+static ifp_status measure(const request *asked, ifp_profile *survey, ifp_error *err)
 {
-    ifp_error why_no_plots;
-    bool has_plots = ifp_report_check_plots(&why_no_plots) == IFP_OK;
+    IFP_TRY(
+        ifp_ceilings_measure(survey, asked->options->seconds, asked->options->cross_check, err));
+    ifp_error why;
+    if (ifp_ceilings_store(survey, &why) != IFP_OK)
+        fprintf(asked->log,
+                "note: later runs will lack these ceilings: %s; set INFERPROF_CACHE to a folder "
+                "that you can write\n",
+                why.message);
+    return IFP_OK;
+}
+
+static ifp_status make_survey(const request *asked, ifp_profile **out, ifp_error *err)
+{
     const ifp_facility_row more[] = {
         {.name = "gnuplot",
-         .available = has_plots,
-         .detail = has_plots ? "Reports have plots." : why_no_plots.message,
-         .remedy = has_plots ? NULL : "Install gnuplot (Debian's gnuplot-nox)."},
+         .available = asked->has_plots,
+         .detail = asked->has_plots ? "Reports have plots." : asked->why_no_plots.message,
+         .remedy = asked->has_plots ? NULL : "Install gnuplot (Debian's gnuplot-nox)."},
         downloads,
     };
     ifp_profile *survey;
     IFP_TRY(ifp_survey_machine(more, IFP_COUNT(more), &survey, err));
-    ifp_analysis *analysis;
-    ifp_status status = ifp_analyze_machine(survey, &analysis, err);
+    survey->run.command = "inferprof machine";
+    ifp_status status = IFP_OK;
+    if (asked->options->ceilings == IFP_CEILINGS_MEASURE)
+        status = measure(asked, survey, err);
+    else if (asked->options->ceilings == IFP_CEILINGS_CACHED)
+        ifp_ceilings_recall(survey);
+    if (status == IFP_OK)
+        *out = survey;
+    else
+        ifp_profile_free(survey);
+    return status;
+}
+
+static ifp_status save_survey(void *context, const ifp_record_options *record,
+                              ifp_record_result *out, ifp_error *err)
+{
+    /* A trial only: a file left open while we measure would outlast Ctrl-C. */
+    ifp_profile_writer *writer;
+    IFP_TRY(ifp_profile_writer_open(record->profile_path, record->profile_mode, &writer, err));
+    ifp_profile_writer_close(writer);
+
+    ifp_profile *survey;
+    IFP_TRY(make_survey(context, &survey, err));
+    ifp_status status =
+        ifp_profile_writer_open(record->profile_path, record->profile_mode, &writer, err);
     if (status == IFP_OK) {
-        status = ifp_report_write(analysis, options, stream, err);
+        ifp_profile_writer_put_all(writer, survey);
+        status = ifp_profile_writer_commit(writer, err);
+        ifp_profile_writer_close(writer);
+    }
+    ifp_profile_free(survey);
+    out->saved = status == IFP_OK;
+    return status;
+}
+
+ifp_status ifp_report_machine(const ifp_machine_options *options, const ifp_launch_options *launch,
+                              ifp_error *err)
+{
+    request asked = {.options = options, .log = launch->path_stream};
+    asked.has_plots = ifp_report_check_plots(&asked.why_no_plots) == IFP_OK;
+    if (options->ceilings == IFP_CEILINGS_MEASURE || launch->record.profile_path ||
+        launch->html_path)
+        return ifp_launch_job(launch, save_survey, &asked, &(ifp_record_result){0}, err);
+
+    ifp_profile *survey;
+    IFP_TRY(make_survey(&asked, &survey, err));
+    ifp_analysis *analysis;
+    ifp_status status = ifp_analyze(survey, &analysis, err);
+    if (status == IFP_OK) {
+        status = ifp_report_write(analysis, &launch->summary, launch->summary_stream, err);
         ifp_analysis_free(analysis);
     }
     ifp_profile_free(survey);

@@ -1,12 +1,25 @@
 #include "commands.h"
 #include "console.h"
+#include "measure.h"
 
-#include <inferprof/launch.h>
+#include <inferprof/ceilings.h>
 
-static bool as_json;
+static bool cached, no_measure, no_cross_check;
+static double seconds = IFP_DEFAULT_CEILING_SECONDS;
 
 static const cli_option options[] = {
-    {"--json", NULL, "print one JSON object", .flag = &as_json},
+    {"--cached", NULL, "show the ceilings that a run would use, without measuring",
+     .flag = &cached},
+    {"--no-measure", NULL, "leave the ceilings out", .flag = &no_measure},
+    {"--seconds", "S", "how long to measure the ceilings (default: 4)", .real = &seconds,
+     .min = 0.1, .max = 600},
+    {"--no-cross-check", NULL, "do not run likwid-bench", .flag = &no_cross_check},
+    {"--profile", "FILE", "save the profile here (default: a new name in this folder)",
+     .text = &cli_profile.profile},
+    {"--html", "FILE", "save the HTML report here (default: beside the profile)",
+     .text = &cli_profile.html},
+    {"--no-html", NULL, "make no HTML report", .flag = &cli_profile.no_html},
+    {"--json", NULL, "print one JSON object", .flag = &cli_profile.json},
     {0},
 };
 
@@ -15,16 +28,25 @@ static int run(const cli_command *command, const cli_arguments *arguments)
     (void)command;
     (void)arguments;
     ifp_error err;
-    ifp_report_options report =
-        cli_report_options(as_json ? IFP_REPORT_JSON : IFP_REPORT_TEXT, stdout);
-    return cli_finish(ifp_report_machine(&report, stdout, &err), &err);
+    if (cached && no_measure)
+        return cli_finish(ifp_fail(&err, IFP_ERR_USAGE, "give --cached or --no-measure, not both"),
+                          &err);
+    ifp_machine_options machine = {.seconds = seconds, .cross_check = !no_cross_check};
+    if (cached || no_measure)
+        machine.ceilings = cached ? IFP_CEILINGS_CACHED : IFP_CEILINGS_NONE;
+    else
+        fputs("measuring this machine's ceilings; other work would lower them\n", stderr);
+    ifp_launch_options launch = cli_launch_options(stdout);
+    if (!cli_profile.json)
+        launch.summary.format = IFP_REPORT_TEXT;
+    return cli_finish(ifp_report_machine(&machine, &launch, &err), &err);
 }
 
 const cli_command cli_machine = {
     .name = "machine",
     .usage = "[OPTIONS]",
-    .summary = "Show this machine's topology and limits, and what can be measured on it.",
-    .example = "--json",
+    .summary = "Measure this machine's ceilings, and show its topology and limits.",
+    .example = "--cached --json",
     .options = {options},
     .run = run,
 };

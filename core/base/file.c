@@ -51,6 +51,25 @@ bool ifp_is_capable_terminal(FILE *stream)
     return stream && isatty(fileno(stream)) && term && strcmp(term, "dumb") != 0;
 }
 
+bool ifp_cache_folder(ifp_text *path)
+{
+    static const struct {
+        const char *variable, *below;
+    } roots[] = {
+        {"INFERPROF_CACHE", ""},
+        {"XDG_CACHE_HOME", "/inferprof"},
+        {"HOME", "/.cache/inferprof"},
+    };
+    for (size_t i = 0; i < IFP_COUNT(roots); i++) {
+        const char *root = getenv(roots[i].variable);
+        if (root && *root) {
+            ifp_text_printf(path, "%s%s", root, roots[i].below);
+            return true;
+        }
+    }
+    return false;
+}
+
 ifp_status ifp_make_directories(const char *path, ifp_error *err)
 {
     char *partial = strdup(path);

@@ -56,6 +56,14 @@ static hwloc_obj_t last_level_cache(hwloc_obj_t cpu)
     return cache;
 }
 
+static uint64_t core_share(hwloc_topology_t machine, hwloc_obj_type_t level, hwloc_obj_t cpu)
+{
+    hwloc_obj_t cache = hwloc_get_ancestor_obj_by_type(machine, level, cpu);
+    if (!cache)
+        return 0;
+    return cache->attr->cache.size / (cache->arity > 0 ? cache->arity : 1);
+}
+
 /* The nearest node. Where several are as near, as with HBM, hwloc lists ordinary memory first. */
 static int numa_node_of(hwloc_obj_t cpu)
 {
@@ -101,6 +109,8 @@ static ifp_status list_cpus(hwloc_topology_t machine, ifp_description *descripti
             .cache = number_of(&caches, cache),
             .cache_level = cache ? (int)cache->attr->cache.depth : 0,
             .cache_bytes = cache ? cache->attr->cache.size : 0,
+            .l1_bytes = core_share(machine, HWLOC_OBJ_L1CACHE, cpu),
+            .l2_bytes = core_share(machine, HWLOC_OBJ_L2CACHE, cpu),
             .numa_node = numa_node_of(cpu),
             .socket = number_of(&sockets, socket),
         };

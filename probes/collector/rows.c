@@ -3,6 +3,7 @@
 #include "sampling.h"
 #include "slices.h"
 
+#include <inferprof/ceilings.h>
 #include <inferprof/clock.h>
 #include <inferprof/limits.h>
 #include <inferprof/topology.h>
@@ -55,10 +56,14 @@ ifp_node_row ifp_describe_node(ifp_arena *memory)
 
 void ifp_put_node(ifp_profile_writer *writer)
 {
-    ifp_arena memory = {0};
-    ifp_node_row row = ifp_describe_node(&memory);
+    ifp_node_row row;
+    ifp_profile known = {.nodes = {&row, 1}};
+    row = ifp_describe_node(&known.memory);
     ifp_profile_writer_put(writer, IFP_ROW_NODE, &row);
-    ifp_arena_release(&memory);
+    ifp_ceilings_recall(&known);
+    for (size_t i = 0; i < known.ceilings.count; i++)
+        ifp_profile_writer_put(writer, IFP_ROW_CEILING, &known.ceilings.rows[i]);
+    ifp_arena_release(&known.memory);
 }
 
 static double since_origin(const ifp_tasks *tasks, uint64_t ns)

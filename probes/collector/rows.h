@@ -6,6 +6,7 @@
 
 /** This machine as node 0, with this process's mask and quota. The text lives in *memory. */
 ifp_node_row ifp_describe_node(ifp_arena *memory);
+/** Puts that row, and the ceilings that the cache has for it. */
 void ifp_put_node(ifp_profile_writer *writer);
 
 /** Puts what may have changed, slices and samples too, and retires the threads that ended. */

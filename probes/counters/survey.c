@@ -247,7 +247,8 @@ ifp_status ifp_survey_machine(const ifp_facility_row *more, size_t more_count, i
         return ifp_fail_memory(err);
     }
     *node = ifp_describe_node(memory);
-    process->pid = getpid();
+    *process =
+        (ifp_process_row){.pid = getpid(), .parent_pid = getppid(), .start_s = NAN, .end_s = NAN};
     for (size_t i = 0; i < count; i++) {
         bool ours = i < IFP_COUNT(facilities);
         rows[i] = ours ? facilities[i].try(memory) : more[i - IFP_COUNT(facilities)];
@@ -255,8 +256,12 @@ ifp_status ifp_survey_machine(const ifp_facility_row *more, size_t more_count, i
         if (ours)
             rows[i].name = facilities[i].name;
     }
-    profile->run =
-        (ifp_run_row){.wall_s = NAN, .exit_code = IFP_UNKNOWN, .lost_events = IFP_UNKNOWN};
+    profile->run = (ifp_run_row){.version = IFP_VERSION,
+                                 .complete = 1,
+                                 .collector = IFP_SURVEY_COLLECTOR,
+                                 .wall_s = NAN,
+                                 .exit_code = IFP_UNKNOWN,
+                                 .lost_events = IFP_UNKNOWN};
     profile->nodes.rows = node;
     profile->processes.rows = process;
     profile->nodes.count = profile->processes.count = 1;

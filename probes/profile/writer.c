@@ -196,6 +196,17 @@ void ifp_profile_writer_put(ifp_profile_writer *writer, ifp_row_kind kind, const
     sqlite3_reset(insert);
 }
 
+void ifp_profile_writer_put_all(ifp_profile_writer *writer, const ifp_profile *profile)
+{
+    ifp_profile_writer_put(writer, IFP_ROW_RUN, &profile->run);
+    for (ifp_row_kind kind = IFP_ROW_RUN + 1; kind < IFP_ROW_KIND_COUNT; kind++) {
+        IFP_ROWS(char) table;
+        memcpy(&table, (const char *)profile + ifp_schema[kind].offset, sizeof table);
+        for (size_t i = 0; i < table.count; i++)
+            ifp_profile_writer_put(writer, kind, table.rows + i * ifp_schema[kind].row_bytes);
+    }
+}
+
 /* SQLite names the journal after the file, so the file cannot move while it is open. */
 static void publish(ifp_profile_writer *writer)
 {

@@ -25,7 +25,7 @@ class Recorded(Case):
         return json.loads(self.inferprof("report", "p.ifp", "--format", "json").stdout), done
 
     def facilities(self, **options):
-        report = json.loads(self.inferprof("machine", "--json", **options).stdout)
+        report = json.loads(self.inferprof("machine", "--no-measure", "--json", **options).stdout)
         return by("name", report["facilities"])
 
 
@@ -205,7 +205,9 @@ class Regions(Recorded):
 
 class Machine(Recorded):
     def test_topology_and_facilities(self):
-        done = self.inferprof("machine", "--json", under=("taskset", "-c", CPUS[-1]))
+        done = self.inferprof(
+            "machine", "--no-measure", "--json", under=("taskset", "-c", CPUS[-1])
+        )
         report = json.loads(done.stdout)
         self.assertEqual(report["node"]["allowed_cpus"], CPUS[-1:])
         self.assertEqual([cpu["cpu"] for cpu in report["cpus"] if cpu["allowed"]], CPUS[-1:])
@@ -213,7 +215,7 @@ class Machine(Recorded):
         self.assertEqual(facilities["gnuplot"]["available"], bool(shutil.which("gnuplot")))
         for row in facilities.values():
             self.assertTrue(row["detail"] and (row["available"] or row["remedy"]), row)
-        self.assertIn("schedstat", self.inferprof("machine").stdout)
+        self.assertIn("schedstat", self.inferprof("machine", "--no-measure").stdout)
 
     def test_a_bare_container(self):
         facilities = self.facilities(preexec_fn=deny_perf, env={"PATH": "/nonexistent"})

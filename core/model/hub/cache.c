@@ -10,19 +10,13 @@
 
 ifp_status ifp_cache_path(const char *area, const char *name, ifp_path *path, ifp_error *err)
 {
-    static const struct {
-        const char *variable, *below;
-    } roots[] = {
-        {"INFERPROF_CACHE", ""},
-        {"XDG_CACHE_HOME", "/inferprof"},
-        {"HOME", "/.cache/inferprof"},
-    };
-    for (size_t i = 0; i < IFP_COUNT(roots); i++) {
-        const char *root = getenv(roots[i].variable);
-        if (root && *root)
-            return ifp_path_format(path, err, "%s%s/%s/%s", root, roots[i].below, area, name);
-    }
-    return ifp_fail(err, IFP_ERR_USAGE, "there is no folder for the model cache; " REMEDY);
+    ifp_text root = {0};
+    if (!ifp_cache_folder(&root))
+        return ifp_fail(err, IFP_ERR_USAGE, "there is no folder for the model cache; " REMEDY);
+    ifp_status status = root.failed ? ifp_fail_memory(err)
+                                    : ifp_path_format(path, err, "%s/%s/%s", root.data, area, name);
+    ifp_text_release(&root);
+    return status;
 }
 
 ifp_status ifp_cache_lock(const char *folder, const ifp_progress *progress, int *lock,

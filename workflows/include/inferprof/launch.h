@@ -43,8 +43,23 @@ typedef ifp_status (*ifp_launched_job)(void *context, const ifp_record_options *
 IFP_API ifp_status ifp_launch_job(const ifp_launch_options *options, ifp_launched_job job,
                                   void *context, ifp_record_result *out, ifp_error *err);
 
-/** Probes this machine, and reports its topology, its limits and what can be measured on it. */
-IFP_API ifp_status ifp_report_machine(const ifp_report_options *options, FILE *stream,
-                                      ifp_error *err);
+typedef enum {
+    IFP_CEILINGS_MEASURE, /* and refresh the cache */
+    IFP_CEILINGS_CACHED,
+    IFP_CEILINGS_NONE,
+} ifp_ceilings_source;
+
+typedef struct {
+    ifp_ceilings_source ceilings;
+    double seconds;   /* for measuring them */
+    bool cross_check; /* with likwid-bench */
+} ifp_machine_options;
+
+/**
+ * Reports this machine's ceilings, topology and limits, and what can be measured on it. A profile
+ * is saved if ceilings were measured, or if `launch` names a file.
+ */
+IFP_API ifp_status ifp_report_machine(const ifp_machine_options *options,
+                                      const ifp_launch_options *launch, ifp_error *err);
 
 #endif

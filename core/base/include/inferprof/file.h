@@ -18,6 +18,9 @@ IFP_API bool ifp_is_capable_terminal(FILE *stream);
 /** As `mkdir -p`. */
 IFP_API ifp_status ifp_make_directories(const char *path, ifp_error *err);
 
+/** Appends the folder of inferprof's cache, which may not exist yet. False if nothing names one. */
+IFP_API bool ifp_cache_folder(ifp_text *path);
+
 typedef enum {
     IFP_OUTPUT_REPLACE, /* the user named this path, or it is in our cache */
     IFP_OUTPUT_NEW,     /* we chose the name: fail rather than replace a file */

@@ -20,6 +20,7 @@ typedef struct {
     int numa_node;        /* the operating system's number, as numactl takes it; may have gaps */
     int socket;
     bool slow; /* the machine has a faster kind of core; a higher boost clock makes no kind */
+    uint64_t l1_bytes, l2_bytes; /* its core's share of these data caches; 0 if unknown */
 } ifp_cpu;
 
 typedef struct {

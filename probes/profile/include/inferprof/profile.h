@@ -17,6 +17,8 @@
 
 #define IFP_UNKNOWN (-1)
 #define IFP_PROFILE_MAX_SECONDS 1e9
+/* The `collector` of a profile that describes a machine, and no program. */
+#define IFP_SURVEY_COLLECTOR "survey"
 
 typedef struct {
     const char *version;  /* of the inferprof that recorded it */

@@ -64,6 +64,9 @@ IFP_API ifp_status ifp_profile_writer_open(const char *path, ifp_output_mode mod
  */
 IFP_API void ifp_profile_writer_put(ifp_profile_writer *writer, ifp_row_kind kind, const void *row);
 
+/** Puts every row of `profile`. */
+IFP_API void ifp_profile_writer_put_all(ifp_profile_writer *writer, const ifp_profile *profile);
+
 /**
  * Once the run's row says `complete`, a commit waits for readers and for the disk. Before that it
  * waits for neither: if a reader holds the file, the rows are left for the next commit.

@@ -1,0 +1,213 @@
+/*
+ * An entry is a small profile, ceilings/MACHINE/CPUS.ifp, where both names are hashes. It holds a
+ * seal over its key and its rows, so one that is damaged, or was copied from elsewhere, is ignored.
+ */
+#include <inferprof/ceilings.h>
+
+#include "cover.h"
+#include "policy.h"
+
+#include <dirent.h>
+#include <inferprof/profile_writer.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define METHOD 1 /* raise it when old figures no longer compare with new ones */
+#define MAX_ENTRY_BYTES (4 << 20)
+#define MAX_ENTRIES_SEARCHED 32
+#define NAME_DIGITS 16
+#define SUFFIX ".ifp"
+#define HASH_START UINT64_C(0xcbf29ce484222325)
+
+/* FNV-1a */
+static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return text ? hash_bytes(hash, text, strlen(text) + 1) : hash_bytes(hash, "", 1);
+}
+
+static uint64_t hash_machine(const ifp_node_row *node)
+{
+    memory_policy policy = ifp_memory_policy_now();
+    char numbers[64];
+    snprintf(numbers, sizeof numbers, "%d %g %d", METHOD, node->cpu_quota, policy.mode);
+    uint64_t hash =
+        hash_text(hash_text(hash_text(HASH_START, node->host), node->cpu_model), numbers);
+    hash = hash_bytes(hash, &policy.nodes, sizeof policy.nodes);
+    return hash_bytes(hash, &policy.allowed, sizeof policy.allowed);
+}
+
+static ifp_short_text make_seal(uint64_t machine, const ifp_profile *profile)
+{
+    uint64_t hash = hash_text(machine, profile->nodes.rows[0].allowed_cpus);
+    for (size_t i = 0; i < profile->ceilings.count; i++) {
+        const ifp_ceiling_row *row = &profile->ceilings.rows[i];
+        const char *texts[] = {row->kind,   row->level, row->cpus,       row->isa,
+                               row->source, row->note,  row->measured_at};
+        for (size_t j = 0; j < IFP_COUNT(texts); j++)
+            hash = hash_text(hash, texts[j]);
+        const double numbers[] = {(double)row->cpu_numa_node, (double)row->memory_numa_node,
+                                  (double)row->threads, row->value};
+        hash = hash_bytes(hash, numbers, sizeof numbers);
+    }
+    ifp_short_text seal;
+    snprintf(seal.text, sizeof seal.text, "%016" PRIx64, hash);
+    return seal;
+}
+
+static bool append_folder(uint64_t machine, ifp_text *path)
+{
+    if (!ifp_cache_folder(path))
+        return false;
+    ifp_text_printf(path, "/ceilings/%016" PRIx64, machine);
+    return !path->failed;
+}
+
+static bool append_name(const ifp_node_row *node, ifp_text *path)
+{
+    ifp_text_printf(path, "/%016" PRIx64 SUFFIX, hash_text(HASH_START, node->allowed_cpus));
+    return !path->failed;
+}
+
+static ifp_status write_entry(const ifp_profile *profile, ifp_text *path, ifp_error *err)
+{
+    ifp_node_row node = profile->nodes.rows[0];
+    node.topology_xml = NULL;
+    uint64_t machine = hash_machine(&node);
+    if (!append_folder(machine, path))
+        return ifp_fail(err, IFP_ERR_IO, "there is no folder for the cache");
+    IFP_TRY(ifp_make_directories(path->data, err));
+    if (!append_name(&node, path))
+        return ifp_fail_memory(err);
+
+    ifp_short_text seal = make_seal(machine, profile);
+    ifp_profile entry = {.run = profile->run,
+                         .nodes = {&node, 1},
+                         .processes = {&(ifp_process_row){0}, 1},
+                         .settings = {&(ifp_setting_row){0, "cache", "seal", seal.text}, 1},
+                         .ceilings = {profile->ceilings.rows, profile->ceilings.count}};
+    ifp_profile_writer *writer;
+    IFP_TRY(ifp_profile_writer_open(path->data, IFP_OUTPUT_REPLACE, &writer, err));
+    ifp_profile_writer_put_all(writer, &entry);
+    ifp_status status = ifp_profile_writer_commit(writer, err);
+    ifp_profile_writer_close(writer);
+    return status;
+}
+
+ifp_status ifp_ceilings_store(const ifp_profile *profile, ifp_error *err)
+{
+    ifp_text path = {0};
+    ifp_status status = write_entry(profile, &path, err);
+    ifp_text_release(&path);
+    return status;
+}
+
+/* NULL unless it is sound. */
+static ifp_profile *load_entry(const char *path, uint64_t machine)
+{
+    struct stat info;
+    ifp_profile *entry;
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size > MAX_ENTRY_BYTES ||
+        ifp_profile_load(path, &entry, NULL) != IFP_OK)
+        return NULL;
+    if (entry->nodes.count == 1 && entry->nodes.rows[0].allowed_cpus &&
+        entry->settings.count == 1 && entry->settings.rows[0].value &&
+        strcmp(entry->settings.rows[0].value, make_seal(machine, entry).text) == 0)
+        return entry;
+    ifp_profile_free(entry);
+    return NULL;
+}
+
+static bool adopt(ifp_profile *profile, const ifp_ceiling_row *rows, size_t count)
+{
+    ifp_ceiling_row *copies = ifp_arena_alloc(&profile->memory, count, sizeof *copies);
+    if (!copies || count == 0)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        ifp_ceiling_row *row = &copies[i];
+        *row = rows[i];
+        const char **texts[] = {&row->kind,   &row->level, &row->cpus,       &row->isa,
+                                &row->source, &row->note,  &row->measured_at};
+        for (size_t j = 0; j < IFP_COUNT(texts); j++)
+            if (*texts[j] && !(*texts[j] = ifp_arena_strdup(&profile->memory, *texts[j])))
+                return false;
+    }
+    profile->ceilings.rows = copies;
+    profile->ceilings.count = count;
+    return true;
+}
+
+static bool includes(const ifp_profile *entry, const ifp_cpuset *cpus)
+{
+    ifp_cpuset measured;
+    if (ifp_cpuset_parse(entry->nodes.rows[0].allowed_cpus, &measured, NULL) != IFP_OK)
+        return false;
+    for (size_t i = 0; i < IFP_COUNT(cpus->words); i++)
+        if (cpus->words[i] & ~measured.words[i])
+            return false;
+    return true;
+}
+
+static bool adopt_part(ifp_profile *profile, ifp_profile *entry, ifp_topology **topology)
+{
+    const ifp_node_row *node = &profile->nodes.rows[0];
+    ifp_cpuset cpus;
+    schedule part;
+    if (ifp_cpuset_parse(node->allowed_cpus, &cpus, NULL) != IFP_OK || !includes(entry, &cpus) ||
+        (!*topology && ifp_topology_load(topology, NULL) != IFP_OK) ||
+        ifp_schedule_seats(*topology, &cpus, node->cpu_quota, &entry->memory, &part, NULL) !=
+            IFP_OK)
+        return false;
+    ifp_ceiling_row *rows = (ifp_ceiling_row *)entry->ceilings.rows;
+    return adopt(profile, rows, ifp_keep_covering(*topology, &part, rows, entry->ceilings.count));
+}
+
+static bool search_folder(ifp_profile *profile, const char *folder, uint64_t machine)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return false;
+    ifp_topology *topology = NULL;
+    bool found = false;
+    size_t searched = 0;
+    for (struct dirent *file;
+         !found && searched < MAX_ENTRIES_SEARCHED && (file = readdir(listing));) {
+        if (strlen(file->d_name) != NAME_DIGITS + strlen(SUFFIX))
+            continue;
+        searched++;
+        const char *path = ifp_arena_printf(&profile->memory, "%s/%s", folder, file->d_name);
+        ifp_profile *entry = path ? load_entry(path, machine) : NULL;
+        found = entry && adopt_part(profile, entry, &topology);
+        ifp_profile_free(entry);
+    }
+    ifp_topology_free(topology);
+    closedir(listing);
+    return found;
+}
+
+bool ifp_ceilings_recall(ifp_profile *profile)
+{
+    const ifp_node_row *node = &profile->nodes.rows[0];
+    uint64_t machine = hash_machine(node);
+    ifp_text folder = {0}, path = {0};
+    bool found = false;
+    if (node->allowed_cpus && append_folder(machine, &folder) && append_folder(machine, &path) &&
+        append_name(node, &path)) {
+        ifp_profile *entry = load_entry(path.data, machine);
+        found = entry && strcmp(entry->nodes.rows[0].allowed_cpus, node->allowed_cpus) == 0
+                    ? adopt(profile, entry->ceilings.rows, entry->ceilings.count)
+                    : search_folder(profile, folder.data, machine);
+        ifp_profile_free(entry);
+    }
+    ifp_text_release(&folder);
+    ifp_text_release(&path);
+    return found;
+}

@@ -1,0 +1,228 @@
+#include "measure.h"
+
+#include "policy.h"
+#include "work.h"
+
+#include <inferprof/checked.h>
+#include <inferprof/clock.h>
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define SHORTEST_TRIAL_S 0.007
+#define QUIET_CPU_SHARE 0.9
+#define CACHES_TO_ESCAPE 4
+
+static const struct {
+    const char *name;
+    crew_step *step;
+} kinds[] = {
+    [TRIAL_READ] = {"read", ifp_step_read},
+    [TRIAL_INT8] = {"int8", ifp_step_multiply},
+    [TRIAL_FLOAT] = {"float", ifp_step_multiply},
+    [TRIAL_BARRIER] = {"barrier", ifp_step_barrier},
+};
+
+static const char *const levels[] = {"memory", "L1", "L2", "L3"};
+
+typedef struct {
+    spin_barrier barrier;
+    const schedule *plan;
+    const ceiling_loops *loops;
+    ifp_arena *memory;
+    uint64_t *banks[MAX_BANKS];
+    const seat **seats; /* [seat_count], like the next two */
+    crew_member *members;
+    job *jobs;
+} workshop;
+
+const char *ifp_list_cpus(const ifp_cpuset *cpus, ifp_arena *memory)
+{
+    ifp_text list = {0};
+    ifp_cpuset_format(cpus, &list);
+    const char *copy = list.failed ? NULL : ifp_arena_strdup(memory, ifp_text_string(&list));
+    ifp_text_release(&list);
+    return copy;
+}
+
+static int bank_read_by(const trial_plan *trial, const seat *own)
+{
+    return trial->memory_bank == ALL_BANKS ? own->bank : trial->memory_bank;
+}
+
+/* The threads that read a bank share all of it between them. False if one would get nothing. */
+static bool assign_jobs(workshop *shop, const trial_plan *trial)
+{
+    size_t readers[MAX_BANKS] = {0}, served[MAX_BANKS] = {0};
+    ifp_schedule_choose(shop->plan, trial, shop->seats);
+    for (unsigned i = 0; i < trial->threads; i++)
+        readers[bank_read_by(trial, shop->seats[i])]++;
+    shop->barrier = (spin_barrier){.threads = trial->threads};
+    for (unsigned i = 0; i < trial->threads; i++) {
+        int index = bank_read_by(trial, shop->seats[i]);
+        size_t blocks = shop->plan->banks[index].bytes / sizeof(uint64_t) / READ_BLOCK_WORDS;
+        size_t first = blocks * served[index] / readers[index] * READ_BLOCK_WORDS;
+        size_t count = blocks * ++served[index] / readers[index] * READ_BLOCK_WORDS - first;
+        if (trial->cache_level > 0)
+            count = ifp_min_size(count,
+                                 ifp_schedule_cached_bytes(shop->plan, trial, shop->seats[i]) / 8);
+        if (count == 0)
+            return false;
+        shop->jobs[i] = (job){
+            .loops = shop->loops,
+            .multiply = trial->kind == TRIAL_INT8 ? &shop->loops->int8 : &shop->loops->floats,
+            .bank = shop->banks[index],
+            .first = first,
+            .count = count,
+            .may_prefetch = trial->cache_level == 0,
+            .barrier = &shop->barrier,
+            .leads = i == 0,
+        };
+        shop->members[i] = (crew_member){&shop->jobs[i], shop->seats[i]->cpu->number};
+    }
+    return true;
+}
+
+static ifp_status perform(workshop *shop, const trial_plan *trial, crew_step *step, double seconds,
+                          crew_result *result, ifp_error *err)
+{
+    if (!assign_jobs(shop, trial))
+        return ifp_fail(err, IFP_ERR_MEMORY, "too little memory is free to measure its bandwidth");
+    IFP_TRY(ifp_crew_run(shop->members, trial->threads, step, seconds, result, err));
+    for (unsigned i = 0; i < trial->threads; i++)
+        if (shop->jobs[i].wrong)
+            return ifp_fail(err, IFP_ERR_SYSTEM, "the %s loop gave a wrong sum on CPU %d",
+                            kinds[trial->kind].name, shop->members[i].cpu);
+    return IFP_OK;
+}
+
+static ifp_status fill_banks(workshop *shop, ifp_error *err)
+{
+    const schedule *plan = shop->plan;
+    for (int i = 0; i < plan->bank_count; i++) {
+        size_t bytes = plan->banks[i].bytes;
+        if (bytes > 0 && !(shop->banks[i] = ifp_pages_alloc(bytes)))
+            return ifp_fail(err, IFP_ERR_MEMORY, "cannot get %s of memory to measure its bandwidth",
+                            ifp_format_bytes((double)bytes).text);
+    }
+    trial_plan everyone = {TRIAL_READ, 0, plan->core_count, ALL_BANKS, ALL_BANKS, 0};
+    crew_result unused;
+    return perform(shop, &everyone, ifp_step_fill, 0, &unused, err);
+}
+
+static bool caches_may_help(const schedule *plan)
+{
+    for (int i = 0; i < plan->bank_count; i++)
+        if (plan->banks[i].bytes < CACHES_TO_ESCAPE * plan->banks[i].cache_bytes)
+            return true;
+    return false;
+}
+
+static const char *make_note(const workshop *shop, const trial_plan *trial, double cpu_share)
+{
+    const schedule *plan = shop->plan;
+    const char *sentences[] = {
+        trial->kind == TRIAL_INT8 ? ifp_loops_int8_caveat() : NULL,
+        cpu_share < QUIET_CPU_SHARE
+            ? "The CPUs were busy with other work, so the machine may do better."
+            : NULL,
+        plan->cut_by_quota && trial->threads == plan->seat_count
+            ? "The CPU quota allowed no more threads."
+            : NULL,
+        trial->kind == TRIAL_READ && trial->cache_level == 0 && caches_may_help(plan)
+            ? "Little memory was free, so caches may have served some of the reads."
+            : NULL,
+    };
+    const char *note = NULL;
+    for (size_t i = 0; i < IFP_COUNT(sentences); i++)
+        if (sentences[i])
+            note =
+                note ? ifp_arena_printf(shop->memory, "%s %s", note, sentences[i]) : sentences[i];
+    return note;
+}
+
+static int64_t numa_node_of(const schedule *plan, int index)
+{
+    return index == ALL_BANKS ? IFP_UNKNOWN : plan->banks[index].numa_node;
+}
+
+static ifp_ceiling_row make_row(const workshop *shop, const trial_plan *trial, crew_result result)
+{
+    ifp_cpuset cpus = {0};
+    for (unsigned i = 0; i < trial->threads; i++)
+        ifp_cpuset_add(&cpus, (size_t)shop->members[i].cpu);
+    const char *isas[IFP_COUNT(kinds)] = {[TRIAL_READ] = shop->loops->read_isa,
+                                          [TRIAL_INT8] = shop->loops->int8.isa,
+                                          [TRIAL_FLOAT] = shop->loops->floats.isa};
+    char now[32];
+    struct tm calendar;
+    strftime(now, sizeof now, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &calendar));
+    return (ifp_ceiling_row){
+        .kind = kinds[trial->kind].name,
+        .level = trial->kind == TRIAL_READ ? levels[trial->cache_level] : NULL,
+        .cpu_numa_node = numa_node_of(shop->plan, trial->cpu_bank),
+        .memory_numa_node = numa_node_of(shop->plan, trial->memory_bank),
+        .threads = trial->threads,
+        .cpus = ifp_list_cpus(&cpus, shop->memory),
+        .isa = isas[trial->kind],
+        .value = trial->kind == TRIAL_BARRIER ? 1 / result.rate : result.rate,
+        .source = "inferprof",
+        .measured_at = ifp_arena_strdup(shop->memory, now),
+        .note = make_note(shop, trial, result.cpu_share),
+    };
+}
+
+/* Each trial gets its part of the time that is left, so a slow start shortens the rest. */
+static ifp_status run_trials(workshop *shop, double seconds, ifp_profile *profile, ifp_error *err)
+{
+    const schedule *plan = shop->plan;
+    uint64_t start_ns = ifp_now_ns();
+    ifp_ceiling_row *rows = ifp_arena_alloc(shop->memory, plan->trial_count + 1, sizeof *rows);
+    if (!rows)
+        return ifp_fail_memory(err);
+    IFP_TRY(fill_banks(shop, err));
+    double weight_left = 0;
+    for (size_t i = 0; i < plan->trial_count; i++)
+        weight_left += plan->trials[i].weight;
+    size_t count = 0;
+    for (const trial_plan *next = plan->trials; next < plan->trials + plan->trial_count; next++) {
+        double share_s =
+            (seconds - ifp_seconds(ifp_now_ns() - start_ns)) * next->weight / weight_left;
+        weight_left -= next->weight;
+        int index = next->memory_bank;
+        if (index != ALL_BANKS && ifp_pages_strayed(shop->banks[index], plan->banks[index].bytes,
+                                                    plan->banks[index].numa_node))
+            continue;
+        crew_result result;
+        IFP_TRY(perform(shop, next, kinds[next->kind].step,
+                        fmax(share_s, SHORTEST_TRIAL_S * next->weight), &result, err));
+        rows[count] = make_row(shop, next, result);
+        rows[count].id = (int64_t)count;
+        count++;
+    }
+    profile->ceilings.rows = rows;
+    profile->ceilings.count = count;
+    return IFP_OK;
+}
+
+ifp_status ifp_measure_schedule(const schedule *plan, double seconds, ifp_profile *profile,
+                                ifp_error *err)
+{
+    workshop shop = {
+        .plan = plan,
+        .loops = ifp_loops_available(0),
+        .memory = &profile->memory,
+        .seats = calloc(plan->seat_count, sizeof(seat *)),
+        .members = calloc(plan->seat_count, sizeof(crew_member)),
+        .jobs = aligned_alloc(_Alignof(job), plan->seat_count * sizeof(job)),
+    };
+    ifp_status status = shop.seats && shop.members && shop.jobs
+                            ? run_trials(&shop, seconds, profile, err)
+                            : ifp_fail_memory(err);
+    for (int i = 0; i < plan->bank_count; i++)
+        ifp_pages_free(shop.banks[i], plan->banks[i].bytes);
+    free(shop.seats);
+    free(shop.members);
+    free(shop.jobs);
+    return status;
+}

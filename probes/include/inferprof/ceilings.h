@@ -1,0 +1,27 @@
+/* Measuring a machine's limits, and keeping them for later runs (docs/ceilings.md). */
+#ifndef INFERPROF_CEILINGS_H
+#define INFERPROF_CEILINGS_H
+
+#include <inferprof/profile.h>
+
+#define IFP_DEFAULT_CEILING_SECONDS 4
+
+/*
+ * Each takes a profile whose first node is this machine, as ifp_survey_machine() gives it. New rows
+ * live in the profile's memory.
+ */
+
+/**
+ * Sets the profile's ceilings, keeping every allowed CPU busy for about `seconds`. A cross-check
+ * runs likwid-bench for at most 3 s more, and adds a facility that says how that went.
+ */
+IFP_API ifp_status ifp_ceilings_measure(ifp_profile *profile, double seconds, bool cross_check,
+                                        ifp_error *err);
+
+/** Replaces the cache's entry for this host, CPUs, quota and memory policy. */
+IFP_API ifp_status ifp_ceilings_store(const ifp_profile *profile, ifp_error *err);
+
+/** Sets the profile's ceilings from the cache. False if no sound entry holds for its CPUs. */
+IFP_API bool ifp_ceilings_recall(ifp_profile *profile);
+
+#endif
