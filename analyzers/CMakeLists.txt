@@ -11,6 +11,8 @@ ifp_add_layer(analyzers
         categories.c ceiling_tables.c exports.c loops.c state_timeline.c
         activity.c affinity.c analyze.c functions.c kernels.c layer_chart.c machine.c
         phases.c run.c summary.c threads.c timeline.c tokens.c verdicts.c counters.c likwid.c facilities.c
+        findings/contention.c findings/crowding.c findings/crowds.c
+        findings/user_line.c findings/pinning.c
         findings/duration.c
         findings/findings.c
         findings/limits.c

@@ -1,5 +1,7 @@
 #include "page.h"
 
+#include "cell.h"
+
 #include <string.h>
 
 void *ifp_page_alloc(ifp_page *page, size_t count, size_t item_bytes)
@@ -30,6 +32,23 @@ const char *ifp_page_keep(ifp_page *page, ifp_text *text)
 bool ifp_is_findings(const ifp_table *table)
 {
     return strcmp(table->key, "findings") == 0;
+}
+
+ifp_finding_parts ifp_finding_parts_of(ifp_page *page, const ifp_table *findings, size_t row)
+{
+    ifp_finding_parts parts = {ifp_cell_label(page, findings, row, "fix"), "", ""};
+    const ifp_cell *command = ifp_table_cell(findings, row, "command");
+    if (command && command->kind == IFP_CELL_TEXT) {
+        parts.command = ifp_cell_label(page, findings, row, "command");
+        int length = (int)strlen(parts.advice) - (int)strlen(parts.command) - 1;
+        parts.advice = ifp_page_printf(page, "%.*s", length, parts.advice);
+    }
+    double cost_s = ifp_cell_number(ifp_table_cell(findings, row, "cost_s"));
+    double cost_pct = ifp_cell_number(ifp_table_cell(findings, row, "cost_pct"));
+    if (cost_s > 0 && cost_pct >= 0)
+        parts.cost = ifp_page_printf(page, "about %.*f s, %.0f%% of the run",
+                                     (cost_s < 10) + (cost_s < 1), cost_s, cost_pct);
+    return parts;
 }
 
 bool ifp_section_has_content(const ifp_section *section)

@@ -26,6 +26,12 @@ const char *ifp_page_keep(ifp_page *page, ifp_text *text);
 
 /** Findings are shown once, near the top, rather than where a section lists them. */
 bool ifp_is_findings(const ifp_table *table);
+/** A finding's fix, apart from the shell line that ends it, and its cost. Each may be "". */
+typedef struct {
+    const char *advice, *command, *cost;
+} ifp_finding_parts;
+
+ifp_finding_parts ifp_finding_parts_of(ifp_page *page, const ifp_table *findings, size_t row);
 bool ifp_section_has_content(const ifp_section *section);
 
 void ifp_write_summary(ifp_page *page);

@@ -10,6 +10,12 @@ static const struct {
     ifp_finding (*check)(const ifp_study *study);
 } rules[] = {
     /* This order breaks ties. */
+    {"cpu-quota", IFP_SEVERITY_WARNING, ifp_find_cpu_quota},
+    {"oversubscribed", IFP_SEVERITY_WARNING, ifp_find_oversubscribed},
+    {"shared-cpu", IFP_SEVERITY_WARNING, ifp_find_shared_cpu},
+    {"cpu-contention", IFP_SEVERITY_WARNING, ifp_find_cpu_contention},
+    {"pinning-ignored", IFP_SEVERITY_WARNING, ifp_find_pinning_ignored},
+    {"migrations", IFP_SEVERITY_WARNING, ifp_find_migrations},
     {"narrow-vectors", IFP_SEVERITY_WARNING, ifp_find_narrow_vectors},
     {"bandwidth-bound", IFP_SEVERITY_INFO, ifp_find_bandwidth_bound},
     {"paging", IFP_SEVERITY_WARNING, ifp_find_paging},

@@ -23,6 +23,18 @@ typedef struct {
 ifp_finding ifp_find_smt_sharing(const ifp_study *study);
 ifp_finding ifp_find_slow_cores(const ifp_study *study);
 
+/* contention.c */
+ifp_finding ifp_find_cpu_contention(const ifp_study *study);
+
+/* crowding.c */
+ifp_finding ifp_find_cpu_quota(const ifp_study *study);
+ifp_finding ifp_find_oversubscribed(const ifp_study *study);
+ifp_finding ifp_find_shared_cpu(const ifp_study *study);
+
+/* pinning.c */
+ifp_finding ifp_find_pinning_ignored(const ifp_study *study);
+ifp_finding ifp_find_migrations(const ifp_study *study);
+
 /* duration.c */
 ifp_finding ifp_find_short_run(const ifp_study *study);
 

@@ -110,7 +110,7 @@ static own_use sum_own_use(const ifp_tasks *tasks)
         own.cpu_ns += thread->cpu_ns;
         own.wait_ns += thread->runqueue_ns > 0 ? (uint64_t)thread->runqueue_ns : 0;
         ifp_cpuset_add(&own.cpus, (size_t)thread->cpu); /* all that a retired thread keeps */
-        for (size_t j = 0; thread->cpus && j < thread->cpu_count; j++)
+        for (size_t j = 0; j < thread->cpu_count; j++)
             ifp_cpuset_add(&own.cpus, (size_t)thread->cpus[j].cpu);
     }
     return own;

@@ -54,11 +54,13 @@ static void put_findings(ifp_page *page, const ifp_table *findings)
     ifp_html(page, "<h2 class=\"minor\">$</h2><ul class=\"findings\">\n", findings->title);
     for (size_t row = 0; row < findings->row_count; row++) {
         const char *severity = ifp_cell_label(page, findings, row, "severity");
-        ifp_html(page, "<li data-severity=\"$\"><div><b>$</b><code>$</code></div><div><p>$</p>",
-                 severity, severity, ifp_cell_label(page, findings, row, "id"),
-                 ifp_cell_label(page, findings, row, "message"));
-        ifp_html_optional(page, "<p class=\"fix\"><b>Fix</b> $</p>",
-                          ifp_cell_label(page, findings, row, "fix"));
+        ifp_html(page, "<li data-severity=\"$\"><div><b>$</b><code>$</code>", severity, severity,
+                 ifp_cell_label(page, findings, row, "id"));
+        ifp_finding_parts parts = ifp_finding_parts_of(page, findings, row);
+        ifp_html_optional(page, "<p class=\"cost\">costs $</p>", parts.cost);
+        ifp_html(page, "</div><div><p>$</p>", ifp_cell_label(page, findings, row, "message"));
+        ifp_html_optional(page, "<p class=\"fix\"><b>Fix</b> $</p>", parts.advice);
+        ifp_html_optional(page, "<p class=\"paste\"><code>$</code></p>", parts.command);
         ifp_html(page, "</div></li>\n");
     }
     ifp_html(page, "</ul>");
@@ -72,6 +74,9 @@ static void put_overview(ifp_page *page)
     ifp_html_optional(page, "<p class=\"subtitle\">$</p>\n", analysis->subtitle);
     for (size_t i = 0; i < analysis->notice_count; i++)
         ifp_html(page, "<p class=\"notice\" role=\"note\">$</p>\n", analysis->notices[i]);
+    const ifp_table *findings = ifp_analysis_table(analysis, "findings");
+    if (findings && (findings->row_count > 0 || findings->note))
+        put_findings(page, findings);
     ifp_html(page, "<ul class=\"verdicts\">");
     for (size_t i = 0; i < analysis->verdict_count; i++)
         ifp_html(page, "<li>$</li>\n", analysis->verdicts[i]);
@@ -79,9 +84,6 @@ static void put_overview(ifp_page *page)
     for (size_t i = 0; i < analysis->figure_count; i++)
         put_figure(page, &analysis->figures[i]);
     ifp_html(page, "</dl>\n");
-    const ifp_table *findings = ifp_analysis_table(analysis, "findings");
-    if (findings && (findings->row_count > 0 || findings->note))
-        put_findings(page, findings);
     ifp_html(page, "</section>\n");
 }
 

@@ -50,14 +50,16 @@ void ifp_write_text(ifp_page *page)
         ifp_print_full_table(page, page->only);
         return;
     }
-    ifp_print_overview(page, SIZE_MAX);
+    ifp_print_title(page, SIZE_MAX);
     const ifp_table *findings = ifp_analysis_table(analysis, "findings");
     if (findings && (findings->row_count > 0 || findings->note)) {
         put_heading(page, findings->title);
         ifp_print_findings(page, findings, SIZE_MAX, SIZE_MAX);
         ifp_print_paragraph(page, IFP_STYLE_FAINT, "", ifp_printable(page, findings->note),
                             SIZE_MAX);
+        ifp_print_newline(page);
     }
+    ifp_print_overview(page, SIZE_MAX);
     for (size_t i = 0; i < analysis->section_count; i++) {
         if (ifp_section_has_content(&analysis->sections[i]))
             put_section(page, &analysis->sections[i]);

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    TILE_GAP = 3
+    TILE_GAP = 3,
+    LEAD_WIDTH = 10
 };
 
 typedef struct {
@@ -73,13 +74,18 @@ static void put_title(ifp_page *page, size_t most_lines)
     ifp_print_newline(page);
 }
 
-void ifp_print_overview(ifp_page *page, size_t most_lines)
+void ifp_print_title(ifp_page *page, size_t most_lines)
 {
     const ifp_analysis *analysis = page->analysis;
     put_title(page, most_lines);
     for (size_t i = 0; i < analysis->notice_count; i++)
         ifp_print_paragraph(page, IFP_STYLE_WARNING, "! ",
                             ifp_printable(page, analysis->notices[i]), most_lines);
+}
+
+void ifp_print_overview(ifp_page *page, size_t most_lines)
+{
+    const ifp_analysis *analysis = page->analysis;
     for (size_t i = 0; i < analysis->verdict_count; i++)
         ifp_print_paragraph(page, IFP_STYLE_PLAIN, "• ", ifp_printable(page, analysis->verdicts[i]),
                             most_lines);
@@ -95,22 +101,38 @@ static ifp_style severity_style(const char *severity)
     return strcmp(severity, "warning") == 0 ? IFP_STYLE_WARNING : IFP_STYLE_PLAIN;
 }
 
-void ifp_print_findings(ifp_page *page, const ifp_table *findings, size_t most_rows,
-                        size_t most_lines)
+/* Only the terminal may fold it: a line that we broke or cut could not be pasted. */
+static size_t put_command(ifp_page *page, const char *command, size_t most_lines)
 {
-    size_t count = ifp_min_size(findings->row_count, most_rows);
+    size_t folds = (LEAD_WIDTH + ifp_display_width(command) - 1) / page->columns;
+    bool fits = folds <= most_lines;
+    ifp_print_spaces(page, LEAD_WIDTH);
+    ifp_print_styled(page, fits ? IFP_STYLE_STRONG : IFP_STYLE_FAINT,
+                     fits ? command : "(the full report has the line)");
+    ifp_print_newline(page);
+    return fits ? folds : 0;
+}
+
+size_t ifp_print_findings(ifp_page *page, const ifp_table *findings, size_t most_rows,
+                          size_t most_lines)
+{
+    size_t count = ifp_min_size(findings->row_count, most_rows), folds = 0;
     for (size_t row = 0; row < count; row++) {
         const char *severity = ifp_cell_label(page, findings, row, "severity");
+        ifp_finding_parts parts = ifp_finding_parts_of(page, findings, row);
         const char *message =
-            ifp_page_printf(page, "%s [%s]", ifp_cell_label(page, findings, row, "message"),
-                            ifp_cell_label(page, findings, row, "id"));
+            ifp_page_printf(page, "[%s] %s%s%s%s", ifp_cell_label(page, findings, row, "id"),
+                            *parts.cost ? "Costs " : "", parts.cost, *parts.cost ? ". " : "",
+                            ifp_cell_label(page, findings, row, "message"));
         const char *lead = ifp_page_printf(page, "%-10s", ifp_shorten(page, severity, 9));
         ifp_print_paragraph(page, severity_style(severity), lead, message, most_lines);
-        ifp_print_paragraph(page, IFP_STYLE_PLAIN,
-                            "     fix: ", ifp_cell_label(page, findings, row, "fix"), most_lines);
+        ifp_print_paragraph(page, IFP_STYLE_PLAIN, "     fix: ", parts.advice, most_lines);
+        if (*parts.command)
+            folds += put_command(page, parts.command, most_lines);
     }
     if (count < findings->row_count)
         ifp_print_paragraph(
             page, IFP_STYLE_FAINT, "",
             ifp_page_printf(page, "… and %zu more findings.", findings->row_count - count), 1);
+    return folds;
 }

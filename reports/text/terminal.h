@@ -45,9 +45,12 @@ bool ifp_print_brief_table(ifp_page *page, const ifp_table *source, size_t most_
 
 /* overview.c */
 
-/** The title, notices, verdicts and figures, with no sentence longer than `most_lines`. */
+/** The title and notices, with no sentence longer than `most_lines`. */
+void ifp_print_title(ifp_page *page, size_t most_lines);
+/** Verdicts and figures, likewise. */
 void ifp_print_overview(ifp_page *page, size_t most_lines);
-void ifp_print_findings(ifp_page *page, const ifp_table *findings, size_t most_rows,
-                        size_t most_lines);
+/** Returns how many lines the terminal will add by folding long commands. */
+size_t ifp_print_findings(ifp_page *page, const ifp_table *findings, size_t most_rows,
+                          size_t most_lines);
 
 #endif

@@ -13,3 +13,6 @@ target_include_directories(test_analyzers_builder PRIVATE ${PROJECT_SOURCE_DIR}/
 target_link_options(test_analyzers_odd_profiles PRIVATE LINKER:--wrap=ifp_arena_alloc)
 ifp_add_test(analyzers_limits SOURCES test_limits.c USES analysis_checks)
 ifp_add_test(analyzers_comparison SOURCES test_comparison.c USES analysis_checks)
+
+ifp_add_test(analyzers_placement SOURCES test_placement.c USES analysis_checks)
+ifp_add_fuzzer(user_line SOURCES fuzz_user_line.c USES sample_profiles ifp_analyzers RUNS 300)

@@ -17,6 +17,8 @@ ifp_add_test(rings SOURCES test_rings.c USES collector_internals)
 ifp_add_test(collector_text SOURCES test_collector_text.c USES collector_internals)
 ifp_add_fuzzer(collector_text SOURCES fuzz_collector_text.c USES collector_internals RUNS 20000)
 ifp_add_test(paging SOURCES test_paging.c USES collector_internals)
+ifp_add_test(load SOURCES test_load.c USES collector_internals)
+ifp_add_fuzzer(load SOURCES fuzz_load.c USES collector_internals RUNS 2000)
 ifp_add_test(sampling SOURCES test_sampling.c USES collector_harness)
 ifp_add_test(attach SOURCES test_attach.c USES collector_harness Threads::Threads)
 

@@ -1,0 +1,134 @@
+/* Other programs, or other virtual machines, on the run's CPUs. */
+#include "findings/crowds.h"
+
+#include "findings/user_line.h"
+#include "wording.h"
+#include <inttypes.h>
+
+/* In CPUs. One thread that is held up stops a whole team, so this does not grow with the team. */
+#define LEAST_LOAD 0.2
+#define LEAST_WAIT_S 0.25
+#define LEAST_WAIT_SHARE 0.005
+#define LEAST_STEAL_SHARE 0.2
+#define LEAST_STEAL_S 1.0
+#define FREE_SHARE 0.15 /* of a CPU, that others may use and leave it free */
+
+/* The other programs' load on the threads' CPUs, in CPUs. */
+static double other_load(const ifp_scene *scene)
+{
+    if (!scene->other_s)
+        return NAN;
+    double other_s = -fmax(scene->load->recorder_s, 0);
+    for (int cpu = -1; (cpu = ifp_cpuset_next(&scene->all.cpus, cpu)) >= 0;)
+        other_s += scene->other_s[cpu];
+    return other_s / scene->load->time_s;
+}
+
+static const char *say_heaviest(const ifp_study *study, const ifp_scene *scene)
+{
+    const ifp_neighbour_row *heaviest = NULL;
+    for (size_t i = 0; i < study->profile->neighbours.count; i++) {
+        const ifp_neighbour_row *row = &study->profile->neighbours.rows[i];
+        if (row->node == scene->node->row->id && row->name && row->pid >= 0 && row->cpu >= 0 &&
+            ifp_known(row->load) > (heaviest ? heaviest->load : 0))
+            heaviest = row;
+    }
+    return heaviest ? ifp_build_text(study->builder,
+                                     " The heaviest seen was %s (PID %" PRId64
+                                     ", last on CPU %" PRId64 ").",
+                                     heaviest->name, heaviest->pid, heaviest->cpu)
+                    : "";
+}
+
+static double longest_wait(const ifp_study *study, const ifp_crowd *crowd)
+{
+    double wait_s = crowd->wait_s / (double)crowd->at_once;
+    for (size_t i = 0; i < crowd->threads.count; i++)
+        wait_s = fmax(wait_s, study->threads[crowd->threads.rows[i]].runqueue_s);
+    return wait_s;
+}
+
+/* A neighbour that stays on its CPUs can be avoided. One that wanders must be left room. */
+static ifp_launch_change make_room(const ifp_study *study, const ifp_scene *scene, double load)
+{
+    const ifp_crowd *all = &scene->all;
+    ifp_cpuset quiet = {0};
+    const ifp_cell *launch = &scene->node->allowed;
+    for (unsigned i = 0; scene->other_s && i < launch->count; i++)
+        if (ifp_other_share(scene, launch->cpus[i]) < FREE_SHARE)
+            ifp_cpuset_add(&quiet, launch->cpus[i]);
+    size_t taken = (size_t)fmin(fmax(ceil(load - FREE_SHARE), 1), IFP_MAX_CPUS);
+    size_t left = all->cpu_count > taken ? all->cpu_count - taken : 1;
+    ifp_launch_change change = {.old_threads = all->at_once};
+    if (ifp_cpuset_count(&quiet) >= left) {
+        change.cpus = ifp_cpus_cell(study->builder, &quiet).text;
+        left = ifp_count_cores(scene, &quiet);
+    }
+    change.threads = left < all->at_once ? left : 0;
+    return change;
+}
+
+static void advise(const ifp_study *study, const ifp_scene *scene, double load, ifp_finding *found)
+{
+    ifp_builder *builder = study->builder;
+    ifp_launch_change change = make_room(study, scene, load);
+    if (change.threads == 0 && !change.cpus) {
+        found->fix = "Stop the other programs, or move them to other CPUs: taskset -acp CPUS PID";
+        return;
+    }
+    found->command = ifp_rewrite_launch(study, scene->all.process, change);
+    size_t threads = change.threads > 0 ? change.threads : change.old_threads;
+    found->fix =
+        ifp_build_text(builder, "Stop them, or leave them room with %zu thread%s%s%s%s", threads,
+                       ifp_plural(threads), change.cpus ? " under taskset -c " : "",
+                       ifp_text_or(change.cpus, ""), found->command ? ":" : ".");
+}
+
+static ifp_finding check_steal(const ifp_study *study, const ifp_scene *scene)
+{
+    double share = ifp_ratio(scene->steal_s, scene->steal_s + scene->all.cpu_s);
+    if (!(share >= LEAST_STEAL_SHARE && scene->steal_s >= LEAST_STEAL_S))
+        return (ifp_finding){0};
+    return (ifp_finding){
+        .message =
+            ifp_build_text(study->builder,
+                           "The hypervisor gave %s of the threads' CPU time (%s) to other "
+                           "virtual machines.",
+                           ifp_say_percent(100 * share).text, ifp_say_seconds(scene->steal_s).text),
+        .fix = "Use a virtual machine with dedicated CPUs. No setting in this one helps.",
+        .cost_s = scene->steal_s / (double)scene->all.at_once,
+    };
+}
+
+ifp_finding ifp_check_contention(const ifp_study *study, const ifp_scene *scene)
+{
+    const ifp_crowd *all = &scene->all;
+    double load = other_load(scene);
+    double least_s = fmax(LEAST_LOAD * (all->end_s - all->start_s), LEAST_WAIT_SHARE * all->cpu_s);
+    if (all->cpu_count == 0 || !(all->wait_s >= fmax(least_s, LEAST_WAIT_S)) || load < LEAST_LOAD)
+        return check_steal(study, scene);
+    const char *cpus = ifp_say_cpus(study, &all->cpus);
+    const char *others =
+        isnan(load)
+            ? ifp_build_text(study->builder,
+                             "Other programs seem to use %s, though their load is unknown.", cpus)
+            : ifp_build_text(study->builder, "Other programs used %s CPUs' worth of %s.",
+                             ifp_say_number(load).text, cpus);
+    ifp_finding found = {
+        .message = ifp_build_text(
+            study->builder, "%s%s The run's threads waited for a CPU %s of the time (%s in all).",
+            others, say_heaviest(study, scene),
+            ifp_say_percent(ifp_percent(all->wait_s, all->cpu_s + all->wait_s)).text,
+            ifp_say_seconds(all->wait_s).text),
+        .cost_s = longest_wait(study, all),
+    };
+    advise(study, scene, load, &found);
+    return found;
+}
+
+ifp_finding ifp_find_cpu_contention(const ifp_study *study)
+{
+    return ifp_worst_node(study, ifp_check_contention,
+                          (ifp_node_rule *const[]){ifp_check_quota, ifp_check_oversubscribed,
+                                                   ifp_check_shared_cpu, NULL});
+}

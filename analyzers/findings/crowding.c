@@ -1,0 +1,242 @@
+/* More threads than the CPUs that a quota, an allocation or a mask gives them. */
+#include "findings/crowds.h"
+
+#include "findings/user_line.h"
+#include "wording.h"
+#include <inferprof/checked.h>
+#include <inferprof/limits.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define LEAST_THROTTLED_SHARE 0.1
+#define LEAST_THROTTLED_PERIODS 3
+#define SPENT_QUOTA_SHARE 0.9
+#define LEAST_QUOTA_RUN_S 1.0
+#define IDLE_SHARE 0.5 /* a CPU that others use less than this is worth having */
+#define CRITICAL_SHARE 0.5
+
+static ifp_finding graded(const ifp_study *study, ifp_finding found)
+{
+    if (found.cost_s >= CRITICAL_SHARE * study->profile->run.wall_s)
+        found.severity = IFP_SEVERITY_CRITICAL;
+    return found;
+}
+
+static ifp_finding use_fewer(const ifp_study *study, const ifp_crowd *crowd, size_t threads,
+                             const char *message, double cost_s)
+{
+    const char *command = ifp_rewrite_launch(
+        study, crowd->process, (ifp_launch_change){.old_threads = crowd->at_once, threads});
+    return graded(
+        study, (ifp_finding){
+                   .message = message,
+                   .fix = ifp_build_text(
+                       study->builder, "Use %zu thread%s%s%s", threads, ifp_plural(threads),
+                       crowd->process ? "" : " over all the node's processes", command ? ":" : "."),
+                   .command = command,
+                   .cost_s = cost_s,
+               });
+}
+
+/* Without the kernel's counts, a run that uses its whole quota and wants more is throttled. */
+static const char *say_throttling(const ifp_study *study, const ifp_scene *scene, double quota)
+{
+    const ifp_node_load_row *load = scene->load;
+    if (load && load->periods > 0 && load->throttled_periods >= 0)
+        return load->throttled_periods >= LEAST_THROTTLED_PERIODS &&
+                       (double)load->throttled_periods >=
+                           LEAST_THROTTLED_SHARE * (double)load->periods
+                   ? ifp_build_text(study->builder,
+                                    "it was throttled in %" PRId64 " of %" PRId64 " periods",
+                                    load->throttled_periods, load->periods)
+                   : NULL;
+    double time_s = scene->all.end_s - scene->all.start_s, used = scene->all.cpu_s / time_s;
+    if (time_s >= LEAST_QUOTA_RUN_S && (double)scene->all.at_once > quota &&
+        (double)scene->all.cpu_count > quota && used >= SPENT_QUOTA_SHARE * quota)
+        return ifp_build_text(study->builder, "the run used %s", ifp_say_number(used).text);
+    return NULL;
+}
+
+ifp_finding ifp_check_quota(const ifp_study *study, const ifp_scene *scene)
+{
+    const ifp_crowd *all = &scene->all;
+    double quota = ifp_known(scene->node->row->cpu_quota);
+    const char *evidence = quota > 0 ? say_throttling(study, scene, quota) : NULL;
+    if (!evidence)
+        return (ifp_finding){0};
+    const char *message = ifp_build_text(
+        study->builder, "%zu busy thread%s in a cgroup with a quota of %.3g CPU%s; %s.",
+        all->at_once, ifp_plural(all->at_once), quota, ifp_plural(quota), evidence);
+    size_t running = all->cpu_count > 0 ? ifp_min_size(all->at_once, all->cpu_count) : all->at_once;
+    double cost_s = scene->load ? scene->load->throttled_s / (double)running : NAN;
+    size_t threads = ifp_threads_within_quota(running, quota);
+    if (threads < all->at_once)
+        return use_fewer(study, all, threads, message, cost_s);
+    return graded(study, (ifp_finding){
+                             .message = message,
+                             .fix = "Raise the quota (docker run --cpus, or Kubernetes' "
+                                    "limits.cpu), or move other programs out of the cgroup.",
+                             .cost_s = cost_s,
+                         });
+}
+
+static size_t slurm_count(const ifp_study *study, const ifp_scene *scene, const char *name)
+{
+    const char *value =
+        ifp_variable_of(study, study->threads[scene->all.threads.rows[0]].process, name);
+    long count = value ? strtol(value, NULL, 10) : 0;
+    return count > 0 && count <= IFP_MAX_CPUS ? (size_t)count : 0;
+}
+
+static ifp_finding check_slurm_mask(const ifp_study *study, const ifp_scene *scene)
+{
+    const ifp_crowd *all = &scene->all;
+    size_t granted = slurm_count(study, scene, "SLURM_CPUS_PER_TASK");
+    if (all->cpu_count == 0 || scene->usable_count >= granted || all->at_once < scene->usable_count)
+        return (ifp_finding){0};
+    return graded(
+        study,
+        (ifp_finding){
+            .message = ifp_build_text(
+                study->builder,
+                "Slurm granted %zu CPUs a task, but the mask has %zu (%s), for %zu busy "
+                "thread%s.%s",
+                granted, scene->usable_count, ifp_say_cpus(study, &scene->usable), all->at_once,
+                ifp_plural(all->at_once), ifp_is_crowded(all) ? ifp_say_wait(study, all) : ""),
+            .fix = ifp_build_text(study->builder,
+                                  "Some versions of srun do not inherit the job's count, so pass "
+                                  "it again: srun --cpus-per-task=%zu",
+                                  granted),
+            .cost_s = ifp_is_crowded(all)
+                          ? ifp_crowd_loss(study, all, ifp_min_size(granted, all->at_once))
+                          : NAN,
+        });
+}
+
+/* Where Slurm does not confine a job, the extra threads take other jobs' CPUs. */
+static ifp_finding check_slurm_count(const ifp_study *study, const ifp_scene *scene)
+{
+    const ifp_crowd *all = &scene->all;
+    size_t granted = slurm_count(study, scene, "SLURM_CPUS_ON_NODE");
+    if (granted == 0 && all->process)
+        granted = slurm_count(study, scene, "SLURM_CPUS_PER_TASK");
+    if (granted == 0 || all->at_once <= granted ||
+        (granted >= all->cpu_count && !ifp_is_crowded(all)))
+        return (ifp_finding){0};
+    return use_fewer(
+        study, all, ifp_min_size(granted, ifp_count_cores(scene, &all->cpus)),
+        ifp_build_text(study->builder, "%zu busy threads in a Slurm allocation of %zu CPU%s.%s",
+                       all->at_once, granted, ifp_plural(granted), ifp_say_wait(study, all)),
+        ifp_is_crowded(all) ? ifp_crowd_loss(study, all, all->cpu_count) : NAN);
+}
+
+/* The usable CPUs outside the crowd that neither the run nor other programs kept busy. */
+static ifp_cpuset find_idle(const ifp_study *study, const ifp_scene *scene)
+{
+    ifp_cpuset idle = {0};
+    for (size_t i = 0; i < scene->node->cpu_count; i++) {
+        const ifp_cpu_facts *cpu = &scene->node->cpus[i];
+        size_t number = (size_t)cpu->place.number;
+        double own_share = fmax(ifp_ratio(cpu->busy_s, study->profile->run.wall_s), 0);
+        if (ifp_cpuset_has(&scene->usable, number) &&
+            !ifp_cpuset_has(&scene->tightest.cpus, number) &&
+            own_share + ifp_other_share(scene, number) < IDLE_SHARE)
+            ifp_cpuset_add(&idle, number);
+    }
+    return idle;
+}
+
+/* One process on a set of several CPUs was given that set on purpose, and has too many threads. */
+static bool is_misplaced(const ifp_scene *scene)
+{
+    const ifp_crowd *crowd = &scene->tightest;
+    if (scene->all.at_once > scene->usable_count)
+        return false;
+    return crowd->cpu_count == 1 || !crowd->process ||
+           crowd->threads.count < scene->all.threads.count;
+}
+
+ifp_finding ifp_check_oversubscribed(const ifp_study *study, const ifp_scene *scene)
+{
+    ifp_finding found = check_slurm_mask(study, scene);
+    if (!found.message)
+        found = check_slurm_count(study, scene);
+    const ifp_crowd *all = &scene->all;
+    if (found.message || !ifp_is_crowded(all) || is_misplaced(scene))
+        return found;
+    return use_fewer(study, all, ifp_count_cores(scene, &all->cpus),
+                     ifp_build_text(study->builder, "%zu busy threads share %zu allowed CPU%s.%s",
+                                    all->at_once, all->cpu_count, ifp_plural(all->cpu_count),
+                                    ifp_say_wait(study, all)),
+                     ifp_crowd_loss(study, all, all->cpu_count));
+}
+
+static const char *say_members(const ifp_study *study, const ifp_crowd *crowd)
+{
+    if (crowd->process)
+        return ifp_build_text(study->builder, "%zu busy threads", crowd->at_once);
+    const size_t *rows = crowd->threads.rows;
+    const ifp_process_row *first = study->threads[rows[0]].process;
+    while (study->threads[*rows].process == first)
+        rows++;
+    return ifp_build_text(study->builder,
+                          "%zu busy threads of several processes, such as %" PRId64 " and %" PRId64
+                          ",",
+                          crowd->at_once, first->pid, study->threads[*rows].process->pid);
+}
+
+ifp_finding ifp_check_shared_cpu(const ifp_study *study, const ifp_scene *scene)
+{
+    const ifp_crowd *crowd = &scene->tightest;
+    if (crowd->threads.count == 0)
+        return (ifp_finding){0};
+    ifp_builder *builder = study->builder;
+    ifp_cpuset idle = find_idle(study, scene);
+    size_t idle_count = ifp_cpuset_count(&idle);
+    const char *list = ifp_text_or(ifp_cpus_cell(builder, &scene->usable).text, "");
+    const char *command =
+        ifp_rewrite_launch(study, scene->all.process, (ifp_launch_change){.cpus = list});
+    const char *fix = "Give each process CPUs of its own: a different taskset -c for each, srun "
+                      "--cpus-per-task=N, or mpirun --map-by slot:PE=N.";
+    if (command)
+        fix = "Give each thread a CPU:";
+    else if (crowd->process)
+        fix = ifp_build_text(builder,
+                             "Give each thread a CPU: check OMP_PLACES and the launcher's binding, "
+                             "or drop them and use taskset -c %s",
+                             list);
+    return graded(
+        study,
+        (ifp_finding){
+            .message = ifp_build_text(
+                builder, "%s are confined to %s%s.%s", say_members(study, crowd),
+                ifp_say_cpus(study, &crowd->cpus),
+                idle_count == 0
+                    ? ifp_build_text(builder, ", of %zu that the run may use", scene->usable_count)
+                    : ifp_build_text(builder, ", while %s %s mostly idle",
+                                     ifp_say_cpus(study, &idle), idle_count == 1 ? "was" : "were"),
+                ifp_say_wait(study, crowd)),
+            .fix = fix,
+            .command = command,
+            .cost_s = ifp_crowd_loss(study, crowd,
+                                     ifp_min_size(crowd->at_once, crowd->cpu_count + idle_count)),
+        });
+}
+
+ifp_finding ifp_find_cpu_quota(const ifp_study *study)
+{
+    return ifp_worst_node(study, ifp_check_quota, (ifp_node_rule *const[]){NULL});
+}
+
+ifp_finding ifp_find_oversubscribed(const ifp_study *study)
+{
+    return ifp_worst_node(study, ifp_check_oversubscribed,
+                          (ifp_node_rule *const[]){ifp_check_quota, NULL});
+}
+
+ifp_finding ifp_find_shared_cpu(const ifp_study *study)
+{
+    return ifp_worst_node(
+        study, ifp_check_shared_cpu,
+        (ifp_node_rule *const[]){ifp_check_quota, ifp_check_oversubscribed, NULL});
+}

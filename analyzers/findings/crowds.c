@@ -1,0 +1,278 @@
+#include "findings/crowds.h"
+
+#include "findings/user_line.h"
+#include "wording.h"
+#include <stdlib.h>
+#include <string.h>
+
+/* A thread is busy if it wants a CPU for this much of its life, or of the neediest's want. */
+#define BUSY_SHARE 0.25
+#define LEAST_RUN_SHARE 0.1
+#define LEAST_WAIT_SHARE 0.1
+#define LEAST_WAIT_S 0.05
+#define SATURATED_SHARE 0.7
+
+static double demand(const ifp_thread_facts *thread)
+{
+    return thread->time_s + fmax(thread->runqueue_s, 0);
+}
+
+static ifp_selection find_busy(const ifp_study *study, const ifp_node_facts *node)
+{
+    ifp_selection all = {0};
+    double most_s = 0;
+    for (size_t i = 0; i < node->processes.count; i++) {
+        ifp_selection threads = study->process_threads[node->processes.rows[i]];
+        for (size_t j = 0; j < threads.count; j++) {
+            ifp_build_append(study->builder, &all.rows, &all.count, &threads.rows[j],
+                             sizeof *all.rows);
+            most_s = fmax(most_s, demand(&study->threads[threads.rows[j]]));
+        }
+    }
+    /* A wrapper's short life is all work, so brief threads count only beside a busy one. */
+    ifp_selection busy = {all.rows, 0};
+    for (size_t first = 0, end = 0; first < all.count; first = end) {
+        const ifp_process_row *process = study->threads[all.rows[first]].process;
+        double process_s = 0;
+        for (; end < all.count && study->threads[all.rows[end]].process == process; end++)
+            process_s += fmax(demand(&study->threads[all.rows[end]]), 0);
+        for (size_t i = first; process_s >= LEAST_RUN_SHARE * most_s && i < end; i++) {
+            const ifp_thread_facts *thread = &study->threads[all.rows[i]];
+            if (thread->elapsed_s > 0 &&
+                demand(thread) > BUSY_SHARE * fmin(thread->elapsed_s, most_s))
+                busy.rows[busy.count++] = all.rows[i];
+        }
+    }
+    return busy;
+}
+
+/* Sweeps over the threads' starts and ends. */
+static void count_at_once(const ifp_study *study, ifp_crowd *crowd)
+{
+    size_t count = crowd->threads.count;
+    double *times_s = ifp_build_array(study->builder, 2 * count, sizeof *times_s);
+    struct {
+        double time_s, start_s, end_s;
+    } *levels = ifp_build_array(study->builder, count + 1, sizeof *levels);
+    if (!times_s || !levels)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        times_s[i] = study->threads[crowd->threads.rows[i]].row->start_s;
+        times_s[count + i] = study->threads[crowd->threads.rows[i]].row->end_s;
+    }
+    const size_t *order = ifp_rank(study->builder, times_s, 2 * count);
+    if (!order)
+        return;
+    for (size_t i = 0, alive = 0; i < 2 * count; i++) {
+        double now_s = times_s[order[i]];
+        levels[alive].time_s += i > 0 ? now_s - times_s[order[i - 1]] : 0;
+        if (order[i] >= count)
+            levels[alive--].end_s = now_s;
+        else if (levels[++alive].end_s == 0)
+            levels[alive].start_s = now_s;
+    }
+    double time_s = 0, least_s = LEAST_RUN_SHARE * study->profile->run.wall_s;
+    for (crowd->at_once = count; crowd->at_once > 1; crowd->at_once--) {
+        time_s += levels[crowd->at_once].time_s;
+        if (time_s > 0 && !(time_s < least_s))
+            break;
+    }
+    crowd->start_s = levels[crowd->at_once].start_s;
+    crowd->end_s = levels[crowd->at_once].end_s;
+}
+
+static void add_cpus(ifp_cpuset *set, const ifp_cell *cell)
+{
+    for (unsigned i = 0; i < cell->count; i++)
+        ifp_cpuset_add(set, cell->cpus[i]);
+}
+
+static ifp_crowd gather(const ifp_study *study, ifp_selection threads)
+{
+    ifp_crowd crowd = {.threads = threads, .process = study->threads[threads.rows[0]].process};
+    const unsigned *added = NULL;
+    bool known = true;
+    for (size_t i = 0; i < threads.count; i++) {
+        const ifp_thread_facts *thread = &study->threads[threads.rows[i]];
+        crowd.cpu_s += thread->time_s;
+        crowd.wait_s += thread->runqueue_s;
+        if (thread->process != crowd.process)
+            crowd.process = NULL;
+        const ifp_cell *mask = thread->allowed.count > 0
+                                   ? &thread->allowed
+                                   : &study->nodes[thread->process->node].allowed;
+        known &= mask->count > 0;
+        if (mask->cpus != added)
+            add_cpus(&crowd.cpus, mask);
+        added = mask->cpus;
+    }
+    crowd.cpu_count = known ? ifp_cpuset_count(&crowd.cpus) : 0;
+    count_at_once(study, &crowd);
+    return crowd;
+}
+
+bool ifp_is_crowded(const ifp_crowd *crowd)
+{
+    if (crowd->cpu_count == 0 || crowd->at_once <= crowd->cpu_count)
+        return false;
+    if (isnan(crowd->wait_s))
+        return crowd->cpu_s >= fmax(LEAST_WAIT_S, SATURATED_SHARE * (double)crowd->cpu_count *
+                                                      (crowd->end_s - crowd->start_s));
+    return crowd->wait_s >= fmax(LEAST_WAIT_S, LEAST_WAIT_SHARE * (crowd->cpu_s + crowd->wait_s));
+}
+
+static int by_mask(const void *left, const void *right, void *context)
+{
+    const ifp_thread_facts *threads = context;
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    int order = strcmp(ifp_text_or(threads[a].row->allowed_cpus, ""),
+                       ifp_text_or(threads[b].row->allowed_cpus, ""));
+    return order ? order : (a > b) - (a < b);
+}
+
+static void find_tightest(const ifp_study *study, ifp_scene *scene)
+{
+    size_t count = scene->all.threads.count;
+    size_t *rows = ifp_build_array(study->builder, count, sizeof *rows);
+    if (!rows)
+        return;
+    memcpy(rows, scene->all.threads.rows, count * sizeof *rows);
+    qsort_r(rows, count, sizeof *rows, by_mask, study->threads);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        const ifp_thread_facts *thread = &study->threads[rows[first]];
+        const char *mask = ifp_text_or(thread->row->allowed_cpus, "");
+        while (end < count &&
+               strcmp(mask, ifp_text_or(study->threads[rows[end]].row->allowed_cpus, "")) == 0)
+            end++;
+        if (thread->allowed.count == 0 || end - first <= thread->allowed.count)
+            continue;
+        ifp_crowd crowd = gather(study, (ifp_selection){rows + first, end - first});
+        if (ifp_is_crowded(&crowd) && !(crowd.wait_s < scene->tightest.wait_s))
+            scene->tightest = crowd;
+    }
+    /* Masks that overlap can be too few together, though each is enough alone. */
+    if (scene->tightest.threads.count == 0 && ifp_is_crowded(&scene->all))
+        scene->tightest = scene->all;
+}
+
+/* A mask from taskset is the user's to widen, but one from Slurm guards other people's CPUs. */
+static void find_usable(const ifp_study *study, ifp_scene *scene)
+{
+    const ifp_node_facts *node = scene->node;
+    const ifp_process_row *process = study->threads[scene->all.threads.rows[0]].process;
+    scene->usable = scene->all.cpus;
+    add_cpus(&scene->usable, &node->allowed);
+    if (node->topology && !ifp_variable_of(study, process, "SLURM_JOB_ID"))
+        for (size_t i = 0; i < IFP_COUNT(scene->usable.words); i++)
+            scene->usable.words[i] |= node->topology->allowed_cpus.words[i];
+    scene->usable_count = ifp_cpuset_count(&scene->usable);
+}
+
+/* `other_s` is scratch. A polled thread's time may be put on the wrong CPU, so a CPU's figure may
+ * be negative; sums are right. */
+static void find_others(const ifp_study *study, ifp_scene *scene, ifp_selection rows,
+                        double *other_s)
+{
+    const ifp_node_facts *node = scene->node;
+    if (!scene->load || !(scene->load->time_s > 0) || rows.count == 0)
+        return;
+    memset(other_s, 0, IFP_MAX_CPUS * sizeof *other_s);
+    double covered = fmin(1, scene->load->time_s / study->profile->run.wall_s);
+    for (size_t i = 0; i < node->cpu_count; i++)
+        other_s[node->cpus[i].place.number] = -covered * node->cpus[i].busy_s;
+    for (size_t i = 0; i < rows.count; i++) {
+        const ifp_cpu_load_row *row = &study->profile->cpu_loads.rows[rows.rows[i]];
+        if (row->cpu < 0 || row->cpu >= IFP_MAX_CPUS)
+            continue;
+        double own_share = fmin(1, fmax(ifp_ratio(-other_s[row->cpu], row->busy_s), 0));
+        scene->steal_s += own_share * fmax(row->steal_s, 0);
+        other_s[row->cpu] += ifp_known(row->busy_s);
+    }
+    scene->other_s = other_s;
+}
+
+double ifp_other_share(const ifp_scene *scene, size_t cpu)
+{
+    return scene->other_s ? fmax(scene->other_s[cpu] / scene->load->time_s, 0) : 0;
+}
+
+static bool is_explained(const ifp_study *study, const ifp_scene *scene,
+                         ifp_node_rule *const *causes)
+{
+    while (*causes && !(*causes)(study, scene).message)
+        causes++;
+    return *causes;
+}
+
+ifp_finding ifp_worst_node(const ifp_study *study, ifp_node_rule *rule,
+                           ifp_node_rule *const *causes)
+{
+    const ifp_profile *profile = study->profile;
+    ifp_builder *builder = study->builder;
+    size_t nodes = profile->nodes.count, raised = 0;
+    const ifp_selection *loads =
+        IFP_GROUP(builder, profile->node_loads, ifp_node_load_row, node, nodes);
+    const ifp_selection *cpus =
+        IFP_GROUP(builder, profile->cpu_loads, ifp_cpu_load_row, node, nodes);
+    double *other_s = ifp_build_array(builder, IFP_MAX_CPUS, sizeof *other_s);
+    ifp_finding worst = {0};
+    const char *where = NULL;
+    for (size_t i = 0; builder->status == IFP_OK && i < nodes; i++) {
+        ifp_selection busy = find_busy(study, &study->nodes[i]);
+        if (busy.count == 0)
+            continue;
+        ifp_scene scene = {.node = &study->nodes[i], .all = gather(study, busy)};
+        scene.load = loads[i].count > 0 ? &profile->node_loads.rows[loads[i].rows[0]] : NULL;
+        find_tightest(study, &scene);
+        find_usable(study, &scene);
+        find_others(study, &scene, cpus[i], other_s);
+        ifp_finding found = builder->status == IFP_OK ? rule(study, &scene) : (ifp_finding){0};
+        if (!found.message || is_explained(study, &scene, causes))
+            continue;
+        if (raised++ == 0 || ifp_compare(found.cost_s, worst.cost_s) > 0) {
+            worst = found;
+            where = scene.node->label;
+        }
+    }
+    if (raised > 0 && nodes > 1)
+        worst.message = ifp_build_text(builder, "On %s: %s This holds on %zu of %zu nodes.", where,
+                                       worst.message, raised, nodes);
+    return worst;
+}
+
+double ifp_crowd_loss(const ifp_study *study, const ifp_crowd *crowd, size_t cpu_count)
+{
+    double useful_s = 0;
+    for (size_t i = 0; i < crowd->threads.count; i++) {
+        const ifp_thread_facts *thread = &study->threads[crowd->threads.rows[i]];
+        ifp_states states = ifp_states_within(study, thread, crowd->start_s, crowd->end_s);
+        /* The probes know the spin of a whole life, and slices only what was sampled. */
+        useful_s +=
+            fmin(states.cpu_s - fmax(states.spin_s, 0), thread->time_s - fmax(thread->spin_s, 0));
+    }
+    return crowd->end_s - crowd->start_s - useful_s / (double)cpu_count;
+}
+
+const char *ifp_say_wait(const ifp_study *study, const ifp_crowd *crowd)
+{
+    double share = ifp_percent(crowd->wait_s, crowd->cpu_s + crowd->wait_s);
+    return isnan(share)
+               ? ""
+               : ifp_build_text(study->builder,
+                                " They waited for a CPU %s of the time that they were "
+                                "ready (%s in all).",
+                                ifp_say_percent(share).text, ifp_say_seconds(crowd->wait_s).text);
+}
+
+const char *ifp_say_cpus(const ifp_study *study, const ifp_cpuset *cpus)
+{
+    ifp_cell cell = ifp_cpus_cell(study->builder, cpus);
+    return ifp_build_text(study->builder, "CPU%s %s", ifp_plural(cell.count),
+                          ifp_text_or(cell.text, ""));
+}
+
+size_t ifp_count_cores(const ifp_scene *scene, const ifp_cpuset *cpus)
+{
+    const ifp_topology *topology = scene->node->topology;
+    return topology ? ifp_topology_count_cores(topology, cpus) : ifp_cpuset_count(cpus);
+}

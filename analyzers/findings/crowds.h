@@ -1,0 +1,53 @@
+/* The threads that compete for each node's CPUs: what the rules about placement start from. */
+#ifndef ANALYZERS_FINDINGS_CROWDS_H
+#define ANALYZERS_FINDINGS_CROWDS_H
+
+#include "findings/rules.h"
+
+/** Busy threads, and the CPUs that they may use. */
+typedef struct {
+    ifp_selection threads;
+    const ifp_process_row *process; /* NULL if they belong to several */
+    ifp_cpuset cpus;
+    size_t cpu_count;      /* 0 if unknown */
+    size_t at_once;        /* how many lived side by side for a tenth of the run; at least 1 */
+    double start_s, end_s; /* of that */
+    double cpu_s, wait_s;  /* summed over their lives; the wait is for a CPU */
+} ifp_crowd;
+
+typedef struct {
+    const ifp_node_facts *node;
+    ifp_crowd all;
+    ifp_crowd tightest; /* of those that share a mask and outnumber it; empty if none do */
+    ifp_cpuset usable;  /* what the run could have had, pinned otherwise */
+    size_t usable_count;
+    const ifp_node_load_row *load; /* may be NULL */
+    double *other_s;               /* [IFP_MAX_CPUS] busy with other programs; NULL if unknown */
+    double steal_s;                /* of the CPUs of `all`, weighted by our use of each */
+} ifp_scene;
+
+typedef ifp_finding ifp_node_rule(const ifp_study *study, const ifp_scene *scene);
+
+/**
+ * The costliest finding of `rule` over the nodes, with a count of the others. A node is passed over
+ * if one of `causes`, which ends with NULL, explains it already.
+ */
+ifp_finding ifp_worst_node(const ifp_study *study, ifp_node_rule *rule,
+                           ifp_node_rule *const *causes);
+
+/* The reasons for threads to lack a CPU. Each hides those after it. */
+ifp_node_rule ifp_check_quota, ifp_check_oversubscribed, ifp_check_shared_cpu, ifp_check_contention;
+
+/** Whether the threads outnumber their CPUs, and suffer for it. */
+bool ifp_is_crowded(const ifp_crowd *crowd);
+/** The crowd's wall time, less what its useful work would take on that many CPUs. */
+double ifp_crowd_loss(const ifp_study *study, const ifp_crowd *crowd, size_t cpu_count);
+/** " They waited ...", or "" if that is unknown. */
+const char *ifp_say_wait(const ifp_study *study, const ifp_crowd *crowd);
+/** "CPU 3", "CPUs 0-3" */
+const char *ifp_say_cpus(const ifp_study *study, const ifp_cpuset *cpus);
+size_t ifp_count_cores(const ifp_scene *scene, const ifp_cpuset *cpus);
+/** The share of the time that other programs kept a CPU busy; 0 if unknown. */
+double ifp_other_share(const ifp_scene *scene, size_t cpu);
+
+#endif

@@ -1,0 +1,232 @@
+/* Pinning that was asked for and did not apply, and threads that wander for lack of it. */
+#include "findings/crowds.h"
+
+#include "findings/user_line.h"
+#include "wording.h"
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define LEAST_LIFE_S 0.1 /* a mask may have been read before a briefer thread pinned itself */
+#define LEAST_MOVES 200
+#define LEAST_MOVES_PER_S 50
+
+/** What a process asked of each of its threads' masks. */
+typedef struct {
+    const char *words;            /* as the user gave it; NULL if nothing was asked */
+    ifp_cpuset cpus;              /* empty for any */
+    size_t most_cpus, most_cores; /* 0 for any number */
+    bool is_openmp;
+} request;
+
+static void add_hex_mask(const char *mask, ifp_cpuset *cpus)
+{
+    static const char digits[] = "0123456789abcdef";
+    mask += strncmp(mask, "0x", 2) == 0 ? 2 : 0;
+    size_t length = strlen(mask);
+    if (strspn(mask, "0123456789abcdefABCDEF") < length) /* llama-bench takes lists */
+        return;
+    for (size_t cpu = 0; cpu < 4 * length; cpu++)
+        if ((strchr(digits, tolower(mask[length - 1 - cpu / 4])) - digits) >> cpu % 4 & 1)
+            ifp_cpuset_add(cpus, cpu);
+}
+
+/* "LOW-HIGH", of which either may be left out. */
+static void add_range(const char *range, ifp_cpuset *cpus)
+{
+    const char *dash = strchr(range, '-');
+    size_t low = dash == range ? 0 : strtoul(range, NULL, 10);
+    size_t high = dash && dash[1] ? strtoul(dash + 1, NULL, 10) : IFP_MAX_CPUS;
+    for (size_t cpu = low; dash && cpu <= high && cpu < IFP_MAX_CPUS; cpu++)
+        ifp_cpuset_add(cpus, cpu);
+}
+
+static request llama_request(const ifp_study *study, const ifp_process_row *process)
+{
+    static const struct {
+        const char *short_name, *name;
+        void (*add)(const char *value, ifp_cpuset *cpus);
+    } options[] = {
+        {"-C", "--cpu-mask", add_hex_mask},
+        {"-Cr", "--cpu-range", add_range},
+        {"-Cb", "--cpu-mask-batch", add_hex_mask},
+        {"-Crb", "--cpu-range-batch", add_range},
+    };
+    ifp_words line = ifp_split_line(study->builder, process->command);
+    request asked = {0};
+    for (size_t i = 0; i < IFP_COUNT(options); i++) {
+        const char *value = ifp_option_value(line, options[i].short_name, options[i].name);
+        if (value)
+            options[i].add(value, &asked.cpus);
+        /* A mask for batches alone says nothing of the rest of the run. */
+        if (!asked.words && !strstr(options[i].name, "batch") && ifp_cpuset_count(&asked.cpus) > 0)
+            asked.words = ifp_build_text(study->builder, "%s %s", options[i].name, value);
+    }
+    if (strcmp(ifp_text_or(ifp_option_value(line, "--cpu-strict", "--cpu-strict"), ""), "1") == 0) {
+        asked.most_cpus = 1;
+        asked.words = asked.words ? ifp_build_text(study->builder, "%s --cpu-strict 1", asked.words)
+                                  : "--cpu-strict 1, which needs a mask,";
+    }
+    return asked;
+}
+
+/* No place of a list such as "{0,1},{2:4}" has more CPUs than this. 0 if there is none. */
+static size_t largest_place(const char *places)
+{
+    size_t largest = 0;
+    for (const char *at = places; (at = strchr(at, '{'));) {
+        size_t size = 0;
+        do {
+            at += 1 + strcspn(at + 1, ":,}");
+            size += *at == ':' ? strtoul(at + 1, NULL, 10) : 1;
+            at += strcspn(at, ",}");
+        } while (*at == ',');
+        largest = size > largest ? size : largest;
+    }
+    return largest;
+}
+
+static request openmp_request(const ifp_study *study, const ifp_process_row *process)
+{
+    const char *places = ifp_variable_of(study, process, "OMP_PLACES");
+    const char *bind = ifp_variable_of(study, process, "OMP_PROC_BIND");
+    request asked = {.is_openmp = true};
+    if (bind ? strcasecmp(bind, "false") == 0 || !*bind : !places)
+        return asked;
+    if (!places || strncasecmp(places, "cores", 5) == 0)
+        asked.most_cores = 1;
+    else
+        asked.most_cpus = strncasecmp(places, "threads", 7) == 0 ? 1 : largest_place(places);
+    asked.words = ifp_build_text(study->builder, "%s%s%s%s%s", places ? "OMP_PLACES=" : "",
+                                 ifp_text_or(places, ""), places && bind ? " " : "",
+                                 bind ? "OMP_PROC_BIND=" : "", ifp_text_or(bind, ""));
+    return asked;
+}
+
+static bool defies(const ifp_scene *scene, const ifp_thread_facts *thread, const request *asked)
+{
+    ifp_cpuset place = asked->cpus, mask = {0};
+    for (unsigned i = 0; i < thread->requested.count; i++)
+        ifp_cpuset_add(&place, thread->requested.cpus[i]);
+    bool is_confined = ifp_cpuset_next(&place, -1) >= 0;
+    for (unsigned i = 0; i < thread->allowed.count; i++) {
+        if (is_confined && !ifp_cpuset_has(&place, thread->allowed.cpus[i]))
+            return true;
+        ifp_cpuset_add(&mask, thread->allowed.cpus[i]);
+    }
+    /* Without a topology, CPUs may be one core's hardware threads. */
+    return (asked->most_cpus > 0 && thread->allowed.count > asked->most_cpus) ||
+           (asked->most_cores > 0 && scene->node->topology &&
+            ifp_count_cores(scene, &mask) > asked->most_cores);
+}
+
+static void advise_pinning(const ifp_study *study, const ifp_scene *scene, const request *asked,
+                           ifp_finding *found)
+{
+    ifp_cpuset cpus = {0};
+    for (size_t i = 0; i < IFP_COUNT(cpus.words); i++)
+        cpus.words[i] = asked->cpus.words[i] & scene->usable.words[i];
+    size_t count = ifp_cpuset_count(&cpus);
+    if (count == 0) {
+        found->fix = asked->is_openmp
+                         ? "Only OpenMP's own threads obey these, and only if nothing sets their "
+                           "masks later. Check the spelling with OMP_DISPLAY_ENV=true, or use "
+                           "taskset -c."
+                         : ifp_build_text(study->builder, "Give --cpu-mask a mask within %s.",
+                                          ifp_say_cpus(study, &scene->usable));
+        return;
+    }
+    ifp_launch_change change = {scene->all.at_once, count < scene->all.at_once ? count : 0,
+                                .cpus = ifp_cpus_cell(study->builder, &cpus).text};
+    found->command = ifp_rewrite_launch(study, scene->all.process, change);
+    found->fix = found->command ? "Set the mask from outside:"
+                                : ifp_build_text(study->builder,
+                                                 "Set the mask from outside, with taskset -c %s",
+                                                 ifp_text_or(change.cpus, ""));
+}
+
+/* A main thread may spend most of its life loading, before it is pinned: most must be wrong. */
+static ifp_finding check_process(const ifp_study *study, const ifp_scene *scene,
+                                 ifp_selection threads)
+{
+    const ifp_process_row *process = study->threads[threads.rows[0]].process;
+    request asked = ifp_is_llama(study, process) ? llama_request(study, process) : (request){0};
+    if (!asked.words)
+        asked = openmp_request(study, process);
+    const ifp_thread_facts *example = NULL;
+    size_t judged = 0, wrong = 0;
+    for (size_t i = 0; asked.words && i < threads.count; i++) {
+        const ifp_thread_facts *thread = &study->threads[threads.rows[i]];
+        if (thread->elapsed_s < LEAST_LIFE_S || thread->allowed.count == 0)
+            continue;
+        judged++;
+        if (defies(scene, thread, &asked)) {
+            wrong++;
+            example = thread;
+        }
+    }
+    if (!example || 2 * wrong <= judged || (judged == 1 && !example->worker))
+        return (ifp_finding){0};
+    ifp_finding found = {.message = ifp_build_text(
+                             study->builder,
+                             "%s did not take effect in %zu of %zu busy threads: thread %s "
+                             "was allowed CPUs %s.",
+                             asked.words, wrong, judged, example->label, example->allowed.text)};
+    advise_pinning(study, scene, &asked, &found);
+    return found;
+}
+
+static ifp_finding check_pinning(const ifp_study *study, const ifp_scene *scene)
+{
+    ifp_selection all = scene->all.threads;
+    ifp_finding found = {0};
+    for (size_t first = 0, end = 0; !found.message && first < all.count; first = end) {
+        const ifp_process_row *process = study->threads[all.rows[first]].process;
+        while (end < all.count && study->threads[all.rows[end]].process == process)
+            end++;
+        found = check_process(study, scene, (ifp_selection){all.rows + first, end - first});
+    }
+    return found;
+}
+
+static ifp_finding check_migrations(const ifp_study *study, const ifp_scene *scene)
+{
+    double moves = 0, time_s = 0;
+    for (size_t i = 0; i < scene->all.threads.count; i++) {
+        const ifp_thread_facts *thread = &study->threads[scene->all.threads.rows[i]];
+        if (thread->row->migrations < 0 || thread->elapsed_s < LEAST_LIFE_S)
+            continue;
+        moves += (double)thread->row->migrations;
+        time_s += thread->elapsed_s;
+    }
+    if (moves < LEAST_MOVES || moves < LEAST_MOVES_PER_S * time_s)
+        return (ifp_finding){0};
+    const char *command =
+        scene->all.at_once <= ifp_count_cores(scene, &scene->all.cpus)
+            ? ifp_rewrite_launch(study, scene->all.process, (ifp_launch_change){.bind = true})
+            : NULL;
+    return (ifp_finding){
+        .message = ifp_build_text(study->builder,
+                                  "The busy threads moved to another CPU %.0f times, or %s times a "
+                                  "second each. A move to another core leaves its caches behind.",
+                                  moves, ifp_say_number(moves / time_s).text),
+        .fix = command ? "Pin each thread to a core:"
+                       : "Pin each thread to a CPU. For OpenMP: OMP_PLACES=threads "
+                         "OMP_PROC_BIND=spread",
+        .command = command,
+    };
+}
+
+ifp_finding ifp_find_pinning_ignored(const ifp_study *study)
+{
+    return ifp_worst_node(study, check_pinning, (ifp_node_rule *const[]){NULL});
+}
+
+ifp_finding ifp_find_migrations(const ifp_study *study)
+{
+    return ifp_worst_node(study, check_migrations,
+                          (ifp_node_rule *const[]){ifp_check_quota, ifp_check_oversubscribed,
+                                                   ifp_check_shared_cpu, ifp_check_contention,
+                                                   check_pinning, NULL});
+}
