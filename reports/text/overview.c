@@ -101,38 +101,64 @@ static ifp_style severity_style(const char *severity)
     return strcmp(severity, "warning") == 0 ? IFP_STYLE_WARNING : IFP_STYLE_PLAIN;
 }
 
-/* Only the terminal may fold it: a line that we broke or cut could not be pasted. */
-static size_t put_command(ifp_page *page, const char *command, size_t most_lines)
+static size_t shell_word_length(const char *word)
 {
-    size_t folds = (LEAD_WIDTH + ifp_display_width(command) - 1) / page->columns;
-    bool fits = folds <= most_lines;
-    ifp_print_spaces(page, LEAD_WIDTH);
-    ifp_print_styled(page, fits ? IFP_STYLE_STRONG : IFP_STYLE_FAINT,
-                     fits ? command : "(the full report has the line)");
-    ifp_print_newline(page);
-    return fits ? folds : 0;
+    size_t length = 0;
+    for (bool quoted = false; word[length] && (quoted || word[length] != ' '); length++) {
+        if (word[length] == '\'')
+            quoted = !quoted;
+        else if (!quoted && word[length] == '\\' && word[length + 1])
+            length++;
+    }
+    return length;
 }
 
-size_t ifp_print_findings(ifp_page *page, const ifp_table *findings, size_t most_rows,
-                          size_t most_lines)
+/* It must survive pasting: lines break only between words, with a backslash, and none is cut. */
+static void put_command(ifp_page *page, const char *command, size_t most_lines)
 {
-    size_t count = ifp_min_size(findings->row_count, most_rows), folds = 0;
+    size_t start = page->out.length, column = LEAD_WIDTH;
+    ifp_print_spaces(page, LEAD_WIDTH);
+    for (const char *rest = command; *rest; rest += strspn(rest, " ")) {
+        size_t length = shell_word_length(rest);
+        const char *word = ifp_page_printf(page, "%.*s", (int)length, rest);
+        size_t width = ifp_display_width(word);
+        if (rest != command) {
+            bool breaks = column + width + strlen("  \\") > page->columns;
+            ifp_text_puts(&page->out, breaks ? " \\\n" : " ");
+            ifp_print_spaces(page, breaks ? LEAD_WIDTH : 0);
+            column = breaks ? LEAD_WIDTH : column + 1;
+        }
+        ifp_print_styled(page, IFP_STYLE_STRONG, word);
+        column += width;
+        rest += length;
+    }
+    ifp_print_newline(page);
+    if (ifp_lines_since(page, start) > most_lines) {
+        page->out.length = start;
+        ifp_print_paragraph(page, IFP_STYLE_FAINT, "          ", "(see the full report)", 1);
+    }
+}
+
+void ifp_print_findings(ifp_page *page, const ifp_table *findings, size_t most_rows,
+                        size_t most_lines)
+{
+    size_t count = ifp_min_size(findings->row_count, most_rows);
     for (size_t row = 0; row < count; row++) {
         const char *severity = ifp_cell_label(page, findings, row, "severity");
         ifp_finding_parts parts = ifp_finding_parts_of(page, findings, row);
+        const char *cost = *parts.cost ? ifp_page_printf(page, "Costs %s. ", parts.cost) : "";
         const char *message =
-            ifp_page_printf(page, "[%s] %s%s%s%s", ifp_cell_label(page, findings, row, "id"),
-                            *parts.cost ? "Costs " : "", parts.cost, *parts.cost ? ". " : "",
-                            ifp_cell_label(page, findings, row, "message"));
+            ifp_page_printf(page, "%s%s [%s]", cost, ifp_cell_label(page, findings, row, "message"),
+                            ifp_cell_label(page, findings, row, "id"));
         const char *lead = ifp_page_printf(page, "%-10s", ifp_shorten(page, severity, 9));
-        ifp_print_paragraph(page, severity_style(severity), lead, message, most_lines);
+        ifp_print_paragraph(page, severity_style(severity), lead, message,
+                            most_lines + (most_lines != SIZE_MAX && *cost));
         ifp_print_paragraph(page, IFP_STYLE_PLAIN, "     fix: ", parts.advice, most_lines);
         if (*parts.command)
-            folds += put_command(page, parts.command, most_lines);
+            put_command(page, parts.command, most_lines);
     }
     if (count < findings->row_count)
         ifp_print_paragraph(
             page, IFP_STYLE_FAINT, "",
             ifp_page_printf(page, "… and %zu more findings.", findings->row_count - count), 1);
-    return folds;
 }

@@ -28,18 +28,15 @@ static void put_tables(ifp_page *page, size_t table_count, size_t most_rows)
         ifp_print_paragraph(page, IFP_STYLE_FAINT, "", IFP_MODELLED_NOTE, 1);
 }
 
-/* Each takes several lines, so they get fewer rows than a table. */
-static size_t put_findings(ifp_page *page, size_t most_rows)
+static void put_findings(ifp_page *page, size_t most_rows)
 {
-    size_t folds = 0;
     for (size_t i = 0; i < page->analysis->brief_count; i++) {
         const ifp_table *table = page->analysis->brief[i];
         if (table->row_count == 0 || !ifp_is_findings(table))
             continue;
-        folds += ifp_print_findings(page, table, ifp_div_up(most_rows, 2), FINDING_LINES);
+        ifp_print_findings(page, table, most_rows, FINDING_LINES);
         ifp_print_newline(page);
     }
-    return folds;
 }
 
 void ifp_write_summary(ifp_page *page)
@@ -49,15 +46,15 @@ void ifp_write_summary(ifp_page *page)
     size_t start = page->out.length;
     for (size_t tables = page->analysis->brief_count; tables > 0; tables--) {
         for (size_t rows = MOST_ROWS; rows >= FEWEST_ROWS; rows--) {
-            size_t folds = put_findings(page, rows);
+            put_findings(page, ifp_max_size(ifp_div_up(rows, 2), FEWEST_ROWS));
             ifp_print_overview(page, SENTENCE_LINES);
             put_tables(page, tables, rows);
-            if (ifp_lines_since(page, 0) + folds <= SCREEN_LINES)
+            if (ifp_lines_since(page, 0) <= SCREEN_LINES)
                 return;
             page->out.length = start;
         }
     }
-    put_findings(page, FEWEST_ROWS);
+    put_findings(page, 1);
     ifp_print_overview(page, SENTENCE_LINES);
     put_tables(page, 0, 0);
 }

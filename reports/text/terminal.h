@@ -49,8 +49,7 @@ bool ifp_print_brief_table(ifp_page *page, const ifp_table *source, size_t most_
 void ifp_print_title(ifp_page *page, size_t most_lines);
 /** Verdicts and figures, likewise. */
 void ifp_print_overview(ifp_page *page, size_t most_lines);
-/** Returns how many lines the terminal will add by folding long commands. */
-size_t ifp_print_findings(ifp_page *page, const ifp_table *findings, size_t most_rows,
-                          size_t most_lines);
+void ifp_print_findings(ifp_page *page, const ifp_table *findings, size_t most_rows,
+                        size_t most_lines);
 
 #endif

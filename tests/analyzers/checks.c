@@ -93,7 +93,9 @@ static void check_summary(const ifp_analysis *analysis)
     size_t rows = 0;
     for (size_t i = 0; i < analysis->brief_count; i++) {
         check_table(analysis->brief[i]);
-        rows += analysis->brief[i]->row_count;
+        /* The summary itself picks as many findings as fit. */
+        if (strcmp(analysis->brief[i]->key, "findings") != 0)
+            rows += analysis->brief[i]->row_count;
     }
     assert_in_range(rows, 0, MAX_BRIEF_ROWS);
 }
