@@ -11,10 +11,10 @@ static void the_answer_comes_first(void **state)
     static const char *const in_order[] = {
         "<h1>tiny-model</h1>",
         ">Synthetic weights.</p>",
+        "data-severity=\"critical\"",
         "<li>It is fast.</li>",
         "176.5<small>tokens/s</small></dd><dd>3 tokens</dd>",
         "unavailable</span></dd><dd>no probes</dd>",
-        "data-severity=\"critical\"",
         "<section id=\"machine\">",
         "<section id=\"section-work\">",
     };
