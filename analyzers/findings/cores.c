@@ -1,6 +1,7 @@
 /* Threads on two hardware threads of one core, and threads on slow cores. */
 #include "squad.h"
 
+#include "user_line.h"
 #include "wording.h"
 
 #define LEAST_SHARED 0.3  /* of the squad's time */
@@ -57,15 +58,25 @@ static core_use survey_cores(const ifp_squad *squad)
     return use;
 }
 
-/* One thread on each of the first `cpus`, and no more threads than there were. */
-static const char *pinned_command(const ifp_study *study, const ifp_squad *squad,
-                                  const ifp_cpuset *cpus)
+/* Advises one thread on each of the first `cpus`, and no more threads than there were. */
+static ifp_finding advise_cpus(const ifp_study *study, const ifp_squad *squad, const char *advice,
+                               const ifp_cpuset *cpus)
 {
     ifp_cpuset chosen = {0};
     size_t count = 0;
     for (int cpu = -1; count < squad->count && (cpu = ifp_cpuset_next(cpus, cpu)) >= 0; count++)
         ifp_cpuset_add(&chosen, (size_t)cpu);
-    return count > 0 ? ifp_hw_pinned(study, &chosen) : NULL;
+    if (count == 0)
+        return (ifp_finding){.fix = ifp_build_text(study->builder, "%s.", advice)};
+    ifp_launch_change change = {.old_threads = squad->count,
+                                .threads = count < squad->count ? count : 0,
+                                .cpus = ifp_cpus_cell(study->builder, &chosen).text};
+    return (ifp_finding){
+        .fix = ifp_build_text(
+            study->builder, "%s: %zu thread%s on CPU%s %s. `inferprof tune` measures both ways.",
+            advice, count, ifp_plural((double)count), ifp_plural((double)count), change.cpus),
+        .command = ifp_rewrite_launch(study, ifp_squad_process(squad), change),
+    };
 }
 
 static ifp_finding smt_sharing(const ifp_study *study, const ifp_squad *squad)
@@ -80,27 +91,24 @@ static ifp_finding smt_sharing(const ifp_study *study, const ifp_squad *squad)
         use.shared, ifp_plural((double)use.shared), squad->where,
         ifp_cpus_cell(study->builder, &use.shared_cpus).text,
         ifp_say_seconds(use.most_shared_s).text, ifp_say_seconds(squad->time_s).text);
-    if (use.idle_fast == 0)
-        return (ifp_finding){
-            .message = ifp_build_text(study->builder,
-                                      "%s. They share the core's arithmetic units, so one thread "
-                                      "a core is often faster.",
-                                      evidence),
-            .fix = "Try one thread a core; `inferprof tune` measures both.",
-            .command = pinned_command(study, squad, &use.one_each),
-            .severity = IFP_SEVERITY_INFO,
-        };
     bool fast_suffice = ifp_cpuset_count(&use.one_each_fast) >= squad->count;
-    return (ifp_finding){
-        .message = ifp_build_text(study->builder,
-                                  "%s, while %zu allowed core%s stood idle. The cost assumes that "
-                                  "such a thread runs at %.0f%% of its speed.",
-                                  evidence, use.idle_fast, ifp_plural((double)use.idle_fast),
-                                  100 * SIBLING_SPEED),
-        .fix = "Give each thread a core of its own.",
-        .command = pinned_command(study, squad, fast_suffice ? &use.one_each_fast : &use.one_each),
-        .cost_s = (1 - SIBLING_SPEED) * use.most_shared_s,
-    };
+    ifp_finding found = advise_cpus(study, squad, "Give each thread a core of its own",
+                                    fast_suffice ? &use.one_each_fast : &use.one_each);
+    if (use.idle_fast == 0) {
+        found.severity = IFP_SEVERITY_INFO;
+        found.message = ifp_build_text(
+            study->builder,
+            "%s. They share the core's arithmetic units, so one thread a core is often faster.",
+            evidence);
+        return found;
+    }
+    found.cost_s = (1 - SIBLING_SPEED) * use.most_shared_s;
+    found.message = ifp_build_text(study->builder,
+                                   "%s, while %zu allowed core%s stood idle. The cost assumes that "
+                                   "such a thread runs at %.0f%% of its speed.",
+                                   evidence, use.idle_fast, ifp_plural((double)use.idle_fast),
+                                   100 * SIBLING_SPEED);
+    return found;
 }
 
 ifp_finding ifp_find_smt_sharing(const ifp_study *study)
@@ -141,15 +149,12 @@ static ifp_finding slow_cores(const ifp_study *study, const ifp_squad *squad)
     core_use use = survey_cores(squad);
     if (slow_s < LEAST_SLOW * squad->time_s || ifp_cpuset_count(&use.one_each_fast) == 0)
         return (ifp_finding){0};
-    ifp_finding found = {
-        .message =
-            ifp_build_text(builder, "%s of the threads' CPU time%s was on slow cores (CPUs %s).",
-                           ifp_say_percent(ifp_percent(slow_s, all_s)).text, squad->where,
-                           ifp_cpus_cell(builder, &slow).text),
-        .fix = "Use only the fast cores; `inferprof tune` measures both.",
-        .command = pinned_command(study, squad, &use.one_each_fast),
-        .cost_s = lag_of_slow_threads(squad, &slow),
-    };
+    ifp_finding found = advise_cpus(study, squad, "Use only the fast cores", &use.one_each_fast);
+    found.message =
+        ifp_build_text(builder, "%s of the threads' CPU time%s was on slow cores (CPUs %s).",
+                       ifp_say_percent(ifp_percent(slow_s, all_s)).text, squad->where,
+                       ifp_cpus_cell(builder, &slow).text);
+    found.cost_s = lag_of_slow_threads(squad, &slow);
     double spin_s = ifp_squad_spin(squad);
     if (found.cost_s >= LEAST_LAG * squad->time_s) {
         found.message = ifp_build_text(

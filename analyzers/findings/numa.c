@@ -1,6 +1,7 @@
 /* Weights that lie on another NUMA node than the threads that read them. */
 #include "squad.h"
 
+#include "user_line.h"
 #include "wording.h"
 #include <string.h>
 
@@ -73,25 +74,27 @@ static double least_remote_share(const numa_use *use)
     return 1 - local;
 }
 
-static void advise(const ifp_study *study, const numa_use *use, ifp_finding *found)
+static void advise(const ifp_study *study, const ifp_squad *squad, const numa_use *use,
+                   ifp_finding *found)
 {
     ifp_cpuset used = {0};
     for (size_t i = 0; i < MAX_NUMA_NODES; i++)
         if (use->cpu_s[i] >= LEAST_USE * use->all_cpu_s)
             ifp_cpuset_add(&used, i);
     const char *nodes = ifp_cpus_cell(study->builder, &used).text;
-    found->fix = "Put the memory on the nodes that the threads use.";
-    if (use->file_bytes > use->all_bytes / 2)
-        found->fix = "Put the memory on the nodes that the threads use. A cached file keeps its "
-                     "place, so first evict the model (dd if=MODEL iflag=nocache count=0), or "
-                     "have the program copy it instead of mapping it.";
-    if (ifp_cpuset_count(&used) == 1)
-        found->command = ifp_hw_wrapped(
-            study, ifp_build_text(study->builder, "numactl --cpunodebind=%s --preferred=%s", nodes,
-                                  nodes));
-    else if (ifp_cpuset_count(&used) > 1)
-        found->command =
-            ifp_hw_wrapped(study, ifp_build_text(study->builder, "numactl --interleave=%s", nodes));
+    const char *numactl =
+        ifp_cpuset_count(&used) == 1
+            ? ifp_build_text(study->builder, "numactl --cpunodebind=%s --preferred=%s", nodes,
+                             nodes)
+            : ifp_build_text(study->builder, "numactl --interleave=%s", *nodes ? nodes : "all");
+    found->fix = ifp_build_text(
+        study->builder, "Put the memory where the threads are, with %s.%s", numactl,
+        use->file_bytes > use->all_bytes / 2
+            ? " A cached file keeps its place, so first evict the model (dd if=MODEL iflag=nocache "
+              "count=0), or have the program copy it instead of mapping it."
+            : "");
+    const char *line = ifp_rewrite_launch(study, ifp_squad_process(squad), (ifp_launch_change){0});
+    found->command = line ? ifp_build_text(study->builder, "%s %s", numactl, line) : NULL;
 }
 
 static ifp_finding describe(const ifp_study *study, const ifp_squad *squad, const numa_use *use,
@@ -115,7 +118,7 @@ static ifp_finding describe(const ifp_study *study, const ifp_squad *squad, cons
             ifp_say_percent(100 * remote).text, 1 + REMOTE_DELAY),
         .cost_s = squad->time_s * (1 - 1 / (1 + REMOTE_DELAY * remote)),
     };
-    advise(study, use, &found);
+    advise(study, squad, use, &found);
     return found;
 }
 

@@ -90,19 +90,8 @@ double ifp_squad_spin(const ifp_squad *squad)
     return spin_s / (double)squad->count;
 }
 
-const char *ifp_hw_wrapped(const ifp_study *study, const char *wrapper)
+const ifp_process_row *ifp_squad_process(const ifp_squad *squad)
 {
-    const char *command = study->profile->run.command;
-    return command ? ifp_build_text(study->builder, "%s %s", wrapper, command) : NULL;
-}
-
-const char *ifp_hw_pinned(const ifp_study *study, const ifp_cpuset *cpus)
-{
-    return ifp_hw_wrapped(study, ifp_build_text(study->builder, "taskset -c %s",
-                                                ifp_cpus_cell(study->builder, cpus).text));
-}
-
-const char *ifp_hw_tune(const ifp_study *study)
-{
-    return ifp_hw_wrapped(study, "inferprof tune --");
+    const ifp_process_row *process = squad->members[0].thread->process;
+    return squad->members[squad->count - 1].thread->process == process ? process : NULL;
 }

@@ -29,9 +29,7 @@ ifp_finding ifp_worst_squad(const ifp_study *study, ifp_squad_rule *rule);
 /** The mean over the members; unknown if any member's is. */
 double ifp_squad_spin(const ifp_squad *squad);
 
-/* The run's command, changed. Each is NULL if there is none to change. */
-const char *ifp_hw_wrapped(const ifp_study *study, const char *wrapper);
-const char *ifp_hw_pinned(const ifp_study *study, const ifp_cpuset *cpus);
-const char *ifp_hw_tune(const ifp_study *study);
+/** NULL if the members belong to several. */
+const ifp_process_row *ifp_squad_process(const ifp_squad *squad);
 
 #endif

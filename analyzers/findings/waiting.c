@@ -2,7 +2,9 @@
  */
 #include "squad.h"
 
+#include "user_line.h"
 #include "wording.h"
+#include <stdlib.h>
 #include <string.h>
 
 #define LEAST_SHARE 0.25
@@ -179,6 +181,42 @@ static ifp_severity severity_of(const ifp_study *study, const waits *own)
     return in_step ? IFP_SEVERITY_USUAL : IFP_SEVERITY_INFO;
 }
 
+/* The program's own words, without its wrappers' pinning, and with the count left to the tuner. */
+static void put_template(const ifp_study *study, const ifp_process_row *process, size_t threads,
+                         ifp_text *line)
+{
+    ifp_words own = ifp_split_line(study->builder, process->command);
+    const char *count = ifp_option_value(own, "-t", "--threads");
+    bool is_llama = ifp_is_llama(study, process);
+    bool is_count = is_llama || (count && strtoul(count, NULL, 10) == threads);
+    for (size_t i = 0; i < own.count; i++) {
+        ifp_text_puts(line, i == 0 ? "inferprof tune -- " : " ");
+        ifp_text_shell_word(line, is_count && own.words[i] == count ? "{threads}" : own.words[i]);
+    }
+    if (own.count > 0 && is_llama && !count)
+        ifp_text_puts(line, " -t '{threads}'");
+}
+
+static const char *tune_command(const ifp_study *study, const waits *own)
+{
+    const ifp_process_row *process = own->phase ? own->phase->process : study->busiest->process;
+    if (!ifp_rewrite_launch(study, process, (ifp_launch_change){0}))
+        return NULL; /* the line is not safe to repeat */
+    ifp_words run = ifp_split_line(study->builder, study->profile->run.command);
+    const char *model = ifp_option_value(run, "-m", "--model");
+    ifp_text line = {0};
+    if (strcmp(ifp_base_name(run.words[0]), "inferprof") != 0) {
+        put_template(study, process, own->threads, &line);
+    } else if (model) {
+        ifp_text_puts(&line, "inferprof tune -m ");
+        ifp_text_shell_word(&line, model);
+    }
+    const char *command =
+        line.data && !line.failed ? ifp_build_text(study->builder, "%s", line.data) : NULL;
+    ifp_text_release(&line);
+    return command;
+}
+
 ifp_finding ifp_find_imbalance(const ifp_study *study)
 {
     waits own = find_waits(study, IMBALANCE);
@@ -192,7 +230,7 @@ ifp_finding ifp_find_imbalance(const ifp_study *study)
             say_share(&own, own.loss_s[IMBALANCE]).text, ifp_say_seconds(own.time_s).text,
             blame(study, &own, IMBALANCE)),
         .fix = "Another number of threads, or pinning them, may even out the work. " ASK_TUNER,
-        .command = ifp_hw_tune(study),
+        .command = tune_command(study, &own),
         .cost_s = own.cost_s,
         .severity = severity_of(study, &own),
     };
@@ -232,7 +270,7 @@ ifp_finding ifp_find_serial_phase(const ifp_study *study)
             ifp_say_seconds(own.time_s).text, blame(study, &own, SERIAL)),
         .fix = "More threads cannot shorten that part. If it is sampling, make that cheaper "
                "(--top-k 40); otherwise fewer threads may be as fast. " ASK_TUNER,
-        .command = ifp_hw_tune(study),
+        .command = tune_command(study, &own),
         .cost_s = own.cost_s,
         .severity = severity_of(study, &own),
     };
@@ -262,7 +300,7 @@ ifp_finding ifp_find_spin_wait(const ifp_study *study)
             ifp_say_seconds(own.time_s).text, split_waiting(study, &own)),
         .fix =
             "Fewer threads may wait less. Sleeping instead of spinning is often slower. " ASK_TUNER,
-        .command = ifp_hw_tune(study),
+        .command = tune_command(study, &own),
         .cost_s = own.cost_s,
     };
 }

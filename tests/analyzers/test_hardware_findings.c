@@ -103,8 +103,8 @@ static void siblings_warn_only_beside_idle_cores(void **state)
 {
     (void)state;
     IS_HEALTHY(busy_on(SMT, "", "0246"));
-    RAISES(busy_on(SMT, "", "0123"),
-           {"smt-sharing", "warning", 8, "2 cores (CPUs 0-3)", "0,2,4,6"});
+    RAISES(busy_on(SMT, "", "0123"), {"smt-sharing", "warning", 8, "2 cores (CPUs 0-3)",
+                                      "taskset -c 0,2,4,6 llama-bench -m m.gguf -t 4"});
     RAISES(busy_on(SMT, "", "01234567"), {"smt-sharing", "info", 0, "4 cores", "0,2,4,6"});
 
     ifp_profile *profile = start(SMT, "");
@@ -131,7 +131,8 @@ static void slow_cores_warn_when_they_hold_others_up(void **state)
     ifp_profile *profile = busy_on(FOUR_CORES, slow_2_and_3, "23");
     add_thread(profile, 0, 1, 0.55);
     add_thread(profile, 1, 1, 0.55);
-    RAISES(profile, {"slow-cores", "warning", 11, "(CPUs 2-3)", "0-1"},
+    RAISES(profile,
+           {"slow-cores", "warning", 11, "(CPUs 2-3)", "taskset -c 0-1 llama-bench -m m.gguf -t 2"},
            {"imbalance", "info", 5.5, "4 threads", "slow-cores first"});
 }
 
@@ -174,7 +175,8 @@ static void a_foreign_team_waits_in_three_ways(void **state)
 {
     (void)state;
     IS_HEALTHY(spinning(0.1, 0.2));
-    RAISES(spinning(0.5, 0.5), {"spin-wait", "warning", 10, "50% of 20", "inferprof tune"});
+    RAISES(spinning(0.5, 0.5), {"spin-wait", "warning", 10, "50% of 20",
+                                "inferprof tune -- llama-bench -m m.gguf -t '{threads}'"});
     RAISES(spinning(0, 0.6), {"imbalance", "warning", 9, "45%", "inferprof tune"},
            {"spin-wait", "info", 9, "45%", "imbalance first"});
 
@@ -216,7 +218,10 @@ static void a_probed_team_names_the_kernel(void **state)
     IS_HEALTHY(probed(1, 1, 1, 1));
     RAISES(probed(1, 5.5, 0, 0), {"serial-phase", "warning", 2.75, "is in sample", "tune"});
     RAISES(probed(1, 0, 5.5, 0), {"imbalance", "warning", 2.75, "is in attention", "tune"});
-    RAISES(probed(1, 0, 0, 4), {"spin-wait", "warning", 4, "barriers themselves 40%", "tune"});
+    ifp_profile *profile = probed(1, 0, 0, 4);
+    profile->run.command = "inferprof run -m 'a b.gguf' -t 2";
+    RAISES(profile,
+           {"spin-wait", "warning", 4, "barriers themselves 40%", "inferprof tune -m 'a b.gguf'"});
 }
 
 static ifp_profile *faulting(ifp_profile *profile, int start_s, int end_s, int64_t each_second)
