@@ -7,6 +7,8 @@ from contextlib import closing
 from harness import CPUS, Case, main
 
 BOTH = ("taskset", "-c", ",".join(map(str, CPUS[:2])))
+OUR_ROWS = """SELECT kind, level, threads, value FROM ceilings
+              WHERE source = 'inferprof' AND cpu_numa_node IS NULL"""
 LIKWID_BENCH = f"""#!/bin/sh
 printf '%s\\n' - 'Group: 0 Thread 0 running on hwthread {CPUS[0]} - ' 'MByte/s:  12345.00'
 """
@@ -19,7 +21,7 @@ class Ceilings(Case):
 
     def recorded(self, under=BOTH):
         self.inferprof("record", "--profile", "r.ifp", "--no-html", "--", "true", under=under)
-        return self.sql("r.ifp", "SELECT kind, level, threads, value FROM ceilings")
+        return self.sql("r.ifp", OUR_ROWS)
 
     def test_from_measuring_to_a_run(self):
         self.assertEqual(self.recorded(), [])
@@ -39,7 +41,7 @@ class Ceilings(Case):
         cached = self.inferprof("machine", "--cached", "--json", under=BOTH + words).stdout
         self.assertEqual(json.loads(cached)["ceilings"], report["ceilings"])
 
-        measured = self.sql("p.ifp", "SELECT kind, level, threads, value FROM ceilings")
+        measured = self.sql("p.ifp", OUR_ROWS)
         self.assertEqual(self.recorded(), measured)
         confined = self.recorded(("taskset", "-c", ours[0]["cpus"]))
         self.assertEqual(confined, [row for row in measured if row[2] == 1])

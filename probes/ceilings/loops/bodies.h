@@ -54,6 +54,7 @@ static uint64_t multiply_bytes(void)
         for (int i = 0; i < CHAINS; i++) {
             FORGET(a);
             chains[i] = dot(chains[i], a, b);
+            FORGET(chains[i]);
         }
     }
     uint64_t sum = 0;
@@ -76,6 +77,7 @@ static uint64_t multiply_floats(void)
         for (int i = 0; i < CHAINS; i++) {
             FORGET(a);
             chains[i] = fused(chains[i], a, b);
+            FORGET(chains[i]);
         }
     }
     floats all = {0};
