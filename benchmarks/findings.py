@@ -21,7 +21,7 @@ PLACEMENT = {
     "migrations",
 }
 # The finding, the threads, and the tokens for our engine and for llama.cpp, which slows far more.
-FAULTS = [("oversubscribed", 4, 64, 32), ("shared-cpu", 2, 64, 2), ("cpu-contention", 2, 96, 16)]
+FAULTS = [("oversubscribed", 4, 64, 32), ("shared-cpu", 2, 64, 1), ("cpu-contention", 2, 96, 16)]
 HEALTHY_TOKENS = 96
 
 

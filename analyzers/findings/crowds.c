@@ -91,13 +91,12 @@ static ifp_crowd gather(const ifp_study *study, ifp_selection threads)
 {
     ifp_crowd crowd = {.threads = threads, .process = study->threads[threads.rows[0]].process};
     const unsigned *added = NULL;
-    bool known = true;
+    bool known = true, is_mixed = false;
     for (size_t i = 0; i < threads.count; i++) {
         const ifp_thread_facts *thread = &study->threads[threads.rows[i]];
         crowd.cpu_s += thread->time_s;
         crowd.wait_s += thread->runqueue_s;
-        if (thread->process != crowd.process)
-            crowd.process = NULL;
+        is_mixed |= thread->process != crowd.process;
         const ifp_cell *mask = thread->allowed.count > 0
                                    ? &thread->allowed
                                    : &study->nodes[thread->process->node].allowed;
@@ -106,6 +105,8 @@ static ifp_crowd gather(const ifp_study *study, ifp_selection threads)
             add_cpus(&crowd.cpus, mask);
         added = mask->cpus;
     }
+    if (is_mixed)
+        crowd.process = NULL;
     crowd.cpu_count = known ? ifp_cpuset_count(&crowd.cpus) : 0;
     count_at_once(study, &crowd);
     return crowd;
