@@ -1,6 +1,7 @@
 #include <inferprof/analyze.h>
 
 #include "layout.h"
+#include "tuning/tuning.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -104,10 +105,24 @@ ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_ana
 {
     if (profile->scale_runs.count > 0)
         return analyze(profile, ifp_lay_out_scaling, extras, out, err);
+    if (ifp_is_tuning(profile))
+        return analyze(profile, ifp_lay_out_tuning, extras, out, err);
     return analyze(profile, lay_out, extras, out, err);
 }
 
 ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error *err)
 {
     return ifp_analyze_with(profile, 0, out, err);
+}
+}
+
+
+ifp_status ifp_analyze_machine(const ifp_profile *survey, ifp_analysis **out, ifp_error *err)
+{
+    return analyze(survey, ifp_lay_out_machine, 0, out, err);
+}
+
+ifp_status ifp_analyze_plan(const ifp_profile *plan, ifp_analysis **out, ifp_error *err)
+{
+    return analyze(plan, ifp_lay_out_plan, 0, out, err);
 }

@@ -162,6 +162,10 @@ void ifp_write_json(ifp_page *page)
     }
     set(page, report, "notes", notes);
     set(page, report, "unavailable", reasons);
+    static const char *const others[] = {"title",    "subtitle", "notices",
+                                         "verdicts", "notes",    "unavailable"};
+    for (size_t i = 0; analysis->tables_only && i < IFP_COUNT(others); i++)
+        json_object_del(report, others[i]);
     ifp_print_json(page, report, JSON_INDENT(2));
     ifp_text_putc(&page->out, '\n');
 }

@@ -20,3 +20,6 @@ target_link_libraries(ifp_workflows PRIVATE PkgConfig::PCRE2)
 
 target_sources(ifp_workflows PRIVATE launch_line.c)
 target_link_libraries(ifp_workflows PUBLIC ifp_topology)
+target_sources(ifp_workflows PRIVATE
+    tune/candidates.c tune/engine.c tune/keeper.c tune/notebook.c tune/search.c tune/trial.c
+    tune/tune.c tune/verdict.c tune/watch.c)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inferprof/checked.h>
+#include <inferprof/inspect.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -154,4 +155,17 @@ ifp_task_totals ifp_parse_totals(const char *schedstat, const char *sched)
     if (take_count(&schedstat) <= 0)
         totals.cpu_ns = totals.runqueue_ns = -1;
     return totals;
+}
+
+bool ifp_thread_read_cpu(int pid, int tid, uint64_t *cpu_ticks, int *cpu)
+{
+    ifp_task_files files = ifp_task_files_of(pid, tid);
+    ifp_task_stat stat;
+    bool known = ifp_task_read_stat(&files, &stat);
+    ifp_task_files_close(&files);
+    if (known) {
+        *cpu_ticks = stat.cpu_ticks;
+        *cpu = stat.cpu;
+    }
+    return known;
 }

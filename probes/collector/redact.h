@@ -2,12 +2,9 @@
 #ifndef COLLECTOR_REDACT_H
 #define COLLECTOR_REDACT_H
 
-#include <inferprof/text.h>
+#include <inferprof/inspect.h>
 
 /** Whether an option or variable of this name, such as --api-key or HF_TOKEN, holds a secret. */
 bool ifp_names_secret(const char *name, size_t length);
-
-/** Appends a shell line with what looks secret replaced by REDACTED, and the rest as it was. */
-void ifp_redact_line(const char *line, ifp_text *out);
 
 #endif

@@ -4,8 +4,8 @@
 
 #include "tasks.h"
 
-/** This machine as node 0, with this process's mask and quota. The text lives in *memory. */
-ifp_node_row ifp_describe_node(ifp_arena *memory);
+#include <inferprof/inspect.h>
+
 /** Puts that row, and the ceilings that the cache has for it. */
 void ifp_put_node(ifp_profile_writer *writer);
 

@@ -12,6 +12,9 @@ static void put_lines_plot(ifp_script *script)
         ifp_text_printf(&script->commands, "%s $data using 1:%zu with ", i ? "," : "plot", i + 2);
         if (script->for_terminal)
             ifp_text_printf(&script->commands, "points pointtype '%c'", IFP_SERIES_MARKS[i]);
+        else if (script->chart->kind == IFP_CHART_POINTS)
+            ifp_text_printf(&script->commands, "points pt 7 ps 0.6 linecolor rgb %zu",
+                            IFP_INK_SERIES + i);
         else
             ifp_text_printf(&script->commands, "%s linewidth 1.5 linecolor rgb %zu",
                             script->row_count > 64 ? "lines" : "linespoints pt 7 ps 0.5",

@@ -126,7 +126,8 @@ ifp_plot ifp_plot_svg(ifp_page *page, const ifp_chart *chart, bool wide)
 ifp_plot ifp_plot_text(ifp_page *page, const ifp_chart *chart)
 {
     ifp_script script = {.page = page, .chart = chart, .for_terminal = true};
-    bool legible = chart->kind == IFP_CHART_LINES || chart->kind == IFP_CHART_ROOFLINE;
+    bool legible = chart->kind == IFP_CHART_LINES || chart->kind == IFP_CHART_POINTS ||
+                   chart->kind == IFP_CHART_ROOFLINE;
     const char *output = legible ? draw(&script) : NULL;
     if (!output)
         return script.plot;

@@ -117,9 +117,8 @@ void ifp_script_plot_boxes(ifp_script *script, bool upright, double thickness)
 bool ifp_script_write(ifp_script *script)
 {
     static bool (*const writers[])(ifp_script *) = {
-        [IFP_CHART_LINES] = ifp_script_lines,
-        [IFP_CHART_STACKED_BARS] = ifp_script_bars,
-        [IFP_CHART_TIMELINE] = ifp_script_timeline,
+        [IFP_CHART_LINES] = ifp_script_lines,       [IFP_CHART_POINTS] = ifp_script_lines,
+        [IFP_CHART_STACKED_BARS] = ifp_script_bars, [IFP_CHART_TIMELINE] = ifp_script_timeline,
         [IFP_CHART_ROOFLINE] = ifp_script_roofline,
     };
     const ifp_chart *chart = script->chart;

@@ -13,6 +13,7 @@ typedef enum {
     /* Log-log points at x and y[0]. Neighbouring rows with the same text y[1] are a series, which
      * is a line if the flag y[2] is set. */
     IFP_CHART_ROOFLINE,
+    IFP_CHART_POINTS, /* as lines, but not joined */
 } ifp_chart_kind;
 
 /** In a timeline, y[1] and y[2] are text. This y[2] marks a wait; any other is a kernel. */
@@ -72,6 +73,7 @@ typedef struct {
     size_t section_count;
     const ifp_table *const *tables; /* what programs read: JSON's keys and the CSV files */
     size_t table_count;
+    bool tables_only; /* JSON has no other keys */
     /* A tree of node > socket > NUMA node > cache > core > CPU, to draw the machine from. Columns:
      * kind ("node", "socket", "numa", "cache", "core", "cpu"), label, allowed, busy_pct (of the
      * run's wall time), threads (short names of those that ran there, the longest first). */

@@ -1,0 +1,233 @@
+/* The candidates, and the launch lines of the best. */
+#include "tuning.h"
+
+#include <inferprof/statistics.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HIDDEN IFP_COLUMN_DATA_ONLY
+
+static const ifp_column columns[] = {
+    {"name", "Candidate", IFP_UNIT_TEXT, 0, "A way to launch. The baseline is your own."},
+    {"id", "No.", IFP_UNIT_ID, IFP_COLUMN_DETAIL, "Its number in the plots."},
+    {"threads", "Threads", IFP_UNIT_COUNT, 0, "How many it asks for."},
+    {"cpus", "CPUs", IFP_UNIT_TEXT, HIDDEN, "One for each thread, in order; null when unpinned."},
+    {"cpu_list", "CPUs", IFP_UNIT_TEXT, 0, "The operating system's numbers."},
+    {"memory", "Memory", IFP_UNIT_TEXT, HIDDEN, "The NUMA policy, unless it is the default."},
+    {"numa_nodes", "NUMA nodes", IFP_UNIT_TEXT, HIDDEN, "Those of that policy."},
+    {"wait", "Waiting", IFP_UNIT_TEXT, HIDDEN, "OMP_WAIT_POLICY, if it is set."},
+    {"score", "Score", IFP_UNIT_NUMBER, 0, "The median of its trials."},
+    {"prefill_score", "Prefill", IFP_UNIT_TOKENS_PER_S, 0, "The median of its trials."},
+    {"trials", "Trials", IFP_UNIT_COUNT, 0, "In the search and the proof."},
+    {"state", "State", IFP_UNIT_TEXT, 0, "Kept to the end, dropped as slower, or ruled out."},
+    {"reason", "Reason", IFP_UNIT_TEXT, HIDDEN, "Why it was ruled out."},
+    {"placed", "Placed", IFP_UNIT_TEXT, HIDDEN, "Whether its threads were as asked."},
+    {"placement", "Seen", IFP_UNIT_TEXT, IFP_COLUMN_DETAIL, "What /proc showed of its threads."},
+    {"goal", "Goal", IFP_UNIT_TEXT, HIDDEN, "What the score measures."},
+    {"verdict", "Verdict", IFP_UNIT_TEXT, 0, "Of the search's winner against the baseline."},
+    {"proven", "Proven", IFP_UNIT_TEXT, HIDDEN, "Whether it beat the baseline beyond noise."},
+    {"speedup", "Speed-up", IFP_UNIT_NUMBER, 0, "Over the baseline."},
+    {"speedup_low", "At least", IFP_UNIT_NUMBER, HIDDEN, "The interval's lower end."},
+    {"speedup_high", "At most", IFP_UNIT_NUMBER, HIDDEN, "The interval's upper end."},
+    {"confidence", "Confidence", IFP_UNIT_NUMBER, HIDDEN, "Of that interval."},
+    {"pairs", "Pairs", IFP_UNIT_COUNT, HIDDEN, "Of runs in the proof."},
+    {"cut_pairs", "Cut off", IFP_UNIT_COUNT, HIDDEN, "Pairs that count by wall time."},
+    {"command", "Shell", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "A line to paste."},
+    {"llama", "llama.cpp", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "Its own options for this placement."},
+    {"likwid_pin", "likwid-pin", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "The same with likwid."},
+    {"srun", "srun", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "The same under Slurm."},
+    {"both_command", "Both phases", IFP_UNIT_TEXT, IFP_COLUMN_CODE,
+     "Decode's threads and prefill's in one launch, which was not itself measured."},
+};
+
+#define PLACEMENT "threads", "cpus", "cpu_list", "memory", "numa_nodes", "wait"
+#define CHOICE                                                                                     \
+    "name", PLACEMENT, "goal", "score", "verdict", "proven", "speedup", "speedup_low",             \
+        "speedup_high", "confidence", "pairs", "cut_pairs", "placed", "placement", "command",      \
+        "llama", "likwid_pin", "srun"
+
+static const ifp_table_plan planned = {
+    "candidates",
+    "Candidates",
+    "The likeliest to win come first.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("name", PLACEMENT),
+};
+
+static const ifp_table_plan measured = {
+    "candidates",
+    "Candidates",
+    "A dropped candidate had few trials, so its score is rough.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("name", "id", PLACEMENT, "score", "prefill_score", "trials", "state", "reason",
+             "placed"),
+};
+
+static const ifp_table_plan baseline_plan = {
+    "baseline",
+    "Baseline",
+    "Your own launch.",
+    IFP_TABLE_RECORD,
+    IFP_VOCABULARY(columns),
+    IFP_PICK("name", PLACEMENT, "score", "prefill_score", "placed", "placement", "command"),
+};
+
+static const ifp_table_plan best_plans[] = {
+    {"best", "Best launch", "Its score is from the proof, where there was one.", IFP_TABLE_RECORD,
+     IFP_VOCABULARY(columns), IFP_PICK(CHOICE)},
+    {"best_prefill", "Best launch for prefill", "Its score is from the proof, where there was one.",
+     IFP_TABLE_RECORD, IFP_VOCABULARY(columns), IFP_PICK(CHOICE, "both_command")},
+};
+
+static void put_known(ifp_draft *draft, const char *key, const char *text)
+{
+    if (text)
+        ifp_put_text(draft, key, text);
+}
+
+static void put_measured(ifp_draft *draft, const char *key, double value)
+{
+    if (!isnan(value))
+        ifp_put_number(draft, key, value);
+}
+
+static void put_cpus(ifp_draft *draft, const char *list)
+{
+    unsigned *cpus = ifp_build_array(draft->builder, strlen(list) / 2 + 1, sizeof *cpus);
+    ifp_cell cell = {.kind = IFP_CELL_CPUS, .cpus = cpus, .text = list};
+    ifp_cpuset set = {0};
+    for (char *end; cpus && *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
+        cpus[cell.count] = (unsigned)strtoul(list, &end, 10);
+        ifp_cpuset_add(&set, cpus[cell.count++]);
+    }
+    ifp_put_cell(draft, "cpus", cell);
+    ifp_text ranges = {0};
+    ifp_cpuset_format(&set, &ranges);
+    ifp_put_text(draft, "cpu_list", ifp_build_text(draft->builder, "%s", ifp_text_string(&ranges)));
+    ifp_text_release(&ranges);
+}
+
+static void add_row(const ifp_profile *profile, int64_t id, ifp_draft *draft)
+{
+    const ifp_candidate_row *row = &profile->candidates.rows[id];
+    ifp_draft_row(draft, 0);
+    ifp_put_text(draft, "name", row->name);
+    ifp_put_integer(draft, "id", id);
+    ifp_put_integer(draft, "threads", row->threads);
+    if (row->cpus)
+        put_cpus(draft, row->cpus);
+    else
+        ifp_put_text(draft, "cpu_list", "unpinned");
+    const char *const texts[][2] = {
+        {"memory", row->memory}, {"numa_nodes", row->numa_nodes}, {"wait", row->wait},
+        {"state", row->state},   {"reason", row->reason},         {"command", row->shell},
+        {"llama", row->llama},   {"likwid_pin", row->likwid_pin}, {"srun", row->srun},
+    };
+    for (size_t i = 0; i < IFP_COUNT(texts); i++)
+        put_known(draft, texts[i][0], texts[i][1]);
+    const ifp_trial_row *witness = ifp_placement_witness(profile, id);
+    if (witness && witness->placed != IFP_UNKNOWN)
+        ifp_put_flag(draft, "placed", witness->placed == 1);
+    put_known(draft, "placement", witness ? witness->placement : NULL);
+}
+
+typedef struct {
+    const ifp_profile *profile;
+    double *room; /* [trials] */
+} scoring;
+
+/* The search's winner was lucky in the search, so `fresh` prefers the trials of the proof. */
+static double median_score(const scoring *scores, int64_t candidate, int64_t choice, bool fresh)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < scores->profile->trials.count; i++) {
+        const ifp_trial_row *trial = &scores->profile->trials.rows[i];
+        double score = ifp_trial_score(trial, choice);
+        if (trial->candidate == candidate && !isnan(score) &&
+            (!fresh || trial->rival != IFP_UNKNOWN))
+            scores->room[count++] = score;
+    }
+    return count == 0 && fresh ? median_score(scores, candidate, choice, false)
+                               : ifp_median(scores->room, count);
+}
+
+static void add_best(const scoring *scores, const ifp_choice_row *choice, ifp_layout *layout)
+{
+    ifp_draft draft = ifp_draft_begin(layout->builder, &best_plans[choice->id]);
+    add_row(scores->profile, choice->best, &draft);
+    ifp_name_scores(scores->profile, &draft);
+    ifp_draft_retitle(&draft, "score", ifp_score_title(choice));
+    ifp_put_text(&draft, "goal", choice->goal);
+    put_measured(&draft, "score", median_score(scores, choice->best, choice->id, true));
+    ifp_put_text(&draft, "verdict", choice->verdict);
+    ifp_put_flag(&draft, "proven", strcmp(choice->verdict, "better") == 0);
+    ifp_put_number_or(&draft, "speedup", choice->best == IFP_BASELINE ? 1 : choice->speedup,
+                      "The baseline gave no score.");
+    if (choice->best != IFP_BASELINE) {
+        put_measured(&draft, "speedup_low", choice->low);
+        put_measured(&draft, "speedup_high", choice->high);
+    }
+    ifp_put_number(&draft, "confidence", choice->confidence);
+    ifp_put_integer(&draft, "pairs", choice->pairs);
+    ifp_put_integer(&draft, "cut_pairs", choice->cut_pairs);
+    put_known(&draft, "both_command", choice->command);
+    if (!choice->command)
+        ifp_draft_hide(&draft, "both_command");
+    bool repeats = choice->id > 0 && choice->best == scores->profile->choices.rows[0].best;
+    (repeats ? ifp_layout_export : ifp_layout_table)(layout, ifp_draft_finish(&draft));
+}
+
+static void add_scored_row(const scoring *scores, int64_t id, bool fresh, ifp_draft *draft)
+{
+    add_row(scores->profile, id, draft);
+    put_measured(draft, "score", median_score(scores, id, 0, fresh));
+    put_measured(draft, "prefill_score", median_score(scores, id, 1, fresh));
+    int64_t trials = 0;
+    for (size_t i = 0; i < scores->profile->trials.count; i++)
+        trials += scores->profile->trials.rows[i].candidate == id;
+    ifp_put_integer(draft, "trials", trials);
+}
+
+void ifp_lay_out_tuning(const ifp_study *study, ifp_analysis *analysis)
+{
+    const ifp_profile *profile = study->profile;
+    ifp_layout layout = {.builder = study->builder, .analysis = analysis};
+    scoring scores = {profile,
+                      ifp_build_array(study->builder, profile->trials.count, sizeof(double))};
+    if (!scores.room)
+        return;
+    ifp_layout_section(&layout, "launch", "Launch", "How to start the program on this machine.");
+    for (size_t i = 0; i < profile->choices.count && i < IFP_COUNT(best_plans); i++)
+        add_best(&scores, &profile->choices.rows[i], &layout);
+    ifp_draft draft = ifp_draft_begin(study->builder, &baseline_plan);
+    ifp_name_scores(profile, &draft);
+    add_scored_row(&scores, IFP_BASELINE, true, &draft);
+    ifp_layout_export(&layout, ifp_draft_finish(&draft));
+
+    ifp_layout_section(&layout, "search", "Search",
+                       "The candidates ran in turn, and then the winner ran in pairs with the "
+                       "baseline.");
+    draft = ifp_draft_begin(study->builder, &measured);
+    ifp_name_scores(profile, &draft);
+    for (size_t i = 0; i < profile->candidates.count; i++)
+        add_scored_row(&scores, (int64_t)i, false, &draft);
+    const ifp_table *candidates = ifp_draft_finish(&draft);
+    ifp_layout_table(&layout, candidates);
+    ifp_layout_brief(&layout, candidates);
+    ifp_add_trials(study, &layout);
+    ifp_layout_end(&layout);
+    ifp_word_tuning(study, analysis);
+}
+
+void ifp_lay_out_plan(const ifp_study *study, ifp_analysis *analysis)
+{
+    ifp_layout layout = {.builder = study->builder, .analysis = analysis};
+    ifp_layout_section(&layout, "plan", "Plan", "A tuning sets these against your own launch.");
+    ifp_draft draft = ifp_draft_begin(study->builder, &planned);
+    for (size_t i = 0; i < study->profile->candidates.count; i++)
+        add_row(study->profile, (int64_t)i, &draft);
+    ifp_layout_table(&layout, ifp_draft_finish(&draft));
+    ifp_layout_end(&layout);
+    analysis->title = ifp_build_text(study->builder, "%zu candidates", draft.table.row_count);
+    analysis->tables_only = true;
+}

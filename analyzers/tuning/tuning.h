@@ -1,0 +1,34 @@
+/* The analysis of a tuning: candidates, trials and choices in place of a run's threads. */
+#ifndef ANALYZERS_TUNING_TUNING_H
+#define ANALYZERS_TUNING_TUNING_H
+
+#include "layout.h"
+
+#define IFP_BASELINE 0
+
+static inline bool ifp_is_tuning(const ifp_profile *profile)
+{
+    return profile->candidates.count > 0 && profile->processes.count == 0;
+}
+
+void ifp_lay_out_tuning(const ifp_study *study, ifp_analysis *analysis);
+void ifp_lay_out_plan(const ifp_study *study, ifp_analysis *analysis);
+
+/** Title, notices and verdicts. */
+void ifp_word_tuning(const ifp_study *study, ifp_analysis *analysis);
+void ifp_add_trials(const ifp_study *study, ifp_layout *layout);
+
+/** Gives the score columns of a draft the unit and title of what was measured. */
+void ifp_name_scores(const ifp_profile *profile, ifp_draft *draft);
+
+const char *ifp_score_title(const ifp_choice_row *choice);
+
+static inline double ifp_trial_score(const ifp_trial_row *trial, int64_t choice)
+{
+    return choice == 0 ? trial->score : trial->prefill_score;
+}
+
+/** The latest trial that shows whether the placement took effect, else the latest, else NULL. */
+const ifp_trial_row *ifp_placement_witness(const ifp_profile *profile, int64_t candidate);
+
+#endif

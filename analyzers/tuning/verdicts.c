@@ -1,0 +1,142 @@
+/* What a tuning found, in sentences. */
+#include "tuning.h"
+
+#include "wording.h"
+
+#include <string.h>
+
+static bool is(const char *text, const char *word)
+{
+    return text && strcmp(text, word) == 0;
+}
+
+static bool was_interrupted(const ifp_profile *profile)
+{
+    return profile->run.complete != 1 || profile->run.exit_code > 0;
+}
+
+/* Such as "2.31x the baseline's speed (99% interval 2.05 to 2.60; 12 pairs)". */
+static const char *evidence(ifp_builder *builder, const ifp_choice_row *choice)
+{
+    const char *interval = "";
+    if (!isnan(choice->low))
+        interval = ifp_build_text(
+            builder, "%.0f%% interval %.2f %s; ", 100 * choice->confidence, choice->low,
+            isnan(choice->high) ? "or more" : ifp_build_text(builder, "to %.2f", choice->high));
+    const char *basis = choice->pairs > 0
+                            ? ifp_build_text(builder, "%lld pair%s", (long long)choice->pairs,
+                                             ifp_plural((double)choice->pairs))
+                            : "in the search alone";
+    if (choice->cut_pairs > 0)
+        basis = ifp_build_text(builder, "%s, %lld by wall time, as the baseline was cut off", basis,
+                               (long long)choice->cut_pairs);
+    return ifp_build_text(builder, "%s%.2fx as %s as the baseline (%s%s)",
+                          choice->cut_pairs > 0 ? "at least " : "", choice->speedup,
+                          is(choice->goal, "metric") ? "good" : "fast", interval, basis);
+}
+
+static const char *conclusion(const ifp_study *study, const ifp_choice_row *choice)
+{
+    ifp_builder *builder = study->builder;
+    if (choice->challenger == IFP_UNKNOWN)
+        return "keep your launch, since no other gave a usable result.";
+    const ifp_candidate_row *rival = &study->profile->candidates.rows[choice->challenger];
+    if (rival->reason)
+        return ifp_build_text(builder,
+                              "keep your launch. %s won the search, but not the proof: %s.",
+                              rival->name, rival->reason);
+    if (is(choice->verdict, "baseline failed"))
+        return ifp_build_text(builder, "your own launch fails. Of those that work, %s did best.",
+                              rival->name);
+    const char *figures =
+        isnan(choice->speedup) ? "the best of those that finished" : evidence(builder, choice);
+    if (is(choice->verdict, "better"))
+        return ifp_build_text(builder, "use %s. It is %s.", rival->name, figures);
+    if (is(choice->verdict, "no better"))
+        return ifp_build_text(builder,
+                              "nothing is better than your launch, within the noise. The best of "
+                              "the others, %s, was %s.",
+                              rival->name, figures);
+    return ifp_build_text(builder, "unproven, as %s. %s %s was %s.",
+                          was_interrupted(study->profile)
+                              ? "the tuning was interrupted"
+                              : "the budget was too small: raise --budget, or shorten the run",
+                          choice->best == IFP_BASELINE ? "Keep your launch for now;"
+                                                       : "The best so far:",
+                          rival->name, figures);
+}
+
+static void add_notice(const ifp_study *study, ifp_analysis *analysis, const char *text)
+{
+    ifp_build_append(study->builder, &analysis->notices, &analysis->notice_count, &text,
+                     sizeof text);
+}
+
+static void add_verdict(const ifp_study *study, ifp_analysis *analysis, const char *text)
+{
+    ifp_build_append(study->builder, &analysis->verdicts, &analysis->verdict_count, &text,
+                     sizeof text);
+}
+
+static void note_ruled_out(const ifp_study *study, ifp_analysis *analysis)
+{
+    static const char *const kinds[][2] = {
+        {"misplaced", "did not take effect"},
+        {"failed", "failed or took too long"},
+        {"unavailable", "cannot run here"},
+        {"untried", "got no trial in the time"},
+    };
+    const ifp_profile *profile = study->profile;
+    for (size_t kind = 0; kind < IFP_COUNT(kinds); kind++) {
+        const ifp_candidate_row *first = NULL;
+        size_t count = 0;
+        for (size_t i = 0; i < profile->candidates.count; i++)
+            if (is(profile->candidates.rows[i].state, kinds[kind][0]) && count++ == 0)
+                first = &profile->candidates.rows[i];
+        if (first)
+            add_notice(study, analysis,
+                       ifp_build_text(study->builder, "%zu of %zu launches %s (%s%s%s).", count,
+                                      profile->candidates.count, kinds[kind][1], first->name,
+                                      first->reason ? ": "
+                                      : count > 1   ? " and others"
+                                                    : "",
+                                      ifp_text_or(first->reason, "")));
+    }
+}
+
+static void note_placements(const ifp_study *study, ifp_analysis *analysis)
+{
+    const ifp_profile *profile = study->profile;
+    const ifp_trial_row *seen = ifp_placement_witness(profile, IFP_BASELINE);
+    if (seen && seen->placed == 0 && !seen->reason)
+        add_notice(study, analysis,
+                   ifp_build_text(study->builder, "In the baseline, %s.",
+                                  ifp_text_or(seen->placement, "the threads were not as asked")));
+}
+
+void ifp_word_tuning(const ifp_study *study, ifp_analysis *analysis)
+{
+    const ifp_profile *profile = study->profile;
+    const ifp_choice_row *choices = profile->choices.rows;
+    ifp_builder *builder = study->builder;
+    analysis->title = ifp_build_text(builder, "Tuning on %s",
+                                     profile->nodes.count ? study->nodes[0].label : "a machine");
+    analysis->subtitle = profile->run.command;
+    note_ruled_out(study, analysis);
+    note_placements(study, analysis);
+    if (profile->choices.count == 0)
+        add_verdict(study, analysis,
+                    "No trial gave a score. If they ran out of time, raise --budget or shorten "
+                    "the run.");
+    for (size_t i = 0; i < profile->choices.count; i++)
+        add_verdict(study, analysis,
+                    ifp_build_text(builder, "%s: %s", ifp_score_title(&choices[i]),
+                                   conclusion(study, &choices[i])));
+    if (profile->choices.count < 2)
+        return;
+    const ifp_candidate_row *decode = &profile->candidates.rows[choices[0].best];
+    const ifp_candidate_row *prefill = &profile->candidates.rows[choices[1].best];
+    add_verdict(study, analysis,
+                ifp_build_text(builder, "Threads for decode and prefill: -t %lld -tb %lld.",
+                               (long long)decode->threads, (long long)prefill->threads));
+}

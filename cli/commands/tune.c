@@ -1,0 +1,126 @@
+#include "commands.h"
+#include "console.h"
+#include "measure.h"
+
+#include <inferprof/model.h>
+#include <inferprof/tune.h>
+#include <limits.h>
+#include <stdlib.h>
+
+static volatile sig_atomic_t stop;
+static ifp_tune_options settings = {.budget_s = 120, .stop = &stop};
+static const char *model, *conversion_type, *topology;
+static bool plan_only;
+
+static const cli_option options[] = {
+    {"-m, --model", "MODEL", "tune our engine on this model, in place of a command",
+     .text = &model},
+    {"--type", "TYPE", "what safetensors weights are converted to (default: q8_0)",
+     .text = &conversion_type},
+    {"--budget", "SECONDS", "how long to measure at most (default: 120)",
+     .real = &settings.budget_s, .min = 0.1, .max = 1e6},
+    {"--metric", "REGEX", "score by the number that this finds in the output, or by 'wall' time",
+     .text = &settings.metric},
+    {"--lower-is-better", NULL, "that number is a cost, such as a latency",
+     .flag = &settings.lower_is_better},
+    {"--only", "A,B", "try only these candidates; baseline-again is the baseline's twin",
+     .text = &settings.only},
+    {"--plan", NULL, "list the candidates, and run nothing", .flag = &plan_only},
+    {"--topology", "FILE", "plan for this hwloc XML file or synthetic description",
+     .text = &topology},
+    {"--profile", "FILE", "save the trials here (default: a new name in this folder)",
+     .text = &cli_profile.profile},
+    {"--html", "FILE", "save the HTML report here (default: beside the profile)",
+     .text = &cli_profile.html},
+    {"--no-html", NULL, "make no HTML report", .flag = &cli_profile.no_html},
+    {"--json", NULL, "print the result as JSON", .flag = &cli_profile.json},
+    {0},
+};
+
+static ifp_status check_usage(const cli_arguments *arguments, ifp_error *err)
+{
+    const struct {
+        bool applies;
+        const char *message;
+    } faults[] = {
+        {topology, "--topology goes with --plan: trials run only on this machine"},
+        {model && arguments->operand_count > 0, "give either -m or a command, not both"},
+        {!model && arguments->operand_count == 0,
+         "name what to tune: -m MODEL, or -- COMMAND... with {threads} in it"},
+        {model && settings.metric, "--metric goes with a command; -m is scored in tokens/s"},
+        {settings.lower_is_better && !settings.metric, "--lower-is-better goes with --metric"},
+    };
+    for (size_t i = 0; i < IFP_COUNT(faults); i++)
+        if (faults[i].applies)
+            return ifp_fail(err, IFP_ERR_USAGE, "%s", faults[i].message);
+    return IFP_OK;
+}
+
+static void note_signal(int number)
+{
+    if (number != SIGPIPE)
+        stop = number;
+}
+
+/* A reader of the progress that goes away should not cost the result either. */
+static void finish_on_signals(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    for (size_t i = 0; i < IFP_COUNT(numbers); i++)
+        if (signal(numbers[i], note_signal) == SIG_IGN)
+            signal(numbers[i], SIG_IGN);
+}
+
+static ifp_status tune(const cli_arguments *arguments, ifp_error *err)
+{
+    IFP_TRY(ifp_check_distinct(cli_profile.profile, settings.model, err));
+    IFP_TRY(ifp_check_distinct(cli_profile.html, settings.model, err));
+    ifp_text typed = {0};
+    ifp_text_puts(&typed, "inferprof tune");
+    for (int i = 0; i < arguments->count; i++) {
+        ifp_text_putc(&typed, ' ');
+        ifp_text_shell_word(&typed, arguments->words[i]);
+    }
+    ifp_launch_options launch = cli_launch_options(stdout);
+    launch.record.command = typed.data;
+    if (!cli_profile.json) /* a summary would cut the launch lines */
+        launch.summary.format = IFP_REPORT_TEXT;
+    settings.command = (const char *const *)arguments->operands;
+    settings.log = stderr;
+    finish_on_signals();
+    ifp_status status = typed.failed ? ifp_fail_memory(err) : ifp_tune(&settings, &launch, err);
+    ifp_text_release(&typed);
+    return status;
+}
+
+static int run(const cli_command *command, const cli_arguments *arguments)
+{
+    (void)command;
+    ifp_error err;
+    if (plan_only) {
+        ifp_report_options report =
+            cli_report_options(cli_profile.json ? IFP_REPORT_JSON : IFP_REPORT_TEXT, stdout);
+        return cli_finish(ifp_report_plan(topology, &report, stdout, &err), &err);
+    }
+    char *path = NULL;
+    ifp_status status = check_usage(arguments, &err);
+    if (status == IFP_OK && model)
+        status = ifp_model_resolve(model, conversion_type, cli_progress(), &path, &err);
+    settings.model = path;
+    if (status == IFP_OK)
+        status = tune(arguments, &err);
+    free(path);
+    return cli_finish(status, &err);
+}
+
+const cli_command cli_tune = {
+    .name = "tune",
+    .usage = "[OPTIONS] (-m MODEL | -- COMMAND... | --plan)",
+    .summary = "Find the fastest threads and placement, and prove it against your own launch.\n"
+               "{threads}, {cpus} and <OMP_NUM_THREADS> are replaced in the command.",
+    .example = "-- llama-bench -m model.gguf -t {threads} -p 0 -n 32 -r 1",
+    .options = {options},
+    .max_operands = INT_MAX,
+    .operands_are_command = true,
+    .run = run,
+};

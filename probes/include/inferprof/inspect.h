@@ -1,0 +1,17 @@
+/* The collector's means of looking at the system, for workflows that write their own profiles. */
+#ifndef INFERPROF_INSPECT_H
+#define INFERPROF_INSPECT_H
+
+#include <inferprof/profile.h>
+#include <inferprof/text.h>
+
+/** This machine as node 0, with this process's mask and quota. The text lives in *memory. */
+IFP_API ifp_node_row ifp_describe_node(ifp_arena *memory);
+
+/** Appends a shell line with what looks secret replaced by REDACTED, and the rest as it was. */
+IFP_API void ifp_redact_line(const char *line, ifp_text *out);
+
+/** A thread's CPU time in clock ticks, and the CPU that it last ran on. False if it is gone. */
+IFP_API bool ifp_thread_read_cpu(int pid, int tid, uint64_t *cpu_ticks, int *cpu);
+
+#endif

@@ -1,0 +1,149 @@
+#include "candidates.h"
+
+#include <inferprof/analyze.h>
+#include <inferprof/limits.h>
+#include <inferprof/tune.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* With `usual_threads`, also what a program takes unless told: one a core. */
+static ifp_status plan_here(ifp_plan *plan, unsigned *usual_threads, ifp_error *err)
+{
+    ifp_cpuset allowed;
+    ifp_topology *topology;
+    IFP_TRY(ifp_cpuset_of_thread(0, &allowed, err));
+    IFP_TRY(ifp_topology_load(&topology, err));
+    if (usual_threads)
+        *usual_threads = (unsigned)ifp_topology_count_cores(topology, &allowed);
+    ifp_status status =
+        ifp_plan_placements(topology, &allowed, ifp_limits_read("").cpu_quota, plan, err);
+    ifp_topology_free(topology);
+    return status;
+}
+
+static unsigned users_threads(unsigned cores)
+{
+    const char *setting = getenv("OMP_NUM_THREADS");
+    long threads = setting ? strtol(setting, NULL, 10) : 0;
+    return threads >= 1 && threads <= IFP_MAX_CPUS ? (unsigned)threads : cores;
+}
+
+static const ifp_placement *find_placement(const ifp_plan *plan, const char *name, size_t length)
+{
+    for (size_t i = 0; i < plan->count; i++)
+        if (strlen(plan->placements[i].name) == length &&
+            strncmp(plan->placements[i].name, name, length) == 0)
+            return &plan->placements[i];
+    return NULL;
+}
+
+static ifp_status pick(const char *only, ifp_candidates *list, ifp_error *err)
+{
+    ifp_placement twin = list->items[TUNE_BASELINE].placement;
+    twin.name = "baseline-again";
+    for (const char *name = only; name;) {
+        size_t length = strcspn(name, ",");
+        const ifp_placement *found = find_placement(&list->plan, name, length);
+        if (!found)
+            found = find_placement(&(ifp_plan){.placements = &twin, .count = 1}, name, length);
+        if (!found)
+            return ifp_fail(err, IFP_ERR_USAGE,
+                            "--only: there is no candidate '%.*s'; 'inferprof tune --plan' lists "
+                            "them, and %s is the baseline's twin",
+                            (int)length, name, twin.name);
+        bool repeated = false;
+        for (int i = 0; i < list->count; i++)
+            repeated |= list->items[i].placement.name == found->name;
+        if (!repeated && list->count < TUNE_MAX_CANDIDATES)
+            list->items[list->count++].placement = *found;
+        name = name[length] ? name + length + 1 : NULL;
+    }
+    return IFP_OK;
+}
+
+ifp_status ifp_list_candidates(const char *only, ifp_candidates *list, ifp_error *err)
+{
+    unsigned cores;
+    IFP_TRY(plan_here(&list->plan, &cores, err));
+    const ifp_placement baseline = {.name = "baseline", .threads = users_threads(cores)};
+    list->items[list->count++].placement = baseline;
+    for (size_t i = 0; !only && i < list->plan.count; i++) {
+        const ifp_placement *placement = &list->plan.placements[i];
+        if (placement->cpus || placement->threads != baseline.threads ||
+            placement->memory != baseline.memory || placement->wait != baseline.wait)
+            list->items[list->count++].placement = *placement;
+    }
+    return pick(only, list, err);
+}
+
+bool ifp_describe_placement(const ifp_placement *placement, ifp_arena *memory,
+                            ifp_candidate_row *row)
+{
+    static const char *const policies[] = {
+        [IFP_MEMORY_INTERLEAVE] = "interleave", [IFP_MEMORY_BIND] = "bind"};
+    static const char *const waits[] = {
+        [IFP_WAIT_ACTIVE] = "active", [IFP_WAIT_PASSIVE] = "passive"};
+    ifp_text cpus = {0};
+    for (unsigned i = 0; placement->cpus && i < placement->threads; i++)
+        ifp_text_printf(&cpus, "%s%u", i ? "," : "", placement->cpus[i]);
+    row->name = placement->name;
+    row->threads = placement->threads;
+    row->cpus = cpus.data && !cpus.failed ? ifp_arena_strdup(memory, cpus.data) : NULL;
+    row->memory = policies[placement->memory];
+    row->numa_nodes = placement->numa_nodes;
+    row->wait = waits[placement->wait];
+    ifp_text_release(&cpus);
+    return row->cpus || !placement->cpus;
+}
+
+static ifp_status load_topology(const char *source, ifp_topology **out, ifp_error *err)
+{
+    if (access(source, F_OK) != 0 && !strchr(source, '/') && strchr(source, ':'))
+        return ifp_topology_from_synthetic(source, out, err);
+    ifp_text xml = {0};
+    ifp_error why;
+    ifp_status status = ifp_file_read(source, IFP_TOPOLOGY_MAX_XML_BYTES, &xml, err);
+    if (status == IFP_OK &&
+        (status = ifp_topology_from_xml(ifp_text_string(&xml), out, &why)) != IFP_OK)
+        ifp_error_set(err, status, 0, "%s: %s", source, why.message);
+    ifp_text_release(&xml);
+    return status;
+}
+
+static ifp_status plan_elsewhere(const char *source, ifp_plan *plan, ifp_error *err)
+{
+    ifp_topology *topology;
+    IFP_TRY(load_topology(source, &topology, err));
+    ifp_status status = ifp_plan_placements(topology, NULL, NAN, plan, err);
+    ifp_topology_free(topology);
+    return status;
+}
+
+static ifp_status report_plan(ifp_plan *plan, const ifp_report_options *options, FILE *stream,
+                              ifp_error *err)
+{
+    ifp_candidate_row rows[IFP_MAX_PLACEMENTS] = {0};
+    for (size_t i = 0; i < plan->count; i++) {
+        rows[i].id = (int64_t)i;
+        if (!ifp_describe_placement(&plan->placements[i], &plan->memory, &rows[i]))
+            return ifp_fail_memory(err);
+    }
+    const ifp_profile profile = {.candidates = {rows, plan->count}};
+    ifp_analysis *analysis;
+    IFP_TRY(ifp_analyze_plan(&profile, &analysis, err));
+    ifp_status status = ifp_report_write(analysis, options, stream, err);
+    ifp_analysis_free(analysis);
+    return status;
+}
+
+ifp_status ifp_report_plan(const char *topology, const ifp_report_options *options, FILE *stream,
+                           ifp_error *err)
+{
+    ifp_plan plan;
+    IFP_TRY(topology ? plan_elsewhere(topology, &plan, err) : plan_here(&plan, NULL, err));
+    ifp_status status = report_plan(&plan, options, stream, err);
+    ifp_arena_release(&plan.memory);
+    return status;
+}

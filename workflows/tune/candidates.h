@@ -1,0 +1,28 @@
+/* The launches that a tuning compares. */
+#ifndef TUNE_CANDIDATES_H
+#define TUNE_CANDIDATES_H
+
+#include "search.h"
+
+#include <inferprof/profile.h>
+
+typedef struct {
+    ifp_placement placement;
+    const char *const *argv; /* what a trial runs; NULL if it cannot here */
+    const char *reason;      /* why it cannot be recommended */
+} ifp_candidate;
+
+typedef struct {
+    ifp_candidate items[TUNE_MAX_CANDIDATES]; /* the baseline first */
+    int count;
+    ifp_plan plan; /* release its memory, whatever the outcome */
+} ifp_candidates;
+
+/** For this process. `only` names those to keep, between commas, or is NULL. */
+ifp_status ifp_list_candidates(const char *only, ifp_candidates *list, ifp_error *err);
+
+/** Fills in what the placement says. False if memory runs out. */
+bool ifp_describe_placement(const ifp_placement *placement, ifp_arena *memory,
+                            ifp_candidate_row *row);
+
+#endif

@@ -1,0 +1,128 @@
+#include "keeper.h"
+
+#include "watch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    OUTPUT,
+    ERRORS,
+    ENDED,
+    PIPES
+};
+
+static _Noreturn void become_program(const char *const *argv, int pipes[PIPES][2],
+                                     const sigset_t *mask)
+{
+    setpgid(0, 0);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(pipes[OUTPUT][1], STDOUT_FILENO);
+    dup2(pipes[ERRORS][1], STDERR_FILENO);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    execvp(argv[0], (char *const *)argv);
+    int cause = errno;
+    dprintf(STDERR_FILENO, "%s: %s\n", argv[0], strerror(cause));
+    _exit(ifp_exit_code(cause == ENOENT ? IFP_ERR_NO_PROGRAM : IFP_ERR_CANNOT_RUN));
+}
+
+static void kill_if_child(void *killed, int pid)
+{
+    siginfo_t info;
+    if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0)
+        *(bool *)killed |= kill(pid, SIGKILL) == 0;
+}
+
+/* Orphans come to us, so this reaches even those that left the group. */
+static void kill_descendants(void)
+{
+    for (int pid; (pid = waitpid(-1, NULL, WNOHANG)) >= 0;) {
+        if (pid > 0)
+            continue;
+        bool killed = false;
+        ifp_visit_ids("/proc", kill_if_child, &killed);
+        if (!killed)
+            return;
+        wait(NULL);
+    }
+}
+
+/* Leaves the zombie, so that the number of its group is not given to another. */
+static void await_end_or_order(int program)
+{
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGCHLD);
+    sigaddset(&wanted, SIGTERM);
+    siginfo_t info = {0};
+    while (info.si_pid == 0 && sigwaitinfo(&wanted, NULL) != SIGTERM)
+        waitid(P_PID, (id_t)program, &info, WEXITED | WNOHANG | WNOWAIT);
+}
+
+static _Noreturn void keep(const char *const *argv, int pipes[PIPES][2], const sigset_t *mask,
+                           int parent)
+{
+    setsid();
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    int program = getppid() == parent ? fork() : -1;
+    if (program == 0)
+        become_program(argv, pipes, mask);
+    if (program < 0)
+        _exit(1);
+    await_end_or_order(program);
+    kill(-program, SIGKILL);
+    kill(program, SIGKILL);
+    int status = 0;
+    waitpid(program, &status, 0);
+    bool told = write(pipes[ENDED][1], &status, sizeof status) == sizeof status;
+    kill_descendants();
+    _exit(!told);
+}
+
+ifp_status ifp_keeper_start(const char *const *argv, ifp_keeper *out, ifp_error *err)
+{
+    int pipes[PIPES][2];
+    size_t opened = 0;
+    while (opened < PIPES && pipe2(pipes[opened], O_CLOEXEC) == 0)
+        opened++;
+    sigset_t all, mask;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &mask);
+    int parent = getpid();
+    int pid = opened == PIPES ? fork() : -1;
+    if (pid == 0)
+        keep(argv, pipes, &mask, parent);
+    ifp_status status =
+        pid < 0 ? ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot start a trial") : IFP_OK;
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    for (size_t i = 0; i < opened; i++) {
+        close(pipes[i][1]);
+        if (pid < 0)
+            close(pipes[i][0]);
+        else if (i != ENDED)
+            fcntl(pipes[i][0], F_SETFL, O_NONBLOCK);
+    }
+    if (pid > 0)
+        *out = (ifp_keeper){pid, {pipes[OUTPUT][0], pipes[ERRORS][0]}, pipes[ENDED][0]};
+    return status;
+}
+
+int ifp_keeper_stop(const ifp_keeper *keeper)
+{
+    kill(keeper->pid, SIGTERM);
+    while (waitpid(keeper->pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    int status;
+    if (read(keeper->ended, &status, sizeof status) != sizeof status)
+        status = W_EXITCODE(1, 0);
+    close(keeper->ended);
+    return status;
+}

@@ -1,0 +1,19 @@
+/* A process that runs one program, and leaves nothing of it running, even if we are killed. */
+#ifndef TUNE_KEEPER_H
+#define TUNE_KEEPER_H
+
+#include <inferprof/status.h>
+
+typedef struct {
+    int pid;        /* it leads a session, in which the program has a process group of its own */
+    int streams[2]; /* the program's standard output and error; they do not block */
+    int ended;      /* readable when the program has ended */
+} ifp_keeper;
+
+/** The program reads from /dev/null. After success, end with ifp_keeper_stop(). */
+ifp_status ifp_keeper_start(const char *const *argv, ifp_keeper *out, ifp_error *err);
+
+/** Kills all that is left, and gives the program's wait status. The caller closes `streams`. */
+int ifp_keeper_stop(const ifp_keeper *keeper);
+
+#endif

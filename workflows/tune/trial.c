@@ -1,0 +1,127 @@
+#include "trial.h"
+
+#include "keeper.h"
+
+#include <inferprof/clock.h>
+#include <math.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_OUTPUT_MB 32
+/* Several of the ticks in which /proc counts CPU time. Large teams are looked at less often. */
+#define LOOK_INTERVAL_S 0.05
+#define LOOK_INTERVAL_S_PER_THREAD 0.001
+
+typedef struct {
+    const ifp_trial_options *options;
+    ifp_trial trial;
+    size_t output_bytes;
+    size_t line_length;
+} running;
+
+static void keep_last_line(running *state, const char *bytes, size_t length)
+{
+    char *line = state->trial.last_line;
+    for (size_t i = 0; i < length; i++) {
+        if (bytes[i] == '\n' || bytes[i] == '\r') {
+            state->line_length = 0;
+        } else if (state->line_length + 1 < sizeof state->trial.last_line) {
+            line[state->line_length++] = bytes[i] >= ' ' && bytes[i] <= '~' ? bytes[i] : '?';
+            line[state->line_length] = '\0';
+        }
+    }
+}
+
+static bool is_flooded(const running *state)
+{
+    return state->output_bytes > MAX_OUTPUT_MB * 1000000;
+}
+
+/* False if there was nothing to read. */
+static bool take_output(running *state, int stream, int fd)
+{
+    char bytes[65536];
+    ssize_t length = read(fd, bytes, sizeof bytes);
+    if (length <= 0)
+        return false;
+    state->output_bytes += (size_t)length;
+    ifp_score_reader_feed(state->options->reader, stream, bytes, (size_t)length);
+    if (stream == 1)
+        keep_last_line(state, bytes, (size_t)length);
+    return true;
+}
+
+/* Whether the program ended by itself. */
+static bool follow(running *state, const ifp_keeper *keeper, ifp_watch *watch)
+{
+    struct pollfd sources[] = {{.fd = keeper->streams[0], .events = POLLIN},
+                               {.fd = keeper->streams[1], .events = POLLIN},
+                               {.fd = keeper->ended, .events = POLLIN}};
+    const double limit_s = state->options->limit_s;
+    const uint64_t start_ns = ifp_now_ns();
+    double now_s = 0, look_s = LOOK_INTERVAL_S;
+    while (now_s < limit_s && !*state->options->stop && !is_flooded(state)) {
+        double wait_s = fmax(0, fmin(look_s, limit_s) - now_s);
+        int ready = poll(sources, IFP_COUNT(sources), (int)ceil(wait_s * 1000));
+        now_s = state->trial.wall_s = ifp_seconds(ifp_now_ns() - start_ns);
+        if (ready > 0 && sources[2].revents)
+            return true;
+        for (int i = 0; ready > 0 && i < 2; i++)
+            if (sources[i].revents && !take_output(state, i, sources[i].fd))
+                sources[i].fd = -1;
+        if (now_s >= look_s) {
+            ifp_watch_look(watch, keeper->pid);
+            look_s = now_s + fmax(LOOK_INTERVAL_S,
+                                  (double)watch->thread_count * LOOK_INTERVAL_S_PER_THREAD);
+        }
+    }
+    return false;
+}
+
+static void name_outcome(running *state, bool ended, int wait_status)
+{
+    ifp_trial *trial = &state->trial;
+    const size_t room = sizeof trial->reason;
+    trial->outcome = TUNE_FAILED;
+    trial->exit_code = ended && WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : -1;
+    if (trial->exit_code == 0) {
+        trial->outcome = TUNE_FINISHED;
+    } else if (*state->options->stop) {
+        trial->outcome = TUNE_STOPPED;
+        snprintf(trial->reason, room, "interrupted");
+    } else if (is_flooded(state)) {
+        snprintf(trial->reason, room, "printed more than %d MB", MAX_OUTPUT_MB);
+    } else if (!ended) {
+        trial->outcome = TUNE_CUT_OFF;
+        snprintf(trial->reason, room, "still running after %.1f s", trial->wall_s);
+    } else if (WIFSIGNALED(wait_status)) {
+        snprintf(trial->reason, room, "ended by signal %d (%s)", WTERMSIG(wait_status),
+                 strsignal(WTERMSIG(wait_status)));
+    } else {
+        snprintf(trial->reason, room, "exit status %d", trial->exit_code);
+    }
+}
+
+ifp_status ifp_trial_run(const ifp_trial_options *options, ifp_trial *out, ifp_error *err)
+{
+    ifp_keeper keeper;
+    IFP_TRY(ifp_keeper_start(options->argv, &keeper, err));
+    running state = {.options = options};
+    ifp_watch watch = {.placement = options->placement};
+    bool ended = follow(&state, &keeper, &watch);
+    int wait_status = ifp_keeper_stop(&keeper);
+    for (int i = 0; i < 2; i++) {
+        while (ended && !is_flooded(&state) && take_output(&state, i, keeper.streams[i]))
+            continue;
+        close(keeper.streams[i]);
+    }
+    name_outcome(&state, ended, wait_status);
+    state.trial.score = ifp_score_reader_finish(options->reader, state.trial.wall_s);
+    state.trial.check = ifp_watch_judge(&watch);
+    ifp_watch_release(&watch);
+    *out = state.trial;
+    return IFP_OK;
+}

@@ -1,0 +1,187 @@
+/* Runs the trials that the search asks for. */
+#include "tuning.h"
+
+#include <inferprof/clock.h>
+#include <inferprof/launch_line.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+double ifp_tuning_elapsed_s(const ifp_tuning *tuning)
+{
+    return ifp_seconds(ifp_now_ns() - tuning->start_ns);
+}
+
+bool ifp_tuning_lower_is_better(const ifp_tuning *tuning)
+{
+    return tuning->first_score.kind == IFP_SCORE_WALL || tuning->options->lower_is_better;
+}
+
+static bool names_threads(const char *const *command)
+{
+    for (; *command; command++)
+        if (strstr(*command, "{threads}") || strstr(*command, "<OMP_NUM_THREADS>"))
+            return true;
+    return false;
+}
+
+static ifp_status prepare(ifp_tuning *tuning, const ifp_record_options *record, ifp_error *err)
+{
+    const ifp_tune_options *options = tuning->options;
+    IFP_TRY(ifp_score_reader_open(options->metric, &tuning->reader, err));
+    IFP_TRY(ifp_list_candidates(options->only, &tuning->candidates, err));
+    IFP_TRY(
+        ifp_profile_writer_open(record->profile_path, record->profile_mode, &tuning->writer, err));
+    tuning->command = tuning->shown = options->command;
+    if (options->model)
+        IFP_TRY(ifp_tuning_use_engine(tuning, err));
+    if (!names_threads(tuning->command))
+        fputs("note: the command has no {threads}, so only OMP_NUM_THREADS tells it how many to "
+              "use\n",
+              options->log);
+    ifp_search_start(&tuning->search, tuning->candidates.count, options->budget_s);
+    for (int i = 0; i < tuning->candidates.count; i++) {
+        ifp_candidate *candidate = &tuning->candidates.items[i];
+        ifp_error why;
+        ifp_status status = ifp_placed_command(&candidate->placement, tuning->command,
+                                               &tuning->memory, &candidate->argv, &why);
+        if (status == IFP_OK)
+            continue;
+        if (status != IFP_ERR_UNSUPPORTED || i == TUNE_BASELINE)
+            return ifp_fail(err, status, "%s", why.message);
+        candidate->reason = ifp_arena_strdup(&tuning->memory, why.message);
+        tuning->search.entrants[i].state = TUNE_UNAVAILABLE;
+    }
+    return ifp_notebook_begin(tuning, record->command, err);
+}
+
+/* Scores compare only with their like, so the first trial to give one sets the kind. */
+static void check_score(ifp_tuning *tuning, ifp_trial *trial)
+{
+    ifp_score *first = &tuning->first_score;
+    if (!first->name && !isnan(trial->score.value))
+        *first = trial->score;
+    if (first->name && first->kind == IFP_SCORE_WALL)
+        trial->score = (ifp_score){IFP_SCORE_WALL, trial->wall_s, first->name, NAN};
+    if (isnan(first->prefill))
+        trial->score.prefill = NAN;
+    if (isnan(trial->score.value) || !first->name || strcmp(trial->score.name, first->name) != 0) {
+        trial->outcome = TUNE_FAILED;
+        snprintf(trial->reason, sizeof trial->reason, "%s",
+                 trial->score.kind == IFP_SCORE_METRIC ? "--metric found no positive number"
+                                                       : "printed no speed");
+    }
+}
+
+static void show_progress(const ifp_tuning *tuning, const ifp_trial_order *order,
+                          const ifp_trial *trial)
+{
+    FILE *log = tuning->options->log;
+    const ifp_score *score = &trial->score;
+    fprintf(log, "[%3.0f/%.0f s] %-6s %-28s ", ifp_tuning_elapsed_s(tuning),
+            tuning->options->budget_s, order->rival == TUNE_NOBODY ? "search" : "proof",
+            tuning->candidates.items[order->candidate].placement.name);
+    if (trial->outcome != TUNE_FINISHED) {
+        bool quotes = trial->outcome == TUNE_FAILED && trial->last_line[0];
+        fprintf(log, "%s%s%s\n", trial->reason, quotes ? ": " : "", quotes ? trial->last_line : "");
+        return;
+    }
+    static const char *const units[] = {
+        [IFP_SCORE_SPEEDS] = " tokens/s", [IFP_SCORE_METRIC] = "", [IFP_SCORE_WALL] = " s"};
+    fprintf(log, "%s %.4g%s", score->name, score->value, units[score->kind]);
+    if (!isnan(score->prefill))
+        fprintf(log, ", prefill %.4g", score->prefill);
+    if (trial->check.placed == 0)
+        fprintf(log, ", but %s", trial->check.text);
+    fputc('\n', log);
+}
+
+static void tell_search(ifp_tuning *tuning, const ifp_trial_order *order, const ifp_trial *trial)
+{
+    ifp_candidate *candidate = &tuning->candidates.items[order->candidate];
+    bool finished = trial->outcome == TUNE_FINISHED;
+    double value = trial->score.value;
+    ifp_trial_result result = {
+        .outcome = trial->outcome,
+        .wall_s = trial->wall_s,
+        .merits = {ifp_tuning_lower_is_better(tuning) ? 1 / value : value, trial->score.prefill},
+        .misplaced = finished && trial->check.placed == 0,
+    };
+    ifp_search_report(&tuning->search, order, &result);
+    if (result.misplaced && trial->check.wrong_count && !names_threads(tuning->command))
+        candidate->reason = ifp_arena_printf(
+            &tuning->memory,
+            "%s: the program does not follow OMP_NUM_THREADS, so put {threads} in its command",
+            trial->check.text);
+    else if (result.misplaced || !finished)
+        candidate->reason =
+            ifp_arena_strdup(&tuning->memory, finished ? trial->check.text : trial->reason);
+}
+
+/* No placement will help a program that the shell's statuses say cannot be started. */
+static ifp_status check_started(const ifp_tuning *tuning, const ifp_trial *trial, ifp_error *err)
+{
+    static const ifp_status causes[] = {IFP_ERR_NO_PROGRAM, IFP_ERR_CANNOT_RUN};
+    for (size_t i = 0; tuning->trial_count == 0 && i < IFP_COUNT(causes); i++)
+        if (trial->exit_code == ifp_exit_code(causes[i]))
+            return ifp_fail(err, causes[i], "%s: cannot start: %s", tuning->command[0],
+                            trial->last_line[0] ? trial->last_line : trial->reason);
+    return IFP_OK;
+}
+
+static ifp_status run_trial(ifp_tuning *tuning, const ifp_trial_order *order, ifp_error *err)
+{
+    const ifp_candidate *candidate = &tuning->candidates.items[order->candidate];
+    const ifp_trial_options options = {candidate->argv, &candidate->placement, order->limit_s,
+                                       tuning->reader, tuning->options->stop};
+    double start_s = ifp_tuning_elapsed_s(tuning);
+    ifp_trial trial;
+    IFP_TRY(ifp_trial_run(&options, &trial, err));
+    IFP_TRY(check_started(tuning, &trial, err));
+    if (trial.outcome == TUNE_FINISHED)
+        check_score(tuning, &trial);
+    if (trial.outcome == TUNE_CUT_OFF && order->limit_is_budget) {
+        trial.outcome = TUNE_STOPPED;
+        snprintf(trial.reason, sizeof trial.reason, "the budget ran out");
+    }
+    tell_search(tuning, order, &trial);
+    show_progress(tuning, order, &trial);
+    ifp_notebook_add_trial(tuning, order, start_s, &trial);
+    return ifp_notebook_save(tuning, false, err);
+}
+
+static ifp_status make_profile(void *context, const ifp_record_options *record,
+                               ifp_record_result *out, ifp_error *err)
+{
+    ifp_tuning *tuning = context;
+    IFP_TRY(prepare(tuning, record, err));
+    ifp_trial_order order;
+    while (!*tuning->options->stop &&
+           ifp_search_next(&tuning->search, ifp_tuning_elapsed_s(tuning), &order))
+        IFP_TRY(run_trial(tuning, &order, err));
+    IFP_TRY(ifp_notebook_save(tuning, true, err));
+    *out = (ifp_record_result){.saved = true};
+    return IFP_OK;
+}
+
+ifp_status ifp_tune(const ifp_tune_options *options, const ifp_launch_options *launch,
+                    ifp_error *err)
+{
+    ifp_tuning *tuning = calloc(1, sizeof *tuning);
+    if (!tuning)
+        return ifp_fail_memory(err);
+    tuning->options = options;
+    tuning->start_ns = ifp_now_ns();
+    ifp_record_result result;
+    ifp_status status = ifp_launch_job(launch, make_profile, tuning, &result, err);
+    if (status == IFP_OK && tuning->run.exit_code != 0)
+        status = ifp_fail(err, IFP_ERR_INTERRUPTED, "the tuning was interrupted");
+    else if (status == IFP_OK && !tuning->first_score.name)
+        status = ifp_fail(err, IFP_ERR_SYSTEM, "no trial gave a score");
+    ifp_profile_writer_close(tuning->writer);
+    ifp_score_reader_close(tuning->reader);
+    ifp_arena_release(&tuning->candidates.plan.memory);
+    ifp_arena_release(&tuning->memory);
+    free(tuning);
+    return status;
+}

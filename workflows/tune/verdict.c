@@ -1,0 +1,72 @@
+/* What the proof's pairs show. The search's own trials chose the winner, so they prove nothing. */
+#include "search.h"
+
+#include <math.h>
+
+#define FEWEST_PAIRS 3
+#define SIGN_TEST_PAIRS 15 /* from here on it has the power, and it shrugs off a stalled run */
+#define LEAST_GAIN 1.01
+#define STRIKING_GAIN 1.25 /* worth trying even without proof, if every pair shows it */
+
+static ifp_ratio estimate(double *ratios, size_t count)
+{
+    if (count >= SIGN_TEST_PAIRS)
+        return ifp_paired_ratio(ratios, count, TUNE_CONFIDENCE);
+    /* Against values that never vary, Welch's interval is Student's for the pairs. */
+    static const double ones[] = {1, 1};
+    return ifp_unpaired_ratio(ones, IFP_COUNT(ones), ratios, count, TUNE_CONFIDENCE);
+}
+
+/* Where there are no pairs. */
+static void guess_from_search(const ifp_search *search, size_t goal, ifp_tuning_verdict *verdict)
+{
+    const ifp_entrant *baseline = &search->entrants[TUNE_BASELINE];
+    verdict->speedup.ratio = ifp_search_merit(search, verdict->challenger, goal) /
+                             ifp_search_merit(search, TUNE_BASELINE, goal);
+    if (baseline->finished == 0)
+        verdict->best = verdict->challenger;
+}
+
+ifp_tuning_verdict ifp_search_verdict(const ifp_search *search, size_t goal, bool interrupted)
+{
+    ifp_tuning_verdict verdict = {
+        .kind = TUNE_UNPROVEN,
+        .challenger = search->proving ? search->winners[goal] : ifp_search_leader(search, goal),
+        .best = TUNE_BASELINE,
+        .speedup = {NAN, NAN, NAN},
+    };
+    if (verdict.challenger == TUNE_NOBODY ||
+        search->entrants[verdict.challenger].state > TUNE_DROPPED)
+        return verdict;
+
+    const ifp_duel *duel = &search->duels[search->duels[1].challenger == verdict.challenger];
+    double ratios[TUNE_MAX_PAIRS];
+    double least = NAN;
+    for (size_t i = 0; i < duel->pairs; i++) {
+        if (!isnan(duel->ratios[goal][i]))
+            ratios[verdict.pairs++] = duel->ratios[goal][i];
+        least = fmin(least, duel->ratios[goal][i]);
+    }
+    verdict.cut_pairs = duel->cut_pairs;
+    if (verdict.pairs > 0) {
+        verdict.speedup = estimate(ratios, verdict.pairs);
+    } else {
+        guess_from_search(search, goal, &verdict);
+        least = verdict.speedup.ratio;
+    }
+    if (interrupted || verdict.pairs < FEWEST_PAIRS)
+        verdict.speedup.low = verdict.speedup.high = NAN;
+
+    if (verdict.pairs == 0 && duel->baseline_losses > 0 && verdict.best != TUNE_BASELINE)
+        verdict.kind = TUNE_BASELINE_FAILED;
+    else if (verdict.speedup.low > 1 && verdict.speedup.ratio >= LEAST_GAIN)
+        verdict.kind = TUNE_BETTER;
+    else if (!isnan(verdict.speedup.low) && least < STRIKING_GAIN)
+        verdict.kind = TUNE_NO_BETTER;
+    if (verdict.kind == TUNE_BETTER || least >= STRIKING_GAIN ||
+        (interrupted && verdict.speedup.ratio >= LEAST_GAIN))
+        verdict.best = verdict.challenger;
+    if (verdict.cut_pairs > 0)
+        verdict.speedup.high = NAN;
+    return verdict;
+}

@@ -1,0 +1,146 @@
+#include "watch.h"
+
+#include <dirent.h>
+#include <inferprof/checked.h>
+#include <inferprof/inspect.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define FEWEST_LOOKS 5 /* to find fault with a trial */
+
+struct ifp_watched_thread {
+    int tid;
+    uint64_t cpu_ticks;
+};
+
+typedef struct {
+    ifp_watch *watch;
+    int session, pid;
+    ifp_look look;
+} scan;
+
+void ifp_visit_ids(const char *folder, void (*visit)(void *context, int id), void *context)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        int id = (int)strtol(entry->d_name, NULL, 10);
+        if (id > 0)
+            visit(context, id);
+    }
+    closedir(listing);
+}
+
+static bool has_worked(ifp_watch *watch, int tid, uint64_t cpu_ticks)
+{
+    size_t i = 0;
+    while (i < watch->thread_count && watch->threads[i].tid != tid)
+        i++;
+    if (!ifp_array_reserve(&watch->threads, &watch->thread_capacity, i + 1, sizeof *watch->threads))
+        return false;
+    watch->thread_count += i == watch->thread_count;
+    bool worked = cpu_ticks > watch->threads[i].cpu_ticks;
+    watch->threads[i] = (struct ifp_watched_thread){tid, cpu_ticks};
+    return worked;
+}
+
+static void look_at_thread(void *context, int tid)
+{
+    scan *state = context;
+    uint64_t cpu_ticks;
+    int cpu;
+    ifp_cpuset mask;
+    if (!ifp_thread_read_cpu(state->pid, tid, &cpu_ticks, &cpu) ||
+        !has_worked(state->watch, tid, cpu_ticks) ||
+        ifp_cpuset_of_thread(tid, &mask, NULL) != IFP_OK)
+        return;
+    state->look.working++;
+    state->look.pinned += ifp_cpuset_count(&mask) == 1;
+    ifp_cpuset_add(&mask, (size_t)cpu);
+    for (size_t i = 0; i < IFP_COUNT(mask.words); i++)
+        state->look.cpus.words[i] |= mask.words[i];
+}
+
+static void look_at_process(void *context, int pid)
+{
+    scan *state = context;
+    if (pid == state->session || getsid(pid) != state->session)
+        return;
+    char folder[32];
+    snprintf(folder, sizeof folder, "/proc/%d/task", pid);
+    state->pid = pid;
+    ifp_visit_ids(folder, look_at_thread, state);
+}
+
+void ifp_watch_look(ifp_watch *watch, int session)
+{
+    scan state = {.watch = watch, .session = session};
+    ifp_visit_ids("/proc", look_at_process, &state);
+    ifp_watch_note(watch, &state.look);
+}
+
+void ifp_watch_note(ifp_watch *watch, const ifp_look *look)
+{
+    const ifp_placement *placement = watch->placement;
+    if (look->working == 0)
+        return;
+    watch->looks++;
+    watch->too_many += look->working > placement->threads;
+    if (look->working > watch->most_working)
+        watch->most_working = look->working;
+    if (!placement->cpus)
+        return;
+    ifp_cpuset asked = {0};
+    for (unsigned i = 0; i < placement->threads; i++)
+        ifp_cpuset_add(&asked, placement->cpus[i]);
+    bool outside = false;
+    for (size_t i = 0; i < IFP_COUNT(asked.words); i++)
+        outside |= (look->cpus.words[i] & ~asked.words[i]) != 0;
+    watch->outside += outside;
+    watch->crowded +=
+        ifp_cpuset_count(&look->cpus) < ifp_min_size(look->working, ifp_cpuset_count(&asked));
+    watch->loose += look->working > 1 && look->pinned < look->working;
+}
+
+/* Launchers, loggers and a runtime's start-up show in a look or two of a sound trial. */
+static bool is_usual(const ifp_watch *watch, unsigned looks)
+{
+    return watch->looks >= FEWEST_LOOKS && looks >= 3 && looks * 3 >= watch->looks;
+}
+
+ifp_placement_check ifp_watch_judge(const ifp_watch *watch)
+{
+    unsigned asked = watch->placement->threads, seen = watch->most_working;
+    ifp_placement_check check = {
+        .wrong_count =
+            is_usual(watch, watch->too_many) || (watch->looks >= FEWEST_LOOKS && seen < asked),
+    };
+    const char *where = !watch->placement->cpus ? "unpinned"
+                        : watch->loose * 2 > watch->looks
+                            ? "within the CPUs asked for, but not pinned to one each"
+                            : "on the CPUs asked for";
+    if (check.wrong_count) {
+        snprintf(check.text, sizeof check.text, "%u thread%s worked, not %u", seen,
+                 seen == 1 ? "" : "s", asked);
+    } else if (is_usual(watch, watch->outside)) {
+        snprintf(check.text, sizeof check.text, "threads had other CPUs than those asked for");
+    } else if (is_usual(watch, watch->crowded)) {
+        snprintf(check.text, sizeof check.text, "threads were bound to the same CPU");
+    } else if (seen < asked ||
+               (watch->too_many + watch->outside + watch->crowded) * 3 >= watch->looks) {
+        check.placed = -1;
+        snprintf(check.text, sizeof check.text, "too little work was seen to check the threads");
+    } else {
+        check.placed = 1;
+        snprintf(check.text, sizeof check.text, "%u thread%s worked, %s", asked,
+                 asked == 1 ? "" : "s", where);
+    }
+    return check;
+}
+
+void ifp_watch_release(ifp_watch *watch)
+{
+    free(watch->threads);
+}
