@@ -20,4 +20,4 @@ ifp_add_layer(analyzers
         findings/cores.c findings/numa.c findings/paging.c findings/squad.c findings/waiting.c
     USES ifp_base ifp_profile
     PRIVATE_USES ifp_topology)
-target_sources(ifp_analyzers PRIVATE tuning/candidates.c tuning/trials.c tuning/verdicts.c)
+target_sources(ifp_analyzers PRIVATE tuning/candidates.c tuning/scores.c tuning/trials.c tuning/verdicts.c)

@@ -1,7 +1,6 @@
 /* The candidates, and the launch lines of the best. */
 #include "tuning.h"
 
-#include <inferprof/statistics.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -131,34 +130,15 @@ static void add_row(const ifp_profile *profile, int64_t id, ifp_draft *draft)
     put_known(draft, "placement", witness ? witness->placement : NULL);
 }
 
-typedef struct {
-    const ifp_profile *profile;
-    double *room; /* [trials] */
-} scoring;
-
-/* The search's winner was lucky in the search, so `fresh` prefers the trials of the proof. */
-static double median_score(const scoring *scores, int64_t candidate, int64_t choice, bool fresh)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < scores->profile->trials.count; i++) {
-        const ifp_trial_row *trial = &scores->profile->trials.rows[i];
-        double score = ifp_trial_score(trial, choice);
-        if (trial->candidate == candidate && !isnan(score) &&
-            (!fresh || trial->rival != IFP_UNKNOWN))
-            scores->room[count++] = score;
-    }
-    return count == 0 && fresh ? median_score(scores, candidate, choice, false)
-                               : ifp_median(scores->room, count);
-}
-
-static void add_best(const scoring *scores, const ifp_choice_row *choice, ifp_layout *layout)
+static void add_best(const ifp_trial_scores *scores, const ifp_choice_row *choice,
+                     ifp_layout *layout)
 {
     ifp_draft draft = ifp_draft_begin(layout->builder, &best_plans[choice->id]);
     add_row(scores->profile, choice->best, &draft);
     ifp_name_scores(scores->profile, &draft);
     ifp_draft_retitle(&draft, "score", ifp_score_title(choice));
     ifp_put_text(&draft, "goal", choice->goal);
-    put_measured(&draft, "score", median_score(scores, choice->best, choice->id, true));
+    put_measured(&draft, "score", ifp_median_score(scores, choice->best, choice->id, true));
     ifp_put_text(&draft, "verdict", choice->verdict);
     ifp_put_flag(&draft, "proven", strcmp(choice->verdict, "better") == 0);
     ifp_put_number_or(&draft, "speedup", choice->best == IFP_BASELINE ? 1 : choice->speedup,
@@ -177,11 +157,11 @@ static void add_best(const scoring *scores, const ifp_choice_row *choice, ifp_la
     (repeats ? ifp_layout_export : ifp_layout_table)(layout, ifp_draft_finish(&draft));
 }
 
-static void add_scored_row(const scoring *scores, int64_t id, bool fresh, ifp_draft *draft)
+static void add_scored_row(const ifp_trial_scores *scores, int64_t id, bool fresh, ifp_draft *draft)
 {
     add_row(scores->profile, id, draft);
-    put_measured(draft, "score", median_score(scores, id, 0, fresh));
-    put_measured(draft, "prefill_score", median_score(scores, id, 1, fresh));
+    put_measured(draft, "score", ifp_median_score(scores, id, 0, fresh));
+    put_measured(draft, "prefill_score", ifp_median_score(scores, id, 1, fresh));
     int64_t trials = 0;
     for (size_t i = 0; i < scores->profile->trials.count; i++)
         trials += scores->profile->trials.rows[i].candidate == id;
@@ -192,8 +172,8 @@ void ifp_lay_out_tuning(const ifp_study *study, ifp_analysis *analysis)
 {
     const ifp_profile *profile = study->profile;
     ifp_layout layout = {.builder = study->builder, .analysis = analysis};
-    scoring scores = {profile,
-                      ifp_build_array(study->builder, profile->trials.count, sizeof(double))};
+    ifp_trial_scores scores = {
+        profile, ifp_build_array(study->builder, profile->trials.count, sizeof(double))};
     if (!scores.room)
         return;
     ifp_layout_section(&layout, "launch", "Launch", "How to start the program on this machine.");

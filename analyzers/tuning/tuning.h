@@ -3,6 +3,7 @@
 #define ANALYZERS_TUNING_TUNING_H
 
 #include "layout.h"
+#include "scores.h"
 
 #define IFP_BASELINE 0
 
@@ -22,11 +23,6 @@ void ifp_add_trials(const ifp_study *study, ifp_layout *layout);
 void ifp_name_scores(const ifp_profile *profile, ifp_draft *draft);
 
 const char *ifp_score_title(const ifp_choice_row *choice);
-
-static inline double ifp_trial_score(const ifp_trial_row *trial, int64_t choice)
-{
-    return choice == 0 ? trial->score : trial->prefill_score;
-}
 
 /** The latest trial that shows whether the placement took effect, else the latest, else NULL. */
 const ifp_trial_row *ifp_placement_witness(const ifp_profile *profile, int64_t candidate);
