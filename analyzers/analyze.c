@@ -114,13 +114,6 @@ ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error
 {
     return ifp_analyze_with(profile, 0, out, err);
 }
-}
-
-
-ifp_status ifp_analyze_machine(const ifp_profile *survey, ifp_analysis **out, ifp_error *err)
-{
-    return analyze(survey, ifp_lay_out_machine, 0, out, err);
-}
 
 ifp_status ifp_analyze_plan(const ifp_profile *plan, ifp_analysis **out, ifp_error *err)
 {

@@ -59,7 +59,7 @@ static const ifp_table_plan measured = {
     "A dropped candidate had few trials, so its score is rough.",
     IFP_VOCABULARY(columns),
     IFP_PICK("name", "id", PLACEMENT, "score", "prefill_score", "trials", "state", "reason",
-             "placed"),
+             "placed", "command"),
 };
 
 static const ifp_table_plan baseline_plan = {
@@ -188,6 +188,7 @@ void ifp_lay_out_tuning(const ifp_study *study, ifp_analysis *analysis)
                        "The candidates ran in turn, and then the winner ran in pairs with the "
                        "baseline.");
     draft = ifp_draft_begin(study->builder, &measured);
+    ifp_draft_hide(&draft, "command");
     ifp_name_scores(profile, &draft);
     for (size_t i = 0; i < profile->candidates.count; i++)
         add_scored_row(&scores, (int64_t)i, false, &draft);

@@ -6,7 +6,7 @@
 
 #include <inferprof/inspect.h>
 
-/** Puts that row, and the ceilings that the cache has for it. */
+/** Puts this machine's row, and the ceilings that the cache has for it. */
 void ifp_put_node(ifp_profile_writer *writer);
 
 /** Puts what may have changed, slices and samples too, and retires the threads that ended. */

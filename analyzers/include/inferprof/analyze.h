@@ -11,11 +11,6 @@ IFP_API ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, i
 IFP_API ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_analysis **out,
                                     ifp_error *err);
 
-
-/** Likewise for what ifp_survey_machine() gives: the node, its topology and its facilities. */
-IFP_API ifp_status ifp_analyze_machine(const ifp_profile *survey, ifp_analysis **out,
-                                       ifp_error *err);
-
 /** Likewise for a profile that has only candidates. */
 IFP_API ifp_status ifp_analyze_plan(const ifp_profile *plan, ifp_analysis **out, ifp_error *err);
 
