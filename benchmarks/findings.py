@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 PLACEMENT = {
@@ -21,6 +22,7 @@ PLACEMENT = {
     "migrations",
 }
 # The finding, the threads, and the tokens for our engine and for llama.cpp, which slows far more.
+Fault = tuple[str, int, int, int]
 FAULTS = [("oversubscribed", 4, 64, 32), ("shared-cpu", 2, 64, 1), ("cpu-contention", 2, 96, 16)]
 HEALTHY_TOKENS = 96
 
@@ -51,9 +53,9 @@ class Program:
         )
         if done.returncode != 0:
             sys.exit(f"{line} failed:\n{done.stderr}")
-        return json.loads(done.stdout)[0]["avg_ts"]
+        return float(json.loads(done.stdout)[0]["avg_ts"])
 
-    def findings(self, prefix: str, line: str) -> dict[str, dict]:
+    def findings(self, prefix: str, line: str) -> dict[str, dict[str, str]]:
         """Those about placement, by id."""
         if self.is_ours:
             self.run(f"{prefix}{line} --profile run.ifp")
@@ -66,7 +68,7 @@ class Program:
 
 
 @contextlib.contextmanager
-def busy_neighbour(cpu: int):
+def busy_neighbour(cpu: int) -> Iterator[None]:
     loop = subprocess.Popen(["taskset", "-c", str(cpu), "sh", "-c", "while :; do :; done"])
     try:
         yield
@@ -75,7 +77,7 @@ def busy_neighbour(cpu: int):
         loop.wait()
 
 
-def check_fault(program: Program, fault: tuple, cpus: list[int], pairs: int) -> bool:
+def check_fault(program: Program, fault: Fault, cpus: list[int], pairs: int) -> bool:
     name, threads, our_tokens, llama_tokens = fault
     line = program.line(threads, our_tokens if program.is_ours else llama_tokens)
     pinned = f"env 'OMP_PLACES={{{cpus[0]}}}' OMP_PROC_BIND=true "
@@ -120,7 +122,6 @@ def main() -> int:
     if len(cpus) < 2:
         parser.error("this needs two CPUs")
     os.sched_setaffinity(0, cpus)
-    sys.stdout.reconfigure(line_buffering=True)
 
     inferprof, model = arguments.inferprof.resolve(), ["-m", str(arguments.model.resolve())]
     passed = []
