@@ -43,7 +43,7 @@ def busy(options: argparse.Namespace) -> bool:
             loop.kill()
     gain = speeds["best"] / speeds["baseline"]
     print(f"measured again, the choice is {gain:.2f}x the baseline (target: 1.5x)")
-    return gain >= 1.5
+    return bool(gain >= 1.5)
 
 
 def quiet(options: argparse.Namespace) -> bool:

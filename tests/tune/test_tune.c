@@ -10,13 +10,13 @@
 
 /* A trial takes 100 / speed seconds. A speed of 0 hangs, and one below 0 fails. */
 typedef struct {
-    int count;
+    int64_t count;
     double speeds[TUNE_MAX_CANDIDATES];
     double prefill[TUNE_MAX_CANDIDATES]; /* 0 if the program has none */
     double noise;                        /* the standard deviation of a run's logarithm */
     double drift;                        /* of the logarithm, in a second */
     double stalls;                       /* the share of runs that take twice as long */
-    int misplaced;                       /* a candidate, or 0 */
+    int64_t misplaced;                   /* a candidate, or 0 */
 } machine;
 
 static ifp_search search;
@@ -46,7 +46,7 @@ static ifp_trial_result run(const machine *box, const ifp_trial_order *order, do
 static ifp_tuning_verdict tune(const machine *box, double budget_s, uint64_t seed)
 {
     seed = ifp_mix64(seed);
-    ifp_search_start(&search, box->count, budget_s);
+    ifp_search_start(&search, (int)box->count, budget_s);
     memset(trials, 0, sizeof trials);
     double now_s = 0;
     for (ifp_trial_order order; ifp_search_next(&search, now_s, &order);) {
@@ -155,7 +155,7 @@ static void placements_are_judged_by_the_working_threads(void **state)
     static const struct {
         unsigned looks, working, pinned;
         const char *cpus;
-        int placed;
+        int64_t placed;
         const char *text;
     } cases[] = {
         {9, 2, 2, "2,4", 1, "on the CPUs asked for"},
