@@ -43,7 +43,7 @@ def busy(options: argparse.Namespace) -> bool:
             loop.kill()
     gain = speeds["best"] / speeds["baseline"]
     print(f"measured again, the choice is {gain:.2f}x the baseline (target: 1.5x)")
-    return bool(gain >= 1.5)
+    return gain >= 1.5
 
 
 def quiet(options: argparse.Namespace) -> bool:
@@ -60,7 +60,7 @@ def twins(options: argparse.Namespace) -> bool:
     different = sum(best["name"] != "baseline" for best in bests)
     judged = sum(best["verdict"] != "unproven" for best in bests)
     print(f"{different} of 20 tries chose the twin (target: 1); {judged} had time for a verdict")
-    return different <= 1
+    return bool(different <= 1)
 
 
 def main() -> None:
