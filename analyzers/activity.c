@@ -87,9 +87,9 @@ static void put_oneview_metrics(const ifp_study *study, ifp_draft *draft)
     double wall_s = ifp_known(study->profile->run.wall_s);
     ifp_put_number(draft, "total_time_s", wall_s);
     ifp_put_number(draft, "max_active_s", active.max_s);
-    ifp_put_number(draft, "average_active_s", ifp_ratio(active.sum_s, (double)active.count));
+    ifp_put_number(draft, "average_active_s", ifp_quotient(active.sum_s, (double)active.count));
     ifp_put_number(draft, "activity_ratio_pct", share(&active));
-    ifp_put_number(draft, "active_threads", ifp_ratio(all.sum_s, wall_s));
+    ifp_put_number(draft, "active_threads", ifp_quotient(all.sum_s, wall_s));
     ifp_put_number(draft, "affinity_stability_pct", share(&same_cpu));
     draft->table.note = say_left_out(study, active.count);
 }
@@ -120,9 +120,10 @@ static void put_states(const ifp_study *study, ifp_draft *draft)
     ifp_put_number_or(draft, "spin_pct", share(&spin), why);
     ifp_put_number(draft, "runqueue_pct", share(&runqueue));
     ifp_put_number(draft, "asleep_pct", share(&asleep));
-    ifp_put_number_or(draft, "perfect_runtime_speedup", ifp_ratio(active.max_s, useful.max_s), why);
+    ifp_put_number_or(draft, "perfect_runtime_speedup", ifp_quotient(active.max_s, useful.max_s),
+                      why);
     ifp_put_number_or(draft, "perfect_balance_speedup",
-                      ifp_ratio(active.max_s * (double)useful.count, useful.sum_s), why);
+                      ifp_quotient(active.max_s * (double)useful.count, useful.sum_s), why);
 }
 
 void ifp_add_activity(const ifp_study *study, ifp_layout *layout)

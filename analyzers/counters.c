@@ -140,8 +140,8 @@ static void put_sums(const event_list *events, ifp_draft *draft, count_sums *sum
         size_t chosen = choose_ratio(events, ratio_columns[i].key);
         if (chosen == IFP_COUNT(ratios))
             continue;
-        double ratio = ifp_ratio(sums->counts[index_of(events, ratios[chosen].part)],
-                                 sums->counts[index_of(events, ratios[chosen].whole)]);
+        double ratio = ifp_quotient(sums->counts[index_of(events, ratios[chosen].part)],
+                                    sums->counts[index_of(events, ratios[chosen].whole)]);
         ifp_put_number_or(draft, ratios[chosen].key, ratio * ratios[chosen].scale,
                           "One of its counts is unknown, or zero.");
     }

@@ -19,14 +19,14 @@ static inline double ifp_clamp(double value, double low, double high)
     return value < low ? low : value;
 }
 
-static inline double ifp_ratio(double part, double whole)
+static inline double ifp_quotient(double part, double whole)
 {
     return whole > 0 ? ifp_known(part / whole) : NAN;
 }
 
 static inline double ifp_percent(double part, double whole)
 {
-    return ifp_clamp(100 * ifp_ratio(part, whole), 0, 100);
+    return ifp_clamp(100 * ifp_quotient(part, whole), 0, 100);
 }
 
 /** Two clocks may disagree slightly, so an end before the start gives 0. */

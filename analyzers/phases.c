@@ -129,7 +129,7 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
         ifp_put_number(draft, "passes", phase->passes);
     }
     if (phase->tokens != 0)
-        ifp_put_number(draft, "tokens_per_s", ifp_ratio(phase->tokens, phase->time_s));
+        ifp_put_number(draft, "tokens_per_s", ifp_quotient(phase->tokens, phase->time_s));
 
     if (phase->team == 0) {
         ifp_put_unknown(draft, "gb_per_s", study->why_no_kernels);
@@ -140,7 +140,7 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
     }
     ifp_put_rates(draft, &phase->all);
     /* Not capped at 100: more would be a fault in the probes, and should show. */
-    ifp_put_number(draft, "coverage_pct", 100 * ifp_ratio(phase->covered_s, phase->time_s));
+    ifp_put_number(draft, "coverage_pct", 100 * ifp_quotient(phase->covered_s, phase->time_s));
     ifp_put_number(draft, "threads", (double)phase->team);
     if (phase->all.marked) {
         ifp_phase_facts untimed = {.all = {.work_s = NAN}};

@@ -60,9 +60,9 @@ static double ops_of(const ifp_work *work)
 static void put_rates(ifp_draft *draft, const ifp_work *work, const char *why)
 {
     double bytes = work->why_unknown ? NAN : work->bytes;
-    ifp_put_number_or(draft, "ops_per_byte", ifp_ratio(ops_of(work), bytes), why);
-    ifp_put_number_or(draft, "gb_per_s", ifp_ratio(bytes, work->time_s) / 1e9, why);
-    ifp_put_number_or(draft, "gop_per_s", ifp_ratio(ops_of(work), work->time_s) / 1e9, why);
+    ifp_put_number_or(draft, "ops_per_byte", ifp_quotient(ops_of(work), bytes), why);
+    ifp_put_number_or(draft, "gb_per_s", ifp_quotient(bytes, work->time_s) / 1e9, why);
+    ifp_put_number_or(draft, "gop_per_s", ifp_quotient(ops_of(work), work->time_s) / 1e9, why);
 }
 
 static void add_note(ifp_draft *draft, const char *sentence)
@@ -92,7 +92,7 @@ static void add_work(const ifp_study *study, ifp_draft *draft, ifp_work work)
         ifp_put_text(draft, "bound", known->by_bandwidth ? known->roof.level : arithmetic);
     ifp_put_number_or(draft, "limit_gb_per_s", own.roof.read / 1e9, why);
     ifp_put_number_or(draft, "limit_gop_per_s",
-                      ifp_ratio(ops_of(&work), work.time_s * own.share_pct / 100) / 1e9, why);
+                      ifp_quotient(ops_of(&work), work.time_s * own.share_pct / 100) / 1e9, why);
     ifp_put_number_or(draft, "limit_pct", own.share_pct, why);
     ifp_put_number_or(draft, "allocation_pct", all.share_pct, why);
     const char *caveat = ifp_share_caveat(study, &work, known);
@@ -189,8 +189,8 @@ static void add_chart(const ifp_study *study, ifp_layout *layout, const ifp_work
     ifp_roof roof = standing.roof;
     /* Work on other threads, or out of another cache, lies under other ceilings. */
     bool with_prefill = ifp_stand(study, &prefill, prefill.threads).roof.read == roof.read;
-    double most = fmax(ifp_ratio(ops_of(main_work), main_work->bytes),
-                       ifp_ratio(ops_of(&prefill), prefill.bytes));
+    double most = fmax(ifp_quotient(ops_of(main_work), main_work->bytes),
+                       ifp_quotient(ops_of(&prefill), prefill.bytes));
     most = fmax(2 * most, fmax(roof.int8, roof.floats) / roof.read * 2);
 
     ifp_draft draft = ifp_draft_begin(study->builder, &chart_plan);

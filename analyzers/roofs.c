@@ -113,7 +113,7 @@ static ifp_roof roof_over(const ifp_study *study, const ifp_work *work, double t
 
 static double least_time(double amount, double rate)
 {
-    return amount == 0 ? 0 : ifp_ratio(amount, rate);
+    return amount == 0 ? 0 : ifp_quotient(amount, rate);
 }
 
 ifp_standing ifp_stand(const ifp_study *study, const ifp_work *work, double threads)
@@ -130,9 +130,9 @@ ifp_standing ifp_stand(const ifp_study *study, const ifp_work *work, double thre
         return standing;
     standing.by_bandwidth = reading_s >= computing_s;
     double amount = standing.by_bandwidth ? work->bytes : work->int8_ops + work->float_ops;
-    standing.rate = ifp_ratio(amount, work->time_s);
+    standing.rate = ifp_quotient(amount, work->time_s);
     standing.limit = amount / fmax(reading_s, computing_s);
-    standing.share_pct = ifp_known(100 * ifp_ratio(standing.rate, standing.limit));
+    standing.share_pct = ifp_known(100 * ifp_quotient(standing.rate, standing.limit));
     return standing;
 }
 

@@ -49,7 +49,7 @@ static void sum_kernels(ifp_study *study)
     double matched_s = 0;
     for (size_t i = 0; i < team->threads.count; i++) {
         const ifp_thread_facts *thread = &study->threads[team->threads.rows[i]];
-        double scale = fmax(0, ifp_ratio(thread->time_s, thread->sampled_s));
+        double scale = fmax(0, ifp_quotient(thread->time_s, thread->sampled_s));
         for (size_t j = 0; j < thread->samples.count; j++) {
             const ifp_sample_row *sample = &profile->samples.rows[thread->samples.rows[j]];
             const ifp_site_row *site = &profile->sites.rows[sample->site];
@@ -69,7 +69,7 @@ static void sum_kernels(ifp_study *study)
 double ifp_speed_rate(const ifp_speed_row *speed)
 {
     return speed->tokens_per_s > 0 ? ifp_known(speed->tokens_per_s)
-                                   : ifp_ratio((double)speed->tokens, ifp_known(speed->time_s));
+                                   : ifp_quotient((double)speed->tokens, ifp_known(speed->time_s));
 }
 
 /** The last of those that cover the most tokens. */

@@ -19,9 +19,9 @@ void ifp_steps_add(ifp_steps *sum, const ifp_steps *steps)
 void ifp_put_rates(ifp_draft *draft, const ifp_steps *steps)
 {
     if (steps->bytes != 0)
-        ifp_put_number(draft, "gb_per_s", ifp_ratio(steps->bytes, ifp_steps_time(steps)) / 1e9);
+        ifp_put_number(draft, "gb_per_s", ifp_quotient(steps->bytes, ifp_steps_time(steps)) / 1e9);
     if (steps->ops != 0)
-        ifp_put_number(draft, "gop_per_s", ifp_ratio(steps->ops, ifp_steps_time(steps)) / 1e9);
+        ifp_put_number(draft, "gop_per_s", ifp_quotient(steps->ops, ifp_steps_time(steps)) / 1e9);
 }
 
 ifp_waits ifp_phase_waits(const ifp_phase_facts *phase)

@@ -40,7 +40,7 @@ ifp_states ifp_slice_states(const ifp_thread_facts *thread, const ifp_slice_row 
     /* A slice without a sample of its own is taken to be like the rest of the thread. */
     if (isnan(states.spin_s))
         states.spin_s =
-            states.cpu_s > 0 ? states.cpu_s * ifp_ratio(thread->spin_s, thread->time_s) : 0;
+            states.cpu_s > 0 ? states.cpu_s * ifp_quotient(thread->spin_s, thread->time_s) : 0;
     states.runqueue_s = ifp_clamp(ifp_known(slice->runqueue_s), 0, states.elapsed_s - states.cpu_s);
     return states;
 }
@@ -60,7 +60,7 @@ ifp_states ifp_states_within(const ifp_study *study, const ifp_thread_facts *thr
             break;
         ifp_states own = ifp_slice_states(thread, slice);
         double part =
-            ifp_ratio(overlap(start_s, end_s, slice->start_s, slice->end_s), own.elapsed_s);
+            ifp_quotient(overlap(start_s, end_s, slice->start_s, slice->end_s), own.elapsed_s);
         if (!(part > 0))
             continue;
         sum.cpu_s += part * own.cpu_s;

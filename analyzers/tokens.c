@@ -91,7 +91,7 @@ static void put_percentiles(ifp_draft *draft, bin *bins, size_t count)
         weight += bins[i].weight;
         time_s += bins[i].weight * bins[i].time_s;
     }
-    double mean_s = ifp_ratio(time_s, weight), below = 0;
+    double mean_s = ifp_quotient(time_s, weight), below = 0;
     ifp_put_number(draft, "mean_s", mean_s);
     qsort(bins, count, sizeof *bins, by_time);
     size_t at = 0;

@@ -20,7 +20,7 @@ static const char *speed(const ifp_study *study)
         first_token =
             ifp_build_text(builder, "first token took %s, for a %.0f-token prompt",
                            ifp_say_seconds(study->first_token_s).text, study->prefill->tokens);
-    double rate = focus ? ifp_ratio(focus->tokens, focus->time_s) : NAN;
+    double rate = focus ? ifp_quotient(focus->tokens, focus->time_s) : NAN;
     if (!focus || !(rate > 0))
         return first_token ? ifp_build_text(builder, "The %s.", first_token) : NULL;
     return ifp_build_text(builder, "The %s phase ran at %s tokens/s%s%s.", focus->label,
@@ -114,7 +114,7 @@ static const char *kernels(const ifp_study *study)
 {
     const ifp_phase_facts *phase = study->focus;
     if (!phase || phase->kernel_count == 0 ||
-        isnan(ifp_ratio(ifp_steps_time(&phase->all), phase->time_s)))
+        isnan(ifp_quotient(ifp_steps_time(&phase->all), phase->time_s)))
         return NULL;
     ifp_phase_unit unit = ifp_phase_unit_of(phase);
     const char *row = phase->row->section;

@@ -52,7 +52,7 @@ static ifp_work timed_work(const ifp_study *study, const ifp_phase_facts *phase,
         .passes = phase->passes,
         .bytes = steps->bytes,
         .float_ops = attention_ops,
-        .pass_bytes = ifp_ratio(phase->all.bytes, phase->passes),
+        .pass_bytes = ifp_quotient(phase->all.bytes, phase->passes),
         .why_unknown = phase->team > 0 ? NULL : study->why_no_kernels,
     };
     add_products(study, &work, steps->ops - attention_ops);
@@ -164,7 +164,7 @@ ifp_work ifp_speed_work(const ifp_study *study, const ifp_speed_row *speed)
                      : speed->phase,
         .node = study->nodes,
         .threads = printing_threads(study, !decode || sequences > 1),
-        .time_s = ifp_ratio(tokens, ifp_speed_rate(speed)),
+        .time_s = ifp_quotient(tokens, ifp_speed_rate(speed)),
         .tokens = tokens,
         .passes = decode ? tokens / sequences
                          : ceil(tokens / option_value(study, " -ub ", " --ubatch-size ", 512)),

@@ -184,15 +184,15 @@ static void explain_printed(const tallies *all)
         spin_s += study->functions[i].spin_s;
     }
     double threads = (double)team->threads.count;
-    double on_cpu = ifp_clamp(ifp_ratio(team->cpu_s, threads * team->time_s), 0, 1);
+    double on_cpu = ifp_clamp(ifp_quotient(team->cpu_s, threads * team->time_s), 0, 1);
     for (size_t i = 0; study->runs_ggml && i < all->count; i++) {
         ifp_measure *measure = &all->items[i].measure;
         if (measure->time_s < LEAST_DOMINANT_SHARE * printed_s)
             continue;
-        double scale = ifp_ratio(on_cpu * measure->time_s, sampled_s);
+        double scale = ifp_quotient(on_cpu * measure->time_s, sampled_s);
         add_functions(study, measure, true, scale);
         measure->useful_s = scale * (sampled_s - spin_s) * threads;
-        measure->longest_s = measure->useful_s * ifp_ratio(team->most_useful_s, team->useful_s);
+        measure->longest_s = measure->useful_s * ifp_quotient(team->most_useful_s, team->useful_s);
     }
 }
 
@@ -218,8 +218,8 @@ static void add_whole_run(tallies *all)
         measure->useful_s += thread->works ? thread->useful_s : 0;
         measure->longest_s = fmax(measure->longest_s, thread->useful_s);
     }
-    double each_s = fmin(ifp_ratio(cpu_s, (double)measure->threads), run->wall_s);
-    add_functions(study, measure, false, ifp_ratio(each_s, study->sampled_s));
+    double each_s = fmin(ifp_quotient(cpu_s, (double)measure->threads), run->wall_s);
+    add_functions(study, measure, false, ifp_quotient(each_s, study->sampled_s));
 }
 
 static ifp_measure for_each_token(ifp_builder *builder, const tally *sum)
@@ -252,7 +252,7 @@ double ifp_queued_share(const ifp_study *study)
         queued_s += thread->runqueue_s;
         ready_s += thread->runqueue_s + thread->time_s;
     }
-    return ifp_ratio(queued_s, ready_s);
+    return ifp_quotient(queued_s, ready_s);
 }
 
 ifp_measures ifp_study_measures(const ifp_study *study)

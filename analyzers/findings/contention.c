@@ -86,7 +86,7 @@ static void advise(const ifp_study *study, const ifp_scene *scene, double load, 
 
 static ifp_finding check_steal(const ifp_study *study, const ifp_scene *scene)
 {
-    double share = ifp_ratio(scene->steal_s, scene->steal_s + scene->all.cpu_s);
+    double share = ifp_quotient(scene->steal_s, scene->steal_s + scene->all.cpu_s);
     if (!(share >= LEAST_STEAL_SHARE && scene->steal_s >= LEAST_STEAL_S))
         return (ifp_finding){0};
     return (ifp_finding){

@@ -130,7 +130,7 @@ static double lag_of_slow_threads(const ifp_squad *squad, const ifp_cpuset *slow
         useful_s[lead_s > 0] += member->states.cpu_s - member->states.spin_s;
         threads[lead_s > 0]++;
     }
-    return ifp_ratio(useful_s[1], threads[1]) - ifp_ratio(useful_s[0], threads[0]);
+    return ifp_quotient(useful_s[1], threads[1]) - ifp_quotient(useful_s[0], threads[0]);
 }
 
 static ifp_finding slow_cores(const ifp_study *study, const ifp_squad *squad)

@@ -137,7 +137,7 @@ static ifp_cpuset find_idle(const ifp_study *study, const ifp_scene *scene)
     for (size_t i = 0; i < scene->node->cpu_count; i++) {
         const ifp_cpu_facts *cpu = &scene->node->cpus[i];
         size_t number = (size_t)cpu->place.number;
-        double own_share = fmax(ifp_ratio(cpu->busy_s, study->profile->run.wall_s), 0);
+        double own_share = fmax(ifp_quotient(cpu->busy_s, study->profile->run.wall_s), 0);
         if (ifp_cpuset_has(&scene->usable, number) &&
             !ifp_cpuset_has(&scene->tightest.cpus, number) &&
             own_share + ifp_other_share(scene, number) < IDLE_SHARE)

@@ -185,7 +185,7 @@ static void find_others(const ifp_study *study, ifp_scene *scene, ifp_selection 
         const ifp_cpu_load_row *row = &study->profile->cpu_loads.rows[rows.rows[i]];
         if (row->cpu < 0 || row->cpu >= IFP_MAX_CPUS)
             continue;
-        double own_share = fmin(1, fmax(ifp_ratio(-other_s[row->cpu], row->busy_s), 0));
+        double own_share = fmin(1, fmax(ifp_quotient(-other_s[row->cpu], row->busy_s), 0));
         scene->steal_s += own_share * fmax(row->steal_s, 0);
         other_s[row->cpu] += ifp_known(row->busy_s);
     }

@@ -70,7 +70,7 @@ static double time_as_q4_k_m(const ifp_study *study, const outlook *view)
 
 static const char *type_advice(const ifp_study *study, const outlook *view)
 {
-    double rate = ifp_ratio(view->work.tokens, time_as_q4_k_m(study, view));
+    double rate = ifp_quotient(view->work.tokens, time_as_q4_k_m(study, view));
     if (isnan(rate))
         return "";
     double digit = pow(10, floor(log10(rate)) - 1);

@@ -45,8 +45,8 @@ static void sum_cpus(const ifp_squad *squad, double *cpu_s)
     memset(cpu_s, 0, IFP_MAX_CPUS * sizeof *cpu_s);
     for (size_t i = 0; i < squad->count; i++) {
         const ifp_thread_facts *thread = squad->members[i].thread;
-        double part =
-            fmin(1, ifp_ratio(fmin(squad->members[i].states.cpu_s, squad->time_s), thread->time_s));
+        double part = fmin(
+            1, ifp_quotient(fmin(squad->members[i].states.cpu_s, squad->time_s), thread->time_s));
         for (unsigned j = 0; j < thread->cpu_time.count; j++)
             cpu_s[thread->cpu_time.cpus[j]] += part * thread->cpu_time.values[j];
     }

@@ -60,7 +60,7 @@ static waits phase_waits(const ifp_phase_facts *phase, double spin_s)
         .phase = phase,
         .threads = counts ? phase->team : 0,
         .time_s = phase->time_s,
-        .loss_s = {split.serial_s, split.imbalance_s, ifp_ratio(spin_s, (double)phase->team)},
+        .loss_s = {split.serial_s, split.imbalance_s, ifp_quotient(spin_s, (double)phase->team)},
         .barrier_s = split.barrier_s,
     };
 }

@@ -80,7 +80,7 @@ static factors factors_of(const ifp_series *series, const ifp_point *point)
     double longest_s = ifp_clamp(measure->longest_s, mean_s, NAN);
     return (factors){ifp_percent(mean_s, longest_s),
                      isnan(mean_s) ? NAN : ifp_percent(longest_s, measure->time_s),
-                     100 * ifp_ratio(series->points->measure.useful_s, measure->useful_s)};
+                     100 * ifp_quotient(series->points->measure.useful_s, measure->useful_s)};
 }
 
 static void add_point(ifp_draft *draft, const ifp_series *series, const ifp_point *point)

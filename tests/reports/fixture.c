@@ -144,8 +144,20 @@ const ifp_analysis *analysis_of_text(const char *text)
     static ifp_section section;
     static ifp_figure figure;
     ifp_arena_release(&analysis.memory);
-    analysis = (ifp_analysis){text, text,     texts, 1,      texts, 1,    &figure, 1,    tables,
-                              4,    &section, 1,     tables, 4,     NULL, NULL,    NULL, {0}};
+    analysis = (ifp_analysis){.title = text,
+                              .subtitle = text,
+                              .notices = texts,
+                              .notice_count = 1,
+                              .verdicts = texts,
+                              .verdict_count = 1,
+                              .figures = &figure,
+                              .figure_count = 1,
+                              .brief = tables,
+                              .brief_count = 4,
+                              .sections = &section,
+                              .section_count = 1,
+                              .tables = tables,
+                              .table_count = 4};
     const ifp_table *const models[] = {&kernels, &run, &findings, &tokens};
     for (size_t i = 0; i < IFP_COUNT(models); i++)
         tables[i] = table_of_text(&analysis.memory, models[i], text);
