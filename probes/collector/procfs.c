@@ -157,12 +157,24 @@ ifp_task_totals ifp_parse_totals(const char *schedstat, const char *sched)
     return totals;
 }
 
-bool ifp_thread_read_cpu(int pid, int tid, uint64_t *cpu_ticks, int *cpu)
+static bool read_stat_once(int pid, int tid, ifp_task_stat *out)
 {
     ifp_task_files files = ifp_task_files_of(pid, tid);
-    ifp_task_stat stat;
-    bool known = ifp_task_read_stat(&files, &stat);
+    bool known = ifp_task_read_stat(&files, out);
     ifp_task_files_close(&files);
+    return known;
+}
+
+int ifp_process_parent(int pid)
+{
+    ifp_task_stat stat;
+    return read_stat_once(pid, pid, &stat) ? stat.parent_pid : 0;
+}
+
+bool ifp_thread_read_cpu(int pid, int tid, uint64_t *cpu_ticks, int *cpu)
+{
+    ifp_task_stat stat;
+    bool known = read_stat_once(pid, tid, &stat);
     if (known) {
         *cpu_ticks = stat.cpu_ticks;
         *cpu = stat.cpu;

@@ -63,6 +63,15 @@ class Tune(Case):
         self.assertIn(best["command"], self.inferprof("report", "p.ifp").stdout)
 
     @measuring
+    def test_trials_stay_in_the_users_session(self):
+        # The scheduler's autogroups would give another session another share of the CPUs.
+        field = "field() { cut -d ' ' -f $1 /proc/$2/stat; }"
+        sessions = "echo $(field 6 $$) $(field 6 $(field 4 $PPID)) > seen"
+        self.tune("--", "sh", "-c", f"{field}; {sessions}; : {{threads}}; {TABLE} 1 1")
+        trial, tuner = (self.folder / "seen").read_text().split()
+        self.assertEqual(trial, tuner)
+
+    @measuring
     def test_a_metric_may_be_a_cost(self):
         command = script("echo took 8 ms", "echo took 2 ms >&2")
         report = self.tune("--metric", r"took (\d+)", "--lower-is-better", "--", *command)

@@ -68,7 +68,9 @@ static void await_end_or_order(int program)
 static _Noreturn void keep(const char *const *argv, int pipes[PIPES][2], const sigset_t *mask,
                            int parent)
 {
-    setsid();
+    /* Not a session: the scheduler may weigh each of those as one task, which would give a trial
+     * another share of the CPUs than the same line gets in the user's shell. */
+    setpgid(0, 0);
     signal(SIGCHLD, SIG_DFL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, SIGTERM);

@@ -5,7 +5,7 @@
 #include <inferprof/status.h>
 
 typedef struct {
-    int pid;        /* it leads a session, in which the program has a process group of its own */
+    int pid;        /* it and the program each lead a process group */
     int streams[2]; /* the program's standard output and error; they do not block */
     int ended;      /* readable when the program has ended */
 } ifp_keeper;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define FEWEST_LOOKS 5 /* to find fault with a trial */
+#define DEEPEST_PROCESS 64
 
 struct ifp_watched_thread {
     int tid;
@@ -16,7 +17,7 @@ struct ifp_watched_thread {
 
 typedef struct {
     ifp_watch *watch;
-    int session, pid;
+    int session, keeper, pid;
     ifp_look look;
 } scan;
 
@@ -63,10 +64,20 @@ static void look_at_thread(void *context, int tid)
         state->look.cpus.words[i] |= mask.words[i];
 }
 
+static bool descends_from(int pid, int ancestor)
+{
+    for (int depth = 0; depth < DEEPEST_PROCESS && pid > 1; depth++) {
+        pid = ifp_process_parent(pid);
+        if (pid == ancestor)
+            return true;
+    }
+    return false;
+}
+
 static void look_at_process(void *context, int pid)
 {
     scan *state = context;
-    if (pid == state->session || getsid(pid) != state->session)
+    if (getsid(pid) != state->session || !descends_from(pid, state->keeper))
         return;
     char folder[32];
     snprintf(folder, sizeof folder, "/proc/%d/task", pid);
@@ -74,9 +85,9 @@ static void look_at_process(void *context, int pid)
     ifp_visit_ids(folder, look_at_thread, state);
 }
 
-void ifp_watch_look(ifp_watch *watch, int session)
+void ifp_watch_look(ifp_watch *watch, int keeper)
 {
-    scan state = {.watch = watch, .session = session};
+    scan state = {.watch = watch, .session = getsid(0), .keeper = keeper};
     ifp_visit_ids("/proc", look_at_process, &state);
     ifp_watch_note(watch, &state.look);
 }

@@ -24,8 +24,8 @@ typedef struct {
 /** Calls `visit` for each entry of a folder of /proc whose name is a number. */
 void ifp_visit_ids(const char *folder, void (*visit)(void *context, int id), void *context);
 
-/** Looks at the processes of a session, other than its leader, and notes what it saw. */
-void ifp_watch_look(ifp_watch *watch, int session);
+/** Looks at the descendants of `keeper` that are in our session, and notes what it saw. */
+void ifp_watch_look(ifp_watch *watch, int keeper);
 void ifp_watch_note(ifp_watch *watch, const ifp_look *look);
 
 typedef struct {

@@ -14,4 +14,7 @@ IFP_API void ifp_redact_line(const char *line, ifp_text *out);
 /** A thread's CPU time in clock ticks, and the CPU that it last ran on. False if it is gone. */
 IFP_API bool ifp_thread_read_cpu(int pid, int tid, uint64_t *cpu_ticks, int *cpu);
 
+/** 0 if the process is gone. */
+IFP_API int ifp_process_parent(int pid);
+
 #endif
