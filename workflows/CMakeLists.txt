@@ -18,7 +18,7 @@ endif()
 target_sources(ifp_workflows PRIVATE score.c)
 target_link_libraries(ifp_workflows PRIVATE PkgConfig::PCRE2)
 
-target_sources(ifp_workflows PRIVATE launch_line.c)
+target_sources(ifp_workflows PRIVATE launch_line.c local_plan.c)
 target_link_libraries(ifp_workflows PUBLIC ifp_topology)
 target_sources(ifp_workflows PRIVATE
     tune/candidates.c tune/engine.c tune/keeper.c tune/notebook.c tune/search.c tune/trial.c

@@ -76,11 +76,8 @@ static ifp_status tune(const cli_arguments *arguments, ifp_error *err)
     IFP_TRY(ifp_check_distinct(cli_profile.profile, settings.model, err));
     IFP_TRY(ifp_check_distinct(cli_profile.html, settings.model, err));
     ifp_text typed = {0};
-    ifp_text_puts(&typed, "inferprof tune");
-    for (int i = 0; i < arguments->count; i++) {
-        ifp_text_putc(&typed, ' ');
-        ifp_text_shell_word(&typed, arguments->words[i]);
-    }
+    ifp_text_puts(&typed, "inferprof tune ");
+    ifp_text_shell_line(&typed, (const char *const *)arguments->words);
     ifp_launch_options launch = cli_launch_options(stdout);
     launch.record.command = typed.data;
     if (!cli_profile.json) /* a summary would cut the launch lines */

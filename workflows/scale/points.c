@@ -1,8 +1,9 @@
 /* The thread counts of a sweep, and the command that runs each in its place. */
 #include "sweep.h"
 
+#include "../local_plan.h"
+
 #include <inferprof/launch_line.h>
-#include <inferprof/limits.h>
 #include <stdlib.h>
 
 #define MAX_DEFAULT_COUNTS 32
@@ -16,19 +17,6 @@ static const ifp_placement *widest_placement(const ifp_plan *plan)
         if (one->cpus && (!widest || one->threads > widest->threads))
             widest = one;
     return widest;
-}
-
-static ifp_status survey(ifp_plan *plan, unsigned *cores, ifp_error *err)
-{
-    ifp_cpuset allowed;
-    ifp_topology *topology;
-    IFP_TRY(ifp_cpuset_of_thread(0, &allowed, err));
-    IFP_TRY(ifp_topology_load(&topology, err));
-    double quota = ifp_limits_read("").cpu_quota;
-    *cores = ifp_threads_within_quota(ifp_topology_count_cores(topology, &allowed), quota);
-    ifp_status status = ifp_plan_placements(topology, &allowed, quota, plan, err);
-    ifp_topology_free(topology);
-    return status;
 }
 
 static int ascending(const void *left, const void *right)
@@ -83,9 +71,9 @@ ifp_status ifp_plan_sweep(const ifp_scale_options *options, ifp_arena *memory,
     if (!list)
         return ifp_fail_memory(err);
     ifp_plan plan;
-    unsigned cores;
-    IFP_TRY(survey(&plan, &cores, err));
-    size_t length = choose_counts(options, cores, list);
+    ifp_core_counts cores;
+    IFP_TRY(ifp_plan_here(&plan, &cores, err));
+    size_t length = choose_counts(options, cores.usable, list);
     ifp_status status = IFP_OK;
     for (size_t i = 0; i < length && status == IFP_OK; i++)
         status = place(options, widest_placement(&plan), memory, &list[i], err);

@@ -1,27 +1,13 @@
 #include "candidates.h"
 
+#include "../local_plan.h"
+
 #include <inferprof/analyze.h>
-#include <inferprof/limits.h>
 #include <inferprof/tune.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-/* With `usual_threads`, also what a program takes unless told: one a core. */
-static ifp_status plan_here(ifp_plan *plan, unsigned *usual_threads, ifp_error *err)
-{
-    ifp_cpuset allowed;
-    ifp_topology *topology;
-    IFP_TRY(ifp_cpuset_of_thread(0, &allowed, err));
-    IFP_TRY(ifp_topology_load(&topology, err));
-    if (usual_threads)
-        *usual_threads = (unsigned)ifp_topology_count_cores(topology, &allowed);
-    ifp_status status =
-        ifp_plan_placements(topology, &allowed, ifp_limits_read("").cpu_quota, plan, err);
-    ifp_topology_free(topology);
-    return status;
-}
 
 static unsigned users_threads(unsigned cores)
 {
@@ -65,9 +51,9 @@ static ifp_status pick(const char *only, ifp_candidates *list, ifp_error *err)
 
 ifp_status ifp_list_candidates(const char *only, ifp_candidates *list, ifp_error *err)
 {
-    unsigned cores;
-    IFP_TRY(plan_here(&list->plan, &cores, err));
-    const ifp_placement baseline = {.name = "baseline", .threads = users_threads(cores)};
+    ifp_core_counts cores;
+    IFP_TRY(ifp_plan_here(&list->plan, &cores, err));
+    const ifp_placement baseline = {.name = "baseline", .threads = users_threads(cores.allowed)};
     list->items[list->count++].placement = baseline;
     for (size_t i = 0; !only && i < list->plan.count; i++) {
         const ifp_placement *placement = &list->plan.placements[i];
@@ -142,7 +128,7 @@ ifp_status ifp_report_plan(const char *topology, const ifp_report_options *optio
                            ifp_error *err)
 {
     ifp_plan plan;
-    IFP_TRY(topology ? plan_elsewhere(topology, &plan, err) : plan_here(&plan, NULL, err));
+    IFP_TRY(topology ? plan_elsewhere(topology, &plan, err) : ifp_plan_here(&plan, NULL, err));
     ifp_status status = report_plan(&plan, options, stream, err);
     ifp_arena_release(&plan.memory);
     return status;

@@ -1,0 +1,18 @@
+#include "local_plan.h"
+
+#include <inferprof/limits.h>
+
+ifp_status ifp_plan_here(ifp_plan *plan, ifp_core_counts *cores, ifp_error *err)
+{
+    ifp_cpuset allowed;
+    ifp_topology *topology;
+    IFP_TRY(ifp_cpuset_of_thread(0, &allowed, err));
+    IFP_TRY(ifp_topology_load(&topology, err));
+    double quota = ifp_limits_read("").cpu_quota;
+    size_t count = ifp_topology_count_cores(topology, &allowed);
+    ifp_status status = ifp_plan_placements(topology, &allowed, quota, plan, err);
+    ifp_topology_free(topology);
+    if (status == IFP_OK && cores)
+        *cores = (ifp_core_counts){(unsigned)count, ifp_threads_within_quota(count, quota)};
+    return status;
+}

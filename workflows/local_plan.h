@@ -1,0 +1,15 @@
+/* The placements that this process could give a program. */
+#ifndef WORKFLOWS_LOCAL_PLAN_H
+#define WORKFLOWS_LOCAL_PLAN_H
+
+#include <inferprof/plan.h>
+
+typedef struct {
+    unsigned allowed; /* those with a CPU in our mask */
+    unsigned usable;  /* fewer, if a CPU quota cannot keep them all busy */
+} ifp_core_counts;
+
+/** On success the caller releases plan->memory. `cores` may be NULL. */
+ifp_status ifp_plan_here(ifp_plan *plan, ifp_core_counts *cores, ifp_error *err);
+
+#endif
