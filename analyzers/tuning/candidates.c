@@ -142,7 +142,7 @@ static void add_best(const ifp_trial_scores *scores, const ifp_choice_row *choic
     ifp_put_text(&draft, "verdict", choice->verdict);
     ifp_put_flag(&draft, "proven", strcmp(choice->verdict, "better") == 0);
     ifp_put_number_or(&draft, "speedup", choice->best == IFP_BASELINE ? 1 : choice->speedup,
-                      "The baseline gave no score.");
+                      "The baseline failed, or was cut off.");
     if (choice->best != IFP_BASELINE) {
         put_measured(&draft, "speedup_low", choice->low);
         put_measured(&draft, "speedup_high", choice->high);

@@ -46,7 +46,9 @@ static const char *conclusion(const ifp_study *study, const ifp_choice_row *choi
                               "keep your launch. %s won the search, but not the proof: %s.",
                               rival->name, rival->reason);
     if (is(choice->verdict, "baseline failed"))
-        return ifp_build_text(builder, "your own launch fails. Of those that work, %s did best.",
+        return ifp_build_text(builder,
+                              "your own launch failed too often to be compared. Of those that "
+                              "work, %s did best.",
                               rival->name);
     const char *figures =
         isnan(choice->speedup) ? "the best of those that finished" : evidence(builder, choice);

@@ -61,6 +61,14 @@ class Tune(Case):
         again = self.inferprof("report", "p.ifp", "--format", "json").stdout
         self.assertEqual(json.loads(again), report)
         self.assertIn(best["command"], self.inferprof("report", "p.ifp").stdout)
+        self.assert_refused(["compare", "p.ifp", "p.ifp"], "p.ifp is a tuning")
+
+    @measuring
+    def test_a_baseline_that_works_only_once_is_blamed(self):
+        report = self.tune("--", *script(f"mkdir once && {TABLE} 2 2", f"{TABLE} 1 1"))
+        self.assertEqual(report["best"]["verdict"], "baseline failed")
+        self.assertIsNone(report["best"]["speedup"])
+        self.assertIn("your own launch failed", report["verdicts"][0])
 
     @measuring
     def test_trials_stay_in_the_users_session(self):

@@ -1,8 +1,7 @@
 /* The search on simulated machines, the check of a placement, and the reading of scores. */
 #include "score.h"
 #include "support.h"
-#include "tune/search.h"
-#include "tune/watch.h"
+#include "tune/tuning.h"
 
 #include <inferprof/random.h>
 #include <math.h>
@@ -126,6 +125,50 @@ static void faulty_launches_are_never_chosen(void **state)
     assert_true(isnan(verdict.speedup.ratio));
 }
 
+static void a_baseline_that_breaks_in_the_proof_is_blamed(void **state)
+{
+    (void)state;
+    for (int good_runs = 1; good_runs <= 4; good_runs++) {
+        machine box = {2, {100, 90}, .noise = 0.001};
+        uint64_t seed = 1;
+        int left = good_runs; /* the first is the search's */
+        ifp_search_start(&search, 2, 120);
+        for (ifp_trial_order order; ifp_search_next(&search, 0, &order);) {
+            if (order.candidate == TUNE_BASELINE && left-- == 0)
+                box.speeds[TUNE_BASELINE] = -1;
+            ifp_trial_result result = run(&box, &order, 0, &seed);
+            ifp_search_report(&search, &order, &result);
+        }
+        ifp_tuning_verdict verdict = ifp_search_verdict(&search, 0, false);
+        assert_int_equal(verdict.kind, good_runs < 4 ? TUNE_BASELINE_FAILED : TUNE_NO_BETTER);
+        assert_int_equal(verdict.best, good_runs < 4 ? 1 : TUNE_BASELINE);
+    }
+}
+
+static void one_line_serves_both_phases_if_their_placements_nest(void **state)
+{
+    (void)state;
+    const ifp_placement placements[] = {
+        {.threads = 3, .cpus = (const unsigned[]){4, 2, 6}},
+        {.threads = 2, .cpus = (const unsigned[]){4, 2}},
+        {.threads = 2, .cpus = (const unsigned[]){4, 6}},
+        {.threads = 2, .cpus = (const unsigned[]){4, 2}, .wait = IFP_WAIT_PASSIVE},
+        {.threads = 2},
+    };
+    static const ifp_tune_options options = {.model = "my model"};
+    static ifp_tuning tuning = {.options = &options};
+    for (size_t i = 0; i < IFP_COUNT(placements); i++)
+        tuning.candidates.items[i].placement = placements[i];
+    const char *line = ifp_tuning_engine_line(&tuning, 1, 0);
+    assert_contains(line, "{4},{2},{6}");
+    assert_contains(line, "taskset -c 2,4,6 inferprof run -m 'my model' -t 2 -tb 3 ");
+    assert_contains(ifp_tuning_engine_line(&tuning, 0, 1), "2,4,6 inferprof run");
+    assert_contains(ifp_tuning_engine_line(&tuning, 0, 1), " -t 3 -tb 2 ");
+    for (int i = 2; i < (int)IFP_COUNT(placements); i++)
+        assert_null(ifp_tuning_engine_line(&tuning, i, 0));
+    ifp_arena_release(&tuning.memory);
+}
+
 static void little_time_or_an_interruption_proves_nothing(void **state)
 {
     (void)state;
@@ -216,6 +259,8 @@ int main(void)
         cmocka_unit_test(each_phase_has_its_own_winner),
         cmocka_unit_test(a_baseline_that_is_cut_off_gives_a_lower_bound),
         cmocka_unit_test(faulty_launches_are_never_chosen),
+        cmocka_unit_test(a_baseline_that_breaks_in_the_proof_is_blamed),
+        cmocka_unit_test(one_line_serves_both_phases_if_their_placements_nest),
         cmocka_unit_test(little_time_or_an_interruption_proves_nothing),
         cmocka_unit_test(a_large_plan_leaves_time_for_the_proof),
         cmocka_unit_test(placements_are_judged_by_the_working_threads),

@@ -27,6 +27,13 @@ static void guess_from_search(const ifp_search *search, size_t goal, ifp_tuning_
         verdict->best = verdict->challenger;
 }
 
+/* Then its failures, and not the time, left too few pairs. One that has worked is forgiven one. */
+static bool baseline_fails(const ifp_search *search, const ifp_duel *duel)
+{
+    bool has_worked = search->entrants[TUNE_BASELINE].finished > 0 || duel->pairs > 0;
+    return duel->pairs < FEWEST_PAIRS && duel->baseline_losses > (has_worked ? 1 : 0);
+}
+
 ifp_tuning_verdict ifp_search_verdict(const ifp_search *search, size_t goal, bool interrupted)
 {
     ifp_tuning_verdict verdict = {
@@ -40,6 +47,11 @@ ifp_tuning_verdict ifp_search_verdict(const ifp_search *search, size_t goal, boo
         return verdict;
 
     const ifp_duel *duel = &search->duels[search->duels[1].challenger == verdict.challenger];
+    if (baseline_fails(search, duel)) {
+        verdict.kind = TUNE_BASELINE_FAILED;
+        verdict.best = verdict.challenger;
+        return verdict;
+    }
     double ratios[TUNE_MAX_PAIRS];
     double least = NAN;
     for (size_t i = 0; i < duel->pairs; i++) {
@@ -57,9 +69,7 @@ ifp_tuning_verdict ifp_search_verdict(const ifp_search *search, size_t goal, boo
     if (interrupted || verdict.pairs < FEWEST_PAIRS)
         verdict.speedup.low = verdict.speedup.high = NAN;
 
-    if (verdict.pairs == 0 && duel->baseline_losses > 0 && verdict.best != TUNE_BASELINE)
-        verdict.kind = TUNE_BASELINE_FAILED;
-    else if (verdict.speedup.low > 1 && verdict.speedup.ratio >= LEAST_GAIN)
+    if (verdict.speedup.low > 1 && verdict.speedup.ratio >= LEAST_GAIN)
         verdict.kind = TUNE_BETTER;
     else if (!isnan(verdict.speedup.low) && least < STRIKING_GAIN)
         verdict.kind = TUNE_NO_BETTER;
