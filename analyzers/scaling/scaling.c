@@ -3,6 +3,7 @@
 
 #include "../wording.h"
 #include <inttypes.h>
+#include <string.h>
 
 #define MOST_CHARTED 4
 /* POP's bound for an acceptable efficiency. */
@@ -19,6 +20,7 @@ static const ifp_column columns[] = {
     {"repeats", "Runs", IFP_UNIT_COUNT, IFP_COLUMN_DETAIL, "That succeeded."},
     {"tokens_per_s", "Speed", IFP_UNIT_TOKENS_PER_S, 0, "The geometric mean of the runs."},
     {"time_s", "Time", IFP_UNIT_SECONDS, 0, "For each token, or for the whole run."},
+    {"score", "Score", IFP_UNIT_NUMBER, 0, "What --metric found: the geometric mean of the runs."},
     {"speedup", "Speed-up", IFP_UNIT_NUMBER, 0, "Over the fewest threads."},
     {"speedup_low", "From", IFP_UNIT_NUMBER, 0, "The low end of the speed-up's 95% interval."},
     {"speedup_high", "To", IFP_UNIT_NUMBER, 0, "The high end of the speed-up's 95% interval."},
@@ -47,8 +49,8 @@ static const ifp_table_plan speed_plan = {
     "Speed-up",
     "Speed against the thread count.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("phase", "threads", "repeats", "tokens_per_s", "time_s", "speedup", "speedup_low",
-             "speedup_high", "ideal_speedup", "efficiency_pct"),
+    IFP_PICK("phase", "threads", "repeats", "tokens_per_s", "time_s", "score", "speedup",
+             "speedup_low", "speedup_high", "ideal_speedup", "efficiency_pct"),
 };
 
 static const ifp_table_plan pop_plan = {
@@ -83,6 +85,22 @@ static factors factors_of(const ifp_series *series, const ifp_point *point)
                      100 * ifp_quotient(series->points->measure.useful_s, measure->useful_s)};
 }
 
+static bool is_cost(const ifp_measure *measure)
+{
+    return strcmp(measure->phase, IFP_METRIC_COST) == 0;
+}
+
+static bool is_metric(const ifp_measure *measure)
+{
+    return is_cost(measure) || strcmp(measure->phase, IFP_METRIC_SCORE) == 0;
+}
+
+/* A study has either speeds or one metric, and then the whole run. */
+static bool starts_with_metric(ifp_series_list list)
+{
+    return list.count > 0 && is_metric(&list.items->points->measure);
+}
+
 static void add_point(ifp_draft *draft, const ifp_series *series, const ifp_point *point)
 {
     const ifp_measure *measure = &point->measure;
@@ -92,9 +110,13 @@ static void add_point(ifp_draft *draft, const ifp_series *series, const ifp_poin
     ifp_put_text(draft, "phase", series->label);
     ifp_put_integer(draft, "threads", point->threads);
     ifp_put_number(draft, "repeats", fmax(1, (double)measure->repeat_count));
-    if (!ifp_is_whole_run(measure))
-        ifp_put_number(draft, "tokens_per_s", 1 / measure->time_s);
-    ifp_put_number(draft, "time_s", measure->time_s);
+    if (is_metric(measure)) {
+        ifp_put_number(draft, "score", is_cost(measure) ? measure->time_s : 1 / measure->time_s);
+    } else {
+        if (!ifp_is_whole_run(measure))
+            ifp_put_number(draft, "tokens_per_s", 1 / measure->time_s);
+        ifp_put_number(draft, "time_s", measure->time_s);
+    }
     ifp_put_number(draft, "speedup", speedup.ratio);
     if (point != series->points) {
         ifp_put_number_or(draft, "speedup_low", speedup.low, why_no_interval);
@@ -120,6 +142,7 @@ static ifp_draft list_points(ifp_builder *builder, const ifp_table_plan *plan, i
         for (size_t j = 0; j < list.items[i].count; j++)
             add_point(&draft, &list.items[i], &list.items[i].points[j]);
     ifp_draft_hide(&draft, "ideal_speedup");
+    ifp_draft_hide(&draft, starts_with_metric(list) ? "tokens_per_s" : "score");
     return draft;
 }
 
@@ -213,9 +236,11 @@ static void check_thread_counts(ifp_series_list list, ifp_layout *layout)
         if (point->measure.threads == 0 || point->measure.threads == point->threads)
             continue;
         ifp_layout_notice(layout, ifp_build_text(layout->builder,
-                                                 "%zu worked where the threads asked for were %u. "
-                                                 "Put {threads} where the command takes its count.",
-                                                 point->measure.threads, point->threads));
+                                                 "%zu thread%s worked, not the %u asked for. "
+                                                 "Does the command take its count from {threads}?",
+                                                 point->measure.threads,
+                                                 ifp_plural((double)point->measure.threads),
+                                                 point->threads));
         return;
     }
 }
@@ -234,8 +259,7 @@ static void warn_of_crowding(const ifp_profile *profile, ifp_layout *layout)
             ifp_build_text(
                 layout->builder,
                 "In %zu of %zu runs the threads lacked a CPU, for up to %s of the time that they "
-                "were "
-                "ready. Other programs, a quota or too many threads make scaling look worse.",
+                "were ready. Other programs, a quota or too many threads make scaling look worse.",
                 crowded, profile->scale_runs.count, ifp_say_percent(100 * most).text));
 }
 
@@ -273,6 +297,8 @@ void ifp_lay_out_scaling(const ifp_study *study, ifp_analysis *analysis)
                                                      .y = {"speedup", "ideal_speedup"},
                                                      .y_title = "Speed-up"}));
     ifp_layout_section(&layout, "causes", "Causes", "Where the rest goes.");
+    if (starts_with_metric(list)) /* a number alone has no causes */
+        list = (ifp_series_list){list.items + 1, list.count - 1};
     add_points(&layout, &pop_plan, list,
                (ifp_chart){.kind = IFP_CHART_LINES,
                            .x = "threads",

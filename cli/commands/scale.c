@@ -11,8 +11,10 @@
 static struct {
     ifp_int_list threads;
     int64_t repeats, prompt, generated;
-    bool unpinned;
-} settings = {.repeats = 3, .prompt = -1, .generated = -1};
+    double timeout_s;
+    const char *metric;
+    bool unpinned, lower_is_better;
+} settings = {.timeout_s = 600, .repeats = 3, .prompt = -1, .generated = -1};
 
 static const cli_option options[] = {
     {"-m, --model", "MODEL", "run our engine on this model, in place of a command",
@@ -25,6 +27,12 @@ static const cli_option options[] = {
      .list = &settings.threads, .min = 1, .max = IFP_MAX_THREADS},
     {"-r, --repetitions", "N", "runs at each count (default: 3)", .integer = &settings.repeats,
      .min = 1, .max = 1000},
+    {"--metric", "REGEX", "score by the number that this finds in the output, or by 'wall' time",
+     .text = &settings.metric},
+    {"--lower-is-better", NULL, "that number is a cost, such as a latency",
+     .flag = &settings.lower_is_better},
+    {"--timeout", "SECONDS", "end a run after this long; 0 for never (default: 600)",
+     .real = &settings.timeout_s, .max = 1e6},
     {"--no-pin", NULL, "let the system place the threads", .flag = &settings.unpinned},
     {0},
 };
@@ -44,6 +52,11 @@ static ifp_status check_target(const cli_arguments *arguments, ifp_error *err)
     if (!cli_job.model &&
         (settings.prompt >= 0 || settings.generated >= 0 || cli_job.isa || cli_job.no_probes))
         return ifp_fail(err, IFP_ERR_USAGE, "-p, -n, --isa and --no-probes go with -m");
+    if (cli_job.model && settings.metric)
+        return ifp_fail(err, IFP_ERR_USAGE,
+                        "--metric goes with a command; -m is scored in tokens/s");
+    if (settings.lower_is_better && !settings.metric)
+        return ifp_fail(err, IFP_ERR_USAGE, "--lower-is-better goes with --metric");
     if (settings.prompt == 0 && settings.generated == 0)
         return ifp_fail(err, IFP_ERR_USAGE, "nothing to measure: -p and -n are both 0");
     if (cli_profile.events || cli_profile.likwid_group)
@@ -64,7 +77,10 @@ static ifp_status sweep(const cli_arguments *arguments, const char *const *argv,
                                .thread_count = settings.threads.count,
                                .repeats = (size_t)settings.repeats,
                                .unpinned = settings.unpinned,
+                               .metric = settings.metric,
+                               .lower_is_better = settings.lower_is_better,
                                .tell = tell};
+    scale.launch.record.limit_s = settings.timeout_s;
     scale.launch.record.argv = argv;
     scale.launch.record.command = shown.data;
     scale.launch.record.events = "none";

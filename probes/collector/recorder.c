@@ -37,7 +37,7 @@ typedef struct {
     char *directory;
     char started_at[32];
     uint64_t alive_ns; /* when the program was last known to run */
-    bool saved;
+    bool saved, timed_out;
     ifp_error failure; /* the first, in saving */
 } recording;
 
@@ -130,6 +130,19 @@ static bool is_over(recording *state, bool signalled)
     return ifp_child_has_ended(&state->child);
 }
 
+/* Right after a poll, so that the numbers are still those of our processes. */
+static void enforce_limit(recording *state)
+{
+    const ifp_tasks *tasks = &state->collector.tasks;
+    double limit_s = state->options->limit_s;
+    if (state->options->pid || limit_s <= 0 || wall_seconds(state) < limit_s)
+        return;
+    state->timed_out = true;
+    for (size_t i = 0; i < tasks->process_count; i++)
+        if (i == 0 || tasks->processes[i]->live_threads > 0)
+            kill(tasks->processes[i]->pid, SIGKILL);
+}
+
 static void watch(recording *state)
 {
     ifp_collector *collector = &state->collector;
@@ -160,6 +173,7 @@ static void watch(recording *state)
         if (collector->latest_poll_ns < now_ns)
             continue;
         state->alive_ns = now_ns;
+        enforce_limit(state);
         ifp_load_update(&state->load, &collector->tasks, now_ns);
         if (now_ns >= next_save_ns) {
             save(state);
@@ -235,6 +249,7 @@ static ifp_status run_held_child(recording *state, ifp_record_result *out, ifp_e
                         "%s (the program ran on, and ended with status %d)", state->failure.message,
                         result.exit_code);
     result.saved = state->saved;
+    result.timed_out = state->timed_out && result.signal == SIGKILL;
     result.output_errno = ifp_capture_errno(&state->capture);
     *out = result;
     return IFP_OK;

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import CPUS, TINY, Case, main
+from harness import CPUS, TINY, Case, main, measuring
 
 TABLE = (
     "| model | threads | test | t/s |\\n| --- | --- | --- | --- |\\n| m | 1 | tg32 | %s ± 0.1 |\\n"
@@ -85,6 +85,23 @@ class Scale(Case):
         self.assertEqual([run["threads"] for run in report["scaling_runs"]], [1])
         self.assertIn("stopped early", report["notices"][0])
 
+    def test_a_metric_replaces_the_speeds(self):
+        program = printing(5, "[ {threads} = 3 ] || echo took $((8 / {threads})) ms >&2")
+        for flags, speedup in {(): 0.5, ("--lower-is-better",): 2}.items():
+            words = ("-t", "1-3", "-r", 1, "--metric", r"took (\d+)", *flags, "--", *program)
+            report, _ = self.scale(*words, status=1)
+            rows = [row for row in report["scaling"] if row["phase"] != "whole run"]
+            figures = [(row["score"], row["speedup"], row["tokens_per_s"]) for row in rows]
+            self.assertEqual(figures, [(8, 1, None), (4, speedup, None)])
+            self.assertIn("no positive number", report["scaling_runs"][2]["failure"])
+
+    @measuring
+    def test_a_hanging_run_is_ended_with_its_children(self):
+        words = ("-t", 1, "-r", 1, "--timeout", 0.4, "--", "flock", "lock", "sleep", 60)
+        done = self.inferprof("scale", *words, status=1)
+        self.assertIn("still running after 0.4 s", done.stderr)
+        self.execute("flock", "--wait", 10, "lock", "true")  # sleep inherited the lock
+
     def test_the_engine(self):
         report, _ = self.scale("-m", TINY, "-t", "1,2", "-r", 1, "-p", 0, "-n", 2)
         self.assertEqual([row["threads"] for row in report["scaling_efficiency"]], [1, 2])
@@ -94,6 +111,9 @@ class Scale(Case):
     def test_refusals(self):
         self.assert_refused(["scale"], "-m MODEL or a command")
         self.assert_refused(["scale", "-n", "4", "--", "true"], "go with -m")
+        self.assert_refused(["scale", "--metric", "(", "true"], "no regular expression")
+        self.assert_refused(["scale", "--metric", "x", "-m", TINY], "goes with a command")
+        self.assert_refused(["scale", "--lower-is-better", "true"], "goes with --metric")
         done = self.inferprof("scale", "-t", 1, "-r", 1, "--", "false", status=1)
         self.assertIn("every run failed", done.stderr)
         self.assertEqual(list(self.folder.iterdir()), [])

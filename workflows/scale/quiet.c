@@ -46,3 +46,14 @@ void ifp_last_line(FILE *log, ifp_text *line)
     if (start < end)
         ifp_text_append(line, tail + start, (size_t)(end - start));
 }
+
+ifp_score ifp_score_log(FILE *log, ifp_score_reader *reader, double wall_s)
+{
+    char bytes[65536];
+    off_t size = lseek(fileno(log), 0, SEEK_END); /* a child in the background may write on */
+    ssize_t length;
+    for (off_t at = 0; at < size && (length = pread(fileno(log), bytes, sizeof bytes, at)) > 0;
+         at += length)
+        ifp_score_reader_feed(reader, 0, bytes, (size_t)length);
+    return ifp_score_reader_finish(reader, wall_s);
+}

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inferprof/clock.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,8 @@ typedef struct {
     size_t point_count;
     ifp_record_options record; /* of each run */
     FILE *log;
+    ifp_score_reader *reader; /* with --metric */
+    double metric;            /* what its pattern found in the latest run; else NAN */
     ifp_sweep_rows rows;
     uint64_t start_ns;
     size_t failed_runs;
@@ -33,6 +36,8 @@ static void tell(const sweep *s, ifp_scale_run_row run, ifp_measures measures)
     if (run.failure) {
         ifp_text_printf(&line, "%s ", run.failure);
         ifp_last_line(s->log, &line);
+    } else if (!isnan(s->metric)) {
+        ifp_text_printf(&line, "metric %.4g, %.2f s", s->metric, run.wall_s);
     } else {
         for (size_t i = 0; i < measures.count && i < 2; i++)
             if (strcmp(measures.items[i].phase, IFP_WHOLE_RUN) != 0)
@@ -53,6 +58,23 @@ static ifp_status save(sweep *s, ifp_error *err)
     return ifp_profile_writer_commit(s->rows.writer, err);
 }
 
+/* The metric takes the place of the speeds. The whole run stays, to say where the time went. */
+static ifp_measures with_metric(const sweep *s, ifp_measures all, ifp_measure room[2])
+{
+    const ifp_measure *last = all.count > 0 ? &all.items[all.count - 1] : NULL;
+    ifp_measures kept = {.items = room, .queued_share = all.queued_share};
+    bool is_cost = s->options->lower_is_better;
+    if (!isnan(s->metric))
+        room[kept.count++] = (ifp_measure){.phase = is_cost ? IFP_METRIC_COST : IFP_METRIC_SCORE,
+                                           .time_s = is_cost ? s->metric : 1 / s->metric,
+                                           .useful_s = NAN,
+                                           .longest_s = NAN,
+                                           .threads = last ? last->threads : 0};
+    if (last && strcmp(last->phase, IFP_WHOLE_RUN) == 0)
+        room[kept.count++] = *last;
+    return kept;
+}
+
 static ifp_status keep_run(sweep *s, ifp_scale_run_row run, ifp_error *err)
 {
     ifp_profile *profile = NULL;
@@ -64,6 +86,9 @@ static ifp_status keep_run(sweep *s, ifp_scale_run_row run, ifp_error *err)
         run.wall_s = profile->run.wall_s;
         status = ifp_measure_profile(profile, &memory, &measures, err);
     }
+    ifp_measure room[2];
+    if (s->reader)
+        measures = with_metric(s, measures, room);
     if (status == IFP_OK) {
         ifp_put_sweep_run(&s->rows, run, profile, measures);
         s->failed_runs += run.failure != NULL;
@@ -94,15 +119,25 @@ static ifp_status run_point(sweep *s, const ifp_sweep_point *point, ifp_error *e
         return IFP_OK;
     }
     char failure[96] = "";
-    if (result.signal != 0)
+    double wall_s = ifp_seconds(ifp_now_ns() - start_ns);
+    ifp_score score = {.kind = IFP_SCORE_WALL};
+    if (s->reader)
+        score = ifp_score_log(s->log, s->reader, wall_s);
+    s->metric = score.kind == IFP_SCORE_METRIC ? score.value : NAN;
+    if (result.timed_out)
+        snprintf(failure, sizeof failure, "It was still running after %g s (--timeout).",
+                 s->record.limit_s);
+    else if (result.signal != 0)
         snprintf(failure, sizeof failure, "It was ended by signal %d (%s).", result.signal,
                  strsignal(result.signal));
     else if (result.exit_code != 0 || !result.saved)
         snprintf(failure, sizeof failure, "It ended with status %d.", result.exit_code);
+    else if (isnan(score.value))
+        snprintf(failure, sizeof failure, "--metric found no positive number.");
     return keep_run(s,
                     (ifp_scale_run_row){.threads = point->threads,
                                         .cpus = point->cpus,
-                                        .wall_s = ifp_seconds(ifp_now_ns() - start_ns),
+                                        .wall_s = wall_s,
                                         .failure = *failure ? failure : NULL},
                     err);
 }
@@ -178,7 +213,10 @@ ifp_status ifp_scale(const ifp_scale_options *options, ifp_scale_result *out, if
     sweep s = {.options = options};
     ifp_record_result result;
     stop_signal = 0;
+    if (options->metric)
+        IFP_TRY(ifp_score_reader_open(options->metric, &s.reader, err));
     ifp_status status = ifp_launch_job(&options->launch, run_sweep, &s, &result, err);
+    ifp_score_reader_close(s.reader);
     ifp_arena_release(&s.rows.memory);
     ifp_arena_release(&s.memory);
     IFP_TRY(status);

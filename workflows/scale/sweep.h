@@ -2,6 +2,8 @@
 #ifndef WORKFLOWS_SCALE_SWEEP_H
 #define WORKFLOWS_SCALE_SWEEP_H
 
+#include "../score.h"
+
 #include <inferprof/measures.h>
 #include <inferprof/plan.h>
 #include <inferprof/profile_writer.h>
@@ -23,6 +25,9 @@ ifp_status ifp_record_quietly(const ifp_record_options *options, FILE *log, ifp_
 
 /** Appends the last line of `log` that is not blank, cut to a few hundred bytes. */
 void ifp_last_line(FILE *log, ifp_text *line);
+
+/** What `reader` makes of all of `log`. */
+ifp_score ifp_score_log(FILE *log, ifp_score_reader *reader, double wall_s);
 
 /** The study's profile as it grows. Start from {0}, with an open writer. */
 typedef struct {

@@ -6,6 +6,9 @@
 
 /** The phase of the measure that covers the whole run. Its times are not for each token. */
 #define IFP_WHOLE_RUN "whole run"
+/** The phases of a number that --metric found. time_s is 1 over a score, and a cost as it is. */
+#define IFP_METRIC_SCORE "metric"
+#define IFP_METRIC_COST "metric (lower is better)"
 
 /** A kernel or a function. Times are means over the team. */
 typedef struct {

@@ -38,6 +38,8 @@ typedef struct {
     const char *likwid_group; /* for likwid-perfctr; may be NULL */
     /* Called after a run that printed speeds, with the one GGUF file that it used; may be NULL. */
     ifp_model_reader *read_model;
+    /* If not 0, a program that we started is killed after this long, with its known descendants. */
+    double limit_s;
 } ifp_record_options;
 
 typedef struct {
@@ -46,6 +48,7 @@ typedef struct {
     bool saved;       /* there is a profile at profile_path */
     int output_errno; /* why some captured output could not be written, or 0 */
     int stop_signal;  /* a SIGINT, SIGTERM, SIGHUP or SIGQUIT that the caller got meanwhile, or 0 */
+    bool timed_out;   /* we killed it at limit_s */
 } ifp_record_result;
 
 /**

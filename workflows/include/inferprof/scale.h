@@ -12,6 +12,8 @@ typedef struct {
     size_t thread_count;    /* 0 for 1, 2, 4... up to the usable cores */
     size_t repeats;
     bool unpinned;
+    const char *metric; /* NULL, or as a tuning's; it replaces the printed speeds */
+    bool lower_is_better;
     /* Gets a line for each run. It may hold any bytes of the program's. */
     void (*tell)(const char *line);
 } ifp_scale_options;

@@ -359,7 +359,7 @@ typedef struct {
     double queued_share; /* of the time that its threads were ready: without a CPU */
 } ifp_scale_run_row;
 
-/** A speed of such a run. Times are for each token, but for the phase "whole run". */
+/** A speed of such a run. Times are for each token, but for "whole run" and a metric. */
 typedef struct {
     int64_t id;
     int64_t run;
