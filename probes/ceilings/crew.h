@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define CREW_WINDOWS 7 /* the first is a warm-up */
+#define CREW_WINDOWS 5 /* the first is a warm-up */
 
 typedef struct {
     void *context;

@@ -10,6 +10,8 @@
 #include <time.h>
 
 #define SHORTEST_TRIAL_S 0.007
+#define LEAST_TURN_S 0.0125 /* for a trial of weight 1; a further pass must leave it this much */
+#define MOST_PASSES 5
 #define QUIET_CPU_SHARE 0.9
 #define CACHES_TO_ESCAPE 4
 
@@ -149,8 +151,9 @@ static int64_t numa_node_of(const schedule *plan, int index)
 static ifp_ceiling_row make_row(const workshop *shop, const trial_plan *trial, crew_result result)
 {
     ifp_cpuset cpus = {0};
+    ifp_schedule_choose(shop->plan, trial, shop->seats);
     for (unsigned i = 0; i < trial->threads; i++)
-        ifp_cpuset_add(&cpus, (size_t)shop->members[i].cpu);
+        ifp_cpuset_add(&cpus, (size_t)shop->seats[i]->cpu->number);
     const char *isas[IFP_COUNT(kinds)] = {[TRIAL_READ] = shop->loops->read_isa,
                                           [TRIAL_INT8] = shop->loops->int8.isa,
                                           [TRIAL_FLOAT] = shop->loops->floats.isa};
@@ -172,7 +175,46 @@ static ifp_ceiling_row make_row(const workshop *shop, const trial_plan *trial, c
     };
 }
 
-/* Each trial gets its part of the time that is left, so a slow start shortens the rest. */
+/* Each turn gets its part of the time that is left, so a slow start shortens the rest. */
+ifp_status ifp_run_passes(const schedule *plan, double seconds, trial_runner *run, void *context,
+                          crew_result *best, ifp_error *err)
+{
+    uint64_t start_ns = ifp_now_ns();
+    double weight = 0;
+    for (size_t i = 0; i < plan->trial_count; i++)
+        weight += plan->trials[i].weight;
+    int passes = (int)fmin(fmax(seconds / (weight * LEAST_TURN_S), 1), MOST_PASSES);
+    double weight_left = passes * weight;
+    for (int pass = 0; pass < passes; pass++) {
+        for (size_t i = 0; i < plan->trial_count; i++) {
+            const trial_plan *trial = &plan->trials[i];
+            double left_s = seconds - ifp_seconds(ifp_now_ns() - start_ns);
+            if (pass > 0 && left_s <= 0)
+                return IFP_OK;
+            crew_result result = {0};
+            IFP_TRY(run(context, trial,
+                        trial->weight * fmax(left_s / weight_left, SHORTEST_TRIAL_S), &result,
+                        err));
+            weight_left -= trial->weight;
+            if (pass == 0 || result.rate > best[i].rate)
+                best[i] = result;
+        }
+    }
+    return IFP_OK;
+}
+
+static ifp_status run_trial(void *context, const trial_plan *trial, double seconds,
+                            crew_result *result, ifp_error *err)
+{
+    workshop *shop = context;
+    const bank *banks = shop->plan->banks;
+    int index = trial->memory_bank;
+    if (index != ALL_BANKS &&
+        ifp_pages_strayed(shop->banks[index], banks[index].bytes, banks[index].numa_node))
+        return IFP_OK;
+    return perform(shop, trial, kinds[trial->kind].step, seconds, result, err);
+}
+
 static ifp_status run_trials(workshop *shop, double seconds, ifp_profile *profile, ifp_error *err)
 {
     const schedule *plan = shop->plan;
@@ -181,22 +223,14 @@ static ifp_status run_trials(workshop *shop, double seconds, ifp_profile *profil
     if (!rows)
         return ifp_fail_memory(err);
     IFP_TRY(fill_banks(shop, err));
-    double weight_left = 0;
-    for (size_t i = 0; i < plan->trial_count; i++)
-        weight_left += plan->trials[i].weight;
+    crew_result best[MAX_TRIALS] = {0};
+    IFP_TRY(ifp_run_passes(plan, seconds - ifp_seconds(ifp_now_ns() - start_ns), run_trial, shop,
+                           best, err));
     size_t count = 0;
-    for (const trial_plan *next = plan->trials; next < plan->trials + plan->trial_count; next++) {
-        double share_s =
-            (seconds - ifp_seconds(ifp_now_ns() - start_ns)) * next->weight / weight_left;
-        weight_left -= next->weight;
-        int index = next->memory_bank;
-        if (index != ALL_BANKS && ifp_pages_strayed(shop->banks[index], plan->banks[index].bytes,
-                                                    plan->banks[index].numa_node))
+    for (size_t i = 0; i < plan->trial_count; i++) {
+        if (!(best[i].rate > 0))
             continue;
-        crew_result result;
-        IFP_TRY(perform(shop, next, kinds[next->kind].step,
-                        fmax(share_s, SHORTEST_TRIAL_S * next->weight), &result, err));
-        rows[count] = make_row(shop, next, result);
+        rows[count] = make_row(shop, &plan->trials[i], best[i]);
         rows[count].id = (int64_t)count;
         count++;
     }

@@ -133,6 +133,40 @@ static void real_trials_give_a_row_each(void **state)
     ifp_topology_free(here);
 }
 
+typedef struct {
+    size_t turns, fast_from, fast_to;
+} moody_machine;
+
+static ifp_status run_moodily(void *context, const trial_plan *trial, double seconds,
+                              crew_result *result, ifp_error *err)
+{
+    (void)err;
+    assert_true(seconds > 0);
+    moody_machine *machine = context;
+    bool is_fast = machine->turns >= machine->fast_from && machine->turns < machine->fast_to;
+    machine->turns++;
+    *result = is_fast ? (crew_result){100.0 * trial->threads, 1} : (crew_result){1, 0.5};
+    return IFP_OK;
+}
+
+static void one_good_spell_serves_every_trial(void **state)
+{
+    (void)state;
+    schedule plan = plan_for(server, "0,2", NAN);
+    ifp_schedule_trials(&plan, UINT64_MAX, false);
+    crew_result best[MAX_TRIALS];
+    moody_machine machine = {0, plan.trial_count + 3, 2 * plan.trial_count + 3};
+    assert_ok(ifp_run_passes(&plan, 1e6, run_moodily, &machine, best, &test_error));
+    assert_int_equal(machine.turns, 5 * plan.trial_count);
+    for (size_t i = 0; i < plan.trial_count; i++) {
+        assert_near(best[i].rate, 100.0 * plan.trials[i].threads, 0);
+        assert_near(best[i].cpu_share, 1, 0);
+    }
+    machine.turns = 0; /* without time, each is still made once */
+    assert_ok(ifp_run_passes(&plan, 0, run_moodily, &machine, best, &test_error));
+    assert_int_equal(machine.turns, plan.trial_count);
+}
+
 static void the_cache_keeps_machines_apart(void **state)
 {
     (void)state;
@@ -176,6 +210,7 @@ int main(void)
         cmocka_unit_test(the_mask_quota_and_memory_are_kept),
         cmocka_unit_test(a_part_gets_only_what_holds_for_it),
         cmocka_unit_test(real_trials_give_a_row_each),
+        cmocka_unit_test(one_good_spell_serves_every_trial),
         cmocka_unit_test(the_cache_keeps_machines_apart),
         cmocka_unit_test(a_hanging_likwid_bench_is_ended),
     };
