@@ -11,6 +11,7 @@
 #define WIDE_BITS 256
 #define NARROW_PCT 30.0
 #define LEAST_NARROW_S 0.05
+#define WIDE_SPEED_UP 2.0 /* from 128 to 256 bits: an assumed figure, not measured */
 
 /* A scalar loop may be a parser's as well as a dot product's, so it counts only in code that is
  * known to compute. The C library picks its own widths. */
@@ -25,6 +26,22 @@ static bool is_narrow(const ifp_study *study, const ifp_site_row *site)
                strcmp(function->kernel, IFP_KERNEL_SAMPLE) != 0;
     return site->vector_bits > 0 &&
            (strcmp(function->category, "binary") == 0 || strcmp(function->category, "math") == 0);
+}
+
+/* Threads work side by side, so the wall time in narrow loops is the most that one spent there. */
+static double narrow_wall_time(const ifp_study *study)
+{
+    const ifp_profile *profile = study->profile;
+    double *thread_s = ifp_build_array(study->builder, profile->threads.count, sizeof *thread_s);
+    double most_s = 0;
+    for (size_t i = 0; thread_s && i < profile->samples.count; i++) {
+        const ifp_sample_row *row = &profile->samples.rows[i];
+        if (!is_narrow(study, &profile->sites.rows[row->site]))
+            continue;
+        thread_s[row->thread] += ifp_sample_time(row);
+        most_s = fmax(most_s, thread_s[row->thread]);
+    }
+    return most_s;
 }
 
 static const char *remedy(const ifp_study *study, const ifp_function_facts *function)
@@ -65,12 +82,14 @@ ifp_finding ifp_find_narrow_vectors(const ifp_study *study)
                         : scalar_s == narrow_s ? "scalar"
                                                : "128-bit or scalar";
     return (ifp_finding){
-        .message =
-            ifp_build_text(study->builder,
-                           "%s of the useful time%s is in %s loops, though this CPU has %" PRId64
-                           "-bit vectors. The hottest is in %s.",
-                           ifp_say_percent(share).text, loaded ? " after loading" : "", width,
-                           study->offered_bits, ifp_brief_name(study->builder, function)),
+        .message = ifp_build_text(
+            study->builder,
+            "%s of the useful time%s is in %s loops, though this CPU has %" PRId64
+            "-bit vectors. The hottest is in %s. The cost assumes that wider loops are %.0f times "
+            "as fast.",
+            ifp_say_percent(share).text, loaded ? " after loading" : "", width, study->offered_bits,
+            ifp_brief_name(study->builder, function), WIDE_SPEED_UP),
         .fix = remedy(study, function),
+        .cost_s = narrow_wall_time(study) * (1 - 1 / WIDE_SPEED_UP),
     };
 }

@@ -131,6 +131,7 @@ static void narrow_vectors_lead_the_summary(void **state)
     const ifp_table *first = analysis->brief[0];
     size_t row = row_with(first, "id", "narrow-vectors");
     assert_text(first, row, "severity", "warning");
+    assert_number(first, row, "cost_s", (6 + 1.5) / 2); /* the main thread's loops */
     assert_contains(text_at(first, row, "message"), "96% of the useful time after loading");
     assert_contains(text_at(first, row, "message"), "512-bit");
     assert_contains(text_at(first, row, "fix"), "-DGGML_NATIVE=ON");
