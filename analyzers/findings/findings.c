@@ -2,7 +2,10 @@
 #include "findings/rules.h"
 
 #include "layout.h"
+#include <inferprof/checked.h>
 #include <stdlib.h>
+
+#define BRIEF_FINDINGS 3
 
 static const struct {
     const char *id;
@@ -136,8 +139,8 @@ void ifp_add_findings(const ifp_study *study, ifp_layout *layout)
         urgent += rows[i].found.severity != IFP_SEVERITY_INFO;
     }
     ifp_layout_table(layout, ifp_draft_finish(&draft));
-    /* The summary has room only for those that call for action. */
-    if (urgent < draft.table.row_count)
-        draft.table.row_count = urgent;
+    /* The summary has room only for the costliest of those that call for action. */
+    draft.table.row_count =
+        ifp_min_size(draft.table.row_count, ifp_min_size(urgent, BRIEF_FINDINGS));
     ifp_layout_brief(layout, ifp_draft_finish(&draft));
 }

@@ -157,8 +157,4 @@ void ifp_print_findings(ifp_page *page, const ifp_table *findings, size_t most_r
         if (*parts.command)
             put_command(page, parts.command, most_lines);
     }
-    if (count < findings->row_count)
-        ifp_print_paragraph(
-            page, IFP_STYLE_FAINT, "",
-            ifp_page_printf(page, "… and %zu more findings.", findings->row_count - count), 1);
 }

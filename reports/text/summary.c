@@ -2,6 +2,7 @@
 #include "text/terminal.h"
 
 #include <inferprof/checked.h>
+#include <string.h>
 
 enum {
     SCREEN_LINES = 30,
@@ -28,6 +29,15 @@ static void put_tables(ifp_page *page, size_t table_count, size_t most_rows)
         ifp_print_paragraph(page, IFP_STYLE_FAINT, "", IFP_MODELLED_NOTE, 1);
 }
 
+static size_t count_warnings(ifp_page *page)
+{
+    const ifp_table *all = ifp_analysis_table(page->analysis, "findings");
+    size_t count = 0;
+    for (size_t row = 0; all && row < all->row_count; row++)
+        count += strcmp(ifp_cell_label(page, all, row, "severity"), "info") != 0;
+    return count;
+}
+
 static void put_findings(ifp_page *page, size_t most_rows)
 {
     for (size_t i = 0; i < page->analysis->brief_count; i++) {
@@ -35,6 +45,14 @@ static void put_findings(ifp_page *page, size_t most_rows)
         if (table->row_count == 0 || !ifp_is_findings(table))
             continue;
         ifp_print_findings(page, table, most_rows, FINDING_LINES);
+        size_t rest = ifp_max_size(count_warnings(page), table->row_count) -
+                      ifp_min_size(table->row_count, most_rows);
+        if (rest > 0)
+            ifp_print_paragraph(page, IFP_STYLE_FAINT, "",
+                                ifp_page_printf(page,
+                                                "… and %zu more warning%s in the full report.",
+                                                rest, rest == 1 ? "" : "s"),
+                                1);
         ifp_print_newline(page);
     }
 }

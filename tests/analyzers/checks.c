@@ -2,7 +2,8 @@
 
 #define MAX_CHART_ROWS 5000
 #define MAX_STATE_ROWS 24000
-#define MAX_BRIEF_ROWS 13
+#define MAX_BRIEF_FINDINGS 3
+#define MAX_BRIEF_ROWS (12 + MAX_BRIEF_FINDINGS)
 
 ifp_profile bare_profile(double wall_s)
 {
@@ -93,9 +94,9 @@ static void check_summary(const ifp_analysis *analysis)
     size_t rows = 0;
     for (size_t i = 0; i < analysis->brief_count; i++) {
         check_table(analysis->brief[i]);
-        /* The summary itself picks as many findings as fit. */
-        if (strcmp(analysis->brief[i]->key, "findings") != 0)
-            rows += analysis->brief[i]->row_count;
+        rows += analysis->brief[i]->row_count;
+        if (strcmp(analysis->brief[i]->key, "findings") == 0)
+            assert_in_range(analysis->brief[i]->row_count, 1, MAX_BRIEF_FINDINGS);
     }
     assert_in_range(rows, 0, MAX_BRIEF_ROWS);
 }

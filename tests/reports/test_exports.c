@@ -108,6 +108,31 @@ static void the_summary_warns_and_fits(void **state)
     assert_in_range(count_of(summary, "\n"), 10, 30);
 }
 
+static void the_summary_counts_the_warnings_that_it_leaves_out(void **state)
+{
+    (void)state;
+    ifp_profile *profile = sample_llama(384);
+    const ifp_setting_row pinning = {1, "environment", "OMP_PLACES", "threads"};
+    SAMPLE_ADD(profile, settings, pinning);
+    ((ifp_node_row *)profile->nodes.rows)->cpu_quota = 1;
+    const ifp_node_load_row throttling = {0, 10, 0, 100, 50, 1};
+    SAMPLE_ADD(profile, node_loads, throttling);
+    for (int64_t second = 2; second < 10; second++) {
+        const ifp_fault_row row = {.process = 1,
+                                   .start_s = (double)second,
+                                   .end_s = (double)second + 1,
+                                   .major_faults = 1000};
+        SAMPLE_ADD(profile, faults, row);
+    }
+    ((ifp_slice_row *)profile->slices.rows)[5].cpu_s = 0; /* asleep, for the disk */
+    const char *summary = report_of(profile, IFP_REPORT_SUMMARY);
+    assert_in_range(count_of(summary, "\n"), 10, 30);
+    const char *rest = strstr(summary, "… and ");
+    assert_non_null(rest);
+    assert_int_equal(count_of(summary, "fix: ") + strtoul(rest + strlen("… and "), NULL, 10), 4);
+    assert_contains(rest, " more warning");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -117,6 +142,7 @@ int main(void)
         cmocka_unit_test(a_trace_has_the_engines_spans),
         cmocka_unit_test(the_timeline_has_a_lane_a_thread),
         cmocka_unit_test(the_summary_warns_and_fits),
+        cmocka_unit_test(the_summary_counts_the_warnings_that_it_leaves_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
