@@ -17,7 +17,7 @@ ifp_add_layer(analyzers
         findings/findings.c
         findings/limits.c
         findings/vectors.c
-        findings/cores.c findings/numa.c findings/paging.c findings/squad.c findings/waiting.c
+        findings/cores.c findings/numa.c findings/paging.c findings/waiting.c
     USES ifp_base ifp_profile
     PRIVATE_USES ifp_topology)
 target_sources(ifp_analyzers PRIVATE tuning/candidates.c tuning/scores.c tuning/trials.c tuning/verdicts.c)

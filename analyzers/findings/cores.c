@@ -1,5 +1,5 @@
 /* Threads on two hardware threads of one core, and threads on slow cores. */
-#include "squad.h"
+#include "crowds.h"
 
 #include "user_line.h"
 #include "wording.h"
@@ -44,9 +44,8 @@ static void add_core(const ifp_squad *squad, const ifp_cpu_facts *cpus, size_t c
     use->idle_fast += busy_s < IDLE_BELOW * squad->time_s;
 }
 
-static core_use survey_cores(const ifp_squad *squad)
+static core_use survey_cores(const ifp_node_facts *node, const ifp_squad *squad)
 {
-    const ifp_node_facts *node = squad->node;
     core_use use = {0};
     for (size_t first = 0, end; first < node->cpu_count; first = end) {
         int core = node->cpus[first].place.core;
@@ -75,20 +74,23 @@ static ifp_finding advise_cpus(const ifp_study *study, const ifp_squad *squad, c
         .fix = ifp_build_text(
             study->builder, "%s: %zu thread%s on CPU%s %s. `inferprof tune` measures both ways.",
             advice, count, ifp_plural((double)count), ifp_plural((double)count), change.cpus),
-        .command = ifp_rewrite_launch(study, ifp_squad_process(squad), change),
+        .command = ifp_rewrite_launch(study, squad->process, change),
     };
 }
 
-static ifp_finding smt_sharing(const ifp_study *study, const ifp_squad *squad)
+static ifp_finding smt_sharing(const ifp_study *study, const ifp_scene *scene)
 {
-    core_use use = survey_cores(squad);
+    const ifp_squad *squad = &scene->squad;
+    if (squad->count == 0)
+        return (ifp_finding){0};
+    core_use use = survey_cores(scene->node, squad);
     if (use.shared == 0)
         return (ifp_finding){0};
     const char *evidence = ifp_build_text(
         study->builder,
-        "Threads ran side by side on the hardware threads of %zu core%s%s (CPUs %s), on one core "
+        "Threads ran side by side on the hardware threads of %zu core%s (CPUs %s), on one core "
         "for %s of %s",
-        use.shared, ifp_plural((double)use.shared), squad->where,
+        use.shared, ifp_plural((double)use.shared),
         ifp_cpus_cell(study->builder, &use.shared_cpus).text,
         ifp_say_seconds(use.most_shared_s).text, ifp_say_seconds(squad->time_s).text);
     bool fast_suffice = ifp_cpuset_count(&use.one_each_fast) >= squad->count;
@@ -113,7 +115,7 @@ static ifp_finding smt_sharing(const ifp_study *study, const ifp_squad *squad)
 
 ifp_finding ifp_find_smt_sharing(const ifp_study *study)
 {
-    return ifp_worst_squad(study, smt_sharing);
+    return ifp_worst_node(study, smt_sharing, NULL);
 }
 
 /* How much longer the threads that were mostly on slow cores worked than the others, on average.
@@ -133,29 +135,31 @@ static double lag_of_slow_threads(const ifp_squad *squad, const ifp_cpuset *slow
     return ifp_quotient(useful_s[1], threads[1]) - ifp_quotient(useful_s[0], threads[0]);
 }
 
-static ifp_finding slow_cores(const ifp_study *study, const ifp_squad *squad)
+static ifp_finding slow_cores(const ifp_study *study, const ifp_scene *scene)
 {
+    const ifp_squad *squad = &scene->squad;
+    if (squad->count == 0)
+        return (ifp_finding){0};
     ifp_builder *builder = study->builder;
     ifp_cpuset slow = {0};
     double slow_s = 0, all_s = 0;
-    for (size_t i = 0; i < squad->node->cpu_count; i++) {
-        const ifp_cpu *cpu = &squad->node->cpus[i].place;
+    for (size_t i = 0; i < scene->node->cpu_count; i++) {
+        const ifp_cpu *cpu = &scene->node->cpus[i].place;
         all_s += squad->cpu_s[cpu->number];
         if (cpu->slow && squad->cpu_s[cpu->number] > 0) {
             slow_s += squad->cpu_s[cpu->number];
             ifp_cpuset_add(&slow, (size_t)cpu->number);
         }
     }
-    core_use use = survey_cores(squad);
+    core_use use = survey_cores(scene->node, squad);
     if (slow_s < LEAST_SLOW * squad->time_s || ifp_cpuset_count(&use.one_each_fast) == 0)
         return (ifp_finding){0};
     ifp_finding found = advise_cpus(study, squad, "Use only the fast cores", &use.one_each_fast);
-    found.message =
-        ifp_build_text(builder, "%s of the threads' CPU time%s was on slow cores (CPUs %s).",
-                       ifp_say_percent(ifp_percent(slow_s, all_s)).text, squad->where,
-                       ifp_cpus_cell(builder, &slow).text);
+    found.message = ifp_build_text(
+        builder, "%s of the threads' CPU time was on slow cores (CPUs %s).",
+        ifp_say_percent(ifp_percent(slow_s, all_s)).text, ifp_cpus_cell(builder, &slow).text);
     found.cost_s = lag_of_slow_threads(squad, &slow);
-    double spin_s = ifp_squad_spin(squad);
+    double spin_s = squad->spin_s;
     if (found.cost_s >= LEAST_LAG * squad->time_s) {
         found.message = ifp_build_text(
             builder, "%s The threads there worked %s longer than the others, in %s.", found.message,
@@ -177,5 +181,5 @@ static ifp_finding slow_cores(const ifp_study *study, const ifp_squad *squad)
 
 ifp_finding ifp_find_slow_cores(const ifp_study *study)
 {
-    return ifp_worst_squad(study, slow_cores);
+    return ifp_worst_node(study, slow_cores, NULL);
 }

@@ -225,7 +225,7 @@ ifp_finding ifp_check_shared_cpu(const ifp_study *study, const ifp_scene *scene)
 
 ifp_finding ifp_find_cpu_quota(const ifp_study *study)
 {
-    return ifp_worst_node(study, ifp_check_quota, (ifp_node_rule *const[]){NULL});
+    return ifp_worst_node(study, ifp_check_quota, NULL);
 }
 
 ifp_finding ifp_find_oversubscribed(const ifp_study *study)

@@ -17,18 +17,77 @@ static double demand(const ifp_thread_facts *thread)
     return thread->time_s + fmax(thread->runqueue_s, 0);
 }
 
-static ifp_selection find_busy(const ifp_study *study, const ifp_node_facts *node)
+static ifp_selection list_threads(const ifp_study *study, const ifp_node_facts *node)
 {
     ifp_selection all = {0};
-    double most_s = 0;
     for (size_t i = 0; i < node->processes.count; i++) {
         ifp_selection threads = study->process_threads[node->processes.rows[i]];
-        for (size_t j = 0; j < threads.count; j++) {
+        for (size_t j = 0; j < threads.count; j++)
             ifp_build_append(study->builder, &all.rows, &all.count, &threads.rows[j],
                              sizeof *all.rows);
-            most_s = fmax(most_s, demand(&study->threads[threads.rows[j]]));
-        }
     }
+    return all;
+}
+
+/* A probed team, or else the team that the threads' lives reveal. NULL on failure. */
+static bool *mark_members(const ifp_study *study)
+{
+    const ifp_profile *profile = study->profile;
+    bool *is_member = ifp_build_array(study->builder, profile->threads.count, sizeof *is_member);
+    for (size_t i = 0; is_member && i < profile->threads.count; i++)
+        is_member[i] = study->threads[i].worker || study->threads[i].probed;
+    for (size_t i = 0; is_member && i < study->team.threads.count; i++)
+        is_member[study->team.threads.rows[i]] = true;
+    return is_member;
+}
+
+/* A thread's time on each CPU is known for its whole life, so it counts in proportion. */
+static void add_cpu_time(const ifp_squad_member *member, double time_s, double *cpu_s)
+{
+    const ifp_thread_facts *thread = member->thread;
+    double part = fmin(1, ifp_quotient(fmin(member->states.cpu_s, time_s), thread->time_s));
+    for (unsigned i = 0; i < thread->cpu_time.count; i++)
+        cpu_s[thread->cpu_time.cpus[i]] += part * thread->cpu_time.values[i];
+}
+
+/* `cpu_s` is scratch. */
+static ifp_squad find_squad(const ifp_study *study, ifp_selection all, const bool *is_member,
+                            double *cpu_s)
+{
+    ifp_squad squad = {.cpu_s = cpu_s};
+    double start_s = NAN, end_s = NAN;
+    for (size_t i = 0; i < all.count; i++) {
+        ifp_squad_member member = {.thread = &study->threads[all.rows[i]]};
+        if (!is_member[all.rows[i]] || !(member.thread->time_s > 0))
+            continue;
+        ifp_build_append(study->builder, &squad.members, &squad.count, &member, sizeof member);
+        start_s = fmin(start_s, member.thread->row->start_s);
+        end_s = fmax(end_s, member.thread->row->end_s);
+    }
+    if (study->team.threads.count > 0) {
+        start_s = study->team.start_s;
+        end_s = study->team.end_s;
+    }
+    squad.time_s = ifp_between(start_s, end_s);
+    if (squad.count == 0 || !(squad.time_s > 0))
+        return (ifp_squad){0};
+    memset(cpu_s, 0, IFP_MAX_CPUS * sizeof *cpu_s);
+    for (ifp_squad_member *at = squad.members; at < squad.members + squad.count; at++) {
+        at->states = ifp_states_within(study, at->thread, start_s, end_s);
+        squad.spin_s += at->states.spin_s / (double)squad.count;
+        add_cpu_time(at, squad.time_s, cpu_s);
+    }
+    if (squad.members[0].thread->process == squad.members[squad.count - 1].thread->process)
+        squad.process = squad.members[0].thread->process;
+    return squad;
+}
+
+/* Overwrites the rows of `all`. */
+static ifp_selection keep_busy(const ifp_study *study, ifp_selection all)
+{
+    double most_s = 0;
+    for (size_t i = 0; i < all.count; i++)
+        most_s = fmax(most_s, demand(&study->threads[all.rows[i]]));
     /* A wrapper's short life is all work, so brief threads count only beside a busy one. */
     ifp_selection busy = {all.rows, 0};
     for (size_t first = 0, end = 0; first < all.count; first = end) {
@@ -200,9 +259,16 @@ double ifp_other_share(const ifp_scene *scene, size_t cpu)
 static bool is_explained(const ifp_study *study, const ifp_scene *scene,
                          ifp_node_rule *const *causes)
 {
-    while (*causes && !(*causes)(study, scene).message)
-        causes++;
-    return *causes;
+    for (; causes && *causes; causes++)
+        if ((*causes)(study, scene).message)
+            return true;
+    return false;
+}
+
+static bool is_graver(const ifp_finding *found, const ifp_finding *worst)
+{
+    int order = (worst->severity == IFP_SEVERITY_INFO) - (found->severity == IFP_SEVERITY_INFO);
+    return (order ? order : ifp_compare(found->cost_s, worst->cost_s)) > 0;
 }
 
 ifp_finding ifp_worst_node(const ifp_study *study, ifp_node_rule *rule,
@@ -216,13 +282,19 @@ ifp_finding ifp_worst_node(const ifp_study *study, ifp_node_rule *rule,
     const ifp_selection *cpus =
         IFP_GROUP(builder, profile->cpu_loads, ifp_cpu_load_row, node, nodes);
     double *other_s = ifp_build_array(builder, IFP_MAX_CPUS, sizeof *other_s);
+    double *cpu_s = ifp_build_array(builder, IFP_MAX_CPUS, sizeof *cpu_s);
+    const bool *is_member = mark_members(study);
     ifp_finding worst = {0};
     const char *where = NULL;
     for (size_t i = 0; builder->status == IFP_OK && i < nodes; i++) {
-        ifp_selection busy = find_busy(study, &study->nodes[i]);
+        ifp_scene scene = {.node = &study->nodes[i]};
+        ifp_selection threads = list_threads(study, scene.node);
+        if (scene.node->topology)
+            scene.squad = find_squad(study, threads, is_member, cpu_s);
+        ifp_selection busy = keep_busy(study, threads);
         if (busy.count == 0)
             continue;
-        ifp_scene scene = {.node = &study->nodes[i], .all = gather(study, busy)};
+        scene.all = gather(study, busy);
         scene.load = loads[i].count > 0 ? &profile->node_loads.rows[loads[i].rows[0]] : NULL;
         find_tightest(study, &scene);
         find_usable(study, &scene);
@@ -230,7 +302,7 @@ ifp_finding ifp_worst_node(const ifp_study *study, ifp_node_rule *rule,
         ifp_finding found = builder->status == IFP_OK ? rule(study, &scene) : (ifp_finding){0};
         if (!found.message || is_explained(study, &scene, causes))
             continue;
-        if (raised++ == 0 || ifp_compare(found.cost_s, worst.cost_s) > 0) {
+        if (raised++ == 0 || is_graver(&found, &worst)) {
             worst = found;
             where = scene.node->label;
         }

@@ -16,7 +16,23 @@ typedef struct {
 } ifp_crowd;
 
 typedef struct {
+    const ifp_thread_facts *thread;
+    ifp_states states; /* while the squad worked */
+} ifp_squad_member;
+
+/** The threads that compute together, busy or not, and their time on each CPU. */
+typedef struct {
+    ifp_squad_member *members;
+    size_t count;                   /* 0 if there are none, or the node's topology is unknown */
+    const ifp_process_row *process; /* NULL if they belong to several */
+    double time_s;                  /* for which they worked */
+    double spin_s;                  /* their mean; unknown if any member's is */
+    const double *cpu_s;            /* [IFP_MAX_CPUS], by the CPU's number */
+} ifp_squad;
+
+typedef struct {
     const ifp_node_facts *node;
+    ifp_squad squad;
     ifp_crowd all;
     ifp_crowd tightest; /* of those that share a mask and outnumber it; empty if none do */
     ifp_cpuset usable;  /* what the run could have had, pinned otherwise */
@@ -29,8 +45,8 @@ typedef struct {
 typedef ifp_finding ifp_node_rule(const ifp_study *study, const ifp_scene *scene);
 
 /**
- * The costliest finding of `rule` over the nodes, with a count of the others. A node is passed over
- * if one of `causes`, which ends with NULL, explains it already.
+ * The gravest finding of `rule` over the nodes, with a count of the others. A node is passed over
+ * if one of `causes`, which is NULL or ends with NULL, explains it already.
  */
 ifp_finding ifp_worst_node(const ifp_study *study, ifp_node_rule *rule,
                            ifp_node_rule *const *causes);

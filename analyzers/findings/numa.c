@@ -1,5 +1,5 @@
 /* Weights that lie on another NUMA node than the threads that read them. */
-#include "squad.h"
+#include "crowds.h"
 
 #include "user_line.h"
 #include "wording.h"
@@ -93,7 +93,7 @@ static void advise(const ifp_study *study, const ifp_squad *squad, const numa_us
             ? " A cached file keeps its place, so first evict the model (dd if=MODEL iflag=nocache "
               "count=0), or have the program copy it instead of mapping it."
             : "");
-    const char *line = ifp_rewrite_launch(study, ifp_squad_process(squad), (ifp_launch_change){0});
+    const char *line = ifp_rewrite_launch(study, squad->process, (ifp_launch_change){0});
     found->command = line ? ifp_build_text(study->builder, "%s %s", numactl, line) : NULL;
 }
 
@@ -108,11 +108,10 @@ static ifp_finding describe(const ifp_study *study, const ifp_squad *squad, cons
     ifp_finding found = {
         .message = ifp_build_text(
             study->builder,
-            "NUMA node %zu%s holds %s of %s of weights and buffers, but gave %s of the CPU time, "
+            "NUMA node %zu holds %s of %s of weights and buffers, but gave %s of the CPU time, "
             "so about %s of reads or more are remote. The cost assumes that those take %.1f times "
             "as long.",
-            fullest, squad->where,
-            ifp_say_percent(ifp_percent(use->bytes[fullest], use->all_bytes)).text,
+            fullest, ifp_say_percent(ifp_percent(use->bytes[fullest], use->all_bytes)).text,
             ifp_format_bytes(use->all_bytes).text,
             ifp_say_percent(ifp_percent(use->cpu_s[fullest], use->all_cpu_s)).text,
             ifp_say_percent(100 * remote).text, 1 + REMOTE_DELAY),
@@ -123,13 +122,14 @@ static ifp_finding describe(const ifp_study *study, const ifp_squad *squad, cons
 }
 
 /* Each process is judged alone: two ranks may each hold their pages on the other's node. */
-static ifp_finding remote_memory(const ifp_study *study, const ifp_squad *squad)
+static ifp_finding remote_memory(const ifp_study *study, const ifp_scene *scene)
 {
+    const ifp_squad *squad = &scene->squad;
     numa_use empty = {0};
     int numa_node_of[IFP_MAX_CPUS];
     memset(numa_node_of, -1, sizeof numa_node_of);
-    for (size_t i = 0; i < squad->node->cpu_count; i++) {
-        const ifp_cpu *cpu = &squad->node->cpus[i].place;
+    for (size_t i = 0; i < scene->node->cpu_count; i++) {
+        const ifp_cpu *cpu = &scene->node->cpus[i].place;
         if (is_numa_node(cpu->numa_node)) {
             numa_node_of[cpu->number] = cpu->numa_node;
             empty.has_cpus[cpu->numa_node] = true;
@@ -154,6 +154,6 @@ static ifp_finding remote_memory(const ifp_study *study, const ifp_squad *squad)
 
 ifp_finding ifp_find_remote_memory(const ifp_study *study)
 {
-    return study->profile->pages.count > 0 ? ifp_worst_squad(study, remote_memory)
+    return study->profile->pages.count > 0 ? ifp_worst_node(study, remote_memory, NULL)
                                            : (ifp_finding){0};
 }

@@ -1,5 +1,5 @@
 /* Major faults that go on after the model has been loaded. */
-#include "squad.h"
+#include "rules.h"
 
 #include "wording.h"
 #include <string.h>

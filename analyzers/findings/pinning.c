@@ -220,7 +220,7 @@ static ifp_finding check_migrations(const ifp_study *study, const ifp_scene *sce
 
 ifp_finding ifp_find_pinning_ignored(const ifp_study *study)
 {
-    return ifp_worst_node(study, check_pinning, (ifp_node_rule *const[]){NULL});
+    return ifp_worst_node(study, check_pinning, NULL);
 }
 
 ifp_finding ifp_find_migrations(const ifp_study *study)

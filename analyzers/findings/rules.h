@@ -4,6 +4,9 @@
 
 #include "study.h"
 
+/** Less lost time than this is noise. */
+#define IFP_LEAST_LOSS_S 0.25
+
 typedef enum {
     IFP_SEVERITY_USUAL, /* the one that findings.c lists for the rule */
     IFP_SEVERITY_INFO,

@@ -1,6 +1,6 @@
 /* Threads that wait for each other: for the slowest, for the only one at work, or in the barrier.
  */
-#include "squad.h"
+#include "rules.h"
 
 #include "user_line.h"
 #include "wording.h"

@@ -116,7 +116,7 @@ static void siblings_warn_only_beside_idle_cores(void **state)
     add_node(profile, SMT, "");
     add_thread(profile, 2, 1, 0);
     add_thread(profile, 3, 1, 0);
-    RAISES(profile, {"smt-sharing", "warning", 8, "1 core on host1 (CPUs 2-3)", "core"});
+    RAISES(profile, {"smt-sharing", "warning", 8, "On host1: Threads ran side by side", "core"});
 }
 
 static void slow_cores_warn_when_they_hold_others_up(void **state)
