@@ -148,23 +148,21 @@ static void a_baseline_that_breaks_in_the_proof_is_blamed(void **state)
 static void one_line_serves_both_phases_if_their_placements_nest(void **state)
 {
     (void)state;
-    const ifp_placement placements[] = {
-        {.threads = 3, .cpus = (const unsigned[]){4, 2, 6}},
-        {.threads = 2, .cpus = (const unsigned[]){4, 2}},
-        {.threads = 2, .cpus = (const unsigned[]){4, 6}},
-        {.threads = 2, .cpus = (const unsigned[]){4, 2}, .wait = IFP_WAIT_PASSIVE},
-        {.threads = 2},
-    };
     static const ifp_tune_options options = {.model = "my model"};
     static ifp_tuning tuning = {.options = &options};
-    for (size_t i = 0; i < IFP_COUNT(placements); i++)
-        tuning.candidates.items[i].placement = placements[i];
+    static const unsigned cpus[] = {4, 2, 6};
+    ifp_candidate *items = tuning.candidates.items;
+    items[0].placement = (ifp_placement){.threads = 3, .cpus = cpus};
+    items[1].placement = (ifp_placement){.threads = 2, .cpus = cpus};
+    items[2].placement = (ifp_placement){.threads = 2, .cpus = cpus + 1};
+    items[3].placement = (ifp_placement){.threads = 2, .cpus = cpus, .wait = IFP_WAIT_PASSIVE};
+    items[4].placement = (ifp_placement){.threads = 2};
     const char *line = ifp_tuning_engine_line(&tuning, 1, 0);
     assert_contains(line, "{4},{2},{6}");
     assert_contains(line, "taskset -c 2,4,6 inferprof run -m 'my model' -t 2 -tb 3 ");
     assert_contains(ifp_tuning_engine_line(&tuning, 0, 1), "2,4,6 inferprof run");
     assert_contains(ifp_tuning_engine_line(&tuning, 0, 1), " -t 3 -tb 2 ");
-    for (int i = 2; i < (int)IFP_COUNT(placements); i++)
+    for (int i = 2; i <= 4; i++)
         assert_null(ifp_tuning_engine_line(&tuning, i, 0));
     ifp_arena_release(&tuning.memory);
 }
