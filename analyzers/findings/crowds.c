@@ -329,12 +329,18 @@ double ifp_crowd_loss(const ifp_study *study, const ifp_crowd *crowd, size_t cpu
 const char *ifp_say_wait(const ifp_study *study, const ifp_crowd *crowd)
 {
     double share = ifp_percent(crowd->wait_s, crowd->cpu_s + crowd->wait_s);
+    bool knows_spin = false;
+    for (size_t i = 0; i < crowd->threads.count; i++)
+        knows_spin |= !isnan(study->threads[crowd->threads.rows[i]].spin_s);
     return isnan(share)
                ? ""
                : ifp_build_text(study->builder,
                                 " They waited for a CPU %s of the time that they were "
-                                "ready (%s in all).",
-                                ifp_say_percent(share).text, ifp_say_seconds(crowd->wait_s).text);
+                                "ready (%s in all).%s",
+                                ifp_say_percent(share).text, ifp_say_seconds(crowd->wait_s).text,
+                                knows_spin
+                                    ? ""
+                                    : " Spinning was not measured, so the loss may be far higher.");
 }
 
 const char *ifp_say_cpus(const ifp_study *study, const ifp_cpuset *cpus)

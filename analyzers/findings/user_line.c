@@ -124,7 +124,8 @@ static bool find_program(rewriting *job)
         job->is_ours = strcmp(name, "inferprof") == 0;
         if (job->is_ours || (own.count > 0 && strcmp(name, ifp_base_name(own.words[0])) == 0))
             return true;
-        bool is_argument = i > 0 && (strchr("-0123456789", word[0]) || strchr(word, '='));
+        bool is_argument = i > 0 && (strchr("-0123456789", word[0]) || strchr(word, '=') ||
+                                     strcmp(job->line.words[i - 1], "-u") == 0);
         if (!is_argument && !is_one_of(name, wrappers))
             return false;
     }
@@ -137,6 +138,15 @@ static bool is_openmp_variable(const char *name)
            strncmp(name, "KMP_", 4) == 0;
 }
 
+/* How many of the wrappers' words, from `at` on, set or unset one such variable. */
+static size_t openmp_words(const rewriting *job, size_t at)
+{
+    size_t option = at < job->program && strcmp(job->line.words[at], "-u") == 0;
+    return at + option < job->program && is_openmp_variable(job->line.words[at + option])
+               ? option + 1
+               : 0;
+}
+
 /* The variables are restated, since they may have come from a prefix that is not in the line. */
 static void put_environment(rewriting *job)
 {
@@ -146,6 +156,12 @@ static void put_environment(rewriting *job)
     for (const char *const *name = pinning_variables; unpins && *name; name++)
         if (ifp_variable_of(job->study, job->process, *name))
             ifp_text_printf(&job->out, " -u %s", *name);
+    for (size_t i = 0; i < job->program; i++) {
+        if (openmp_words(job, i) == 2) {
+            put_word(job, "-u");
+            put_word(job, job->line.words[i + 1]);
+        }
+    }
     const ifp_profile *profile = job->study->profile;
     bool sets_count = job->change.threads > 0 && !job->sets_option;
     for (size_t i = first_setting(profile, job->process->id);
@@ -171,8 +187,8 @@ static void put_wrappers(rewriting *job)
     for (size_t i = 0; i < job->program; i++) {
         size_t next = i + 1;
         if (strcmp(ifp_base_name(words[i]), "env") == 0) {
-            while (next < job->program && is_openmp_variable(words[next]))
-                next++;
+            while (openmp_words(job, next) > 0)
+                next += openmp_words(job, next);
             if (next < job->program && (strchr(words[next], '=') || words[next][0] == '-'))
                 put_word(job, words[i]);
             i = next - 1;
@@ -180,7 +196,9 @@ static void put_wrappers(rewriting *job)
             while (next < job->program && words[next][0] == '-')
                 next++;
             i = next;
-        } else if (!is_openmp_variable(words[i])) {
+        } else if (openmp_words(job, i) > 0) {
+            i += openmp_words(job, i) - 1;
+        } else {
             put_word(job, words[i]);
         }
     }

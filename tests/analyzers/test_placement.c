@@ -121,6 +121,7 @@ static void oversubscribed(void **state)
     add_threads(8, "0-3", 5);
     expect_text("oversubscribed", "message", "8 busy threads share 4 allowed CPUs");
     expect_text("oversubscribed", "message", "50%");
+    expect_text("oversubscribed", "message", "Spinning was not measured");
     expect_text("oversubscribed", "fix", "Use 4 threads: llama-bench -t 4 -p 0");
 
     begin("solver");
@@ -314,6 +315,16 @@ static void lines_are_rewritten_only_where_safe(void **state)
     set_variable("OMP_PLACES", "{0}");
     add_threads(2, "0", 5);
     expect_command("shared-cpu", "env -u OMP_PLACES taskset -c 0-3 solver");
+
+    /* A line that a fix gave can be rewritten again. */
+    begin("env -u OMP_PLACES -u OMP_PROC_BIND taskset -c 0-3 llama-bench -t 8");
+    add_threads(8, "0-3", 5);
+    expect_command("oversubscribed",
+                   "env -u OMP_PLACES -u OMP_PROC_BIND taskset -c 0-3 llama-bench -t 4");
+
+    begin("env -u LANG -u OMP_PLACES llama-bench -t 8");
+    add_threads(8, "0-3", 5);
+    expect_command("oversubscribed", "env -u OMP_PLACES env -u LANG llama-bench -t 4");
 }
 
 int main(void)
