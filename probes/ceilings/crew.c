@@ -79,7 +79,7 @@ static int start_on(int cpu, hand *self)
 
 static crew_result tally(const hand *hands, unsigned count, uint64_t window_ns)
 {
-    double work[CREW_WINDOWS + 1] = {0}, total = 0, cpu_s = 0, elapsed_s = 0, best = 0;
+    double work[CREW_WINDOWS + 1] = {0}, total = 0, cpu_s = 0, elapsed_s = 0;
     for (unsigned i = 0; i < count; i++) {
         for (size_t window = 0; window <= CREW_WINDOWS; window++) {
             work[window] += (double)hands[i].work[window];
@@ -88,8 +88,8 @@ static crew_result tally(const hand *hands, unsigned count, uint64_t window_ns)
         cpu_s += ifp_seconds(hands[i].cpu_ns);
         elapsed_s += ifp_seconds(hands[i].elapsed_ns);
     }
-    for (size_t window = 1; window < CREW_WINDOWS; window++)
-        best = fmax(best, work[window]);
+    /* Odd and even windows may use different loops. */
+    double best = fmax(work[1] + work[3], work[2] + work[4]) / 2;
     /* A stall may have emptied every window. */
     return (crew_result){best > 0 ? best / ifp_seconds(window_ns) : total * count / elapsed_s,
                          cpu_s / elapsed_s};

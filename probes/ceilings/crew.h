@@ -1,6 +1,7 @@
 /*
  * Pinned threads that repeat one step of work for a while. They never wait for each other: each
- * counts what it finished in each window of the same clock, and the best window is the result.
+ * counts what it finished in each window of the same clock, and the odd or the even ones, whichever
+ * did more, are the result.
  */
 #ifndef CEILINGS_CREW_H
 #define CEILINGS_CREW_H

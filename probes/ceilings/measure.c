@@ -175,9 +175,28 @@ static ifp_ceiling_row make_row(const workshop *shop, const trial_plan *trial, c
     };
 }
 
+static int faster_first(const void *a, const void *b)
+{
+    double x = ((const crew_result *)a)->rate, y = ((const crew_result *)b)->rate;
+    return (x < y) - (x > y);
+}
+
+/*
+ * A core's limits are fixed, so its best turn is the truth. Memory is shared with other machines
+ * and has bursts that no run sustains, so its middle turn counts. A turn not made has no rate.
+ */
+static crew_result telling_turn(const trial_plan *trial, crew_result turns[MOST_PASSES])
+{
+    qsort(turns, MOST_PASSES, sizeof *turns, faster_first);
+    size_t last = MOST_PASSES - 1;
+    while (last > 0 && !(turns[last].rate > 0))
+        last--;
+    return turns[trial->kind == TRIAL_READ && trial->cache_level == 0 ? last / 2 : 0];
+}
+
 /* Each turn gets its part of the time that is left, so a slow start shortens the rest. */
 ifp_status ifp_run_passes(const schedule *plan, double seconds, trial_runner *run, void *context,
-                          crew_result *best, ifp_error *err)
+                          crew_result *results, ifp_error *err)
 {
     uint64_t start_ns = ifp_now_ns();
     double weight = 0;
@@ -185,21 +204,21 @@ ifp_status ifp_run_passes(const schedule *plan, double seconds, trial_runner *ru
         weight += plan->trials[i].weight;
     int passes = (int)fmin(fmax(seconds / (weight * LEAST_TURN_S), 1), MOST_PASSES);
     double weight_left = passes * weight;
+    crew_result turns[MAX_TRIALS][MOST_PASSES] = {0};
     for (int pass = 0; pass < passes; pass++) {
         for (size_t i = 0; i < plan->trial_count; i++) {
             const trial_plan *trial = &plan->trials[i];
             double left_s = seconds - ifp_seconds(ifp_now_ns() - start_ns);
             if (pass > 0 && left_s <= 0)
-                return IFP_OK;
-            crew_result result = {0};
+                break;
             IFP_TRY(run(context, trial,
-                        trial->weight * fmax(left_s / weight_left, SHORTEST_TRIAL_S), &result,
-                        err));
+                        trial->weight * fmax(left_s / weight_left, SHORTEST_TRIAL_S),
+                        &turns[i][pass], err));
             weight_left -= trial->weight;
-            if (pass == 0 || result.rate > best[i].rate)
-                best[i] = result;
         }
     }
+    for (size_t i = 0; i < plan->trial_count; i++)
+        results[i] = telling_turn(&plan->trials[i], turns[i]);
     return IFP_OK;
 }
 
@@ -223,14 +242,14 @@ static ifp_status run_trials(workshop *shop, double seconds, ifp_profile *profil
     if (!rows)
         return ifp_fail_memory(err);
     IFP_TRY(fill_banks(shop, err));
-    crew_result best[MAX_TRIALS] = {0};
+    crew_result results[MAX_TRIALS] = {0};
     IFP_TRY(ifp_run_passes(plan, seconds - ifp_seconds(ifp_now_ns() - start_ns), run_trial, shop,
-                           best, err));
+                           results, err));
     size_t count = 0;
     for (size_t i = 0; i < plan->trial_count; i++) {
-        if (!(best[i].rate > 0))
+        if (!(results[i].rate > 0))
             continue;
-        rows[count] = make_row(shop, &plan->trials[i], best[i]);
+        rows[count] = make_row(shop, &plan->trials[i], results[i]);
         rows[count].id = (int64_t)count;
         count++;
     }

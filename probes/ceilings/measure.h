@@ -23,9 +23,9 @@ typedef ifp_status trial_runner(void *context, const trial_plan *trial, double s
 
 /**
  * Goes through the trials several times, so that a slow spell of the machine cannot take all of a
- * trial's turns, and writes each one's best to best[plan->trial_count].
+ * trial's turns, and writes the turn that counts to results[plan->trial_count].
  */
 ifp_status ifp_run_passes(const schedule *plan, double seconds, trial_runner *run, void *context,
-                          crew_result *best, ifp_error *err);
+                          crew_result *results, ifp_error *err);
 
 #endif

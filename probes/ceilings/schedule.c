@@ -4,7 +4,7 @@
 #include <inferprof/limits.h>
 #include <stdlib.h>
 
-#define LEAST_TOTAL_BYTES ((uint64_t)512 << 20)
+#define LEAST_TOTAL_BYTES ((uint64_t)1 << 30)
 #define LEAST_BANK_BYTES ((uint64_t)128 << 20)
 #define CACHES_IN_A_BANK 8
 #define PAGE_BYTES 4096

@@ -149,7 +149,7 @@ static ifp_status run_moodily(void *context, const trial_plan *trial, double sec
     return IFP_OK;
 }
 
-static void one_good_spell_serves_every_trial(void **state)
+static void one_good_spell_serves_all_but_memory(void **state)
 {
     (void)state;
     schedule plan = plan_for(server, "0,2", NAN);
@@ -159,8 +159,9 @@ static void one_good_spell_serves_every_trial(void **state)
     assert_ok(ifp_run_passes(&plan, 1e6, run_moodily, &machine, best, &test_error));
     assert_int_equal(machine.turns, 5 * plan.trial_count);
     for (size_t i = 0; i < plan.trial_count; i++) {
-        assert_near(best[i].rate, 100.0 * plan.trials[i].threads, 0);
-        assert_near(best[i].cpu_share, 1, 0);
+        bool sustained = plan.trials[i].kind == TRIAL_READ && plan.trials[i].cache_level == 0;
+        assert_near(best[i].rate, sustained ? 1 : 100.0 * plan.trials[i].threads, 0);
+        assert_near(best[i].cpu_share, sustained ? 0.5 : 1, 0);
     }
     machine.turns = 0; /* without time, each is still made once */
     assert_ok(ifp_run_passes(&plan, 0, run_moodily, &machine, best, &test_error));
@@ -210,7 +211,7 @@ int main(void)
         cmocka_unit_test(the_mask_quota_and_memory_are_kept),
         cmocka_unit_test(a_part_gets_only_what_holds_for_it),
         cmocka_unit_test(real_trials_give_a_row_each),
-        cmocka_unit_test(one_good_spell_serves_every_trial),
+        cmocka_unit_test(one_good_spell_serves_all_but_memory),
         cmocka_unit_test(the_cache_keeps_machines_apart),
         cmocka_unit_test(a_hanging_likwid_bench_is_ended),
     };

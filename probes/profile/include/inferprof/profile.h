@@ -297,7 +297,7 @@ typedef struct {
 } ifp_facility_row;
 
 /**
- * A measured limit of a node: the best of several short trials. For each kind there are rows at
+ * A measured limit of a node: from several short trials. For each kind there are rows at
  * several thread counts, with the threads spread over NUMA nodes and caches, one to a core until
  * every core has one. In a run's profile they come from the cache, and may be for more CPUs than
  * the run had. Rows whose source is not "inferprof" are a cross-check, not a ceiling.
