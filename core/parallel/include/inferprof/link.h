@@ -1,0 +1,56 @@
+/*
+ * A rank's connection to the others of its job. MPI lives in a process of its own, the courier,
+ * which outlives the engine: so it can report the engine's death, and carry its profile to rank 0.
+ */
+#ifndef INFERPROF_LINK_H
+#define INFERPROF_LINK_H
+
+#include <inferprof/status.h>
+#include <stddef.h>
+
+#define IFP_LINK_MAX_MESSAGE_BYTES 65536
+
+typedef struct ifp_link ifp_link;
+
+/** Connects to the courier that the launcher started. Without one, this is rank 0 of 1. */
+IFP_API ifp_status ifp_link_open(ifp_link **out, ifp_error *err);
+/** Says that this rank's work is done. To end without this is a failure of the job. */
+IFP_API void ifp_link_close(ifp_link *link);
+/** Ends the job instead: every other rank's calls fail, with this rank's name and `reason`. */
+IFP_API void ifp_link_abandon(ifp_link *link, const char *reason);
+
+IFP_API unsigned ifp_link_rank(const ifp_link *link);
+IFP_API unsigned ifp_link_ranks(const ifp_link *link);
+
+/** The ranks on this host that may use the same CPUs as this one, and so must divide them. */
+typedef struct {
+    unsigned index, count;
+} ifp_link_neighbours;
+
+IFP_API ifp_link_neighbours ifp_link_sharing_cpus(const ifp_link *link);
+
+/**
+ * All ranks call this together, before any message. Rank 0 names `count` files, and the other
+ * ranks' arguments are ignored. *out is where this rank can read the first; the others lie beside
+ * it under their own names. It is valid until the link is closed.
+ */
+IFP_API ifp_status ifp_link_share_files(ifp_link *link, const char *const *paths, size_t count,
+                                        const char **out, ifp_error *err);
+/** Frees this rank's hold on the copies of all shared files, which are kept in memory. */
+IFP_API void ifp_link_drop_files(ifp_link *link);
+
+/** Any thread may send, and does not wait for the receiver. Messages to one rank stay in order. */
+IFP_API ifp_status ifp_link_send(ifp_link *link, unsigned to, const void *message, size_t bytes,
+                                 ifp_error *err);
+
+/** Readable when ifp_link_receive() would not wait; -1 without a courier. */
+IFP_API int ifp_link_fd(const ifp_link *link);
+
+/**
+ * Sleeps until a message comes; one thread at a time. `message` has room for the longest. Once any
+ * rank has failed, this fails with a message that names it.
+ */
+IFP_API ifp_status ifp_link_receive(ifp_link *link, unsigned *from, void *message, size_t *bytes,
+                                    ifp_error *err);
+
+#endif
