@@ -324,6 +324,18 @@ static const schema_column neighbour_columns[] = {
     {FIELD(ifp_neighbour_row, allowed_cpus), .type = COLUMN_TEXT},
 };
 
+static const schema_column transfer_columns[] = {
+    {FIELD(ifp_transfer_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_transfer_row, rank), .type = COLUMN_INTEGER, .required = true, .maximum = MAX_INDEX},
+    {FIELD(ifp_transfer_row, purpose), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_transfer_row, algorithm), .type = COLUMN_TEXT},
+    {FIELD(ifp_transfer_row, start_s), .type = COLUMN_REAL},
+    {FIELD(ifp_transfer_row, time_s), .type = COLUMN_REAL},
+    {FIELD(ifp_transfer_row, bytes_sent), .type = COLUMN_INTEGER},
+    {FIELD(ifp_transfer_row, bytes_received), .type = COLUMN_INTEGER},
+    {FIELD(ifp_transfer_row, messages), .type = COLUMN_INTEGER},
+};
+
 static const schema_column scale_run_columns[] = {
     {FIELD(ifp_scale_run_row, id), .type = COLUMN_ID, .key = true},
     {FIELD(ifp_scale_run_row, threads), .type = COLUMN_INTEGER, .required = true,
@@ -444,6 +456,8 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
                           .max_rows = MANY_ROWS},
     [IFP_ROW_NEIGHBOUR] = {TABLE(neighbours, ifp_neighbour_row, neighbour_columns),
                            .max_rows = FEW_ROWS},
+    [IFP_ROW_TRANSFER] = {TABLE(transfers, ifp_transfer_row, transfer_columns),
+                          .max_rows = FEW_ROWS},
     [IFP_ROW_SCALE_RUN] = {TABLE(scale_runs, ifp_scale_run_row, scale_run_columns),
                            .max_rows = FEW_ROWS},
     [IFP_ROW_SCALE_SPEED] = {TABLE(scale_speeds, ifp_scale_speed_row, scale_speed_columns),

@@ -379,6 +379,20 @@ CREATE TABLE neighbours (
 );
 INSERT INTO neighbours VALUES (0, 0, 77, 'backup', 0.25, 1, '0-1');
 
+CREATE TABLE transfers (
+  id INTEGER NOT NULL,
+  rank INTEGER NOT NULL,
+  purpose TEXT NOT NULL,
+  algorithm TEXT,
+  start_s REAL,
+  time_s REAL,
+  bytes_sent INTEGER,
+  bytes_received INTEGER,
+  messages INTEGER,
+  PRIMARY KEY (id)
+);
+INSERT INTO transfers VALUES (0, 0, 'model', 'chain', 0.125, 0.25, 4096, 0, 1);
+
 CREATE TABLE scale_runs (
   id INTEGER NOT NULL,
   threads INTEGER NOT NULL,

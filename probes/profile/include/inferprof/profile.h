@@ -349,6 +349,18 @@ typedef struct {
     const char *allowed_cpus;
 } ifp_neighbour_row;
 
+/** What one rank moved over MPI for one purpose, in one of our own jobs. */
+typedef struct {
+    int64_t id;
+    int64_t rank;          /* its number in the job; not a reference, as its profile may be lost */
+    const char *purpose;   /* "model", "text", "work" or "profile" */
+    const char *algorithm; /* of a broadcast; NULL for plain messages */
+    double start_s;
+    double time_s; /* in MPI, on the courier: the engine does not wait for "work" to be sent */
+    int64_t bytes_sent, bytes_received; /* of content: what a broadcast passes on is not counted */
+    int64_t messages;                   /* sent or received; of a broadcast, its pieces */
+} ifp_transfer_row;
+
 /** One run of a scaling study. */
 typedef struct {
     int64_t id;
@@ -471,6 +483,7 @@ typedef struct {
     IFP_ROWS(ifp_node_load_row) node_loads;       /* by node */
     IFP_ROWS(ifp_cpu_load_row) cpu_loads;         /* by node, cpu */
     IFP_ROWS(ifp_neighbour_row) neighbours;       /* by id */
+    IFP_ROWS(ifp_transfer_row) transfers;         /* by id */
     IFP_ROWS(ifp_scale_run_row) scale_runs;       /* by id */
     IFP_ROWS(ifp_scale_speed_row) scale_speeds;   /* by id */
     IFP_ROWS(ifp_scale_part_row) scale_parts;     /* by speed, name */
