@@ -14,6 +14,7 @@ static void add_stage(ifp_study *study, const char *name, double start_s, double
         .id = IFP_UNKNOWN,
         .process = study->busiest->row->process,
         .name = name,
+        .replica = IFP_UNKNOWN,
         .start_s = start_s,
         .time_s = time_s,
     };

@@ -83,6 +83,7 @@ static const schema_column worker_columns[] = {
      .key = true},
     {FIELD(ifp_worker_row, member), .type = COLUMN_INTEGER, .required = true, .maximum = MAX_INDEX},
     {FIELD(ifp_worker_row, requested_cpus), .type = COLUMN_TEXT},
+    {FIELD(ifp_worker_row, replica), .type = COLUMN_INTEGER, .maximum = MAX_INDEX},
 };
 
 static const schema_column phase_columns[] = {
@@ -94,6 +95,7 @@ static const schema_column phase_columns[] = {
     {FIELD(ifp_phase_row, tokens), .type = COLUMN_INTEGER},
     {FIELD(ifp_phase_row, passes), .type = COLUMN_INTEGER},
     {FIELD(ifp_phase_row, section), .type = COLUMN_TEXT},
+    {FIELD(ifp_phase_row, replica), .type = COLUMN_INTEGER, .maximum = MAX_INDEX},
 };
 
 static const schema_column kernel_columns[] = {

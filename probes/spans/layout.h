@@ -19,7 +19,7 @@
 #include <inferprof/observer.h>
 #include <stdalign.h>
 
-#define SHARED_MAGIC 0x3330534e41505349U /* change it with any of these structures */
+#define SHARED_MAGIC 0x3430534e41505349U /* change it with any of these structures */
 #define SHARED_PAGE_BYTES 4096
 
 #define SHARED_MAX_THREADS 1024
@@ -56,6 +56,7 @@ typedef struct {
     uint32_t phase_capacity, timeline_capacity;
     uint32_t events, region_capacity;
     uint32_t sleepers; /* the last members, who sit out partial steps */
+    int64_t replica;   /* or -1 */
 } shared_shape;
 
 typedef struct {

@@ -52,17 +52,19 @@ static size_t process_limit(int resource)
 static ifp_status plan_memory(const ifp_probe_options *options, const event_plan *plan,
                               uint32_t region_capacity, shared_layout *layout, ifp_error *err)
 {
+    size_t process_threads = options->threads * ifp_max_size(options->process_replicas, 1);
     shared_shape shape = {
         .magic = SHARED_MAGIC,
         .threads = options->threads,
         .layers = options->layers,
         .kernels = options->kernel_count,
         .phase_capacity = SHARED_MAX_PHASES,
-        .timeline_capacity =
-            ifp_min_size(SHARED_MAX_TIMELINE, TEAM_TIMELINE_SPANS / options->threads),
+        .timeline_capacity = ifp_min_size(SHARED_MAX_TIMELINE,
+                                          ifp_max_size(TEAM_TIMELINE_SPANS / process_threads, 1)),
         .events = plan ? (uint32_t)plan->count : 0,
         .region_capacity = region_capacity,
         .sleepers = options->partial_threads > 0 ? options->threads - options->partial_threads : 0,
+        .replica = options->job_replicas > 1 ? (int64_t)options->replica : -1,
     };
     /* Unused phases cost no memory, but they do count against these limits. */
     size_t file_limit = process_limit(RLIMIT_FSIZE);

@@ -96,7 +96,8 @@ static void save_worker(probe_source *source, const source_flush *flush, size_t 
     char requested[SHARED_CPU_LIST_BYTES];
     memcpy(requested, lane->requested_cpus, sizeof requested);
     requested[sizeof requested - 1] = '\0';
-    ifp_worker_row row = {thread, (int64_t)member, requested[0] ? requested : NULL};
+    ifp_worker_row row = {thread, (int64_t)member, requested[0] ? requested : NULL,
+                          source->layout.shape.replica};
     ifp_profile_writer_put(flush->writer, IFP_ROW_WORKER, &row);
 }
 

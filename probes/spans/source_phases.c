@@ -39,6 +39,7 @@ static void save_phase(const probe_source *source, const source_flush *flush,
         .time_s = (double)shared_interval(phase->saved.start, phase->saved.end) * flush->tick_s,
         .tokens = (int64_t)phase->saved.tokens,
         .passes = (int64_t)phase->saved.passes,
+        .replica = source->layout.shape.replica,
     };
     ifp_profile_writer_put(flush->writer, IFP_ROW_PHASE, &row);
 }

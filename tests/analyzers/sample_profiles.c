@@ -157,6 +157,7 @@ static void run_phase(simulation *run, const char *name, int64_t passes, int64_t
     run->phase = (ifp_phase_row){.id = (int64_t)run->profile->phases.count,
                                  .process = run->process,
                                  .name = name,
+                                 .replica = IFP_UNKNOWN,
                                  .start_s = run->now_s,
                                  .tokens = passes * tokens_per_pass,
                                  .passes = passes};
@@ -192,7 +193,8 @@ static void add_thread(simulation *run, unsigned member, double cpu_s, const cha
 {
     int cpu = first_cpu_of_core(run, member);
     bool pinned = !wanders(run, member);
-    ifp_worker_row worker = {run->first_thread + member, member, PRINT(run, "%d", cpu)};
+    ifp_worker_row worker = {run->first_thread + member, member, PRINT(run, "%d", cpu),
+                             IFP_UNKNOWN};
     ifp_thread_row thread = {
         .id = worker.thread,
         .process = run->process,

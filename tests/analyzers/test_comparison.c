@@ -30,7 +30,8 @@ static ifp_profile *engine_run(int64_t tokens, double down_s, double attention_s
 {
     ifp_profile *run = new_run(100);
     double n = (double)tokens;
-    ifp_phase_row phase = {0, 0, "decode", 0, n * (down_s + attention_s), tokens, tokens, NULL};
+    ifp_phase_row phase = {0,      0,      "decode", 0,          n * (down_s + attention_s),
+                           tokens, tokens, NULL,     IFP_UNKNOWN};
     SAMPLE_ADD(run, phases, phase);
     const ifp_kernel_row kernels[] = {
         {0, 0, "down", .work_s = n * down_s, .longest_s = n * down_s},
@@ -83,7 +84,8 @@ static void kernels_explain_a_change_for_each_token(void **state)
 {
     (void)state;
     engine_run(10, 0.08, 0.02);
-    engine_run(40, 0.07, 0.055)->phases.rows = &(ifp_phase_row){0, 0, "decode", 0, 6, 40, 40, NULL};
+    engine_run(40, 0.07, 0.055)->phases.rows =
+        &(ifp_phase_row){0, 0, "decode", 0, 6, 40, 40, NULL, IFP_UNKNOWN};
     ifp_analysis *analysis = compare(1, NAN);
     const ifp_table *speeds = table_of(analysis, "speeds"),
                     *changes = table_of(analysis, "changes");
@@ -130,10 +132,10 @@ static void a_benchmarks_repetitions_are_repeats(void **state)
 {
     (void)state;
     ifp_profile *run = new_run(100);
-    const ifp_phase_row phases[] = {{0, 0, "warm-up", 0, 9, 1, 1, "tg2"},
-                                    {1, 0, "decode", 9, 10, 4, 4, "tg2"},
-                                    {2, 0, "prefill", 20, 1, 3, 1, "pp3+tg1"},
-                                    {3, 0, "decode", 21, 1, 1, 1, "pp3+tg1"}};
+    const ifp_phase_row phases[] = {{0, 0, "warm-up", 0, 9, 1, 1, "tg2", IFP_UNKNOWN},
+                                    {1, 0, "decode", 9, 10, 4, 4, "tg2", IFP_UNKNOWN},
+                                    {2, 0, "prefill", 20, 1, 3, 1, "pp3+tg1", IFP_UNKNOWN},
+                                    {3, 0, "decode", 21, 1, 1, 1, "pp3+tg1", IFP_UNKNOWN}};
     const ifp_pass_row passes[] = {{1, 0, 1, .time_s = 1}, {1, 1, 1, .time_s = 2},
                                    {1, 2, 1, .time_s = 3}, {1, 3, 1, .time_s = 4},
                                    {2, 0, 3, .time_s = 1}, {3, 0, 1, .time_s = 1}};

@@ -195,13 +195,13 @@ static void a_foreign_team_waits_in_three_ways(void **state)
 static ifp_profile *probed(double busy, double serial_s, double uneven_s, double barrier_s)
 {
     ifp_profile *profile = start(FOUR_CORES, "");
-    ADD(phases, ifp_phase_row, 0, 0, "load", 0, 10, 0, 0, NULL);
-    ADD(phases, ifp_phase_row, 1, 0, "decode", 10, 10, 100, 100, NULL);
+    ADD(phases, ifp_phase_row, 0, 0, "load", 0, 10, 0, 0, NULL, IFP_UNKNOWN);
+    ADD(phases, ifp_phase_row, 1, 0, "decode", 10, 10, 100, 100, NULL, IFP_UNKNOWN);
     double even_s = 10 - serial_s - uneven_s - barrier_s;
     for (int64_t i = 0; i < 2; i++) {
         double first = i == 0, second = i == 1;
         add_thread(profile, (int)i, busy, 0);
-        ADD(workers, ifp_worker_row, i, i, NULL);
+        ADD(workers, ifp_worker_row, i, i, NULL, IFP_UNKNOWN);
         ADD(kernels, ifp_kernel_row, 1, i, "attention", 0, 0, 100, first * uneven_s,
             second * uneven_s, second * uneven_s, first * uneven_s, 0, 0, 0);
         ADD(kernels, ifp_kernel_row, 1, i, "down", 0, 0, 100, even_s, barrier_s, barrier_s,

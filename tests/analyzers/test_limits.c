@@ -71,6 +71,7 @@ static ifp_profile *engine(engine_run run, bool measured)
     ifp_profile *profile = machine("inferprof run", measured);
     add_model(profile, run.arithmetic ? run.arithmetic : "int8");
     ifp_phase_row phase = {.name = "decode",
+                           .replica = IFP_UNKNOWN,
                            .time_s = run.attention_ops > 0 ? 2 : 1,
                            .tokens = run.passes,
                            .passes = run.passes};

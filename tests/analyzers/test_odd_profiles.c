@@ -78,14 +78,14 @@ static void invent_threads(ifp_profile *profile, const char *xml)
     for (int64_t id = 0, count = some_rows(profile->threads.count); id < count; id++)
         ADD(thread_cpus, ifp_thread_cpu_row, SOME(threads), whole(), real());
     for (int64_t id = 0, count = some_rows(profile->threads.count); id < count; id++)
-        ADD(workers, ifp_worker_row, SOME(threads), whole(), cpu_list());
+        ADD(workers, ifp_worker_row, SOME(threads), whole(), cpu_list(), whole());
 }
 
 static void invent_phases(ifp_profile *profile)
 {
     for (int64_t id = 0, count = some_rows(profile->processes.count); id < count; id++)
         ADD(phases, ifp_phase_row, id, SOME(processes), word(), real(), real(), whole(), whole(),
-            word());
+            word(), whole());
     bool phases = profile->phases.count > 0, team = phases && profile->threads.count > 0;
     for (int64_t id = 0, count = some_rows(phases); id < count; id++)
         ADD(passes, ifp_pass_row, SOME(phases), whole(), whole(), real(), real(), real(), real());

@@ -4,7 +4,7 @@
 static ifp_profile team_of_two(double wall_s)
 {
     static const ifp_thread_row threads[] = {{0, .end_s = 100}, {1, .end_s = 100}};
-    static const ifp_worker_row workers[] = {{0, 0, NULL}, {1, 1, NULL}};
+    static const ifp_worker_row workers[] = {{0, 0, NULL, IFP_UNKNOWN}, {1, 1, NULL, IFP_UNKNOWN}};
     ifp_profile profile = bare_profile(wall_s);
     SET_ROWS(profile.threads, threads);
     SET_ROWS(profile.workers, workers);
@@ -15,7 +15,7 @@ static ifp_profile team_of_two(double wall_s)
 static void a_rotating_straggler_shows(void **state)
 {
     (void)state;
-    const ifp_phase_row phases[] = {{0, 0, "decode", 0, 6, 2, 2, NULL}};
+    const ifp_phase_row phases[] = {{0, 0, "decode", 0, 6, 2, 2, NULL, IFP_UNKNOWN}};
     const ifp_kernel_row kernels[] = {
         {0, 0, "k", 0, .calls = 2, .work_s = 4, .wait_s = 2, .longest_s = 3},
         {0, 1, "k", 0, .calls = 2, .work_s = 4, .wait_s = 2, .longest_s = 3}};
@@ -35,8 +35,8 @@ static void a_rotating_straggler_shows(void **state)
 /* 4 tokens in 12.5 s, of which the kernels cover 10: 2 s serial, and two layers of 3 s and 5 s. */
 static ifp_profile worked_example(void)
 {
-    static const ifp_phase_row phases[] = {{0, 0, "prefill", 1, 0.5, 20, 1, NULL},
-                                           {1, 0, "decode", 1.5, 12.5, 4, 4, NULL}};
+    static const ifp_phase_row phases[] = {{0, 0, "prefill", 1, 0.5, 20, 1, NULL, IFP_UNKNOWN},
+                                           {1, 0, "decode", 1.5, 12.5, 4, 4, NULL, IFP_UNKNOWN}};
     static const ifp_kernel_row kernels[] = {
         {1, 0, "pick", IFP_UNKNOWN, 1, 4, .work_s = 2, .wait_s = 0, .longest_s = 2},
         {1, 0, "multiply", 1, 0, 4, 4, 1, .longest_s = 4, .bytes = 5e9, .ops = 20e9},
@@ -137,9 +137,9 @@ static void lack_of_a_cpu_is_not_blamed_on_barriers(void **state)
 static void phases_read_as_a_user_expects(void **state)
 {
     (void)state;
-    const ifp_phase_row phases[] = {{0, 0, "load", 0, 1, 0, 0, NULL},
-                                    {1, 0, "prefill", 1, 2, 9, 1, NULL},
-                                    {2, 0, "decode", 3, 4, 2, 2, NULL}};
+    const ifp_phase_row phases[] = {{0, 0, "load", 0, 1, 0, 0, NULL, IFP_UNKNOWN},
+                                    {1, 0, "prefill", 1, 2, 9, 1, NULL, IFP_UNKNOWN},
+                                    {2, 0, "decode", 3, 4, 2, 2, NULL, IFP_UNKNOWN}};
     const ifp_kernel_row kernels[] = {{0, 0, "k", 0, .calls = 1, .work_s = 1},
                                       {1, 0, "k", 0, .calls = 1, .work_s = 2},
                                       {1, 1, "k", 0, .calls = 1, .work_s = 2, .wait_s = 0.5},
@@ -177,7 +177,7 @@ static void a_run_that_dies_in_prefill_has_no_first_token(void **state)
 static void percentiles_come_from_passes_or_the_histogram(void **state)
 {
     (void)state;
-    const ifp_phase_row phases[] = {{0, 0, "decode", 0, 20.1, 200, 200, NULL}};
+    const ifp_phase_row phases[] = {{0, 0, "decode", 0, 20.1, 200, 200, NULL, IFP_UNKNOWN}};
     const ifp_latency_row bins[] = {
         {0, 0.5, 0.502, 2}, {0, 0.01, 0.0101, 100}, {0, 0.2, 0.202, 98}};
     ifp_pass_row passes[200];
@@ -208,7 +208,7 @@ static void percentiles_come_from_passes_or_the_histogram(void **state)
 static void the_timeline_shows_a_typical_whole_pass(void **state)
 {
     (void)state;
-    const ifp_phase_row phases[] = {{0, 0, "decode", 0, 40, 4, 4, NULL}};
+    const ifp_phase_row phases[] = {{0, 0, "decode", 0, 40, 4, 4, NULL, IFP_UNKNOWN}};
     const ifp_span_row spans[] = {
         {0, 0, 0, "k", 0, 0, 9, .wait_s = 0},  {0, 0, 1, "k", 0, 9, 2, .wait_s = 0},
         {0, 0, 2, "k", 0, 11, 3, .wait_s = 1}, {0, 0, 3, "k", 0, 15, 5, .wait_s = 0},

@@ -115,8 +115,14 @@ static void the_longest_of_many_decodes_is_described(void **state)
     (void)state;
     static ifp_phase_row phases[500];
     for (int64_t i = 0; i < 500; i++)
-        phases[i] = (ifp_phase_row){
-            i, 0, i % 2 ? "decode" : "prefill", .time_s = i == 321 || i == 2 ? 2 : 1, 10, 10};
+        phases[i] = (ifp_phase_row){i,
+                                    0,
+                                    i % 2 ? "decode" : "prefill",
+                                    .time_s = i == 321 || i == 2 ? 2 : 1,
+                                    10,
+                                    10,
+                                    NULL,
+                                    IFP_UNKNOWN};
     ifp_profile profile = bare_profile(501);
     SET_ROWS(profile.phases, phases);
     ifp_analysis *analysis = analyze(&profile);

@@ -111,7 +111,8 @@ static void four_states(void **state)
         {2, .end_s = 10, .cpu_s = 3, .runqueue_s = 7},     /* less CPU time than spin */
         {3, .end_s = 10, .cpu_s = 1, .runqueue_s = NAN},   /* outside the team */
     };
-    const ifp_phase_row phases[] = {{0, .name = "load"}, {1, .name = "decode"}};
+    const ifp_phase_row phases[] = {{0, .name = "load", .replica = IFP_UNKNOWN},
+                                    {1, .name = "decode", .replica = IFP_UNKNOWN}};
     const ifp_kernel_row kernels[] = {{0, 0, "k", .spin_s = 1.5},
                                       {1, 0, "k", .spin_s = 0.5},
                                       {1, 1, "k", .spin_s = 7},
@@ -151,7 +152,7 @@ static ifp_analysis *analyze_placement(const char *xml)
     static const ifp_thread_row threads[] = {
         {0, .end_s = 10, .cpu_s = 5, .allowed_cpus = "0"},
         {1, .end_s = 10, .cpu_s = 10, .migrations = 4, .allowed_cpus = "0-3,13"}};
-    static const ifp_worker_row workers[] = {{0, 0, "0"}, {1, 1, "2-3"}};
+    static const ifp_worker_row workers[] = {{0, 0, "0", IFP_UNKNOWN}, {1, 1, "2-3", IFP_UNKNOWN}};
     static const ifp_thread_cpu_row cpus[] = {{1, 13, 7}, {0, 0, 5}, {1, 2, 2}, {1, 0, 1}};
     static ifp_profile profile;
     nodes[0].topology_xml = xml;

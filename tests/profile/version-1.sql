@@ -89,10 +89,11 @@ CREATE TABLE workers (
   thread INTEGER NOT NULL REFERENCES threads,
   member INTEGER NOT NULL,
   requested_cpus TEXT,
+  replica INTEGER,
   PRIMARY KEY (thread)
 ) WITHOUT ROWID;
-INSERT INTO workers VALUES (0, 0, '0-1');
-INSERT INTO workers VALUES (1, 1, NULL);
+INSERT INTO workers VALUES (0, 0, '0-1', 2);
+INSERT INTO workers VALUES (1, 1, NULL, NULL);
 
 CREATE TABLE phases (
   id INTEGER NOT NULL,
@@ -103,10 +104,11 @@ CREATE TABLE phases (
   tokens INTEGER,
   passes INTEGER,
   section TEXT,
+  replica INTEGER,
   PRIMARY KEY (id)
 ) WITHOUT ROWID;
-INSERT INTO phases VALUES (0, 0, 'load', 0.125, 0.375, 0, 0, NULL);
-INSERT INTO phases VALUES (1, 0, 'decode', 0.5, 1.5, 6, 3, 'tg3');
+INSERT INTO phases VALUES (0, 0, 'load', 0.125, 0.375, 0, 0, NULL, NULL);
+INSERT INTO phases VALUES (1, 0, 'decode', 0.5, 1.5, 6, 3, 'tg3', 2);
 
 CREATE TABLE kernels (
   phase INTEGER NOT NULL REFERENCES phases,

@@ -24,6 +24,9 @@ typedef struct {
      * makes a system call for each of them in every span. */
     const char *events;
     unsigned partial_threads; /* that take part in partial steps; 0 if there are none */
+    /* A process may have several probes, one for each replica of the engine. */
+    unsigned replica, job_replicas; /* its number, and how many the job has; 0 for only one */
+    unsigned process_replicas;      /* that share this process's room for a timeline; 0 for 1 */
 } ifp_probe_options;
 
 /**

@@ -89,6 +89,7 @@ typedef struct {
     int64_t thread;
     int64_t member;             /* the OpenMP thread number */
     const char *requested_cpus; /* its OpenMP place; NULL when no binding was asked for */
+    int64_t replica;            /* as in its phases */
 } ifp_worker_row;
 
 typedef struct {
@@ -100,6 +101,7 @@ typedef struct {
     int64_t tokens;
     int64_t passes;      /* each pass over the model handles one or more tokens */
     const char *section; /* the row of a benchmark's table that it belongs to, such as "pp512" */
+    int64_t replica;     /* its number in the whole job; IFP_UNKNOWN in a run of only one */
 } ifp_phase_row;
 
 /**
