@@ -23,18 +23,19 @@ static const schema_column run_columns[] = {
     {FIELD(ifp_run_row, collector), .type = COLUMN_TEXT},
     {FIELD(ifp_run_row, collector_note), .type = COLUMN_TEXT},
     {FIELD(ifp_run_row, lost_events), .type = COLUMN_INTEGER},
+    {FIELD(ifp_run_row, origin_ns), .type = COLUMN_INTEGER},
 };
 
 static const schema_column node_columns[] = {
     {FIELD(ifp_node_row, id), .type = COLUMN_ID, .key = true},
     {FIELD(ifp_node_row, host), .type = COLUMN_TEXT},
-    {FIELD(ifp_node_row, system), .type = COLUMN_TEXT},
-    {FIELD(ifp_node_row, cpu_model), .type = COLUMN_TEXT},
-    {FIELD(ifp_node_row, topology_xml), .type = COLUMN_TEXT},
-    {FIELD(ifp_node_row, allowed_cpus), .type = COLUMN_TEXT},
-    {FIELD(ifp_node_row, cpu_quota), .type = COLUMN_REAL},
-    {FIELD(ifp_node_row, memory_bytes), .type = COLUMN_INTEGER},
-    {FIELD(ifp_node_row, vector_bits), .type = COLUMN_INTEGER},
+    {FIELD(ifp_node_row, system), .type = COLUMN_TEXT, .join = JOIN_FIRST},
+    {FIELD(ifp_node_row, cpu_model), .type = COLUMN_TEXT, .join = JOIN_FIRST},
+    {FIELD(ifp_node_row, topology_xml), .type = COLUMN_TEXT, .join = JOIN_FIRST},
+    {FIELD(ifp_node_row, allowed_cpus), .type = COLUMN_TEXT, .join = JOIN_CPUS},
+    {FIELD(ifp_node_row, cpu_quota), .type = COLUMN_REAL, .join = JOIN_MOST},
+    {FIELD(ifp_node_row, memory_bytes), .type = COLUMN_INTEGER, .join = JOIN_FIRST},
+    {FIELD(ifp_node_row, vector_bits), .type = COLUMN_INTEGER, .join = JOIN_FIRST},
 };
 
 static const schema_column process_columns[] = {
@@ -44,8 +45,27 @@ static const schema_column process_columns[] = {
     {FIELD(ifp_process_row, parent_pid), .type = COLUMN_INTEGER},
     {FIELD(ifp_process_row, name), .type = COLUMN_TEXT},
     {FIELD(ifp_process_row, command), .type = COLUMN_TEXT},
-    {FIELD(ifp_process_row, start_s), .type = COLUMN_REAL},
-    {FIELD(ifp_process_row, end_s), .type = COLUMN_REAL},
+    {FIELD(ifp_process_row, start_s), .type = COLUMN_REAL, .moment = true},
+    {FIELD(ifp_process_row, end_s), .type = COLUMN_REAL, .moment = true},
+    {FIELD(ifp_process_row, rank), .type = COLUMN_INTEGER, .rank_number = true},
+};
+
+static const schema_column rank_columns[] = {
+    {FIELD(ifp_rank_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_rank_row, rank), .type = COLUMN_INTEGER, .required = true, .maximum = FEW_ROWS,
+     .rank_number = true},
+    {FIELD(ifp_rank_row, rank_count), .type = COLUMN_INTEGER, .maximum = FEW_ROWS},
+    {FIELD(ifp_rank_row, node), .type = COLUMN_REFERENCE, .target = IFP_ROW_NODE},
+    {FIELD(ifp_rank_row, process), .type = COLUMN_REFERENCE, .target = IFP_ROW_PROCESS},
+    {FIELD(ifp_rank_row, start_s), .type = COLUMN_REAL, .moment = true},
+    {FIELD(ifp_rank_row, wall_s), .type = COLUMN_REAL},
+    {FIELD(ifp_rank_row, exit_code), .type = COLUMN_INTEGER},
+    {FIELD(ifp_rank_row, complete), .type = COLUMN_INTEGER, .maximum = 1},
+    {FIELD(ifp_rank_row, clock), .type = COLUMN_TEXT},
+    {FIELD(ifp_rank_row, clock_offset_s), .type = COLUMN_REAL, .is_signed = true},
+    {FIELD(ifp_rank_row, clock_error_s), .type = COLUMN_REAL},
+    {FIELD(ifp_rank_row, allowed_cpus), .type = COLUMN_TEXT},
+    {FIELD(ifp_rank_row, job), .type = COLUMN_TEXT},
 };
 
 static const schema_column setting_columns[] = {
@@ -61,8 +81,8 @@ static const schema_column thread_columns[] = {
     {FIELD(ifp_thread_row, process), .type = COLUMN_REFERENCE, .target = IFP_ROW_PROCESS},
     {FIELD(ifp_thread_row, tid), .type = COLUMN_INTEGER},
     {FIELD(ifp_thread_row, name), .type = COLUMN_TEXT},
-    {FIELD(ifp_thread_row, start_s), .type = COLUMN_REAL},
-    {FIELD(ifp_thread_row, end_s), .type = COLUMN_REAL},
+    {FIELD(ifp_thread_row, start_s), .type = COLUMN_REAL, .moment = true},
+    {FIELD(ifp_thread_row, end_s), .type = COLUMN_REAL, .moment = true},
     {FIELD(ifp_thread_row, cpu_s), .type = COLUMN_REAL},
     {FIELD(ifp_thread_row, runqueue_s), .type = COLUMN_REAL},
     {FIELD(ifp_thread_row, max_same_cpu_s), .type = COLUMN_REAL},
@@ -90,7 +110,7 @@ static const schema_column phase_columns[] = {
     {FIELD(ifp_phase_row, id), .type = COLUMN_ID, .key = true},
     {FIELD(ifp_phase_row, process), .type = COLUMN_REFERENCE, .target = IFP_ROW_PROCESS},
     {FIELD(ifp_phase_row, name), .type = COLUMN_TEXT, .required = true},
-    {FIELD(ifp_phase_row, start_s), .type = COLUMN_REAL},
+    {FIELD(ifp_phase_row, start_s), .type = COLUMN_REAL, .moment = true},
     {FIELD(ifp_phase_row, time_s), .type = COLUMN_REAL},
     {FIELD(ifp_phase_row, tokens), .type = COLUMN_INTEGER},
     {FIELD(ifp_phase_row, passes), .type = COLUMN_INTEGER},
@@ -119,7 +139,7 @@ static const schema_column pass_columns[] = {
     {FIELD(ifp_pass_row, phase), .type = COLUMN_REFERENCE, .target = IFP_ROW_PHASE, .key = true},
     {FIELD(ifp_pass_row, number), .type = COLUMN_INTEGER, .key = true},
     {FIELD(ifp_pass_row, tokens), .type = COLUMN_INTEGER},
-    {FIELD(ifp_pass_row, start_s), .type = COLUMN_REAL},
+    {FIELD(ifp_pass_row, start_s), .type = COLUMN_REAL, .moment = true},
     {FIELD(ifp_pass_row, time_s), .type = COLUMN_REAL},
     {FIELD(ifp_pass_row, work_s), .type = COLUMN_REAL},
     {FIELD(ifp_pass_row, wait_s), .type = COLUMN_REAL},
@@ -138,7 +158,7 @@ static const schema_column span_columns[] = {
     {FIELD(ifp_span_row, pass), .type = COLUMN_INTEGER},
     {FIELD(ifp_span_row, kernel), .type = COLUMN_TEXT, .required = true},
     {FIELD(ifp_span_row, layer), .type = COLUMN_LAYER, .maximum = MAX_INDEX},
-    {FIELD(ifp_span_row, start_s), .type = COLUMN_REAL, .required = true},
+    {FIELD(ifp_span_row, start_s), .type = COLUMN_REAL, .required = true, .moment = true},
     {FIELD(ifp_span_row, work_s), .type = COLUMN_REAL},
     {FIELD(ifp_span_row, wait_s), .type = COLUMN_REAL},
     {FIELD(ifp_span_row, bytes), .type = COLUMN_INTEGER},
@@ -156,8 +176,8 @@ static const schema_column omission_columns[] = {
 
 static const schema_column slice_columns[] = {
     {FIELD(ifp_slice_row, thread), .type = COLUMN_REFERENCE, .target = IFP_ROW_THREAD, .key = true},
-    {FIELD(ifp_slice_row, start_s), .type = COLUMN_REAL, .key = true},
-    {FIELD(ifp_slice_row, end_s), .type = COLUMN_REAL, .required = true},
+    {FIELD(ifp_slice_row, start_s), .type = COLUMN_REAL, .key = true, .moment = true},
+    {FIELD(ifp_slice_row, end_s), .type = COLUMN_REAL, .required = true, .moment = true},
     {FIELD(ifp_slice_row, cpu), .type = COLUMN_INTEGER, .maximum = MAX_INDEX},
     {FIELD(ifp_slice_row, cpu_s), .type = COLUMN_REAL},
     {FIELD(ifp_slice_row, spin_s), .type = COLUMN_REAL},
@@ -167,8 +187,8 @@ static const schema_column slice_columns[] = {
 static const schema_column fault_columns[] = {
     {FIELD(ifp_fault_row, process), .type = COLUMN_REFERENCE, .target = IFP_ROW_PROCESS,
      .key = true},
-    {FIELD(ifp_fault_row, start_s), .type = COLUMN_REAL, .key = true},
-    {FIELD(ifp_fault_row, end_s), .type = COLUMN_REAL, .required = true},
+    {FIELD(ifp_fault_row, start_s), .type = COLUMN_REAL, .key = true, .moment = true},
+    {FIELD(ifp_fault_row, end_s), .type = COLUMN_REAL, .required = true, .moment = true},
     {FIELD(ifp_fault_row, major_faults), .type = COLUMN_INTEGER, .required = true},
     {FIELD(ifp_fault_row, swap_bytes), .type = COLUMN_INTEGER},
 };
@@ -180,13 +200,13 @@ static const schema_column page_columns[] = {
     {FIELD(ifp_page_row, numa_node), .type = COLUMN_INTEGER, .key = true, .maximum = MAX_INDEX},
     {FIELD(ifp_page_row, sampled_pages), .type = COLUMN_INTEGER, .required = true},
     {FIELD(ifp_page_row, bytes), .type = COLUMN_INTEGER, .required = true},
-    {FIELD(ifp_page_row, at_s), .type = COLUMN_REAL},
+    {FIELD(ifp_page_row, at_s), .type = COLUMN_REAL, .moment = true},
 };
 
 static const schema_column module_columns[] = {
     {FIELD(ifp_module_row, id), .type = COLUMN_ID, .key = true},
     {FIELD(ifp_module_row, path), .type = COLUMN_TEXT, .required = true},
-    {FIELD(ifp_module_row, note), .type = COLUMN_TEXT},
+    {FIELD(ifp_module_row, note), .type = COLUMN_TEXT, .join = JOIN_FIRST},
 };
 
 static const schema_column function_columns[] = {
@@ -234,15 +254,16 @@ static const schema_column speed_columns[] = {
     {FIELD(ifp_speed_row, tokens), .type = COLUMN_INTEGER},
     {FIELD(ifp_speed_row, time_s), .type = COLUMN_REAL},
     {FIELD(ifp_speed_row, tokens_per_s), .type = COLUMN_REAL},
+    {FIELD(ifp_speed_row, rank), .type = COLUMN_INTEGER, .rank_number = true},
 };
 
 static const schema_column event_columns[] = {
     {FIELD(ifp_event_row, id), .type = COLUMN_ID, .key = true},
     {FIELD(ifp_event_row, name), .type = COLUMN_TEXT, .required = true},
-    {FIELD(ifp_event_row, count), .type = COLUMN_INTEGER},
-    {FIELD(ifp_event_row, running_share), .type = COLUMN_REAL},
-    {FIELD(ifp_event_row, reason), .type = COLUMN_TEXT},
-    {FIELD(ifp_event_row, requested), .type = COLUMN_INTEGER, .maximum = 1},
+    {FIELD(ifp_event_row, count), .type = COLUMN_INTEGER, .join = JOIN_SUM},
+    {FIELD(ifp_event_row, running_share), .type = COLUMN_REAL, .join = JOIN_LEAST},
+    {FIELD(ifp_event_row, reason), .type = COLUMN_TEXT, .join = JOIN_FIRST},
+    {FIELD(ifp_event_row, requested), .type = COLUMN_INTEGER, .maximum = 1, .join = JOIN_MOST},
 };
 
 static const schema_column thread_count_columns[] = {
@@ -273,6 +294,7 @@ static const schema_column cpu_metric_columns[] = {
     {FIELD(ifp_cpu_metric_row, cpu), .type = COLUMN_INTEGER, .required = true,
      .maximum = MAX_INDEX},
     {FIELD(ifp_cpu_metric_row, value), .type = COLUMN_TEXT},
+    {FIELD(ifp_cpu_metric_row, rank), .type = COLUMN_INTEGER, .rank_number = true},
 };
 
 static const schema_column facility_columns[] = {
@@ -292,38 +314,40 @@ static const schema_column ceiling_columns[] = {
     {FIELD(ifp_ceiling_row, memory_numa_node), .type = COLUMN_INTEGER, .maximum = MAX_INDEX},
     {FIELD(ifp_ceiling_row, threads), .type = COLUMN_INTEGER, .required = true,
      .maximum = MAX_INDEX},
-    {FIELD(ifp_ceiling_row, cpus), .type = COLUMN_TEXT},
+    {FIELD(ifp_ceiling_row, cpus), .type = COLUMN_TEXT, .join = JOIN_FIRST},
     {FIELD(ifp_ceiling_row, isa), .type = COLUMN_TEXT},
-    {FIELD(ifp_ceiling_row, value), .type = COLUMN_REAL, .required = true, .maximum = MAX_RATE},
+    {FIELD(ifp_ceiling_row, value), .type = COLUMN_REAL, .required = true, .maximum = MAX_RATE,
+     .join = JOIN_FIRST},
     {FIELD(ifp_ceiling_row, source), .type = COLUMN_TEXT, .required = true},
-    {FIELD(ifp_ceiling_row, measured_at), .type = COLUMN_TEXT},
-    {FIELD(ifp_ceiling_row, note), .type = COLUMN_TEXT},
+    {FIELD(ifp_ceiling_row, measured_at), .type = COLUMN_TEXT, .join = JOIN_FIRST},
+    {FIELD(ifp_ceiling_row, note), .type = COLUMN_TEXT, .join = JOIN_FIRST},
 };
 
 static const schema_column node_load_columns[] = {
     {FIELD(ifp_node_load_row, node), .type = COLUMN_REFERENCE, .key = true, .target = IFP_ROW_NODE},
-    {FIELD(ifp_node_load_row, time_s), .type = COLUMN_REAL},
-    {FIELD(ifp_node_load_row, recorder_s), .type = COLUMN_REAL},
-    {FIELD(ifp_node_load_row, periods), .type = COLUMN_INTEGER},
-    {FIELD(ifp_node_load_row, throttled_periods), .type = COLUMN_INTEGER},
-    {FIELD(ifp_node_load_row, throttled_s), .type = COLUMN_REAL},
+    {FIELD(ifp_node_load_row, time_s), .type = COLUMN_REAL, .join = JOIN_MOST},
+    {FIELD(ifp_node_load_row, recorder_s), .type = COLUMN_REAL, .join = JOIN_SUM},
+    {FIELD(ifp_node_load_row, periods), .type = COLUMN_INTEGER, .join = JOIN_MOST},
+    {FIELD(ifp_node_load_row, throttled_periods), .type = COLUMN_INTEGER, .join = JOIN_MOST},
+    {FIELD(ifp_node_load_row, throttled_s), .type = COLUMN_REAL, .join = JOIN_MOST},
 };
 
 static const schema_column cpu_load_columns[] = {
     {FIELD(ifp_cpu_load_row, node), .type = COLUMN_REFERENCE, .key = true, .target = IFP_ROW_NODE},
     {FIELD(ifp_cpu_load_row, cpu), .type = COLUMN_INTEGER, .key = true, .maximum = MAX_INDEX},
-    {FIELD(ifp_cpu_load_row, busy_s), .type = COLUMN_REAL},
-    {FIELD(ifp_cpu_load_row, steal_s), .type = COLUMN_REAL},
+    {FIELD(ifp_cpu_load_row, busy_s), .type = COLUMN_REAL, .join = JOIN_MOST},
+    {FIELD(ifp_cpu_load_row, steal_s), .type = COLUMN_REAL, .join = JOIN_MOST},
 };
 
 static const schema_column neighbour_columns[] = {
     {FIELD(ifp_neighbour_row, id), .type = COLUMN_ID, .key = true},
     {FIELD(ifp_neighbour_row, node), .type = COLUMN_REFERENCE, .target = IFP_ROW_NODE},
     {FIELD(ifp_neighbour_row, pid), .type = COLUMN_INTEGER},
-    {FIELD(ifp_neighbour_row, name), .type = COLUMN_TEXT},
-    {FIELD(ifp_neighbour_row, load), .type = COLUMN_REAL},
-    {FIELD(ifp_neighbour_row, cpu), .type = COLUMN_INTEGER, .maximum = MAX_INDEX},
-    {FIELD(ifp_neighbour_row, allowed_cpus), .type = COLUMN_TEXT},
+    {FIELD(ifp_neighbour_row, name), .type = COLUMN_TEXT, .join = JOIN_FIRST},
+    {FIELD(ifp_neighbour_row, load), .type = COLUMN_REAL, .join = JOIN_MOST},
+    {FIELD(ifp_neighbour_row, cpu), .type = COLUMN_INTEGER, .maximum = MAX_INDEX,
+     .join = JOIN_FIRST},
+    {FIELD(ifp_neighbour_row, allowed_cpus), .type = COLUMN_TEXT, .join = JOIN_FIRST},
 };
 
 static const schema_column transfer_columns[] = {
@@ -331,7 +355,7 @@ static const schema_column transfer_columns[] = {
     {FIELD(ifp_transfer_row, rank), .type = COLUMN_INTEGER, .required = true, .maximum = MAX_INDEX},
     {FIELD(ifp_transfer_row, purpose), .type = COLUMN_TEXT, .required = true},
     {FIELD(ifp_transfer_row, algorithm), .type = COLUMN_TEXT},
-    {FIELD(ifp_transfer_row, start_s), .type = COLUMN_REAL},
+    {FIELD(ifp_transfer_row, start_s), .type = COLUMN_REAL, .moment = true},
     {FIELD(ifp_transfer_row, time_s), .type = COLUMN_REAL},
     {FIELD(ifp_transfer_row, bytes_sent), .type = COLUMN_INTEGER},
     {FIELD(ifp_transfer_row, bytes_received), .type = COLUMN_INTEGER},
@@ -388,7 +412,7 @@ static const schema_column trial_columns[] = {
     {FIELD(ifp_trial_row, id), .type = COLUMN_ID, .key = true},
     {FIELD(ifp_trial_row, candidate), .type = COLUMN_REFERENCE, .target = IFP_ROW_CANDIDATE},
     {FIELD(ifp_trial_row, rival), .type = COLUMN_LINK, .target = IFP_ROW_CANDIDATE},
-    {FIELD(ifp_trial_row, start_s), .type = COLUMN_REAL},
+    {FIELD(ifp_trial_row, start_s), .type = COLUMN_REAL, .moment = true},
     {FIELD(ifp_trial_row, wall_s), .type = COLUMN_REAL},
     {FIELD(ifp_trial_row, outcome), .type = COLUMN_TEXT, .required = true},
     {FIELD(ifp_trial_row, reason), .type = COLUMN_TEXT},
@@ -416,8 +440,10 @@ static const schema_column choice_columns[] = {
 
 const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_RUN] = {TABLE(run, ifp_run_row, run_columns), .max_rows = 1, .order = "rowid"},
-    [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS,
+                      .rows = ROWS_SHARED},
     [IFP_ROW_PROCESS] = {TABLE(processes, ifp_process_row, process_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_RANK] = {TABLE(ranks, ifp_rank_row, rank_columns), .max_rows = FEW_ROWS},
     [IFP_ROW_SETTING] = {TABLE(settings, ifp_setting_row, setting_columns), .max_rows = MANY_ROWS,
                          .order = "process, rowid"},
     [IFP_ROW_THREAD] = {TABLE(threads, ifp_thread_row, thread_columns), .max_rows = FEW_ROWS},
@@ -435,14 +461,18 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_SLICE] = {TABLE(slices, ifp_slice_row, slice_columns), .max_rows = MANY_ROWS},
     [IFP_ROW_FAULT] = {TABLE(faults, ifp_fault_row, fault_columns), .max_rows = MANY_ROWS},
     [IFP_ROW_PAGE] = {TABLE(pages, ifp_page_row, page_columns), .max_rows = FEW_ROWS},
-    [IFP_ROW_MODULE] = {TABLE(modules, ifp_module_row, module_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_MODULE] = {TABLE(modules, ifp_module_row, module_columns), .max_rows = FEW_ROWS,
+                        .rows = ROWS_SHARED},
     [IFP_ROW_FUNCTION] = {TABLE(functions, ifp_function_row, function_columns),
-                          .max_rows = FEW_ROWS},
-    [IFP_ROW_SITE] = {TABLE(sites, ifp_site_row, site_columns), .max_rows = FEW_ROWS},
-    [IFP_ROW_FRAME] = {TABLE(frames, ifp_frame_row, frame_columns), .max_rows = FEW_ROWS},
+                          .max_rows = FEW_ROWS, .rows = ROWS_SHARED},
+    [IFP_ROW_SITE] = {TABLE(sites, ifp_site_row, site_columns), .max_rows = FEW_ROWS,
+                      .rows = ROWS_SHARED},
+    [IFP_ROW_FRAME] = {TABLE(frames, ifp_frame_row, frame_columns), .max_rows = FEW_ROWS,
+                       .rows = ROWS_SHARED},
     [IFP_ROW_SAMPLE] = {TABLE(samples, ifp_sample_row, sample_columns), .max_rows = MANY_ROWS},
     [IFP_ROW_SPEED] = {TABLE(speeds, ifp_speed_row, speed_columns), .max_rows = FEW_ROWS},
-    [IFP_ROW_EVENT] = {TABLE(events, ifp_event_row, event_columns), .max_rows = FEW_ROWS},
+    [IFP_ROW_EVENT] = {TABLE(events, ifp_event_row, event_columns), .max_rows = FEW_ROWS,
+                       .rows = ROWS_SHARED},
     [IFP_ROW_THREAD_COUNT] = {TABLE(thread_counts, ifp_thread_count_row, thread_count_columns),
                               .max_rows = MANY_ROWS},
     [IFP_ROW_KERNEL_COUNT] = {TABLE(kernel_counts, ifp_kernel_count_row, kernel_count_columns),
@@ -450,26 +480,29 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_CPU_METRIC] = {TABLE(cpu_metrics, ifp_cpu_metric_row, cpu_metric_columns),
                             .max_rows = FEW_ROWS},
     [IFP_ROW_FACILITY] = {TABLE(facilities, ifp_facility_row, facility_columns),
-                          .max_rows = FEW_ROWS},
-    [IFP_ROW_CEILING] = {TABLE(ceilings, ifp_ceiling_row, ceiling_columns), .max_rows = FEW_ROWS},
+                          .max_rows = FEW_ROWS, .rows = ROWS_SHARED},
+    [IFP_ROW_CEILING] = {TABLE(ceilings, ifp_ceiling_row, ceiling_columns), .max_rows = FEW_ROWS,
+                         .rows = ROWS_SHARED},
     [IFP_ROW_NODE_LOAD] = {TABLE(node_loads, ifp_node_load_row, node_load_columns),
-                           .max_rows = FEW_ROWS},
+                           .max_rows = FEW_ROWS, .rows = ROWS_SHARED},
     [IFP_ROW_CPU_LOAD] = {TABLE(cpu_loads, ifp_cpu_load_row, cpu_load_columns),
-                          .max_rows = MANY_ROWS},
+                          .max_rows = MANY_ROWS, .rows = ROWS_SHARED},
     [IFP_ROW_NEIGHBOUR] = {TABLE(neighbours, ifp_neighbour_row, neighbour_columns),
-                           .max_rows = FEW_ROWS},
+                           .max_rows = FEW_ROWS, .rows = ROWS_SHARED},
     [IFP_ROW_TRANSFER] = {TABLE(transfers, ifp_transfer_row, transfer_columns),
                           .max_rows = FEW_ROWS},
     [IFP_ROW_SCALE_RUN] = {TABLE(scale_runs, ifp_scale_run_row, scale_run_columns),
-                           .max_rows = FEW_ROWS},
+                           .max_rows = FEW_ROWS, .rows = ROWS_STUDY},
     [IFP_ROW_SCALE_SPEED] = {TABLE(scale_speeds, ifp_scale_speed_row, scale_speed_columns),
-                             .max_rows = FEW_ROWS},
+                             .max_rows = FEW_ROWS, .rows = ROWS_STUDY},
     [IFP_ROW_SCALE_PART] = {TABLE(scale_parts, ifp_scale_part_row, scale_part_columns),
-                            .max_rows = MANY_ROWS},
+                            .max_rows = MANY_ROWS, .rows = ROWS_STUDY},
     [IFP_ROW_CANDIDATE] = {TABLE(candidates, ifp_candidate_row, candidate_columns),
-                           .max_rows = FEW_ROWS},
-    [IFP_ROW_TRIAL] = {TABLE(trials, ifp_trial_row, trial_columns), .max_rows = FEW_ROWS},
-    [IFP_ROW_CHOICE] = {TABLE(choices, ifp_choice_row, choice_columns), .max_rows = FEW_ROWS},
+                           .max_rows = FEW_ROWS, .rows = ROWS_STUDY},
+    [IFP_ROW_TRIAL] = {TABLE(trials, ifp_trial_row, trial_columns), .max_rows = FEW_ROWS,
+                       .rows = ROWS_STUDY},
+    [IFP_ROW_CHOICE] = {TABLE(choices, ifp_choice_row, choice_columns), .max_rows = FEW_ROWS,
+                        .rows = ROWS_STUDY},
 };
 
 bool ifp_schema_allows_integer(const schema_column *column, int64_t value)
@@ -481,7 +514,7 @@ bool ifp_schema_allows_integer(const schema_column *column, int64_t value)
 bool ifp_schema_allows_real(const schema_column *column, double value)
 {
     double maximum = column->maximum ? (double)column->maximum : IFP_PROFILE_MAX_SECONDS;
-    return value >= 0 && value <= maximum;
+    return value >= (column->is_signed ? -maximum : 0) && value <= maximum;
 }
 
 void ifp_schema_key_list(const schema_table *table, const char *suffix, ifp_text *sql)

@@ -21,6 +21,23 @@ typedef enum {
     COLUMN_TEXT,      /* const char * */
 } schema_type;
 
+/** What becomes of a table's rows when the profiles of a job's ranks are merged. */
+typedef enum {
+    ROWS_OWN,    /* they are one rank's, and all are kept */
+    ROWS_SHARED, /* several ranks may describe one thing, which then gets one row */
+    ROWS_STUDY,  /* a profile that has any is not of one run, and is refused */
+} schema_rows;
+
+/** In shared rows: how the ranks' values become one. */
+typedef enum {
+    JOIN_EQUAL, /* rows are of one thing if all such columns are equal */
+    JOIN_FIRST, /* the first that is known */
+    JOIN_LEAST,
+    JOIN_MOST,
+    JOIN_SUM,  /* unknown if any is */
+    JOIN_CPUS, /* the union of CPU lists */
+} schema_join;
+
 typedef struct {
     const char *name;
     size_t offset; /* in the row's struct */
@@ -29,6 +46,10 @@ typedef struct {
     bool required;       /* never NULL, though not in the key */
     ifp_row_kind target; /* of a reference or a link */
     int64_t maximum;     /* 0: none for an integer, IFP_PROFILE_MAX_SECONDS for a real */
+    bool is_signed;      /* a real that may be as far below 0 */
+    bool moment; /* a real that counts from the start of the run, and moves with it in a merge */
+    bool rank_number; /* an integer that a merge sets to the number of the row's rank */
+    schema_join join;
 } schema_column;
 
 typedef struct {
@@ -39,6 +60,7 @@ typedef struct {
     size_t offset; /* of its IFP_ROWS in ifp_profile; for `run`, of the row itself */
     size_t max_rows;
     const char *order; /* SQL; NULL for the key's order, in which the rows are then stored */
+    schema_rows rows;
 } schema_table;
 
 /** Indexed by ifp_row_kind. */

@@ -16,9 +16,10 @@ CREATE TABLE run (
   complete INTEGER,
   collector TEXT,
   collector_note TEXT,
-  lost_events INTEGER
+  lost_events INTEGER,
+  origin_ns INTEGER
 );
-INSERT INTO run VALUES ('0.1.0', 'inferprof run -m model.gguf -t 2', 'srun', '/home/user', '2025-01-02T03:04:05Z', 2.5, 3, 1, 'proc', 'perf_event_open was denied', 4);
+INSERT INTO run VALUES ('0.1.0', 'inferprof run -m model.gguf -t 2', 'srun', '/home/user', '2025-01-02T03:04:05Z', 2.5, 3, 1, 'proc', 'perf_event_open was denied', 4, 1767323045250000000);
 
 CREATE TABLE nodes (
   id INTEGER NOT NULL,
@@ -43,9 +44,29 @@ CREATE TABLE processes (
   command TEXT,
   start_s REAL,
   end_s REAL,
+  rank INTEGER,
   PRIMARY KEY (id)
 ) WITHOUT ROWID;
-INSERT INTO processes VALUES (0, 0, 100, 99, 'engine', 'engine -t 2', 0.125, 2.375);
+INSERT INTO processes VALUES (0, 0, 100, 99, 'engine', 'engine -t 2', 0.125, 2.375, 0);
+
+CREATE TABLE ranks (
+  id INTEGER NOT NULL,
+  rank INTEGER NOT NULL,
+  rank_count INTEGER,
+  node INTEGER NOT NULL,
+  process INTEGER NOT NULL,
+  start_s REAL,
+  wall_s REAL,
+  exit_code INTEGER,
+  complete INTEGER,
+  clock TEXT,
+  clock_offset_s REAL,
+  clock_error_s REAL,
+  allowed_cpus TEXT,
+  job TEXT,
+  PRIMARY KEY (id)
+);
+INSERT INTO ranks VALUES (0, 0, 1, 0, 0, 0.0, 2.5, 0, 1, 'measured', -0.25, 0.001, '0-1', '4711.0');
 
 CREATE TABLE settings (
   process INTEGER NOT NULL REFERENCES processes,
@@ -272,9 +293,10 @@ CREATE TABLE speeds (
   tokens INTEGER,
   time_s REAL,
   tokens_per_s REAL,
+  rank INTEGER,
   PRIMARY KEY (id)
 ) WITHOUT ROWID;
-INSERT INTO speeds VALUES (0, 'decode', 'tg128', 'llama-bench', 128, 2.0, 64.0);
+INSERT INTO speeds VALUES (0, 'decode', 'tg128', 'llama-bench', 128, 2.0, 64.0, 0);
 
 CREATE TABLE events (
   id INTEGER NOT NULL,
@@ -314,9 +336,10 @@ CREATE TABLE cpu_metrics (
   counter TEXT,
   cpu INTEGER NOT NULL,
   value TEXT,
+  rank INTEGER,
   PRIMARY KEY (id)
 );
-INSERT INTO cpu_metrics VALUES (0, 'BRANCH', 'CPI', NULL, 0, '0.5');
+INSERT INTO cpu_metrics VALUES (0, 'BRANCH', 'CPI', NULL, 0, '0.5', 0);
 
 CREATE TABLE facilities (
   id INTEGER NOT NULL,

@@ -3,6 +3,7 @@
 #define INFERPROF_RECORDER_H
 
 #include <inferprof/file.h>
+#include <inferprof/rank.h>
 
 #define IFP_DEFAULT_SAMPLE_HZ 199 /* a prime, to stay out of step with periodic programs */
 #define IFP_MAX_SAMPLE_HZ 10000
@@ -40,6 +41,7 @@ typedef struct {
     ifp_model_reader *read_model;
     /* If not 0, a program that we started is killed after this long, with its known descendants. */
     double limit_s;
+    const ifp_rank *rank; /* makes this a rank's own profile; may be NULL */
 } ifp_record_options;
 
 typedef struct {

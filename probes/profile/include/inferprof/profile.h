@@ -6,8 +6,8 @@
  * system's numbers, and sets of them are lists such as "0-3,8".
  *
  * Rows name each other by `id`. In a loaded profile an id is the row's index in its array, and
- * every reference is in range. No number is negative or infinite. Keys are unique, and neither they
- * nor the names of phases and kernels are unknown, a `layer` excepted.
+ * every reference is in range. No number is infinite, nor negative but for a clock's offset. Keys
+ * are unique, and neither they nor the names of phases and kernels are unknown, a `layer` excepted.
  */
 #ifndef INFERPROF_PROFILE_H
 #define INFERPROF_PROFILE_H
@@ -32,6 +32,7 @@ typedef struct {
     const char *collector;      /* "perf_event" or "proc" */
     const char *collector_note; /* why this one, what it cannot see, and the remedy */
     int64_t lost_events;
+    int64_t origin_ns; /* the start of the run on the real-time clock, since 1970 */
 } ifp_run_row;
 
 typedef struct {
@@ -54,7 +55,26 @@ typedef struct {
     const char *name;
     const char *command;
     double start_s, end_s;
+    int64_t rank; /* the number of the rank that it belongs to; means nothing without `ranks` */
 } ifp_process_row;
+
+/** A rank of a job. A rank that left no profile has no row, and a run without a launcher none. */
+typedef struct {
+    int64_t id;
+    int64_t rank; /* its number in the job */
+    int64_t rank_count;
+    int64_t node;
+    int64_t process; /* its first */
+    double start_s;  /* when its recording began */
+    double wall_s;
+    int64_t exit_code;
+    int64_t complete;
+    const char *clock;        /* what aligned it: "measured" or "real-time" */
+    double clock_offset_s;    /* its host's clock less rank 0's, if measured; may be negative */
+    double clock_error_s;     /* the most by which that may be wrong */
+    const char *allowed_cpus; /* when it started */
+    const char *job;          /* the same in all ranks of one launch */
+} ifp_rank_row;
 
 typedef struct {
     int64_t process;
@@ -249,6 +269,7 @@ typedef struct {
     int64_t tokens;
     double time_s;
     double tokens_per_s;
+    int64_t rank; /* the number of the rank that printed it; means nothing without `ranks` */
 } ifp_speed_row;
 
 /** An event that was to be counted. */
@@ -287,6 +308,7 @@ typedef struct {
     const char *counter;    /* the register of a raw event; unknown for a metric */
     int64_t cpu;            /* the CPU's number */
     const char *value;      /* as likwid printed it, since it may have any sign and size */
+    int64_t rank; /* the number of the rank that measured it; means nothing without `ranks` */
 } ifp_cpu_metric_row;
 
 /** Whether a means of measuring could be used. */
@@ -457,6 +479,7 @@ typedef struct {
     ifp_run_row run;
     IFP_ROWS(ifp_node_row) nodes;        /* by id */
     IFP_ROWS(ifp_process_row) processes; /* by id */
+    IFP_ROWS(ifp_rank_row) ranks;        /* by id, in which `rank` rises */
     IFP_ROWS(ifp_setting_row) settings;  /* by process, then as put; key: process, scope, key */
     IFP_ROWS(ifp_thread_row) threads;    /* by id */
     IFP_ROWS(ifp_thread_cpu_row) thread_cpus;     /* by thread, cpu */

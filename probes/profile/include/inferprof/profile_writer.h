@@ -12,6 +12,7 @@ typedef enum {
     IFP_ROW_RUN,
     IFP_ROW_NODE,
     IFP_ROW_PROCESS,
+    IFP_ROW_RANK,
     IFP_ROW_SETTING,
     IFP_ROW_THREAD,
     IFP_ROW_THREAD_CPU,

@@ -1,0 +1,23 @@
+/* Where the ranks of a job write their profiles. profile_merge.h makes one of them. */
+#ifndef INFERPROF_RANK_FILES_H
+#define INFERPROF_RANK_FILES_H
+
+#include <inferprof/memory.h>
+#include <inferprof/rank.h>
+
+#define IFP_RANK_FOLDER_SUFFIX ".ranks"
+
+typedef struct {
+    const char *profile; /* for the merged profile: as the user named it, or inferprof-JOB.ifp */
+    const char *folder;  /* that with the suffix; or the folder that the user named */
+    const char *file;    /* FOLDER/HOST-rankN-JOB.ifp, which does not exist yet */
+} ifp_rank_files;
+
+/**
+ * Makes the folder, as the other ranks may be doing. `profile` is the user's --profile, or NULL.
+ * The names live in `names`. Record to out->file with IFP_OUTPUT_NEW and ifp_record_options.rank.
+ */
+IFP_API ifp_status ifp_rank_files_prepare(const ifp_rank *rank, const char *profile,
+                                          ifp_arena *names, ifp_rank_files *out, ifp_error *err);
+
+#endif
