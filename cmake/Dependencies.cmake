@@ -30,3 +30,10 @@ if(IFP_WITH_LIBIBERTY)
         set(IFP_HAVE_LIBIBERTY ON)
     endif()
 endif()
+
+# -DMPI_C_COMPILER=mpicc.mpich -DMPIEXEC_EXECUTABLE=/usr/bin/mpiexec.mpich picks another MPI.
+option(IFP_WITH_MPI "Run on several nodes with MPI, where it is installed" ON)
+if(IFP_WITH_MPI)
+    find_package(MPI 3.0 QUIET COMPONENTS C)
+    set(IFP_HAVE_MPI ${MPI_C_FOUND})
+endif()

@@ -5,7 +5,7 @@ import unittest
 
 from harness import SOURCE, main
 
-CORE = ["base", "topology", "text", "model", "kernels", "runtime"]
+CORE = ["base", "topology", "text", "model", "kernels", "runtime", "parallel"]
 CORE = [f"core/{name}" for name in CORE]
 ALL = [*CORE, "probes/profile", "probes", "analyzers", "reports", "workflows", "cli"]
 
@@ -23,6 +23,7 @@ WRAPPED = {
     "hwloc.h": "core/topology/",
     "sqlite3.h": "probes/profile/",
     "omp.h": "core/runtime/",
+    "mpi.h": "core/parallel/",
     "curl/curl.h": "core/model/",
     "gelf.h": "probes/samples/elf/",
     "elfutils/libdw.h": "probes/samples/elf/",
