@@ -7,3 +7,5 @@ ifp_add_layer(schedule
 if(IFP_HAVE_MPI)
     ifp_add_layer(broadcast SOURCES broadcast/broadcast.c USES ifp_schedule MPI::MPI_C)
 endif()
+
+ifp_add_layer(link SOURCES link/link.c link/wire.c USES ifp_base)

@@ -6,6 +6,7 @@
 #define INFERPROF_LINK_H
 
 #include <inferprof/status.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #define IFP_LINK_MAX_MESSAGE_BYTES 65536
@@ -16,8 +17,13 @@ typedef struct ifp_link ifp_link;
 IFP_API ifp_status ifp_link_open(ifp_link **out, ifp_error *err);
 /** Says that this rank's work is done. To end without this is a failure of the job. */
 IFP_API void ifp_link_close(ifp_link *link);
-/** Ends the job instead: every other rank's calls fail, with this rank's name and `reason`. */
+/** Closes it and ends the job: every other rank's calls fail, with this rank's name and `reason`. */
 IFP_API void ifp_link_abandon(ifp_link *link, const char *reason);
+/**
+ * For a program's last words, whether or not it has had a link. If this is true, rank 0 will print
+ * the job's first failure, and the caller need print nothing.
+ */
+IFP_API bool ifp_link_report_failure(const ifp_error *failure);
 
 IFP_API unsigned ifp_link_rank(const ifp_link *link);
 IFP_API unsigned ifp_link_ranks(const ifp_link *link);
@@ -29,11 +35,19 @@ typedef struct {
 
 IFP_API ifp_link_neighbours ifp_link_sharing_cpus(const ifp_link *link);
 
+typedef struct {
+    const char *const *paths;
+    size_t count;
+} ifp_link_files;
+
 /**
- * All ranks call this together, before any message. Rank 0 names `count` files, and the other
- * ranks' arguments are ignored. *out is where this rank can read the first; the others lie beside
- * it under their own names. It is valid until the link is closed.
+ * All ranks call this together, before any message. Rank 0 names the files, and the other ranks'
+ * `files` are ignored. *out is where this rank can read them: `files` itself on rank 0, and
+ * elsewhere paths in /proc, valid until the files are dropped. The profile shows `purpose`.
  */
+IFP_API ifp_status ifp_link_share(ifp_link *link, const char *purpose, ifp_link_files files,
+                                  ifp_link_files *out, ifp_error *err);
+/** The same, where only the first file's path is wanted. */
 IFP_API ifp_status ifp_link_share_files(ifp_link *link, const char *const *paths, size_t count,
                                         const char **out, ifp_error *err);
 /** Frees this rank's hold on the copies of all shared files, which are kept in memory. */

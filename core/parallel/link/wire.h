@@ -1,0 +1,53 @@
+/* What a courier exchanges with its engine, its launcher and the other couriers: one build's own. */
+#ifndef PARALLEL_LINK_WIRE_H
+#define PARALLEL_LINK_WIRE_H
+
+#include <inferprof/link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Holds the number of the engine's socket. */
+#define LINK_VARIABLE "INFERPROF_LINK"
+
+typedef enum {
+    /* Between an engine and its courier. */
+    FRAME_WELCOME, /* to the engine: link_welcome */
+    FRAME_HELLO,   /* `number` is the engine's process id */
+    FRAME_MESSAGE, /* `number` is the other rank */
+    FRAME_SHARE,   /* a purpose, then paths, each with its NUL */
+    FRAME_SHARED,  /* to the engine: the paths of the copies */
+    FRAME_DROP,
+    FRAME_DONE,
+    FRAME_FAILURE, /* `number` is an ifp_status, and a message follows */
+
+    /* Between a launcher and its courier; see courier.h. */
+    FRAME_JOINED, /* `number` is the size of the world */
+    FRAME_AGREE,  /* `number` is an ifp_status; a message or rank 0's word follows */
+    FRAME_ENDED,  /* link_ending; also from a courier to rank 0's, as an ifp_rank_outcome */
+    FRAME_OUTCOME,
+    FRAME_FINISH, /* `number` is the rank to blame, or -1 */
+
+    /* Between couriers only. */
+    FRAME_START_SHARING,
+} link_frame_kind;
+
+typedef struct {
+    int32_t kind;
+    int32_t number;
+    char content[IFP_LINK_MAX_MESSAGE_BYTES + 1]; /* a NUL is added on arrival */
+    size_t bytes;                                 /* of content; not sent */
+} link_frame;
+
+#define FRAME_HEADER_BYTES offsetof(link_frame, content)
+#define FRAME_MAX_BYTES (FRAME_HEADER_BYTES + IFP_LINK_MAX_MESSAGE_BYTES)
+
+typedef struct {
+    unsigned rank, ranks;
+    ifp_link_neighbours neighbours;
+} link_welcome;
+
+/** On a SOCK_SEQPACKET socket. Both wait, and are false once the other end has gone. */
+bool ifp_frame_send(int fd, link_frame_kind kind, int number, const void *content, size_t bytes);
+bool ifp_frame_receive(int fd, link_frame *frame);
+
+#endif
