@@ -1,2 +1,7 @@
 add_executable(probe_cost probe_cost.c)
 target_link_libraries(probe_cost PRIVATE ifp_probes ifp_runtime)
+
+if(IFP_HAVE_MPI)
+    add_executable(broadcast_time broadcast_time.c)
+    target_link_libraries(broadcast_time PRIVATE ifp_broadcast)
+endif()

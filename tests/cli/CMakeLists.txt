@@ -11,3 +11,7 @@ foreach(script ${scripts})
 endforeach()
 
 ifp_add_fuzzer(words SOURCES fuzz_words.c USES ifp_cli RUNS 20000)
+
+# For hosts.py; empty without MPI.
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/mpiexec-path
+    CONTENT "$<$<BOOL:${IFP_HAVE_MPI}>:${MPIEXEC_EXECUTABLE}>")
