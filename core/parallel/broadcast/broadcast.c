@@ -143,6 +143,9 @@ static ifp_status post_sends(ifp_broadcaster *self, const ifp_step *step, const 
  * Between steps only the receives are waited for. A chain posts its receives a few steps early, to
  * hide MPI's handshakes. The others must not: a later level's messages would then take bandwidth
  * from those that more ranks are waiting for.
+ *
+ * Sends go first. When two ranks swap large blocks over one TCP connection, the late one's request
+ * then arrives before its go-ahead, and the answer to it does not queue behind a whole block.
  */
 static ifp_status run_schedule(ifp_broadcaster *self, const ifp_schedule *schedule, char *buffer,
                                ifp_error *err)
@@ -150,14 +153,14 @@ static ifp_status run_schedule(ifp_broadcaster *self, const ifp_schedule *schedu
     bool chain = schedule->method.algorithm == IFP_BROADCAST_CHAIN;
     size_t open_steps = chain ? CHAIN_SEGMENTS_IN_FLIGHT : 1;
     size_t open_sends = chain ? CHAIN_SEGMENTS_IN_FLIGHT : QUEUE_CAPACITY;
-    ifp_step step;
+    ifp_step step, later;
     for (size_t index = 0, ahead = 0; index < schedule->steps; index++) {
-        for (; ahead < ifp_min_size(index + open_steps, schedule->steps); ahead++) {
-            ifp_schedule_step(schedule, self->rank, ahead, &step);
-            IFP_TRY(post_receives(self, &step, buffer, err));
-        }
         ifp_schedule_step(schedule, self->rank, index, &step);
         IFP_TRY(post_sends(self, &step, buffer, open_sends, err));
+        for (; ahead < ifp_min_size(index + open_steps, schedule->steps); ahead++) {
+            ifp_schedule_step(schedule, self->rank, ahead, &later);
+            IFP_TRY(post_receives(self, &later, buffer, err));
+        }
         for (unsigned i = 0; i < step.receive_count; i++)
             IFP_TRY(finish_oldest(&self->receives, err));
     }
