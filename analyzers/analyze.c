@@ -1,5 +1,6 @@
 #include <inferprof/analyze.h>
 
+#include "job/job.h"
 #include "layout.h"
 #include "tuning/tuning.h"
 #include <stdlib.h>
@@ -16,6 +17,10 @@ static const struct {
      "Tokens",
      "How fast the prompt was read (prefill) and the text was generated (decode).",
      {ifp_add_phases, ifp_add_tokens}},
+    {"job",
+     "Job",
+     "How the ranks and replicas shared the work, and who waited for whom.",
+     {ifp_add_ranks, ifp_add_replicas, ifp_add_broadcast}},
     {"limits",
      "Limits",
      "How near the run came to what this machine can read and compute.",

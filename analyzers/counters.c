@@ -228,8 +228,13 @@ static void add_kernels(const ifp_study *study, const event_list *events, ifp_la
     const ifp_selection *groups = IFP_GROUP(study->builder, profile->kernel_counts,
                                             ifp_kernel_count_row, phase, profile->phases.count);
     ifp_draft draft = ifp_draft_begin(study->builder, &plan);
-    for (size_t id = 0; groups && id < profile->phases.count; id++)
-        add_phase(study, events, &draft, &study->phases[id], groups[id]);
+    for (size_t i = 0; groups && i < study->phase_count; i++) {
+        const ifp_phase_facts *phase = &study->phases[i];
+        ifp_selection rows = {0};
+        for (size_t j = 0; j < phase->part_count; j++)
+            ifp_select_also(study->builder, &rows, groups[phase->parts[j] - study->team_phases]);
+        add_phase(study, events, &draft, phase, rows);
+    }
     if (profile->kernel_counts.count > 0)
         draft.table.note =
             "Reading the counters took a system call for each event after every "

@@ -155,15 +155,19 @@ static void add_spans(const ifp_study *study, ifp_draft *draft)
 
 static void add_phases(const ifp_study *study, ifp_draft *draft)
 {
-    bool *named = ifp_build_array(study->builder, study->profile->processes.count, sizeof *named);
+    size_t processes = study->profile->processes.count;
+    bool *named = ifp_build_array(study->builder, processes + study->replica_count, sizeof *named);
     for (size_t i = 0; named && i < study->profile->phases.count + study->stage_count; i++) {
         size_t recorded = study->profile->phases.count;
         const ifp_phase_row *row =
-            i < recorded ? study->phases[i].row : &study->stages[i - recorded];
-        track place = track_of(row->process, row->process, PHASES);
-        if (!named[row->process])
-            add_row(draft, place, IFP_TRACE_TRACK, "phases");
-        named[row->process] = true;
+            i < recorded ? study->team_phases[i].row : &study->stages[i - recorded];
+        const ifp_replica_facts *replica = i < recorded ? ifp_replica_of(study, row->replica) : NULL;
+        size_t owner = replica ? processes + (size_t)(replica - study->replicas) : (size_t)row->process;
+        track place = track_of(row->process, (int64_t)owner, PHASES);
+        if (!named[owner])
+            add_row(draft, place, IFP_TRACE_TRACK,
+                    replica ? ifp_build_text(study->builder, "phases of R%" PRId64, replica->number) : "phases");
+        named[owner] = true;
         add_event(draft, place, "phase", row->name, row->start_s, row->time_s);
     }
 }

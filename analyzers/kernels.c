@@ -87,7 +87,7 @@ static void add_steps(ifp_draft *draft, unsigned depth, const ifp_phase_facts *p
     ifp_put_flag(draft, "serial", serial);
     ifp_put_number(draft, "calls", steps->calls);
     ifp_put_number(draft, "time_s", time_s);
-    ifp_put_number(draft, "share_pct", ifp_percent(time_s, phase->time_s));
+    ifp_put_number(draft, "share_pct", ifp_percent(time_s, phase->busy_s));
     ifp_put_number(draft, "pass_s", time_s / passes);
     ifp_put_number(draft, "pass_work_s", steps->work_s / passes);
     ifp_put_number(draft, "pass_wait_s", steps->wait_s / passes);
@@ -210,17 +210,20 @@ void ifp_add_kernels(const ifp_study *study, ifp_layout *layout)
     const ifp_phase_facts *prefill = study->prefill != study->focus ? study->prefill : NULL;
     add_phase(&flat, &tree, study->focus);
     add_phase(&flat, &tree, prefill);
-    for (size_t i = 0; i < study->profile->phases.count; i++) {
+    for (size_t i = 0; i < study->phase_count; i++) {
         const ifp_phase_facts *phase = &study->phases[i];
         if (phase != study->focus && phase != prefill)
             add_phase(&flat, &tree, phase);
     }
     ifp_hide_phase_marks(study, &flat, "phase_id");
+    if (study->replica_count > 1)
+        flat.table.note = "Times are those of the mean replica that had work. Calls, bytes, "
+                          "operations and rates are of all replicas together.";
     if (study->team.kernel_count > 0)
         add_sampled(&study->team, &flat);
     else if (study->profile->kernels.count == 0)
         flat.table.note = study->why_no_kernels;
-    if (flat.table.row_count > 0 || study->profile->phases.count > 0)
+    if (flat.table.row_count > 0 || study->phase_count > 0)
         ifp_layout_table(layout, ifp_draft_finish(&flat));
     else
         ifp_layout_export(layout, ifp_draft_finish(&flat));

@@ -19,6 +19,8 @@ static const ifp_column columns[] = {
     {"id", "Phase #", IFP_UNIT_ID, 0, "Tells phases of the same name apart."},
     IFP_NODE_COLUMN,
     IFP_PID_COLUMN,
+    {"replicas", "Replicas", IFP_UNIT_COUNT, 0,
+     "Those that took part. Tokens and rates are of all together, and the time is the last one's."},
     {"start_s", "Start", IFP_UNIT_SECONDS, 0, "From the start of the run."},
     {"time_s", "Time", IFP_UNIT_SECONDS, 0, "The phase's wall time."},
     {"tokens", "Tokens", IFP_UNIT_COUNT, 0, "Tokens that went through the model."},
@@ -32,7 +34,7 @@ static const ifp_column columns[] = {
     {"coverage_pct", "In kernels", IFP_UNIT_PERCENT, 0,
      "The share of the phase's wall time that the kernels account for, on the thread that "
      "times the phase."},
-    {"threads", "Threads", IFP_UNIT_COUNT, 0, "Threads in the team."},
+    {"threads", "Threads", IFP_UNIT_COUNT, 0, "Threads in the team, or in all replicas."},
     {"parallel_efficiency_pct", "Parallel efficiency", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
      "The share of the team's time spent working, not waiting: load balance times communication. "
      "A thread that stalls on memory counts as working."},
@@ -60,7 +62,7 @@ static const ifp_table_plan phases_plan = {
     "Phases",
     "The run's phases, in order.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("section", "name", "id", "node", "pid", "start_s", "time_s", "tokens", "passes",
+    IFP_PICK("section", "name", "id", "node", "pid", "replicas", "start_s", "time_s", "tokens", "passes",
              "tokens_per_s", "gb_per_s", "gop_per_s", "coverage_pct", "source", "label"),
 };
 
@@ -121,7 +123,10 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
     ifp_put_text(draft, "name", phase->name);
     ifp_put_integer(draft, "id", phase->row->id);
     ifp_put_text(draft, "source", "inferprof");
-    ifp_put_process(study, draft, phase->process);
+    if (!phase->on_node)
+        ifp_put_process(study, draft, phase->process);
+    if (study->replica_count > 0)
+        ifp_put_number(draft, "replicas", (double)phase->part_count);
     ifp_put_number(draft, "start_s", phase->row->start_s);
     ifp_put_number(draft, "time_s", phase->time_s);
     if (phase->tokens != 0 || phase->passes != 0) {
@@ -140,7 +145,7 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
     }
     ifp_put_rates(draft, &phase->all);
     /* Not capped at 100: more would be a fault in the probes, and should show. */
-    ifp_put_number(draft, "coverage_pct", 100 * ifp_quotient(phase->covered_s, phase->time_s));
+    ifp_put_number(draft, "coverage_pct", 100 * ifp_quotient(phase->covered_s, phase->busy_s));
     ifp_put_number(draft, "threads", (double)phase->team);
     if (phase->all.marked) {
         ifp_phase_facts untimed = {.all = {.work_s = NAN}};
@@ -156,7 +161,7 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
 static const ifp_table *brief_phases(const ifp_study *study)
 {
     ifp_draft draft = ifp_draft_begin(study->builder, &brief_plan);
-    size_t count = study->profile->phases.count;
+    size_t count = study->phase_count;
     size_t through_focus = study->focus ? (size_t)(study->focus - study->phases) + 1 : 0;
     size_t end = ifp_min_size(ifp_max_size(through_focus, BRIEF_PHASES), count);
     for (size_t i = end - ifp_min_size(end, BRIEF_PHASES); i < end; i++) {
@@ -174,7 +179,13 @@ static ifp_draft list_phases(const ifp_study *study, const ifp_table_plan *plan)
     ifp_draft draft = ifp_draft_begin(study->builder, plan);
     ifp_hide_sole_process(study, &draft);
     ifp_hide_phase_marks(study, &draft, "id");
-    for (size_t i = 0; i < study->profile->phases.count; i++)
+    if (study->replica_count > 0) {
+        ifp_draft_hide(&draft, "node");
+        ifp_draft_hide(&draft, "pid");
+    } else {
+        ifp_draft_hide(&draft, "replicas");
+    }
+    for (size_t i = 0; i < study->phase_count; i++)
         add_phase(study, &draft, &study->phases[i]);
     return draft;
 }

@@ -106,6 +106,7 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
 {
     if (!phase || !(phase->tokens > 0))
         return;
+    phase = phase->on_node ? phase->on_node : phase;
     add_work(study, draft, ifp_phase_work(study, phase));
     for (size_t i = 0; i < phase->kernel_count; i++)
         if (phase->kernels[i].steps.ops > 0)
@@ -118,7 +119,7 @@ static const ifp_table *list_shares(const ifp_study *study)
     const ifp_profile *profile = study->profile;
     ifp_draft draft = ifp_draft_begin(study->builder, &table_plan);
     add_phase(study, &draft, study->focus);
-    for (size_t i = 0; i < profile->phases.count; i++)
+    for (size_t i = 0; i < study->phase_count; i++)
         if (&study->phases[i] != study->focus)
             add_phase(study, &draft, &study->phases[i]);
     const ifp_speed_row *first =

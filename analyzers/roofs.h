@@ -37,6 +37,7 @@ typedef struct {
     double share_pct;
 } ifp_standing;
 
+/** Ceilings are a node's, so of a job on several nodes this is the first one's part. */
 ifp_work ifp_phase_work(const ifp_study *study, const ifp_phase_facts *phase);
 ifp_work ifp_kernel_work(const ifp_study *study, const ifp_phase_facts *phase,
                          const ifp_kernel_facts *kernel);

@@ -89,3 +89,9 @@ ifp_selection ifp_select_spread(ifp_builder *builder, const double *values, size
     qsort(rows, kept, sizeof *rows, by_index);
     return (ifp_selection){rows, kept};
 }
+
+void ifp_select_also(ifp_builder *builder, ifp_selection *all, ifp_selection rows)
+{
+    for (size_t i = 0; i < rows.count; i++)
+        ifp_build_append(builder, &all->rows, &all->count, &rows.rows[i], sizeof *rows.rows);
+}

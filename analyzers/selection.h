@@ -21,6 +21,9 @@ ifp_selection *ifp_group_rows(ifp_builder *builder, const void *rows, size_t cou
     ifp_group_rows(builder, (table).rows, (table).count, sizeof(row_type),                         \
                    offsetof(row_type, key), group_count)
 
+/** Adds `rows` to a selection that only this function has grown. */
+void ifp_select_also(ifp_builder *builder, ifp_selection *all, ifp_selection rows);
+
 /** The indices of `values`, from the least value to the greatest. NULL on failure. */
 size_t *ifp_rank(ifp_builder *builder, const double *values, size_t count);
 

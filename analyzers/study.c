@@ -16,6 +16,8 @@ ifp_status ifp_study_open(const ifp_profile *profile, ifp_builder *builder, ifp_
     ifp_study_team(study);
     IFP_TRY(builder->status);
     ifp_study_foreign(study);
+    IFP_TRY(builder->status);
+    ifp_study_job(study);
     study->why_no_kernels = "No kernel was timed here. That takes probes in the program.";
     study->why_no_spin = "There are neither probes nor samples to tell work from waiting.";
     if (ifp_study_setting_is(study, "engine", "probes", "off"))

@@ -89,6 +89,7 @@ typedef struct {
     double work_s, wait_s; /* means over the team */
     double longest_s;      /* the sum over steps of the slowest thread's work */
     double bytes, ops;
+    double idle_s; /* in a job: these steps' share of the mean replica's wait for the last */
     bool marked; /* by the program itself: there are no barriers, and so no known waits */
 } ifp_steps;
 
@@ -105,13 +106,22 @@ typedef struct {
     size_t layer_count;
 } ifp_kernel_facts;
 
-typedef struct {
+/**
+ * One team's phase, or a job's: the same phase of all its replicas. There, counts are sums, the
+ * kernels' times are means, and `row` and `process` are the first replica's.
+ */
+typedef struct ifp_phase_facts {
     const ifp_phase_row *row;
     const ifp_process_row *process;
     const char *name;
     const char *label; /* the name, with the id if another phase has the same name */
     double time_s, tokens, passes;
+    double busy_s; /* the mean replica's time; time_s is the last one's */
+    double spin_s; /* summed over the threads */
     size_t team; /* threads with kernel rows */
+    const struct ifp_phase_facts **parts; /* of the replicas that worked; else only itself */
+    size_t part_count;
+    struct ifp_phase_facts *on_node; /* the first node's replicas; NULL if that is all of them */
     ifp_steps all, parallel;
     double covered_s; /* by the kernels of member 0, which times the phase; else the team's mean */
     double busiest_s; /* the most work that one thread did */
@@ -121,12 +131,34 @@ typedef struct {
 } ifp_phase_facts;
 
 typedef struct {
+    int64_t number; /* in the job */
+    const ifp_process_row *process;
+    ifp_selection threads;
+    ifp_cell cpus;
+    double idle_s; /* over the whole run */
+} ifp_replica_facts;
+
+typedef struct {
+    const ifp_rank_row *row;
+    ifp_selection threads; /* that work */
+    ifp_cell cpus;
+    double mpi_s;
+    double bytes_sent, bytes_received; /* known only for our own engine */
+} ifp_rank_facts;
+
+typedef struct {
     const ifp_profile *profile;
     ifp_builder *builder;
     ifp_thread_facts *threads;      /* one for each of the profile's */
     ifp_selection *process_threads; /* [processes] */
     ifp_node_facts *nodes;
-    ifp_phase_facts *phases;
+    ifp_phase_facts *team_phases; /* one for each of the profile's */
+    ifp_phase_facts *phases;      /* the same; but with replicas the job's, without idle ones */
+    size_t phase_count;
+    ifp_replica_facts *replicas; /* ascending; none unless they were joined */
+    size_t replica_count;
+    ifp_rank_facts *ranks;          /* one for each of the profile's */
+    ifp_rank_facts **process_ranks; /* [processes]; NULL outside a rank */
     const char *why_no_kernels; /* for a thread or phase without kernel rows */
     const char *why_no_spin;    /* for a thread without samples either */
     bool has_sections;
@@ -161,12 +193,29 @@ void ifp_study_nodes(ifp_study *study);
 void ifp_study_phases(ifp_study *study);
 void ifp_study_team(ifp_study *study);
 void ifp_study_foreign(ifp_study *study);
+void ifp_study_job(ifp_study *study);
+/** Part of ifp_study_phases(). */
+void ifp_join_replicas(ifp_study *study);
 /** Part of ifp_study_threads(). */
 void ifp_study_samples(ifp_study *study);
 
 static inline bool ifp_load_is_known(const ifp_study *study)
 {
     return study->stage_count == IFP_COUNT(study->stages);
+}
+
+/** NULL if there is no such replica. */
+ifp_replica_facts *ifp_replica_of(const ifp_study *study, int64_t number);
+/** A replica's wait for the others. */
+bool ifp_phase_is_idle(const ifp_phase_facts *phase);
+/** A benchmark's phase that is not part of its result. */
+bool ifp_phase_prepares(const ifp_phase_facts *phase);
+void ifp_sort_kernels(ifp_phase_facts *phase);
+
+/** The threads of one replica. */
+static inline size_t ifp_team_size(const ifp_phase_facts *phase)
+{
+    return phase->team / phase->part_count;
 }
 
 /** 0 if unknown. */
@@ -235,6 +284,12 @@ void ifp_steps_add(ifp_steps *sum, const ifp_steps *steps);
 static inline double ifp_steps_time(const ifp_steps *steps)
 {
     return steps->marked ? steps->work_s : steps->work_s + steps->wait_s;
+}
+
+/** What their bytes and operations are divided by. */
+static inline double ifp_steps_wall_time(const ifp_steps *steps)
+{
+    return ifp_steps_time(steps) + steps->idle_s;
 }
 
 /** Sets the columns "gb_per_s" and "gop_per_s", for steps that read or compute anything. */

@@ -13,15 +13,16 @@ void ifp_steps_add(ifp_steps *sum, const ifp_steps *steps)
     sum->longest_s += steps->longest_s;
     sum->bytes += steps->bytes;
     sum->ops += steps->ops;
+    sum->idle_s += steps->idle_s;
     sum->marked |= steps->marked;
 }
 
 void ifp_put_rates(ifp_draft *draft, const ifp_steps *steps)
 {
     if (steps->bytes != 0)
-        ifp_put_number(draft, "gb_per_s", ifp_quotient(steps->bytes, ifp_steps_time(steps)) / 1e9);
+        ifp_put_number(draft, "gb_per_s", ifp_quotient(steps->bytes, ifp_steps_wall_time(steps)) / 1e9);
     if (steps->ops != 0)
-        ifp_put_number(draft, "gop_per_s", ifp_quotient(steps->ops, ifp_steps_time(steps)) / 1e9);
+        ifp_put_number(draft, "gop_per_s", ifp_quotient(steps->ops, ifp_steps_wall_time(steps)) / 1e9);
 }
 
 ifp_waits ifp_phase_waits(const ifp_phase_facts *phase)
@@ -37,8 +38,19 @@ ifp_waits ifp_phase_waits(const ifp_phase_facts *phase)
 ifp_phase_unit ifp_phase_unit_of(const ifp_phase_facts *phase)
 {
     if (phase->passes > 0)
-        return (ifp_phase_unit){phase->passes, phase->passes == phase->tokens ? "token" : "pass"};
+        return (ifp_phase_unit){phase->passes / (double)phase->part_count, phase->passes == phase->tokens ? "token" : "pass"};
     return (ifp_phase_unit){1, "phase"};
+}
+
+bool ifp_phase_is_idle(const ifp_phase_facts *phase)
+{
+    return phase->row->replica >= 0 && strcmp(phase->name, "idle") == 0 && !(phase->tokens > 0);
+}
+
+bool ifp_phase_prepares(const ifp_phase_facts *phase)
+{
+    return phase->row->section &&
+           (strcmp(phase->name, "warm-up") == 0 || strcmp(phase->name, "fill") == 0);
 }
 
 static const char *kernel_name(const ifp_kernel_row *row)
@@ -67,6 +79,12 @@ static int longest_first(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
+void ifp_sort_kernels(ifp_phase_facts *phase)
+{
+    if (phase->kernel_count > 0)
+        qsort(phase->kernels, phase->kernel_count, sizeof *phase->kernels, longest_first);
+}
+
 /** What a thread did in the last phase that it took part in. */
 typedef struct {
     const ifp_phase_facts *phase;
@@ -84,6 +102,7 @@ static void count_team(const ifp_study *study, ifp_phase_facts *phase, ifp_selec
             phase->team++;
         }
         total->work_s += ifp_known(row->work_s);
+        phase->spin_s += ifp_known(row->spin_s);
         phase->busiest_s = fmax(phase->busiest_s, total->work_s);
     }
 }
@@ -176,7 +195,7 @@ static void sum_kernels(ifp_study *study, ifp_phase_facts *phase, ifp_selection 
             ifp_steps_add(&phase->parallel, &layer.steps);
         }
     }
-    qsort(phase->kernels, phase->kernel_count, sizeof *phase->kernels, longest_first);
+    ifp_sort_kernels(phase);
 }
 
 /* The others pass a phase's first and last barriers a little earlier or later than member 0. */
@@ -202,7 +221,7 @@ static int by_name(const void *left, const void *right)
 
 static void label_phases(ifp_study *study)
 {
-    size_t count = study->profile->phases.count;
+    size_t count = study->phase_count;
     ifp_phase_facts **sorted = ifp_build_array(study->builder, count, sizeof *sorted);
     if (!sorted)
         return;
@@ -231,6 +250,16 @@ static void label_phases(ifp_study *study)
     }
 }
 
+static void label_nodes(ifp_study *study)
+{
+    for (size_t i = 0; i < study->phase_count; i++) {
+        const ifp_phase_facts *phase = &study->phases[i];
+        if (phase->on_node)
+            phase->on_node->label = ifp_build_text(study->builder, "%s on %s", phase->label,
+                                                   study->nodes[phase->process->node].label);
+    }
+}
+
 void ifp_hide_phase_marks(const ifp_study *study, ifp_draft *draft, const char *id_key)
 {
     if (!study->has_sections)
@@ -252,7 +281,7 @@ static const ifp_phase_facts *longer(const ifp_phase_facts *best, const ifp_phas
 
 static void choose_phases(ifp_study *study)
 {
-    size_t count = study->profile->phases.count;
+    size_t count = study->phase_count;
     const ifp_phase_facts *with_tokens = NULL, *with_kernels = NULL;
     for (size_t i = 0; i < count; i++) {
         const ifp_phase_facts *phase = &study->phases[i];
@@ -283,7 +312,7 @@ static double time_to_first_token(const ifp_study *study)
         ifp_study_setting_is(study, "engine", "max_tokens", "0"))
         return NAN;
     bool ended = profile->run.complete > 0 && profile->run.exit_code == 0;
-    for (size_t i = (size_t)(prefill - study->phases) + 1; i < profile->phases.count; i++)
+    for (size_t i = (size_t)(prefill - study->phases) + 1; i < study->phase_count; i++)
         ended |= study->phases[i].process == prefill->process;
     return ended ? prefill->time_s : NAN;
 }
@@ -293,7 +322,8 @@ void ifp_study_phases(ifp_study *study)
     const ifp_profile *profile = study->profile;
     ifp_builder *builder = study->builder;
     size_t count = profile->phases.count;
-    study->phases = ifp_build_array(builder, count, sizeof *study->phases);
+    study->phases = study->team_phases = ifp_build_array(builder, count, sizeof *study->phases);
+    const ifp_phase_facts **selves = ifp_build_array(builder, count, sizeof *selves);
     thread_total *totals = ifp_build_array(builder, profile->threads.count, sizeof *totals);
     size_t *seen_in = ifp_build_array(builder, profile->threads.count, sizeof *seen_in);
     ifp_selection *kernels = IFP_GROUP(builder, profile->kernels, ifp_kernel_row, phase, count);
@@ -304,11 +334,15 @@ void ifp_study_phases(ifp_study *study)
 
     for (size_t i = 0; i < count; i++) {
         const ifp_phase_row *row = &profile->phases.rows[i];
+        selves[i] = &study->phases[i];
         study->phases[i] = (ifp_phase_facts){
             .row = row,
             .process = &profile->processes.rows[row->process],
             .name = ifp_text_or(row->name, "unnamed"),
             .time_s = ifp_known(row->time_s),
+            .busy_s = ifp_known(row->time_s),
+            .parts = &selves[i],
+            .part_count = 1,
             .tokens = ifp_known((double)row->tokens),
             .passes = ifp_known((double)row->passes),
             .pass_rows = passes[i],
@@ -318,7 +352,12 @@ void ifp_study_phases(ifp_study *study)
         sum_kernels(study, &study->phases[i], kernels[i], seen_in);
         study->phases[i].covered_s = covered_time(study, &study->phases[i], kernels[i]);
     }
+    study->phase_count = count;
+    ifp_join_replicas(study);
+    if (builder->status != IFP_OK)
+        return;
     label_phases(study);
+    label_nodes(study);
     choose_phases(study);
     study->first_token_s = time_to_first_token(study);
 }

@@ -84,10 +84,13 @@ static void read_masks(ifp_study *study, size_t index)
         thread->requested = ifp_cpu_list_cell(study->builder, thread->worker->requested_cpus);
 }
 
-static const char *make_label(ifp_builder *builder, const ifp_thread_facts *thread, bool one_team)
+static const char *make_label(ifp_builder *builder, const ifp_thread_facts *thread, bool one_team, bool replicated)
 {
     if (!thread->worker)
         return ifp_build_text(builder, "%" PRId64, thread->row->tid);
+    if (replicated && thread->worker->replica >= 0)
+        return ifp_build_text(builder, "R%" PRId64 ":T%" PRId64, thread->worker->replica,
+                              thread->worker->member);
     if (one_team)
         return ifp_build_text(builder, "T%" PRId64, thread->worker->member);
     return ifp_build_text(builder, "%" PRId64 ":T%" PRId64, thread->process->pid,
@@ -109,10 +112,11 @@ void ifp_study_threads(ifp_study *study)
     if (builder->status != IFP_OK)
         return;
 
-    bool one_team = true;
+    bool one_team = true, replicated = false;
     for (size_t i = 0; i < profile->workers.count; i++) {
         const ifp_worker_row *worker = &profile->workers.rows[i];
         study->threads[worker->thread].worker = worker;
+        replicated |= worker->replica > 0;
         one_team &= profile->threads.rows[worker->thread].process ==
                     profile->threads.rows[profile->workers.rows[0].thread].process;
     }
@@ -122,7 +126,7 @@ void ifp_study_threads(ifp_study *study)
         ifp_thread_facts *thread = &study->threads[i];
         thread->row = &profile->threads.rows[i];
         thread->process = &profile->processes.rows[thread->row->process];
-        thread->label = make_label(builder, thread, one_team);
+        thread->label = make_label(builder, thread, one_team, replicated);
         thread->slices = slices[i];
         split_lifetime(thread);
         read_masks(study, i);

@@ -1,4 +1,5 @@
 /* The top of a report: its title, what a reader must not miss, and the headline numbers. */
+#include "job/job.h"
 #include "layout.h"
 #include "stacks.h"
 #include "wording.h"
@@ -48,13 +49,18 @@ static const char *make_subtitle(const ifp_study *study)
         text = ifp_build_text(builder, "%s (%zu working)", text, study->working_count);
     /* A benchmark's teams run one after another, so their sum never ran at once. */
     const char *team = ifp_study_setting(study, "engine", "threads");
-    if (study->has_sections && profile->processes.count > 1 && team)
+    if (study->has_sections && profile->processes.count > 1 && team && study->replica_count == 0)
         text = ifp_build_text(builder, "%s thread%s in the row shown", team,
                               strcmp(team, "1") == 0 ? "" : "s");
     const char *batch_team = ifp_study_setting(study, "engine", "threads_batch");
     if (team && batch_team)
         text = ifp_build_text(builder, "%s (-t %s -tb %s)", text, team, batch_team);
     const char *isa = ifp_study_setting(study, "engine", "isa");
+    if (study->replica_count > 1)
+        text = ifp_build_text(builder, "%s in %zu replicas", text, study->replica_count);
+    if (profile->ranks.count > 0)
+        text = ifp_build_text(builder, "%s, %zu rank%s", text, profile->ranks.count,
+                              ifp_plural(profile->ranks.count));
     if (isa)
         text = ifp_build_text(builder, "%s, %s kernels", text, isa);
     if (profile->nodes.count > 1)
@@ -87,7 +93,12 @@ static bool totals_are_cut(const ifp_profile *profile)
 static void add_notices(const ifp_study *study, ifp_analysis *analysis)
 {
     const ifp_run_row *run = &study->profile->run;
-    if (run->exit_code == 128 + SIGINT || run->exit_code == 128 + SIGTERM)
+    const char *missing = ifp_missing_ranks_notice(study), *failed = ifp_failed_ranks_notice(study);
+    if (missing)
+        add_notice(study, analysis, missing);
+    if (failed)
+        add_notice(study, analysis, failed);
+    else if (run->exit_code == 128 + SIGINT || run->exit_code == 128 + SIGTERM)
         add_notice(
             study, analysis,
             study->profile->phases.count == 0
@@ -103,7 +114,7 @@ static void add_notices(const ifp_study *study, ifp_analysis *analysis)
     const char *uncounted = ifp_counters_notice(study);
     if (uncounted)
         add_notice(study, analysis, uncounted);
-    if (run->complete <= 0)
+    if (run->complete <= 0 && !missing && !failed)
         add_notice(study, analysis,
                    "The profile is incomplete: recording stopped before the program did.");
     if (ifp_study_setting_is(study, "model", "synthetic", "yes"))

@@ -2,6 +2,7 @@
 #include "layout.h"
 
 #include <inferprof/checked.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define CHART_POINTS 1000
@@ -10,6 +11,7 @@ static const ifp_column columns[] = {
     IFP_SECTION_COLUMN,
     {"phase", "Phase", IFP_UNIT_TEXT, 0, "The phase that the passes belong to."},
     {"phase_id", "Phase #", IFP_UNIT_ID, 0, "Tells phases of the same name apart."},
+    {"replica", "Replica", IFP_UNIT_ID, 0, "The replica that made the pass."},
     {"passes", "Passes", IFP_UNIT_COUNT, 0, "Passes over the model. In decode a pass is a token."},
     {"mean_s", "Mean", IFP_UNIT_SECONDS, 0, "The mean time of a pass."},
     {"min_s", "Fastest", IFP_UNIT_SECONDS, 0, "The shortest pass."},
@@ -55,7 +57,7 @@ static const ifp_table_plan passes_plan = {
     "Passes",
     "Each pass over the model that the profile keeps.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("section", "phase", "phase_id", "number", "tokens", "start_s", "time_s", "work_s",
+    IFP_PICK("section", "phase", "phase_id", "replica", "number", "tokens", "start_s", "time_s", "work_s",
              "wait_s"),
 };
 
@@ -173,7 +175,8 @@ static void add_point(const ifp_study *study, ifp_draft *draft, const ifp_phase_
 static void add_chart(const ifp_study *study, ifp_layout *layout, const ifp_phase_facts *phase)
 {
     ifp_builder *builder = study->builder;
-    ifp_selection rows = phase->pass_rows;
+    const ifp_phase_facts *lead = phase->parts[0];
+    ifp_selection rows = lead->pass_rows;
     size_t step = ifp_div_up(rows.count, CHART_POINTS);
     ifp_draft draft = ifp_draft_begin(builder, &chart_plan);
     for (size_t i = 0; i < rows.count; i += step) {
@@ -189,9 +192,12 @@ static void add_chart(const ifp_study *study, ifp_layout *layout, const ifp_phas
     if (step > 1)
         table->help =
             ifp_build_text(builder, "%s Each point is the mean of %zu.", table->help, step);
-    if ((double)rows.count < phase->passes)
+    if (phase->part_count > 1)
+        table->help = ifp_build_text(builder, "%s These are replica %" PRId64 "'s.", table->help,
+                                     lead->row->replica);
+    if ((double)rows.count < lead->passes)
         table->help = ifp_build_text(builder, "%s The profile keeps %zu of the %.0f.", table->help,
-                                     rows.count, phase->passes);
+                                     rows.count, lead->passes);
     ifp_chart chart = {
         .kind = IFP_CHART_LINES,
         .table = ifp_draft_finish(&draft),
@@ -224,18 +230,22 @@ void ifp_add_tokens(const ifp_study *study, ifp_layout *layout)
 {
     ifp_draft latency = ifp_draft_begin(study->builder, &latency_plan);
     ifp_draft passes = ifp_draft_begin(study->builder, &passes_plan);
-    for (size_t i = 0; i < study->profile->phases.count; i++) {
+    for (size_t i = 0; i < study->phase_count; i++) {
         const ifp_phase_facts *phase = &study->phases[i];
         if (phase->passes > 0)
             add_latency(study, &latency, phase);
-        for (size_t j = 0; j < phase->pass_rows.count; j++)
-            add_pass(study, &passes, phase, &study->profile->passes.rows[phase->pass_rows.rows[j]]);
+        for (size_t j = 0; j < phase->pass_rows.count; j++) {
+            const ifp_pass_row *pass = &study->profile->passes.rows[phase->pass_rows.rows[j]];
+            add_pass(study, &passes, phase, pass);
+            if (study->replica_count > 0)
+                ifp_put_integer(&passes, "replica", study->team_phases[pass->phase].row->replica);
+        }
     }
     ifp_hide_phase_marks(study, &latency, "phase_id");
     ifp_layout_table(layout, ifp_draft_finish(&latency));
     ifp_layout_export(layout, ifp_draft_finish(&passes));
     if (study->prefill)
         add_first_token(study, layout);
-    if (study->focus && study->focus->pass_rows.count > 1)
+    if (study->focus && study->focus->parts[0]->pass_rows.count > 1)
         add_chart(study, layout, study->focus);
 }

@@ -1,4 +1,5 @@
 /* The answer in a few sentences. A sentence whose numbers are unknown is left out. */
+#include "job/job.h"
 #include "layout.h"
 #include "roofs.h"
 #include "stacks.h"
@@ -23,8 +24,11 @@ static const char *speed(const ifp_study *study)
     double rate = focus ? ifp_quotient(focus->tokens, focus->time_s) : NAN;
     if (!focus || !(rate > 0))
         return first_token ? ifp_build_text(builder, "The %s.", first_token) : NULL;
-    return ifp_build_text(builder, "The %s phase ran at %s tokens/s%s%s.", focus->label,
-                          ifp_say_number(rate).text, first_token ? "; the " : "",
+    const char *who = focus->part_count > 1
+                          ? ifp_build_text(builder, " over %zu replicas", focus->part_count)
+                          : "";
+    return ifp_build_text(builder, "The %s phase ran at %s tokens/s%s%s%s.", focus->label,
+                          ifp_say_number(rate).text, who, first_token ? "; the " : "",
                           ifp_text_or(first_token, ""));
 }
 
@@ -114,17 +118,17 @@ static const char *kernels(const ifp_study *study)
 {
     const ifp_phase_facts *phase = study->focus;
     if (!phase || phase->kernel_count == 0 ||
-        isnan(ifp_quotient(ifp_steps_time(&phase->all), phase->time_s)))
+        isnan(ifp_quotient(ifp_steps_time(&phase->all), phase->busy_s)))
         return NULL;
     ifp_phase_unit unit = ifp_phase_unit_of(phase);
     const char *row = phase->row->section;
     const char *text = ifp_build_text(
         study->builder, "A %s %s%s%s takes %s:", row ? phase->name : phase->label, unit.noun,
-        row ? " of " : "", row ? row : "", ifp_say_seconds(phase->time_s / unit.count).text);
+        row ? " of " : "", row ? row : "", ifp_say_seconds(phase->busy_s / unit.count).text);
     size_t named = ifp_min_size(phase->kernel_count, 3);
     for (size_t i = 0; i < named; i++) {
         const ifp_kernel_facts *kernel = &phase->kernels[i];
-        double share = ifp_percent(ifp_steps_time(&kernel->steps), phase->time_s);
+        double share = ifp_percent(ifp_steps_time(&kernel->steps), phase->busy_s);
         text = add_share(study, text, share, kernel->name, i, named);
     }
     return text;
@@ -151,7 +155,7 @@ static const char *starving(const ifp_study *study, const ifp_analysis *analysis
 static const char *waiting(const ifp_study *study, const ifp_analysis *analysis)
 {
     const ifp_phase_facts *phase = study->focus;
-    if (!phase || phase->team < 2)
+    if (!phase || ifp_team_size(phase) < 2)
         return NULL;
     double total_s = ifp_steps_time(&phase->all);
     ifp_waits waits = ifp_phase_waits(phase);
@@ -212,7 +216,7 @@ void ifp_add_verdicts(const ifp_study *study, ifp_analysis *analysis)
     const char *limit = ifp_limit_verdict(study);
     size_t most = limit ? 4 : 3;
     const char *sentences[] = {
-        how_fast ? how_fast : how_long, limit, where, threads, how_fast ? how_long : NULL,
+        how_fast ? how_fast : how_long, ifp_straggler_verdict(study), limit, where, threads, how_fast ? how_long : NULL,
         activity(study, analysis)};
     for (size_t i = 0; i < IFP_COUNT(sentences) && analysis->verdict_count < most; i++)
         if (sentences[i])

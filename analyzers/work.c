@@ -47,7 +47,7 @@ static ifp_work timed_work(const ifp_study *study, const ifp_phase_facts *phase,
         .phase = phase,
         .node = &study->nodes[phase->process->node],
         .threads = phase->team > 0 ? (double)phase->team : NAN,
-        .time_s = ifp_steps_time(steps),
+        .time_s = ifp_steps_wall_time(steps),
         .tokens = phase->tokens,
         .passes = phase->passes,
         .bytes = steps->bytes,
@@ -67,6 +67,7 @@ static double attention_ops(const ifp_kernel_facts *kernel)
 
 ifp_work ifp_phase_work(const ifp_study *study, const ifp_phase_facts *phase)
 {
+    phase = phase->on_node ? phase->on_node : phase;
     double ops = 0;
     for (size_t i = 0; i < phase->kernel_count; i++)
         ops += attention_ops(&phase->kernels[i]);
@@ -132,6 +133,8 @@ static const char *why_no_model(const ifp_study *study)
     if (may_offload(study))
         return "A GPU or another host may have done some of the work. For the CPU alone, add "
                "--device none.";
+    if (study->profile->ranks.count > 1)
+        return "A printed speed may be one rank's or the whole job's.";
     if (trouble)
         return ifp_build_text(study->builder, "A token's work is unknown: %s.", trouble);
     if (isnan(ifp_model_number(study, "pass_bytes")))

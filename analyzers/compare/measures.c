@@ -97,9 +97,7 @@ static void add_repeats(const ifp_study *study, tally *sum, const ifp_phase_fact
 static void add_phase(tallies *all, const ifp_phase_facts *phase)
 {
     const char *section = phase->row->section;
-    bool prepares =
-        section && (strcmp(phase->name, "warm-up") == 0 || strcmp(phase->name, "fill") == 0);
-    if (prepares || !(phase->tokens > 0 && phase->time_s > 0))
+    if (ifp_phase_prepares(phase) || !(phase->tokens > 0 && phase->time_s > 0))
         return;
     const char *at = ifp_text_or(section, "");
     double prompt = take_tokens(&at, "pp");
@@ -121,7 +119,8 @@ static void add_phase(tallies *all, const ifp_phase_facts *phase)
                                 fmax(0, ifp_steps_time(&kernel->steps)),
                                 fmax(0, kernel->steps.wait_s)});
     }
-    if (prompt + generated > 0)
+    /* One replica's passes say nothing of how the job's speed varies. */
+    if (prompt + generated > 0 && phase->part_count == 1)
         add_repeats(all->study, sum, phase, prompt + generated);
 }
 
@@ -260,7 +259,7 @@ ifp_measures ifp_study_measures(const ifp_study *study)
     const ifp_profile *profile = study->profile;
     ifp_builder *builder = study->builder;
     tallies all = {.study = study};
-    for (size_t i = 0; i < profile->phases.count && builder->status == IFP_OK; i++)
+    for (size_t i = 0; i < study->phase_count && builder->status == IFP_OK; i++)
         add_phase(&all, &study->phases[i]);
     if (all.count == 0) {
         for (size_t i = 0; i < profile->speeds.count && builder->status == IFP_OK; i++)

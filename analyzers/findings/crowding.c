@@ -171,6 +171,34 @@ ifp_finding ifp_check_oversubscribed(const ifp_study *study, const ifp_scene *sc
                      ifp_crowd_loss(study, all, all->cpu_count));
 }
 
+/* A set of CPUs serves for their numbers, as it prints in ranges. */
+static ifp_cpuset ranks_of(const ifp_study *study, const ifp_crowd *crowd)
+{
+    ifp_cpuset ranks = {0};
+    for (size_t i = 0; i < crowd->threads.count; i++) {
+        const ifp_rank_facts *rank =
+            study->process_ranks[study->threads[crowd->threads.rows[i]].row->process];
+        if (rank && rank->row->rank >= 0 && rank->row->rank < IFP_MAX_CPUS)
+            ifp_cpuset_add(&ranks, (size_t)rank->row->rank);
+    }
+    return ranks;
+}
+
+/* NULL unless a launcher started the threads. */
+static const char *bind_ranks(const ifp_study *study, const ifp_crowd *crowd)
+{
+    const ifp_rank_facts *rank =
+        study->process_ranks[study->threads[crowd->threads.rows[0]].row->process];
+    if (!rank)
+        return NULL;
+    size_t cores = ifp_max_size(rank->threads.count, 1);
+    return ifp_build_text(study->builder,
+                          "Give each rank %zu core%s of its own, and drop other pinning: mpirun "
+                          "--map-by slot:PE=%zu --bind-to core (MPICH: -bind-to core:%zu), or srun "
+                          "--cpus-per-task=%zu --cpu-bind=cores.",
+                          cores, ifp_plural(cores), cores, cores, cores);
+}
+
 static const char *say_members(const ifp_study *study, const ifp_crowd *crowd)
 {
     if (crowd->process)
@@ -179,6 +207,10 @@ static const char *say_members(const ifp_study *study, const ifp_crowd *crowd)
     const ifp_process_row *first = study->threads[rows[0]].process;
     while (study->threads[*rows].process == first)
         rows++;
+    const ifp_cpuset ranks = ranks_of(study, crowd);
+    if (ifp_cpuset_count(&ranks) > 1)
+        return ifp_build_text(study->builder, "%zu busy threads of ranks %s", crowd->at_once,
+                              ifp_cpus_cell(study->builder, &ranks).text);
     return ifp_build_text(study->builder,
                           "%zu busy threads of several processes, such as %" PRId64 " and %" PRId64
                           ",",
@@ -198,8 +230,11 @@ ifp_finding ifp_check_shared_cpu(const ifp_study *study, const ifp_scene *scene)
         ifp_rewrite_launch(study, scene->all.process, (ifp_launch_change){.cpus = list});
     const char *fix = "Give each process CPUs of its own: a different taskset -c for each, srun "
                       "--cpus-per-task=N, or mpirun --map-by slot:PE=N.";
+    const char *for_ranks = bind_ranks(study, crowd);
     if (command)
         fix = "Give each thread a CPU:";
+    else if (for_ranks)
+        fix = for_ranks;
     else if (crowd->process)
         fix = ifp_build_text(builder,
                              "Give each thread a CPU: check OMP_PLACES and the launcher's binding, "

@@ -51,16 +51,27 @@ static double queued_time(const ifp_study *study, ifp_selection threads, double 
     return longest_s;
 }
 
-static waits phase_waits(const ifp_phase_facts *phase, double spin_s)
+static double queued_in(const ifp_study *study, const ifp_phase_facts *phase)
+{
+    double longest_s = 0;
+    for (size_t i = 0; i < phase->part_count; i++) {
+        const ifp_phase_row *row = phase->parts[i]->row;
+        longest_s = fmax(longest_s, queued_time(study, study->process_threads[row->process],
+                                                row->start_s, row->start_s + phase->parts[i]->time_s));
+    }
+    return longest_s;
+}
+
+static waits phase_waits(const ifp_phase_facts *phase)
 {
     ifp_waits split = ifp_phase_waits(phase);
     bool counts = phase->tokens > 0 && !phase->all.marked;
     return (waits){
         .name = phase->label,
         .phase = phase,
-        .threads = counts ? phase->team : 0,
-        .time_s = phase->time_s,
-        .loss_s = {split.serial_s, split.imbalance_s, ifp_quotient(spin_s, (double)phase->team)},
+        .threads = counts ? ifp_team_size(phase) : 0,
+        .time_s = phase->busy_s,
+        .loss_s = {split.serial_s, split.imbalance_s, ifp_quotient(phase->spin_s, (double)phase->team)},
         .barrier_s = split.barrier_s,
     };
 }
@@ -69,19 +80,13 @@ static waits worst_phase(const ifp_study *study, loss_kind kind)
 {
     const ifp_profile *profile = study->profile;
     waits worst = {0};
-    double *spin_s = ifp_build_array(study->builder, profile->phases.count, sizeof *spin_s);
     double *cost_s = ifp_build_array(study->builder, profile->processes.count, sizeof *cost_s);
-    if (!spin_s || !cost_s)
+    if (!cost_s)
         return worst;
-    for (size_t i = 0; i < profile->kernels.count; i++)
-        spin_s[profile->kernels.rows[i].phase] += ifp_known(profile->kernels.rows[i].spin_s);
-    for (size_t i = 0; i < profile->phases.count; i++) {
-        const ifp_phase_row *row = &profile->phases.rows[i];
-        waits own = phase_waits(&study->phases[i], spin_s[i]);
-        if (!is_great(&own, kind, 0) ||
-            !is_great(&own, kind,
-                      queued_time(study, study->process_threads[row->process], row->start_s,
-                                  row->start_s + own.time_s)))
+    for (size_t i = 0; i < study->phase_count; i++) {
+        const ifp_phase_row *row = study->phases[i].row;
+        waits own = phase_waits(&study->phases[i]);
+        if (!is_great(&own, kind, 0) || !is_great(&own, kind, queued_in(study, own.phase)))
             continue;
         cost_s[row->process] += own.loss_s[kind];
         if (own.loss_s[kind] > worst.loss_s[kind])
