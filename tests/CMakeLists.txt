@@ -36,6 +36,6 @@ function(ifp_add_fuzzer name)
     endif()
 endfunction()
 
-foreach(area base topology text model kernels runtime profile spans samples capture collector counters ceilings analyzers reports tune cli)
+foreach(area base topology text model kernels runtime broadcast profile spans samples capture collector counters ceilings analyzers reports tune cli)
     add_subdirectory(${area})
 endforeach()

@@ -24,7 +24,6 @@ from harness import BUILD
 
 SUBNET = "10.0.0"
 TOOLS = ("ip", "tc", "unshare", "nsenter", "mount", "hostname")
-TOOL_PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
 
 # Like ssh, but it keeps the environment and the working folder.
 REMOTE_SHELL = """#!/bin/sh
@@ -67,7 +66,7 @@ class Hosts:
         if os.geteuid() != 0:
             raise unittest.SkipTest("needs root, to make network namespaces")
         for tool in TOOLS:
-            if not shutil.which(tool, path=TOOL_PATH):
+            if not shutil.which(tool, path=tool_path()):
                 raise unittest.SkipTest(f"needs the program {tool}")
         self.names = [f"node{index}" for index in range(len(mbit_per_s))]
         with contextlib.ExitStack() as self._undo:
@@ -158,8 +157,14 @@ class Hosts:
         network = network_of(holder.pid)
         if network in (None, network_of(os.getpid())):
             raise unittest.SkipTest("needs namespaces: unshare made none")
+        # While this is open, the kernel cannot give the network's number to anyone else's.
+        self._undo.enter_context(open(f"/proc/{holder.pid}/ns/net", "rb"))
         self._undo.callback(end_processes_in, network)
         return holder.pid
+
+
+def tool_path() -> str:
+    return os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
 
 
 def inside(holder: int) -> list[str]:
@@ -169,7 +174,7 @@ def inside(holder: int) -> list[str]:
 def set_up(holder: int, *lines: str) -> None:
     done = subprocess.run(
         [*inside(holder), "sh", "-ec", "\n".join(lines)],
-        env={**os.environ, "PATH": TOOL_PATH},
+        env={**os.environ, "PATH": tool_path()},
         capture_output=True,
         text=True,
     )
