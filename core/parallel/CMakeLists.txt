@@ -8,4 +8,15 @@ if(IFP_HAVE_MPI)
     ifp_add_layer(broadcast SOURCES broadcast/broadcast.c USES ifp_schedule MPI::MPI_C)
 endif()
 
-ifp_add_layer(link SOURCES link/link.c link/wire.c USES ifp_base)
+ifp_add_layer(link SOURCES link/launcher.c link/link.c link/wire.c USES ifp_base)
+if(IFP_HAVE_MPI)
+    ifp_add_layer(world SOURCES world/world.c USES ifp_base MPI::MPI_C PRIVATE_USES ifp_topology)
+endif()
+if(IFP_HAVE_COURIER)
+    add_executable(inferprof-mpi
+        courier/gather.c courier/main.c courier/post.c courier/relay.c courier/share.c
+        courier/stream.c)
+    target_link_libraries(inferprof-mpi PRIVATE
+        ifp_broadcast ifp_link ifp_topology ifp_world PkgConfig::XXHASH Threads::Threads)
+    set_target_properties(inferprof-mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

@@ -11,23 +11,24 @@
 
 typedef enum {
     /* Between an engine and its courier. */
-    FRAME_WELCOME, /* to the engine: link_welcome */
+    FRAME_WELCOME, /* to the engine and the launcher: link_welcome */
     FRAME_HELLO,   /* `number` is the engine's process id */
     FRAME_MESSAGE, /* `number` is the other rank */
     FRAME_SHARE,   /* a purpose, then paths, each with its NUL */
-    FRAME_SHARED,  /* to the engine: the paths of the copies */
+    FRAME_SHARED,  /* to the engine: the paths of `number` copies */
     FRAME_DROP,
     FRAME_DONE,
     FRAME_FAILURE, /* `number` is an ifp_status, and a message follows */
 
     /* Between a launcher and its courier; see courier.h. */
-    FRAME_JOINED, /* `number` is the size of the world */
-    FRAME_AGREE,  /* `number` is an ifp_status; a message or rank 0's word follows */
-    FRAME_ENDED,  /* link_ending; also from a courier to rank 0's, as an ifp_rank_outcome */
-    FRAME_OUTCOME,
-    FRAME_FINISH, /* `number` is the rank to blame, or -1 */
+    FRAME_PLAN,
+    FRAME_ENDED,   /* ifp_rank_ending; between couriers it is empty */
+    FRAME_OUTCOME, /* to rank 0's launcher: the ifp_rank_outcome of rank `number` */
+    FRAME_FINISH,  /* `number` is the rank that failed first, or -1; then its ifp_error */
+    FRAME_SETTLE,  /* `number` is the answer */
 
     /* Between couriers only. */
+    FRAME_FAILED, /* to rank 0, which passes the first of them on as FRAME_FAILURE */
     FRAME_START_SHARING,
 } link_frame_kind;
 

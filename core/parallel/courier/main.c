@@ -1,0 +1,69 @@
+/* inferprof-mpi LAUNCHER_FD ENGINE_FD: a rank's courier, and the only part of it that links MPI. */
+#include "state.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#ifdef __SANITIZE_ADDRESS__
+/* MPI libraries leak, from plug-ins that are unloaded before a suppression could name them. */
+IFP_API const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "detect_leaks=0";
+}
+#endif
+
+void ifp_courier_abort(const courier *self, const char *reason)
+{
+    fprintf(stderr, "inferprof: rank %d on %s: %s\n", self->world.rank, self->world.host_name,
+            reason);
+    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    exit(EXIT_FAILURE);
+}
+
+static void settle(courier *self)
+{
+    int spare = ifp_frame_receive(self->launcher_fd, &self->local) && self->local.number;
+    MPI_Request request;
+    MPI_Ibcast(&spare, 1, MPI_INT, 0, MPI_COMM_WORLD, &request);
+    ifp_world_await(&request);
+    ifp_frame_send(self->launcher_fd, FRAME_SETTLE, spare, NULL, 0);
+}
+
+static void serve(courier *self)
+{
+    const ifp_world *world = &self->world;
+    link_welcome welcome = {.rank = (unsigned)world->rank,
+                            .ranks = (unsigned)world->ranks,
+                            .neighbours = world->neighbours};
+    ifp_frame_send(self->launcher_fd, FRAME_WELCOME, 0, &welcome, sizeof welcome);
+    ifp_post_to_engine(self, FRAME_WELCOME, 0, &welcome, sizeof welcome);
+    ifp_courier_relay(self);
+    ifp_courier_drop_files(self);
+    ifp_courier_gather(self);
+    settle(self);
+}
+
+int main(int argc, char **argv)
+{
+    static courier self = {.failed_rank = -1};
+    if (argc != 3) {
+        fputs("inferprof: this is a helper program; start 'inferprof' instead\n", stderr);
+        return ifp_exit_code(IFP_ERR_USAGE);
+    }
+    self.launcher_fd = (int)strtol(argv[1], NULL, 10);
+    self.engine_fd = (int)strtol(argv[2], NULL, 10);
+    /* Launchers pass the first two to a rank's whole group; they are for the engine. */
+    signal(SIGUSR1, SIG_IGN);
+    signal(SIGUSR2, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    int threading;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
+    ifp_world_open(&self.world);
+    serve(&self);
+    ifp_world_close(&self.world);
+    MPI_Finalize();
+    return 0;
+}

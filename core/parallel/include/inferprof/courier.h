@@ -1,0 +1,68 @@
+/*
+ * The launcher's hold on its rank's courier (see link.h). Every rank starts one, may pass the plan,
+ * and then calls finish, settle and stop. Any call fails if the courier has gone.
+ */
+#ifndef INFERPROF_COURIER_H
+#define INFERPROF_COURIER_H
+
+#include <inferprof/text.h>
+#include <limits.h>
+
+#define IFP_COURIER_PROGRAM "inferprof-mpi"
+#define IFP_MAX_TRANSFER_PURPOSES 8
+
+typedef struct ifp_courier ifp_courier;
+
+typedef struct {
+    unsigned rank, ranks; /* as the courier's MPI sees them */
+} ifp_courier_place;
+
+/**
+ * Returns once all ranks have joined. Programs that the caller starts from now on can open a link.
+ * The courier dies with the calling thread.
+ */
+IFP_API ifp_status ifp_courier_start(const char *program, ifp_courier **out,
+                                     ifp_courier_place *place, ifp_error *err);
+
+/** Rank 0 gives *plan. The others wait for it, and fail if any rank does meanwhile. */
+IFP_API ifp_status ifp_courier_pass_plan(ifp_courier *courier, ifp_text *plan, ifp_error *err);
+
+typedef struct {
+    int exit_code;          /* of the engine, or for `failure` */
+    ifp_error failure;      /* of the launcher, or a signal's; its status may be IFP_OK */
+    char profile[PATH_MAX]; /* this rank's own; "" if it has none */
+    char folder[PATH_MAX];  /* rank 0: where a folder for the others' may be made; "" for nowhere */
+} ifp_rank_ending;
+
+typedef struct {
+    char purpose[16], algorithm[24]; /* "" for a place that is unused, and for plain messages */
+    int64_t start_ns;                /* on its host's real-time clock */
+    double time_s;
+    int64_t bytes_sent, bytes_received, messages;
+} ifp_transfer;
+
+typedef struct {
+    int exit_code;
+    bool recorded;          /* it has a profile of its own */
+    char profile[PATH_MAX]; /* where rank 0 can read that; "" if it did not arrive */
+    double clock_offset_s, clock_error_s;
+    ifp_transfer transfers[IFP_MAX_TRANSFER_PURPOSES];
+} ifp_rank_outcome;
+
+typedef struct {
+    ifp_rank_outcome *ranks; /* all of them; the caller frees this, and removes the copies */
+    int failed_rank;         /* the first, or -1 */
+    ifp_error failure;       /* names that rank and its host */
+} ifp_job_outcome;
+
+/** Says how this rank ended, and waits for all. Only rank 0 gets *out, with the profiles. */
+IFP_API ifp_status ifp_courier_finish(ifp_courier *courier, const ifp_rank_ending *ending,
+                                      ifp_job_outcome *out, ifp_error *err);
+
+/** Rank 0 says whether the ranks' own profiles are spare. All get that answer, or false. */
+IFP_API bool ifp_courier_settle(ifp_courier *courier, bool spare);
+
+/** Waits for the courier to end. NULL is ignored. */
+IFP_API void ifp_courier_stop(ifp_courier *courier);
+
+#endif
