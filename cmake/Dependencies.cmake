@@ -37,3 +37,7 @@ if(IFP_WITH_MPI)
     find_package(MPI 3.0 QUIET COMPONENTS C)
     set(IFP_HAVE_MPI ${MPI_C_FOUND})
 endif()
+if(IFP_HAVE_MPI)
+    pkg_check_modules(XXHASH IMPORTED_TARGET libxxhash>=0.8) # checks the files that ranks share
+    set(IFP_HAVE_COURIER ${XXHASH_FOUND})
+endif()
