@@ -41,3 +41,11 @@ ifp_status cli_choose_rendering(ifp_report_options *out, ifp_error *err)
     out->table = cli_rendering.table;
     return IFP_OK;
 }
+
+void cli_print_notice(void *unused, const char *sentence)
+{
+    (void)unused;
+    fputs("note: ", stderr);
+    cli_print_plain(stderr, sentence, strlen(sentence));
+    fputc('\n', stderr);
+}

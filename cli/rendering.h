@@ -18,4 +18,7 @@ extern const cli_option cli_rendering_options[];
 /** What those options ask for. */
 ifp_status cli_choose_rendering(ifp_report_options *out, ifp_error *err);
 
+/** An ifp_notify that writes to standard error. */
+void cli_print_notice(void *unused, const char *sentence);
+
 #endif

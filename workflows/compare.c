@@ -37,7 +37,7 @@ static ifp_status compare_profiles(const ifp_compare_options *options, ifp_profi
 {
     ifp_compared inputs[IFP_MAX_COMPARED];
     for (size_t i = 0; i < options->count; i++) {
-        IFP_TRY(ifp_profile_load(options->paths[i], &profiles[i], err));
+        IFP_TRY(ifp_load_job(&options->paths[i], 1, options->notify, &profiles[i], err));
         bool is_tuning = profiles[i]->candidates.count > 0;
         if (is_tuning || profiles[i]->scale_runs.count > 0)
             return ifp_fail(err, IFP_ERR_UNSUPPORTED, "%s is a %s, not one run; 'report' shows it",

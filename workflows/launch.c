@@ -58,11 +58,11 @@ typedef struct {
 } study;
 
 /* Close the study whatever the outcome. */
-static ifp_status study_open(const char *path, unsigned extras, study *s, ifp_error *err)
+static ifp_status study_open(const char *path, study *s, ifp_error *err)
 {
     *s = (study){0};
     IFP_TRY(ifp_profile_load(path, &s->profile, err));
-    return ifp_analyze_with(s->profile, extras, &s->analysis, err);
+    return ifp_analyze_with(s->profile, 0, &s->analysis, err);
 }
 
 static void study_close(study *s)
@@ -90,20 +90,34 @@ ifp_status ifp_render_analysis(const ifp_analysis *analysis, const ifp_report_op
                   : ifp_report_write(analysis, options, stream, err);
 }
 
-ifp_status ifp_render(const char *profile_path, const ifp_report_options *options,
-                      const char *output, FILE *stream, ifp_error *err)
+static ifp_status check_outputs(const ifp_render_options *options, ifp_error *err)
 {
-    IFP_TRY(ifp_check_distinct(output, profile_path, err));
-    study s;
-    ifp_status status = study_open(profile_path, ifp_report_extras(options->format), &s, err);
+    for (size_t i = 0; i < options->path_count; i++) {
+        IFP_TRY(ifp_check_distinct(options->output, options->paths[i], err));
+        IFP_TRY(ifp_check_distinct(options->saved_profile, options->paths[i], err));
+    }
+    return ifp_check_distinct(options->output, options->saved_profile, err);
+}
+
+ifp_status ifp_render(const ifp_render_options *options, ifp_error *err)
+{
+    IFP_TRY(check_outputs(options, err));
+    study s = {0};
+    IFP_TRY(ifp_load_job(options->paths, options->path_count, options->notify, &s.profile, err));
+    ifp_status status = IFP_OK;
+    if (options->saved_profile)
+        status = ifp_profile_save(s.profile, options->saved_profile, IFP_OUTPUT_REPLACE, err);
     if (status == IFP_OK)
-        status = ifp_render_analysis(s.analysis, options, output, stream, err);
+        status = ifp_analyze_with(s.profile, ifp_report_extras(options->report.format), &s.analysis,
+                                  err);
+    if (status == IFP_OK)
+        status = ifp_render_analysis(s.analysis, &options->report, options->output, options->stream,
+                                     err);
     study_close(&s);
     return status;
 }
 
-/* STEM.SUFFIX, or the first of STEM-2.SUFFIX, STEM-3.SUFFIX... that does not exist. */
-static const char *unused_name(ifp_arena *names, const char *stem, const char *suffix)
+const char *ifp_unused_name(ifp_arena *names, const char *stem, const char *suffix)
 {
     struct stat info;
     const char *name = stem ? ifp_arena_printf(names, "%s%s", stem, suffix) : NULL;
@@ -118,8 +132,8 @@ static const char *new_profile_name(ifp_arena *names)
     char stamp[32];
     struct tm now;
     strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &now));
-    return unused_name(names, ifp_arena_printf(names, "inferprof-%s-%d", stamp, (int)getpid()),
-                       PROFILE_SUFFIX);
+    return ifp_unused_name(names, ifp_arena_printf(names, "inferprof-%s-%d", stamp, (int)getpid()),
+                           PROFILE_SUFFIX);
 }
 
 static const char *html_name_beside(ifp_arena *names, const char *profile_path)
@@ -127,7 +141,7 @@ static const char *html_name_beside(ifp_arena *names, const char *profile_path)
     const char *dot = strrchr(profile_path, '.');
     size_t length = dot && dot != profile_path && !strchr(dot, '/') ? (size_t)(dot - profile_path)
                                                                     : strlen(profile_path);
-    return unused_name(names, ifp_arena_strndup(names, profile_path, length), ".html");
+    return ifp_unused_name(names, ifp_arena_strndup(names, profile_path, length), ".html");
 }
 
 static ifp_status write_reports(const ifp_launch_options *options, const study *s,
@@ -168,26 +182,33 @@ static ifp_status check_html_path(const ifp_launch_options *options, ifp_error *
     return IFP_OK;
 }
 
+/* The caller frees *preload_path. If that library is missing and needed, the report says so. */
+static ifp_record_options complete_options(const ifp_launch_options *options, char **preload_path)
+{
+    ifp_record_options record = options->record;
+    record.size = sizeof record;
+    record.read_model = ifp_read_model_work;
+    if (!record.preload_path && ifp_find_helper(IFP_PRELOAD_LIBRARY, preload_path, NULL) == IFP_OK)
+        record.preload_path = *preload_path;
+    return record;
+}
+
 ifp_status ifp_launch_job(const ifp_launch_options *options, ifp_launched_job job, void *context,
                           ifp_record_result *out, ifp_error *err)
 {
     IFP_TRY(check_html_path(options, err));
     ifp_arena names = {0};
-    ifp_record_options record = options->record;
-    record.size = sizeof record;
-    record.read_model = ifp_read_model_work;
+    char *preload_path = NULL;
+    ifp_record_options record = complete_options(options, &preload_path);
     record.profile_mode = record.profile_path ? IFP_OUTPUT_REPLACE : IFP_OUTPUT_NEW;
     if (!record.profile_path)
         record.profile_path = new_profile_name(&names);
-    char *preload_path = NULL; /* if it is missing and needed, the report says so */
-    if (!record.preload_path && ifp_find_helper(IFP_PRELOAD_LIBRARY, &preload_path, NULL) == IFP_OK)
-        record.preload_path = preload_path;
 
     ifp_status status =
         record.profile_path ? job(context, &record, out, err) : ifp_fail_memory(err);
     if (status == IFP_OK && out->saved) {
         study s;
-        status = study_open(record.profile_path, 0, &s, err);
+        status = study_open(record.profile_path, &s, err);
         if (status == IFP_OK)
             status = write_reports(options, &s, record.profile_path, &names, err);
         study_close(&s);
@@ -204,7 +225,49 @@ static ifp_status record_once(void *context, const ifp_record_options *record,
     return ifp_record(record, out, err);
 }
 
+static void say_how_to_report(const ifp_launch_options *options, const char *folder)
+{
+    ifp_text line = {0};
+    ifp_text_puts(&line, folder[0] == '-' ? "./" : "");
+    ifp_text_shell_word(&line, folder);
+    fprintf(options->path_stream, "profiles: %s, one for each rank\n", ifp_text_string(&line));
+    if (options->html_path && !options->no_html) {
+        ifp_text_puts(&line, " --format html --output ");
+        ifp_text_shell_word(&line, options->html_path);
+    } else if (options->summary.format == IFP_REPORT_JSON) {
+        ifp_text_puts(&line, " --format json");
+    }
+    fprintf(options->path_stream, "for one report, once the job has ended: inferprof report %s\n",
+            ifp_text_string(&line));
+    ifp_text_release(&line);
+}
+
+/* No rank knows when the others have finished, so none makes a report. */
+static ifp_status launch_rank(const ifp_launch_options *options, const ifp_rank *rank,
+                              ifp_record_result *out, ifp_error *err)
+{
+    ifp_arena names = {0};
+    ifp_rank_files files;
+    char *preload_path = NULL;
+    ifp_record_options record = complete_options(options, &preload_path);
+    ifp_status status = ifp_rank_files_prepare(rank, record.profile_path, &names, &files, err);
+    if (status == IFP_OK) {
+        record.rank = rank;
+        record.profile_path = files.file;
+        record.profile_mode = IFP_OUTPUT_NEW;
+        status = ifp_record(&record, out, err);
+    }
+    if (status == IFP_OK && out->saved && rank->number == 0)
+        say_how_to_report(options, files.folder);
+    free(preload_path);
+    ifp_arena_release(&names);
+    return status;
+}
+
 ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out, ifp_error *err)
 {
+    ifp_rank rank;
+    if (ifp_rank_detect(&rank))
+        return launch_rank(options, &rank, out, err);
     return ifp_launch_job(options, record_once, NULL, out, err);
 }

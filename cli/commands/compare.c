@@ -52,7 +52,8 @@ static int run(const cli_command *command, const cli_arguments *arguments)
                                    .slower_limit_pct = slower_limit_pct,
                                    .output = cli_rendering.output,
                                    .stream = stdout,
-                                   .tell = tell};
+                                   .tell = tell,
+                                   .notify = cli_print_notice};
     if (json)
         cli_rendering.format = "json";
     ifp_error err;

@@ -4,24 +4,37 @@
 
 #include <inferprof/launch.h>
 
+static const char *saved_profile;
+
+static const cli_option options[] = {
+    {"--save", "FILE", "also save the ranks' files as one profile", .text = &saved_profile},
+    {0},
+};
+
 static int run(const cli_command *command, const cli_arguments *arguments)
 {
     (void)command;
     ifp_error err;
-    ifp_report_options report;
-    ifp_status status = cli_choose_rendering(&report, &err);
+    ifp_render_options render = {.paths = (const char *const *)arguments->operands,
+                                 .path_count = (size_t)arguments->operand_count,
+                                 .saved_profile = saved_profile,
+                                 .output = cli_rendering.output,
+                                 .stream = stdout,
+                                 .notify = cli_print_notice};
+    ifp_status status = cli_choose_rendering(&render.report, &err);
     if (status == IFP_OK)
-        status = ifp_render(arguments->operands[0], &report, cli_rendering.output, stdout, &err);
+        status = ifp_render(&render, &err);
     return cli_finish(status, &err);
 }
 
 const cli_command cli_report = {
     .name = "report",
-    .usage = "PROFILE [OPTIONS]",
-    .summary = "Render a saved profile as text, HTML, JSON, CSV, a trace or stacks.",
+    .usage = "PROFILE... [OPTIONS]",
+    .summary = "Render a saved profile as text, HTML, JSON, CSV, a trace or stacks.\n"
+               "A folder of ranks' files, or several files, are merged as one job.",
     .example = "run.ifp --format html --output run.html",
-    .options = {cli_rendering_options},
+    .options = {cli_rendering_options, options},
     .min_operands = 1,
-    .max_operands = 1,
+    .max_operands = IFP_MAX_MERGED_FILES,
     .run = run,
 };

@@ -119,7 +119,8 @@ void ifp_capture_put(ifp_capture *capture, ifp_profile_writer *writer)
                                  .source = speed->source,
                                  .tokens = speed->tokens,
                                  .time_s = speed->time_s,
-                                 .tokens_per_s = speed->tokens_per_s};
+                                 .tokens_per_s = speed->tokens_per_s,
+                                 .rank = IFP_UNKNOWN};
             ifp_profile_writer_put(writer, IFP_ROW_SPEED, &row);
         }
     }

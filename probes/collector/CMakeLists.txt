@@ -3,5 +3,5 @@ target_sources(ifp_probes PRIVATE
     companion.c switches.c tasks.c)
 target_sources(ifp_probes PRIVATE attach.c events.c letters.c maps.c model_files.c notes.c sampling.c slices.c)
 target_sources(ifp_probes PRIVATE paging.c residency.c)
-target_sources(ifp_probes PRIVATE load.c neighbours.c)
+target_sources(ifp_probes PRIVATE load.c neighbours.c ranks.c)
 target_link_libraries(ifp_probes PRIVATE ifp_topology)

@@ -101,6 +101,7 @@ void ifp_collector_begin(ifp_collector *collector)
         tasks->samples_all = ifp_rings_choice(collector->rings)->clock;
         tasks->kernel_is_hidden = ifp_rings_choice(collector->rings)->kernel_is_hidden;
     }
+    tasks->own_rank = options->rank;
     tasks->origin_ns = collector->latest_poll_ns = ifp_now_ns();
     collector->deadline_ns = options->pid && options->duration_s > 0
                                  ? tasks->origin_ns + (uint64_t)(options->duration_s * 1e9)

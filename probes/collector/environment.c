@@ -1,5 +1,6 @@
 #include "environment.h"
 
+#include "ranks.h"
 #include "redact.h"
 
 #include <stdlib.h>
@@ -117,6 +118,7 @@ void ifp_process_read_launch(ifp_process *process, int tid)
         if (read_strings(tid, "environ", &strings))
             for (size_t at = 0; at < strings.length; at += strlen(strings.data + at) + 1)
                 ifp_environment_keep(strings.data + at, &process->environment);
+        ifp_process_find_rank(process, tid, &strings);
     }
     ifp_text_release(&strings);
     ifp_text_release(&line);

@@ -8,6 +8,7 @@
 #include "environment.h"
 #include "load.h"
 #include "model_files.h"
+#include "ranks.h"
 #include "redact.h"
 #include "rows.h"
 
@@ -94,6 +95,7 @@ static void save(recording *state)
     if (seeks_model(state))
         ifp_model_files_watch(&state->models, tasks);
     ifp_collector_put(&state->collector, state->run.complete, state->writer);
+    ifp_put_ranks(tasks, &state->run, state->writer);
     ifp_load_put(&state->load, tasks, ifp_now_ns(), state->run.complete, state->writer);
     ifp_receiver_names names = {.process_id = process_id,
                                 .thread_id = thread_id,
@@ -201,15 +203,18 @@ static ifp_status describe_launch(recording *state, ifp_error *err)
         ifp_environment_keep(*variable, &program->environment);
 
     struct tm calendar;
-    time_t now = time(NULL);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t age_ns = (int64_t)(ifp_now_ns() - state->collector.tasks.origin_ns);
     strftime(state->started_at, sizeof state->started_at, "%Y-%m-%dT%H:%M:%SZ",
-             gmtime_r(&now, &calendar));
+             gmtime_r(&now.tv_sec, &calendar));
     state->run =
         (ifp_run_row){.version = IFP_VERSION,
                       .command = state->command.data,
                       .launcher = options->pid ? NULL : ifp_detect_launcher(options->argv[0]),
                       .directory = state->directory,
                       .started_at = state->started_at,
+                      .origin_ns = now.tv_sec * 1000000000 + now.tv_nsec - age_ns,
                       .exit_code = IFP_UNKNOWN};
     return failed ? ifp_fail_memory(err) : IFP_OK;
 }

@@ -71,6 +71,15 @@ static double since_origin(const ifp_tasks *tasks, uint64_t ns)
     return ifp_seconds(ifp_gain(tasks->origin_ns, ns));
 }
 
+/* A process that was too short to be read belongs to its parent's rank. */
+static int rank_of(const ifp_tasks *tasks, ifp_process *process)
+{
+    const ifp_process *parent = ifp_tasks_process(tasks, process->parent_pid);
+    if (process->rank < 0 && parent)
+        process->rank = parent->rank;
+    return tasks->own_rank ? tasks->own_rank->number : process->rank;
+}
+
 static void put_process(const ifp_tasks *tasks, ifp_process *process, ifp_profile_writer *writer)
 {
     ifp_profile_writer_put(writer, IFP_ROW_PROCESS,
@@ -80,7 +89,8 @@ static void put_process(const ifp_tasks *tasks, ifp_process *process, ifp_profil
                                               .name = or_unknown(process->name),
                                               .command = or_unknown(process->command.data),
                                               .start_s = since_origin(tasks, process->start_ns),
-                                              .end_s = since_origin(tasks, process->end_ns)});
+                                              .end_s = since_origin(tasks, process->end_ns),
+                                              .rank = rank_of(tasks, process)});
     for (size_t at = 0; at < process->environment.length;) {
         char *value = process->environment.data + at;
         at += strlen(value) + 1;

@@ -19,6 +19,7 @@ void ifp_tasks_release(ifp_tasks *tasks)
     for (size_t i = 0; i < tasks->process_count; i++) {
         ifp_text_release(&tasks->processes[i]->command);
         ifp_text_release(&tasks->processes[i]->environment);
+        ifp_text_release(&tasks->processes[i]->rank_cpus);
     }
     if (tasks->samples)
         ifp_samples_close(tasks->samples);
@@ -61,6 +62,7 @@ static ifp_process *live_process(ifp_tasks *tasks, int pid, uint64_t start_ns)
                              .parent_pid = IFP_UNKNOWN,
                              .start_ns = start_ns,
                              .end_ns = start_ns,
+                             .rank = -1,
                              .launch_is_stale = true};
     tasks->processes[tasks->process_count++] = process;
     tasks->by_pid[pid].process = (uint32_t)tasks->process_count;

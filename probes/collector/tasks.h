@@ -7,6 +7,7 @@
 
 #include <inferprof/cpuset.h>
 #include <inferprof/profile_writer.h>
+#include <inferprof/rank.h>
 
 #define IFP_MAX_THREADS 200000 /* over a whole run; later ones are counted and left out */
 #define IFP_PID_LIMIT 4194304  /* Linux's own */
@@ -23,6 +24,8 @@ typedef struct {
     bool launch_is_stale; /* `command` and `environment` are to be read again */
     ifp_text command;     /* a shell line without secrets; empty if unknown */
     ifp_text environment; /* the allowed "NAME=value"s not yet saved, each with its NUL */
+    int rank, rank_count; /* in a job; -1 if unknown */
+    ifp_text rank_cpus;   /* its mask when its rank was learnt */
 } ifp_process;
 
 typedef struct {
@@ -122,7 +125,8 @@ typedef struct {
     ifp_pid_entry *by_pid;    /* [IFP_PID_LIMIT]; only the pages in use are touched */
     uint32_t listings, saves; /* how many there have been */
     int64_t dropped_threads;
-    ifp_samples *samples; /* NULL if none are wanted */
+    const ifp_rank *own_rank; /* that every process belongs to, or NULL */
+    ifp_samples *samples;     /* NULL if none are wanted */
     uint64_t period_ns;
     bool samples_all;      /* every thread is sampled, as under perf */
     bool kernel_is_hidden; /* no sample is taken while a thread is in the kernel */

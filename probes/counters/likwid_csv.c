@@ -85,7 +85,8 @@ static ifp_status read_values(parser *state, const char *group, bool raw, ifp_er
                                                 .group_name = group,
                                                 .name = line,
                                                 .cpu = state->cpus[i - results->count],
-                                                .value = cut_last(line)};
+                                                .value = cut_last(line),
+                                                .rank = IFP_UNKNOWN};
         whole = results->rows[i].value != NULL;
     }
     const char *counter = whole && raw ? cut_last(line) : NULL;

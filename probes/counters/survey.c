@@ -247,8 +247,11 @@ ifp_status ifp_survey_machine(const ifp_facility_row *more, size_t more_count, i
         return ifp_fail_memory(err);
     }
     *node = ifp_describe_node(memory);
-    *process =
-        (ifp_process_row){.pid = getpid(), .parent_pid = getppid(), .start_s = NAN, .end_s = NAN};
+    *process = (ifp_process_row){.pid = getpid(),
+                                 .parent_pid = getppid(),
+                                 .start_s = NAN,
+                                 .end_s = NAN,
+                                 .rank = IFP_UNKNOWN};
     for (size_t i = 0; i < count; i++) {
         bool ours = i < IFP_COUNT(facilities);
         rows[i] = ours ? facilities[i].try(memory) : more[i - IFP_COUNT(facilities)];
@@ -257,6 +260,7 @@ ifp_status ifp_survey_machine(const ifp_facility_row *more, size_t more_count, i
             rows[i].name = facilities[i].name;
     }
     profile->run = (ifp_run_row){.version = IFP_VERSION,
+                                 .origin_ns = IFP_UNKNOWN,
                                  .complete = 1,
                                  .collector = IFP_SURVEY_COLLECTOR,
                                  .wall_s = NAN,

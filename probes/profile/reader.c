@@ -82,7 +82,7 @@ static ifp_status check_header(const profile_reader *reader, int64_t file_bytes)
     return ifp_reader_check(reader, sound ? SQLITE_OK : SQLITE_CORRUPT);
 }
 
-static ifp_status read_profile(profile_reader *reader, int64_t file_bytes)
+static ifp_status read_profile(profile_reader *reader, int64_t file_bytes, ifp_row_kind last)
 {
     IFP_TRY(open_profile(reader));
     IFP_TRY(check_header(reader, file_bytes));
@@ -90,13 +90,14 @@ static ifp_status read_profile(profile_reader *reader, int64_t file_bytes)
     int64_t checks_left = (file_bytes + 1000000) * 30 / INSTRUCTIONS_PER_CHECK;
     sqlite3_progress_handler(reader->database, INSTRUCTIONS_PER_CHECK, spend_check, &checks_left);
     ifp_status status = IFP_OK;
-    for (int kind = 0; kind < IFP_ROW_KIND_COUNT && status == IFP_OK; kind++)
+    for (int kind = 0; kind <= (int)last && status == IFP_OK; kind++)
         status = ifp_reader_read_table(reader, (ifp_row_kind)kind);
     sqlite3_progress_handler(reader->database, 0, NULL, NULL);
     return status;
 }
 
-ifp_status ifp_profile_load(const char *path, ifp_profile **out, ifp_error *err)
+ifp_status ifp_profile_load_until(const char *path, ifp_row_kind last, ifp_profile **out,
+                                  ifp_error *err)
 {
     struct stat info;
     if (stat(path, &info) != 0)
@@ -111,13 +112,18 @@ ifp_status ifp_profile_load(const char *path, ifp_profile **out, ifp_error *err)
     profile_reader reader = {.path = path, .profile = calloc(1, sizeof(ifp_profile)), .err = err};
     if (!reader.profile)
         return ifp_fail_memory(err);
-    ifp_status status = read_profile(&reader, info.st_size);
+    ifp_status status = read_profile(&reader, info.st_size, last);
     sqlite3_close(reader.database);
     if (status == IFP_OK)
         *out = reader.profile;
     else
         ifp_profile_free(reader.profile);
     return status;
+}
+
+ifp_status ifp_profile_load(const char *path, ifp_profile **out, ifp_error *err)
+{
+    return ifp_profile_load_until(path, IFP_ROW_KIND_COUNT - 1, out, err);
 }
 
 void ifp_profile_free(ifp_profile *profile)

@@ -23,4 +23,8 @@ ifp_status ifp_reader_read_table(profile_reader *reader, ifp_row_kind kind);
 /** IFP_OK for SQLite's codes of success; otherwise fills reader->err. */
 ifp_status ifp_reader_check(const profile_reader *reader, int code);
 
+/** As ifp_profile_load(), but the tables after `last` are left empty. */
+ifp_status ifp_profile_load_until(const char *path, ifp_row_kind last, ifp_profile **out,
+                                  ifp_error *err);
+
 #endif

@@ -3,6 +3,7 @@
 #include "trailer.h"
 
 #include <errno.h>
+#include <inferprof/profile_merge.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -258,4 +259,15 @@ void ifp_profile_writer_close(ifp_profile_writer *writer)
     ifp_output_discard(&writer->output);
     free(writer->path);
     free(writer);
+}
+
+ifp_status ifp_profile_save(const ifp_profile *profile, const char *path, ifp_output_mode mode,
+                            ifp_error *err)
+{
+    ifp_profile_writer *writer;
+    IFP_TRY(ifp_profile_writer_open(path, mode, &writer, err));
+    ifp_profile_writer_put_all(writer, profile);
+    ifp_status status = ifp_profile_writer_commit(writer, err);
+    ifp_profile_writer_close(writer);
+    return status;
 }

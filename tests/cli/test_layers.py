@@ -11,7 +11,7 @@ ALL = [*CORE, "probes/profile", "probes", "analyzers", "reports", "workflows", "
 
 MAY_INCLUDE = {
     **{layer: CORE[:index] for index, layer in enumerate(CORE)},
-    "probes/profile": ["core/base"],
+    "probes/profile": ["core/base", "core/topology"],
     "probes": [*CORE, "probes/profile"],
     "analyzers": ["core/base", "core/topology", "probes/profile"],
     "reports": ["core/base", "analyzers"],

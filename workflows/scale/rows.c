@@ -14,6 +14,7 @@ static void put_header(ifp_sweep_rows *rows, const ifp_profile *profile)
 {
     const ifp_run_row *run = &profile->run;
     rows->run = (ifp_run_row){.version = keep(rows, run->version),
+                              .origin_ns = IFP_UNKNOWN,
                               .command = keep(rows, run->command),
                               .directory = keep(rows, run->directory),
                               .started_at = keep(rows, run->started_at),

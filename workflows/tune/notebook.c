@@ -65,6 +65,7 @@ ifp_status ifp_notebook_begin(ifp_tuning *tuning, const char *typed_command, ifp
     strftime(started_at, sizeof started_at, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &calendar));
     char *directory = getcwd(NULL, 0);
     tuning->run = (ifp_run_row){.version = IFP_VERSION,
+                                .origin_ns = IFP_UNKNOWN,
                                 .command = without_secrets(memory, typed_command),
                                 .directory = directory ? ifp_arena_strdup(memory, directory) : NULL,
                                 .started_at = ifp_arena_strdup(memory, started_at),

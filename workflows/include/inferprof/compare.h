@@ -2,6 +2,7 @@
 #ifndef INFERPROF_COMPARE_H
 #define INFERPROF_COMPARE_H
 
+#include <inferprof/rank_files.h>
 #include <inferprof/report.h>
 
 #define IFP_MAX_COMPARED 1024
@@ -16,6 +17,7 @@ typedef struct {
     FILE *stream;
     /* Told what the check found: why it fails, or else a drop that may be noise. */
     void (*tell)(bool fails, const char *reason);
+    ifp_notify notify; /* of what was left out of a job's folder */
 } ifp_compare_options;
 
 /** A check that does not pass is no error of this call. */

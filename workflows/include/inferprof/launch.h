@@ -2,6 +2,7 @@
 #ifndef INFERPROF_LAUNCH_H
 #define INFERPROF_LAUNCH_H
 
+#include <inferprof/rank_files.h>
 #include <inferprof/recorder.h>
 #include <inferprof/report.h>
 
@@ -11,10 +12,20 @@ IFP_API ifp_status ifp_find_helper(const char *name, char **path, ifp_error *err
 /** Refuses an `output` that is the same file as `input`. Either may be NULL. */
 IFP_API ifp_status ifp_check_distinct(const char *output, const char *input, ifp_error *err);
 
-/** Renders a profile to the file `output`, whole or not at all; or, if that is NULL, to `stream`.
- */
-IFP_API ifp_status ifp_render(const char *profile_path, const ifp_report_options *options,
-                              const char *output, FILE *stream, ifp_error *err);
+/** STEM.SUFFIX, or the first of STEM-2.SUFFIX, STEM-3.SUFFIX... that does not exist. */
+IFP_API const char *ifp_unused_name(ifp_arena *names, const char *stem, const char *suffix);
+
+typedef struct {
+    const char *const *paths; /* a profile, or the files or folder of a job's ranks */
+    size_t path_count;
+    const char *saved_profile; /* where to save the merged profile; may be NULL */
+    ifp_report_options report;
+    const char *output; /* written whole or not at all; NULL for `stream` */
+    FILE *stream;
+    ifp_notify notify;
+} ifp_render_options;
+
+IFP_API ifp_status ifp_render(const ifp_render_options *options, ifp_error *err);
 /** The same for an analysis. */
 IFP_API ifp_status ifp_render_analysis(const ifp_analysis *analysis,
                                        const ifp_report_options *options, const char *output,
@@ -31,7 +42,8 @@ typedef struct {
     FILE *path_stream; /* gets the names of the profile and the HTML report */
 } ifp_launch_options;
 
-/** As ifp_record(), and then the reports, if a profile was saved. */
+/** As ifp_record(), and then the reports, if a profile was saved. Under a launcher there are none:
+ * each rank writes its file (rank_files.h), and rank 0 says how to get the report. */
 IFP_API ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out,
                               ifp_error *err);
 

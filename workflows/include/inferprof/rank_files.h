@@ -2,7 +2,7 @@
 #ifndef INFERPROF_RANK_FILES_H
 #define INFERPROF_RANK_FILES_H
 
-#include <inferprof/memory.h>
+#include <inferprof/profile_merge.h>
 #include <inferprof/rank.h>
 
 #define IFP_RANK_FOLDER_SUFFIX ".ranks"
@@ -19,5 +19,12 @@ typedef struct {
  */
 IFP_API ifp_status ifp_rank_files_prepare(const ifp_rank *rank, const char *profile,
                                           ifp_arena *names, ifp_rank_files *out, ifp_error *err);
+
+typedef void (*ifp_notify)(void *unused, const char *sentence);
+
+/** As ifp_profile_merge(). A name that was given to --profile finds its folder. `notify` may be
+ * NULL. */
+IFP_API ifp_status ifp_load_job(const char *const *paths, size_t count, ifp_notify notify,
+                                ifp_profile **out, ifp_error *err);
 
 #endif

@@ -31,7 +31,7 @@ typedef struct {
 
 /**
  * A file that cannot be read is left out with a notice, unless it is the only one. Files of
- * different jobs are an error. One file alone is loaded as it is, unless it is a rank's own.
+ * different jobs are an error. One file, without offsets or `amend`, is loaded as it is.
  * Release *out with ifp_profile_free().
  */
 IFP_API ifp_status ifp_profile_merge(const ifp_merge_options *options, ifp_profile **out,

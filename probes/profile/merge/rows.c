@@ -1,0 +1,303 @@
+/* Merges rows as the schema says, knowing no table by name. */
+#include "merger.h"
+
+#include <inferprof/cpuset.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef IFP_ROWS(char) any_rows;
+
+static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3U;
+    return hash ^ hash >> 32;
+}
+
+const char *ifp_merge_keep_text(merger *state, const char *text)
+{
+    if (!text)
+        return NULL;
+    const char **recent =
+        &state->recent_texts[hash_bytes(1, text, strlen(text)) % IFP_COUNT(state->recent_texts)];
+    if (!*recent || strcmp(*recent, text) != 0)
+        *recent = ifp_arena_strdup(&state->job->memory, text);
+    state->out_of_memory |= !*recent;
+    return *recent;
+}
+
+/* Unknown values are equal, and come first. */
+static int compare_fields(const schema_column *column, const char *row_a, const char *row_b)
+{
+    const void *left = row_a + column->offset, *right = row_b + column->offset;
+    if (column->type == COLUMN_TEXT) {
+        const char *a = *(const char *const *)left, *b = *(const char *const *)right;
+        return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);
+    }
+    if (column->type == COLUMN_REAL) {
+        double a = *(const double *)left, b = *(const double *)right;
+        return isnan(a) || isnan(b) ? !isnan(a) - !isnan(b) : (a > b) - (a < b);
+    }
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static bool identifies(const schema_column *column)
+{
+    return column->type != COLUMN_ID && column->join == JOIN_EQUAL;
+}
+
+static uint32_t hash_identity(const schema_table *schema, const char *row)
+{
+    uint64_t hash = 1;
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const schema_column *column = &schema->columns[i];
+        const void *field = row + column->offset;
+        if (!identifies(column) || column->type == COLUMN_REAL)
+            continue;
+        if (column->type != COLUMN_TEXT)
+            hash = hash_bytes(hash, field, sizeof(int64_t));
+        else if (*(const char *const *)field)
+            hash =
+                hash_bytes(hash, *(const char *const *)field, strlen(*(const char *const *)field));
+    }
+    return (uint32_t)hash;
+}
+
+static bool same_thing(const schema_table *schema, const char *a, const char *b)
+{
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (identifies(&schema->columns[i]) && compare_fields(&schema->columns[i], a, b) != 0)
+            return false;
+    return true;
+}
+
+static bool reserve_slots(merge_table *table, size_t rows)
+{
+    size_t count = table->slot_count ? table->slot_count : 64;
+    while (count < 2 * rows)
+        count *= 2;
+    if (count == table->slot_count)
+        return true;
+    shared_slot *slots = calloc(count, sizeof *slots);
+    if (!slots)
+        return false;
+    for (size_t i = 0; i < table->slot_count; i++) {
+        size_t at = table->slots[i].hash;
+        while (table->slots[i].row_plus_one && slots[at & (count - 1)].row_plus_one)
+            at++;
+        if (table->slots[i].row_plus_one)
+            slots[at & (count - 1)] = table->slots[i];
+    }
+    free(table->slots);
+    table->slots = slots;
+    table->slot_count = count;
+    return true;
+}
+
+/* The index of the equal row that an earlier part brought, else table->count. Two rows of one part
+ * never become one, since keys that refer to them would then repeat. */
+static size_t claim_row(merge_table *table, const schema_table *schema, const char *row,
+                        size_t part)
+{
+    uint32_t hash = hash_identity(schema, row);
+    for (size_t at = hash;; at++) {
+        shared_slot *slot = &table->slots[at & (table->slot_count - 1)];
+        if (!slot->row_plus_one) {
+            *slot = (shared_slot){(uint32_t)table->count + 1, hash, part, 1};
+            return table->count;
+        }
+        size_t index = slot->row_plus_one - 1;
+        if (slot->hash == hash && slot->part != part &&
+            same_thing(schema, table->rows + index * schema->row_bytes, row)) {
+            slot->part = part;
+            slot->parts++;
+            return index;
+        }
+    }
+}
+
+static const char *unite_cpus(merger *state, const char *kept, const char *added)
+{
+    ifp_cpuset a, b;
+    if (ifp_cpuset_parse(kept, &a, NULL) != IFP_OK || ifp_cpuset_parse(added, &b, NULL) != IFP_OK)
+        return kept;
+    for (size_t i = 0; i < IFP_COUNT(a.words); i++)
+        a.words[i] |= b.words[i];
+    ifp_text list = {0};
+    ifp_cpuset_format(&a, &list);
+    state->out_of_memory |= list.failed;
+    const char *united = ifp_merge_keep_text(state, ifp_text_string(&list));
+    ifp_text_release(&list);
+    return united;
+}
+
+static double join_numbers(schema_join join, double kept, double added)
+{
+    switch (join) {
+    case JOIN_LEAST:
+        return fmin(kept, added);
+    case JOIN_MOST:
+        return fmax(kept, added);
+    case JOIN_SUM:
+        return kept + added;
+    default:
+        return isnan(kept) ? added : kept;
+    }
+}
+
+static int64_t join_integers(schema_join join, int64_t kept, int64_t added)
+{
+    if (join == JOIN_SUM)
+        return kept < 0 || added < 0 || added > INT64_MAX - kept ? IFP_UNKNOWN : kept + added;
+    bool is_better = join == JOIN_MOST ? added > kept : join == JOIN_LEAST && added < kept;
+    return kept < 0 || (added >= 0 && is_better) ? added : kept;
+}
+
+static void join_row(merger *state, const schema_table *schema, char *kept, const char *row)
+{
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const schema_column *column = &schema->columns[i];
+        void *field = kept + column->offset;
+        const void *added = row + column->offset;
+        if (column->join == JOIN_EQUAL)
+            continue;
+        if (column->type == COLUMN_REAL) {
+            *(double *)field = join_numbers(column->join, *(double *)field, *(const double *)added);
+        } else if (column->type != COLUMN_TEXT) {
+            *(int64_t *)field =
+                join_integers(column->join, *(int64_t *)field, *(const int64_t *)added);
+        } else {
+            const char **text = field, *other = *(const char *const *)added;
+            if (!*text)
+                *text = ifp_merge_keep_text(state, other);
+            else if (other && column->join == JOIN_CPUS)
+                *text = unite_cpus(state, *text, other);
+        }
+    }
+}
+
+/* From the part's ids and clock to the job's. */
+static void translate(const merger *state, ifp_row_kind kind, const merge_input *input, char *row)
+{
+    const schema_table *schema = &ifp_schema[kind];
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const schema_column *column = &schema->columns[i];
+        void *field = row + column->offset;
+        if (column->type == COLUMN_ID) {
+            *(int64_t *)field = (int64_t)state->tables[kind].count;
+        } else if (column->type == COLUMN_REFERENCE || column->type == COLUMN_LINK) {
+            if (*(int64_t *)field != IFP_UNKNOWN)
+                *(int64_t *)field = state->tables[column->target].new_ids[*(int64_t *)field];
+        } else if (column->rank_number) {
+            *(int64_t *)field = input->rank;
+        } else if (column->moment) {
+            double moment_s = *(double *)field + input->shift_s;
+            if (!isnan(moment_s))
+                *(double *)field = fmin(fmax(moment_s, 0), IFP_PROFILE_MAX_SECONDS);
+        }
+    }
+}
+
+static void keep_texts(merger *state, const schema_table *schema, char *row)
+{
+    for (size_t i = 0; i < schema->column_count; i++) {
+        if (schema->columns[i].type == COLUMN_TEXT) {
+            const char **text = (const char **)(void *)(row + schema->columns[i].offset);
+            *text = ifp_merge_keep_text(state, *text);
+        }
+    }
+}
+
+static bool add_table(merger *state, ifp_row_kind kind, any_rows added, const merge_input *input)
+{
+    const schema_table *schema = &ifp_schema[kind];
+    merge_table *table = &state->tables[kind];
+    bool is_shared = schema->rows == ROWS_SHARED, has_id = schema->columns[0].type == COLUMN_ID;
+    size_t most = table->count + added.count;
+    if (!ifp_array_reserve(&table->rows, &table->capacity, most, schema->row_bytes) ||
+        (has_id && !ifp_array_reserve(&table->new_ids, &table->id_capacity, added.count,
+                                      sizeof *table->new_ids)) ||
+        (is_shared && !reserve_slots(table, most)))
+        return false;
+    for (size_t i = 0; i < added.count; i++) {
+        char *row = table->rows + table->count * schema->row_bytes;
+        memcpy(row, added.rows + i * schema->row_bytes, schema->row_bytes);
+        translate(state, kind, input, row);
+        size_t index = is_shared ? claim_row(table, schema, row, state->part_count) : table->count;
+        if (has_id)
+            table->new_ids[i] = (int64_t)index;
+        if (index < table->count) {
+            join_row(state, schema, table->rows + index * schema->row_bytes, row);
+        } else {
+            keep_texts(state, schema, row);
+            table->count++;
+        }
+    }
+    return !state->out_of_memory;
+}
+
+ifp_status ifp_merge_add_rows(merger *state, const ifp_profile *part, const merge_input *input)
+{
+    for (ifp_row_kind kind = IFP_ROW_RUN + 1; kind < IFP_ROW_KIND_COUNT; kind++) {
+        const schema_table *schema = &ifp_schema[kind];
+        any_rows added;
+        memcpy(&added, (const char *)part + schema->offset, sizeof added);
+        if (added.count == 0)
+            continue;
+        if (schema->rows == ROWS_STUDY)
+            return ifp_fail(state->err, IFP_ERR_USAGE,
+                            "%s: is a study of several runs, so it cannot be part of a job",
+                            input->path);
+        if (!add_table(state, kind, added, input))
+            return ifp_fail_memory(state->err);
+        if (state->tables[kind].count > schema->max_rows)
+            return ifp_fail(state->err, IFP_ERR_LIMIT,
+                            "%s: with this file the job's %s pass the limit of %zu rows; name "
+                            "fewer ranks' files",
+                            input->path, schema->name, schema->max_rows);
+    }
+    state->part_count++;
+    return IFP_OK;
+}
+
+static int by_key(const void *a, const void *b, void *columns)
+{
+    int order = 0;
+    for (const schema_column *column = columns; column->key && order == 0; column++)
+        order = compare_fields(column, a, b);
+    return order;
+}
+
+/* A table with an order of its own is sorted by a rank's ids first, so appending has kept it. */
+static void sort_rows(const schema_table *schema, merge_table *table)
+{
+    void *columns = (void *)schema->columns;
+    for (size_t i = 1; !schema->order && i < table->count; i++) {
+        const char *row = table->rows + i * schema->row_bytes;
+        if (by_key(row - schema->row_bytes, row, columns) > 0) {
+            qsort_r(table->rows, table->count, schema->row_bytes, by_key, columns);
+            return;
+        }
+    }
+}
+
+ifp_status ifp_merge_finish_rows(merger *state)
+{
+    for (ifp_row_kind kind = IFP_ROW_RUN + 1; kind < IFP_ROW_KIND_COUNT; kind++) {
+        const schema_table *schema = &ifp_schema[kind];
+        merge_table *table = &state->tables[kind];
+        sort_rows(schema, table);
+        char *rows = ifp_arena_alloc(&state->job->memory, table->count, schema->row_bytes);
+        if (!rows)
+            return ifp_fail_memory(state->err);
+        if (table->count > 0)
+            memcpy(rows, table->rows, table->count * schema->row_bytes);
+        memcpy((char *)state->job + schema->offset, &(any_rows){rows, table->count},
+               sizeof(any_rows));
+        free(table->rows);
+        table->rows = NULL;
+    }
+    return IFP_OK;
+}
