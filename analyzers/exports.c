@@ -161,12 +161,15 @@ static void add_phases(const ifp_study *study, ifp_draft *draft)
         size_t recorded = study->profile->phases.count;
         const ifp_phase_row *row =
             i < recorded ? study->team_phases[i].row : &study->stages[i - recorded];
-        const ifp_replica_facts *replica = i < recorded ? ifp_replica_of(study, row->replica) : NULL;
-        size_t owner = replica ? processes + (size_t)(replica - study->replicas) : (size_t)row->process;
+        const ifp_replica_facts *replica =
+            i < recorded ? ifp_replica_of(study, row->replica) : NULL;
+        size_t owner =
+            replica ? processes + (size_t)(replica - study->replicas) : (size_t)row->process;
         track place = track_of(row->process, (int64_t)owner, PHASES);
         if (!named[owner])
             add_row(draft, place, IFP_TRACE_TRACK,
-                    replica ? ifp_build_text(study->builder, "phases of R%" PRId64, replica->number) : "phases");
+                    replica ? ifp_build_text(study->builder, "phases of R%" PRId64, replica->number)
+                            : "phases");
         named[owner] = true;
         add_event(draft, place, "phase", row->name, row->start_s, row->time_s);
     }

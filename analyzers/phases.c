@@ -62,8 +62,8 @@ static const ifp_table_plan phases_plan = {
     "Phases",
     "The run's phases, in order.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("section", "name", "id", "node", "pid", "replicas", "start_s", "time_s", "tokens", "passes",
-             "tokens_per_s", "gb_per_s", "gop_per_s", "coverage_pct", "source", "label"),
+    IFP_PICK("section", "name", "id", "node", "pid", "replicas", "start_s", "time_s", "tokens",
+             "passes", "tokens_per_s", "gb_per_s", "gop_per_s", "coverage_pct", "source", "label"),
 };
 
 static const ifp_table_plan efficiency_plan = {

@@ -20,9 +20,11 @@ void ifp_steps_add(ifp_steps *sum, const ifp_steps *steps)
 void ifp_put_rates(ifp_draft *draft, const ifp_steps *steps)
 {
     if (steps->bytes != 0)
-        ifp_put_number(draft, "gb_per_s", ifp_quotient(steps->bytes, ifp_steps_wall_time(steps)) / 1e9);
+        ifp_put_number(draft, "gb_per_s",
+                       ifp_quotient(steps->bytes, ifp_steps_wall_time(steps)) / 1e9);
     if (steps->ops != 0)
-        ifp_put_number(draft, "gop_per_s", ifp_quotient(steps->ops, ifp_steps_wall_time(steps)) / 1e9);
+        ifp_put_number(draft, "gop_per_s",
+                       ifp_quotient(steps->ops, ifp_steps_wall_time(steps)) / 1e9);
 }
 
 ifp_waits ifp_phase_waits(const ifp_phase_facts *phase)
@@ -38,7 +40,8 @@ ifp_waits ifp_phase_waits(const ifp_phase_facts *phase)
 ifp_phase_unit ifp_phase_unit_of(const ifp_phase_facts *phase)
 {
     if (phase->passes > 0)
-        return (ifp_phase_unit){phase->passes / (double)phase->part_count, phase->passes == phase->tokens ? "token" : "pass"};
+        return (ifp_phase_unit){phase->passes / (double)phase->part_count,
+                                phase->passes == phase->tokens ? "token" : "pass"};
     return (ifp_phase_unit){1, "phase"};
 }
 

@@ -84,7 +84,8 @@ static void read_masks(ifp_study *study, size_t index)
         thread->requested = ifp_cpu_list_cell(study->builder, thread->worker->requested_cpus);
 }
 
-static const char *make_label(ifp_builder *builder, const ifp_thread_facts *thread, bool one_team, bool replicated)
+static const char *make_label(ifp_builder *builder, const ifp_thread_facts *thread, bool one_team,
+                              bool replicated)
 {
     if (!thread->worker)
         return ifp_build_text(builder, "%" PRId64, thread->row->tid);

@@ -226,7 +226,8 @@ static void add_process(const ifp_study *study, ifp_draft *draft, size_t index)
     const ifp_rank_facts *rank = study->process_ranks[index];
     const char *name = name_row(study->builder, "Process", process->pid, process->name);
     ifp_put_text(draft, "id",
-                 rank ? ifp_build_text(study->builder, "%s, rank %" PRId64, name, rank->row->rank) : name);
+                 rank ? ifp_build_text(study->builder, "%s, rank %" PRId64, name, rank->row->rank)
+                      : name);
     ifp_put_number(draft, "elapsed_s", ifp_between(process->start_s, process->end_s));
 
     ifp_selection threads = study->process_threads[index];

@@ -57,8 +57,8 @@ static const ifp_table_plan passes_plan = {
     "Passes",
     "Each pass over the model that the profile keeps.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("section", "phase", "phase_id", "replica", "number", "tokens", "start_s", "time_s", "work_s",
-             "wait_s"),
+    IFP_PICK("section", "phase", "phase_id", "replica", "number", "tokens", "start_s", "time_s",
+             "work_s", "wait_s"),
 };
 
 static const ifp_table_plan chart_plan = {

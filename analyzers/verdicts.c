@@ -216,8 +216,8 @@ void ifp_add_verdicts(const ifp_study *study, ifp_analysis *analysis)
     const char *limit = ifp_limit_verdict(study);
     size_t most = limit ? 4 : 3;
     const char *sentences[] = {
-        how_fast ? how_fast : how_long, ifp_straggler_verdict(study), limit, where, threads, how_fast ? how_long : NULL,
-        activity(study, analysis)};
+        how_fast ? how_fast : how_long, ifp_straggler_verdict(study), limit, where, threads,
+        how_fast ? how_long : NULL,     activity(study, analysis)};
     for (size_t i = 0; i < IFP_COUNT(sentences) && analysis->verdict_count < most; i++)
         if (sentences[i])
             ifp_build_append(study->builder, &analysis->verdicts, &analysis->verdict_count,

@@ -110,10 +110,13 @@ static const char *cpu_mask(maker *make)
 
 static const char *replace_marks(maker *make, const char *word)
 {
-    char threads[16];
-    snprintf(threads, sizeof threads, "%u", make->placement->threads);
-    const char *const marks[][2] = {
-        {"{threads}", threads}, {"<OMP_NUM_THREADS>", threads}, {"{cpus}", make->cpu_list}};
+    char threads[16], replicas[16];
+    snprintf(threads, sizeof threads, "%u", ifp_placement_team(make->placement));
+    snprintf(replicas, sizeof replicas, "%u", ifp_placement_replicas(make->placement));
+    const char *const marks[][2] = {{"{threads}", threads},
+                                    {"<OMP_NUM_THREADS>", threads},
+                                    {"{cpus}", make->cpu_list},
+                                    {"{replicas}", replicas}};
     ifp_text text = {0};
     while (*word) {
         size_t i = 0;
@@ -175,7 +178,7 @@ static void put_environment(maker *make, bool by_openmp)
         put(make, wait_settings[placement->wait]);
     else if (placement->cpus)
         put_unset(make, "OMP_WAIT_POLICY");
-    put_format(make, "OMP_NUM_THREADS=%u", placement->threads);
+    put_format(make, "OMP_NUM_THREADS=%u", ifp_placement_team(placement));
     if (placement->cpus && by_openmp) {
         put_format(make, "OMP_PLACES=%s", list_cpus(make, "{", "}"));
         put(make, "OMP_PROC_BIND=close");
@@ -213,7 +216,8 @@ static void put_command(maker *make)
 /* Returns the program that it needs beside env, or NULL. */
 static const char *put_placed(maker *make, bool with_mask)
 {
-    put_environment(make, true);
+    /* One list of places would put every replica on the first of them. */
+    put_environment(make, make->placement->replicas < 2);
     const char *binder = put_binder(make, with_mask);
     if (!binder && strchr(make->command[0], '=')) {
         /* env would take the program for a variable. This runs it and changes nothing. */
@@ -263,6 +267,8 @@ ifp_status ifp_placed_command(const ifp_placement *placement, const char *const 
 static const char *llama_options(maker *make)
 {
     const ifp_placement *placement = make->placement;
+    if (placement->replicas > 1)
+        return "# none: llama.cpp has no replicas";
     bool fits = ifp_cpuset_next(&make->cpus, LLAMA_MAX_CPUS - 1) < 0;
     ifp_text line = {0};
     ifp_text_printf(&line, "-t %u", placement->threads);
@@ -291,6 +297,8 @@ static const char *likwid_line(maker *make)
 {
     if (!make->placement->cpus)
         return "# none: likwid-pin always pins, and this launch is unpinned";
+    if (make->placement->replicas > 1)
+        return "# none: replicas pin their own threads";
     bool plain = survives_likwid(make);
     put_environment(make, false);
     if (!plain)

@@ -10,6 +10,11 @@ typedef struct {
 } ifp_core_counts;
 
 /** On success the caller releases plan->memory. `cores` may be NULL. */
-ifp_status ifp_plan_here(ifp_plan *plan, ifp_core_counts *cores, ifp_error *err);
+ifp_status ifp_plan_here(size_t most_replicas, ifp_plan *plan, ifp_core_counts *cores,
+                         ifp_error *err);
+
+/** The same for any machine. `allowed` and `cpu_quota` are as for ifp_plan_placements(). */
+ifp_status ifp_plan_for(const ifp_topology *topology, const ifp_cpuset *allowed, double cpu_quota,
+                        size_t most_replicas, ifp_plan *plan, ifp_error *err);
 
 #endif

@@ -127,8 +127,8 @@ ifp_finding ifp_find_paging(const ifp_study *study)
     ifp_finding worst = {0};
     for (size_t i = 0; rows && phases && i < count; i++) {
         ifp_selection own = study->replica_count > 0 ? joined : phases[i];
-        fault_sum sum = phases[i].count > 0 ? sum_phases(study, i, rows[i], own)
-                                            : sum_team(study, i, rows[i]);
+        fault_sum sum =
+            phases[i].count > 0 ? sum_phases(study, i, rows[i], own) : sum_team(study, i, rows[i]);
         if (sum.faults >= LEAST_FAULTS && sum.time_s > 0 && sum.cost_s > worst.cost_s &&
             sum.cost_s >= fmax(IFP_LEAST_LOSS_S, LEAST_SHARE * sum.time_s))
             worst = describe(study, &profile->processes.rows[i], &sum);

@@ -56,8 +56,9 @@ static double queued_in(const ifp_study *study, const ifp_phase_facts *phase)
     double longest_s = 0;
     for (size_t i = 0; i < phase->part_count; i++) {
         const ifp_phase_row *row = phase->parts[i]->row;
-        longest_s = fmax(longest_s, queued_time(study, study->process_threads[row->process],
-                                                row->start_s, row->start_s + phase->parts[i]->time_s));
+        longest_s =
+            fmax(longest_s, queued_time(study, study->process_threads[row->process], row->start_s,
+                                        row->start_s + phase->parts[i]->time_s));
     }
     return longest_s;
 }
@@ -71,7 +72,8 @@ static waits phase_waits(const ifp_phase_facts *phase)
         .phase = phase,
         .threads = counts ? ifp_team_size(phase) : 0,
         .time_s = phase->busy_s,
-        .loss_s = {split.serial_s, split.imbalance_s, ifp_quotient(phase->spin_s, (double)phase->team)},
+        .loss_s = {split.serial_s, split.imbalance_s,
+                   ifp_quotient(phase->spin_s, (double)phase->team)},
         .barrier_s = split.barrier_s,
     };
 }

@@ -83,7 +83,8 @@ static int by_rank(const void *number, const void *rank)
 /** NULL if that rank left no profile. */
 static ifp_rank_facts *rank_of(const ifp_study *study, int64_t number)
 {
-    return bsearch(&number, study->ranks, study->profile->ranks.count, sizeof *study->ranks, by_rank);
+    return bsearch(&number, study->ranks, study->profile->ranks.count, sizeof *study->ranks,
+                   by_rank);
 }
 
 static bool is_mpi(const ifp_study *study, int64_t function)
@@ -169,10 +170,8 @@ void ifp_study_job(ifp_study *study)
     if (builder->status != IFP_OK || profile->ranks.count == 0)
         return;
     for (size_t i = 0; i < profile->ranks.count; i++)
-        study->ranks[i] = (ifp_rank_facts){.row = &profile->ranks.rows[i],
-                                           .mpi_s = NAN,
-                                           .bytes_sent = NAN,
-                                           .bytes_received = NAN};
+        study->ranks[i] = (ifp_rank_facts){
+            .row = &profile->ranks.rows[i], .mpi_s = NAN, .bytes_sent = NAN, .bytes_received = NAN};
     for (size_t i = 0; i < profile->processes.count; i++)
         study->process_ranks[i] = rank_of(study, profile->processes.rows[i].rank);
     add_threads(study);

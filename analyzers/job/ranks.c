@@ -66,7 +66,8 @@ static bool overlap(const ifp_rank_facts *a, const ifp_rank_facts *b)
         i += left <= right;
         j += right <= left;
     }
-    return shared > 0 && a->threads.count + b->threads.count > a->cpus.count + b->cpus.count - shared;
+    return shared > 0 &&
+           a->threads.count + b->threads.count > a->cpus.count + b->cpus.count - shared;
 }
 
 static void add_rank(const ifp_study *study, ifp_draft *draft, const ifp_rank_facts *rank)
@@ -196,7 +197,7 @@ const char *ifp_missing_ranks_notice(const ifp_study *study)
     if (missing > (int64_t)named)
         list = ifp_build_text(study->builder, "%s and %" PRId64 " more", list,
                               missing - (int64_t)named);
-    return ifp_build_text(study->builder,
-                          "%s %s of %" PRId64 " %s missing from this profile, and from its figures.",
-                          missing == 1 ? "Rank" : "Ranks", list, total, missing == 1 ? "is" : "are");
+    return ifp_build_text(
+        study->builder, "%s %s of %" PRId64 " %s missing from this profile, and from its figures.",
+        missing == 1 ? "Rank" : "Ranks", list, total, missing == 1 ? "is" : "are");
 }

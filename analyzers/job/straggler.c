@@ -37,14 +37,15 @@ static const char *say_cause(const ifp_study *study, const lag *worst)
     double tokens = worst->last->tokens, mean = ifp_quotient(worst->others_tokens, (double)others);
     double rate = ifp_quotient(tokens, worst->last->time_s);
     double usual = ifp_quotient(worst->others_tokens, worst->others_s);
-    if (others > 0 && rate > 0 && usual > 0 && rate < (tokens > mean || unused ? SLOW_SHARE : 1) * usual)
+    if (others > 0 && rate > 0 && usual > 0 &&
+        rate < (tokens > mean || unused ? SLOW_SHARE : 1) * usual)
         return ifp_build_text(study->builder, "it is slow, at %s tokens/s against their %s",
                               ifp_say_number(rate).text, ifp_say_number(usual).text);
     if (unused > 0)
         return ifp_build_text(study->builder, "the split is uneven, and %zu of %zu had no work",
                               unused, study->replica_count);
-    return ifp_build_text(study->builder, "the split is uneven, with %.0f tokens against their %.0f",
-                          tokens, mean);
+    return ifp_build_text(study->builder,
+                          "the split is uneven, with %.0f tokens against their %.0f", tokens, mean);
 }
 
 static const char *slowest_replica(const ifp_study *study)
@@ -67,12 +68,11 @@ static const char *slowest_replica(const ifp_study *study)
     const char *where = rank ? ifp_build_text(builder, " (rank %" PRId64 " on %s)", rank->row->rank,
                                               study->nodes[rank->row->node].label)
                              : "";
-    return ifp_build_text(builder,
-                          "The straggler is replica %" PRId64 "%s: %s. The others idled for %s, %s of %s.",
-                          worst.last->row->replica, where, say_cause(study, &worst),
-                          ifp_say_seconds(worst.wait_s).text,
-                          ifp_say_percent(ifp_percent(worst.wait_s, worst.phase->time_s)).text,
-                          worst.phase->label);
+    return ifp_build_text(
+        builder, "The straggler is replica %" PRId64 "%s: %s. The others idled for %s, %s of %s.",
+        worst.last->row->replica, where, say_cause(study, &worst),
+        ifp_say_seconds(worst.wait_s).text,
+        ifp_say_percent(ifp_percent(worst.wait_s, worst.phase->time_s)).text, worst.phase->label);
 }
 
 /* Whoever comes last to each meeting waits least. */

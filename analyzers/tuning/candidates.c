@@ -9,7 +9,8 @@
 static const ifp_column columns[] = {
     {"name", "Candidate", IFP_UNIT_TEXT, 0, "A way to launch. The baseline is your own."},
     {"id", "No.", IFP_UNIT_ID, IFP_COLUMN_DETAIL, "Its number in the plots."},
-    {"threads", "Threads", IFP_UNIT_COUNT, 0, "How many it asks for."},
+    {"threads", "Threads", IFP_UNIT_COUNT, 0, "How many it asks for, over all replicas."},
+    {"replicas", "Replicas", IFP_UNIT_COUNT, 0, "Teams that each take their own sequences: -dp."},
     {"cpus", "CPUs", IFP_UNIT_TEXT, HIDDEN, "One for each thread, in order; null when unpinned."},
     {"cpu_list", "CPUs", IFP_UNIT_TEXT, 0, "The operating system's numbers."},
     {"memory", "Memory", IFP_UNIT_TEXT, HIDDEN, "The NUMA policy, unless it is the default."},
@@ -39,7 +40,7 @@ static const ifp_column columns[] = {
      "Decode's threads and prefill's in one launch, which was not itself measured."},
 };
 
-#define PLACEMENT "threads", "cpus", "cpu_list", "memory", "numa_nodes", "wait"
+#define PLACEMENT "threads", "replicas", "cpus", "cpu_list", "memory", "numa_nodes", "wait"
 #define CHOICE                                                                                     \
     "name", PLACEMENT, "goal", "score", "verdict", "proven", "speedup", "speedup_low",             \
         "speedup_high", "confidence", "pairs", "cut_pairs", "placed", "placement", "command",      \
@@ -106,6 +107,14 @@ static void put_cpus(ifp_draft *draft, const char *list)
     ifp_text_release(&ranges);
 }
 
+static bool tries_replicas(const ifp_profile *profile)
+{
+    for (size_t i = 0; i < profile->candidates.count; i++)
+        if (profile->candidates.rows[i].replicas > 1)
+            return true;
+    return false;
+}
+
 static void add_row(const ifp_profile *profile, int64_t id, ifp_draft *draft)
 {
     const ifp_candidate_row *row = &profile->candidates.rows[id];
@@ -113,6 +122,9 @@ static void add_row(const ifp_profile *profile, int64_t id, ifp_draft *draft)
     ifp_put_text(draft, "name", row->name);
     ifp_put_integer(draft, "id", id);
     ifp_put_integer(draft, "threads", row->threads);
+    ifp_put_integer(draft, "replicas", row->replicas);
+    if (!tries_replicas(profile))
+        ifp_draft_hide(draft, "replicas");
     if (row->cpus)
         put_cpus(draft, row->cpus);
     else
@@ -207,6 +219,9 @@ void ifp_lay_out_plan(const ifp_study *study, ifp_analysis *analysis)
     ifp_draft draft = ifp_draft_begin(study->builder, &planned);
     for (size_t i = 0; i < study->profile->candidates.count; i++)
         add_row(study->profile, (int64_t)i, &draft);
+    if (!tries_replicas(study->profile) && draft.table.row_count > 0 &&
+        study->profile->candidates.rows[0].threads > 1)
+        draft.table.note = "For N sequences at once, -npl N adds candidates with replicas.";
     ifp_layout_table(&layout, ifp_draft_finish(&draft));
     ifp_layout_end(&layout);
     analysis->title = ifp_build_text(study->builder, "%zu candidates", draft.table.row_count);

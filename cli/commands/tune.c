@@ -17,6 +17,8 @@ static const cli_option options[] = {
      .text = &model},
     {"--type", "TYPE", "what safetensors weights are converted to (default: q8_0)",
      .text = &conversion_type},
+    {"-npl, --sequences", "N", "tune for N sequences at once, and also try replicas (-dp)",
+     .integer = &settings.sequences, .min = 1, .max = 4096},
     {"--budget", "SECONDS", "how long to measure at most (default: 120)",
      .real = &settings.budget_s, .min = 0.1, .max = 1e6},
     {"--metric", "REGEX", "score by the number that this finds in the output, or by 'wall' time",
@@ -82,7 +84,6 @@ static ifp_status tune(const cli_arguments *arguments, ifp_error *err)
     launch.record.command = typed.data;
     if (!cli_profile.json) /* a summary would cut the launch lines */
         launch.summary.format = IFP_REPORT_TEXT;
-    settings.command = (const char *const *)arguments->operands;
     settings.log = stderr;
     finish_on_signals();
     ifp_status status = typed.failed ? ifp_fail_memory(err) : ifp_tune(&settings, &launch, err);
@@ -94,10 +95,11 @@ static int run(const cli_command *command, const cli_arguments *arguments)
 {
     (void)command;
     ifp_error err;
+    settings.command = (const char *const *)arguments->operands;
     if (plan_only) {
         ifp_report_options report =
             cli_report_options(cli_profile.json ? IFP_REPORT_JSON : IFP_REPORT_TEXT, stdout);
-        return cli_finish(ifp_report_plan(topology, &report, stdout, &err), &err);
+        return cli_finish(ifp_report_plan(topology, &settings, &report, stdout, &err), &err);
     }
     char *path = NULL;
     ifp_status status = check_usage(arguments, &err);
@@ -114,7 +116,7 @@ const cli_command cli_tune = {
     .name = "tune",
     .usage = "[OPTIONS] (-m MODEL | -- COMMAND... | --plan)",
     .summary = "Find the fastest threads and placement, and prove it against your own launch.\n"
-               "{threads}, {cpus} and <OMP_NUM_THREADS> are replaced in the command.",
+               "{threads}, {replicas}, {cpus} and <OMP_NUM_THREADS> are replaced in the command.",
     .example = "-- llama-bench -m model.gguf -t {threads} -p 0 -n 32 -r 1",
     .options = {options},
     .max_operands = INT_MAX,

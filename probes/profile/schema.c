@@ -406,6 +406,7 @@ static const schema_column candidate_columns[] = {
     {FIELD(ifp_candidate_row, llama), .type = COLUMN_TEXT},
     {FIELD(ifp_candidate_row, likwid_pin), .type = COLUMN_TEXT},
     {FIELD(ifp_candidate_row, srun), .type = COLUMN_TEXT},
+    {FIELD(ifp_candidate_row, replicas), .type = COLUMN_INTEGER},
 };
 
 static const schema_column trial_columns[] = {

@@ -5,7 +5,7 @@ target_link_libraries(sample_profiles PUBLIC ifp_profile PRIVATE ifp_analyzers i
 add_library(analysis_checks STATIC checks.c)
 target_link_libraries(analysis_checks PUBLIC test_support sample_profiles ifp_analyzers ifp_topology)
 
-foreach(subject builder threads phases summary foreign odd_profiles)
+foreach(subject builder threads phases summary foreign odd_profiles job)
     ifp_add_test(analyzers_${subject} SOURCES test_${subject}.c USES analysis_checks)
 endforeach()
 ifp_add_test(hardware_findings SOURCES test_hardware_findings.c USES analysis_checks)

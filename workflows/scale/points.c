@@ -72,7 +72,7 @@ ifp_status ifp_plan_sweep(const ifp_scale_options *options, ifp_arena *memory,
         return ifp_fail_memory(err);
     ifp_plan plan;
     ifp_core_counts cores;
-    IFP_TRY(ifp_plan_here(&plan, &cores, err));
+    IFP_TRY(ifp_plan_here(1, &plan, &cores, err));
     size_t length = choose_counts(options, cores.usable, list);
     ifp_status status = IFP_OK;
     for (size_t i = 0; i < length && status == IFP_OK; i++)

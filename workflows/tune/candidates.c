@@ -49,10 +49,28 @@ static ifp_status pick(const char *only, ifp_candidates *list, ifp_error *err)
     return IFP_OK;
 }
 
-ifp_status ifp_list_candidates(const char *only, ifp_candidates *list, ifp_error *err)
+bool ifp_command_has(const char *const *command, const char *mark)
 {
+    for (; command && *command; command++)
+        if (strstr(*command, mark))
+            return true;
+    return false;
+}
+
+static size_t most_replicas(const ifp_tune_options *options)
+{
+    if (options->sequences > 0)
+        return (size_t)options->sequences;
+    return ifp_command_has(options->command, "{replicas}") ? SIZE_MAX : 1;
+}
+
+ifp_status ifp_list_candidates(const ifp_tune_options *options, ifp_candidates *list,
+                               ifp_error *err)
+{
+    const char *only = options->only;
     ifp_core_counts cores;
-    IFP_TRY(ifp_plan_here(&list->plan, &cores, err));
+    IFP_TRY(ifp_plan_here(most_replicas(options), &list->plan, &cores, err));
+    list->usable_cores = cores.usable;
     const ifp_placement baseline = {.name = "baseline", .threads = users_threads(cores.allowed)};
     list->items[list->count++].placement = baseline;
     for (size_t i = 0; !only && i < list->plan.count; i++) {
@@ -76,6 +94,7 @@ bool ifp_describe_placement(const ifp_placement *placement, ifp_arena *memory,
         ifp_text_printf(&cpus, "%s%u", i ? "," : "", placement->cpus[i]);
     row->name = placement->name;
     row->threads = placement->threads;
+    row->replicas = ifp_placement_replicas(placement);
     row->cpus = cpus.data && !cpus.failed ? ifp_arena_strdup(memory, cpus.data) : NULL;
     row->memory = policies[placement->memory];
     row->numa_nodes = placement->numa_nodes;
@@ -98,11 +117,12 @@ static ifp_status load_topology(const char *source, ifp_topology **out, ifp_erro
     return status;
 }
 
-static ifp_status plan_elsewhere(const char *source, ifp_plan *plan, ifp_error *err)
+static ifp_status plan_elsewhere(const char *source, size_t replicas, ifp_plan *plan,
+                                 ifp_error *err)
 {
     ifp_topology *topology;
     IFP_TRY(load_topology(source, &topology, err));
-    ifp_status status = ifp_plan_placements(topology, NULL, NAN, plan, err);
+    ifp_status status = ifp_plan_for(topology, NULL, NAN, replicas, plan, err);
     ifp_topology_free(topology);
     return status;
 }
@@ -124,11 +144,13 @@ static ifp_status report_plan(ifp_plan *plan, const ifp_report_options *options,
     return status;
 }
 
-ifp_status ifp_report_plan(const char *topology, const ifp_report_options *options, FILE *stream,
-                           ifp_error *err)
+ifp_status ifp_report_plan(const char *topology, const ifp_tune_options *tuning,
+                           const ifp_report_options *options, FILE *stream, ifp_error *err)
 {
     ifp_plan plan;
-    IFP_TRY(topology ? plan_elsewhere(topology, &plan, err) : ifp_plan_here(&plan, NULL, err));
+    size_t replicas = most_replicas(tuning);
+    IFP_TRY(topology ? plan_elsewhere(topology, replicas, &plan, err)
+                     : ifp_plan_here(replicas, &plan, NULL, err));
     ifp_status status = report_plan(&plan, options, stream, err);
     ifp_arena_release(&plan.memory);
     return status;

@@ -5,6 +5,7 @@
 #include "search.h"
 
 #include <inferprof/profile.h>
+#include <inferprof/tune.h>
 
 typedef struct {
     ifp_placement placement;
@@ -15,11 +16,16 @@ typedef struct {
 typedef struct {
     ifp_candidate items[TUNE_MAX_CANDIDATES]; /* the baseline first */
     int count;
+    unsigned usable_cores;
     ifp_plan plan; /* release its memory, whatever the outcome */
 } ifp_candidates;
 
-/** For this process. `only` names those to keep, between commas, or is NULL. */
-ifp_status ifp_list_candidates(const char *only, ifp_candidates *list, ifp_error *err);
+/** Whether a word of the command, which may be NULL, holds the mark. */
+bool ifp_command_has(const char *const *command, const char *mark);
+
+/** For this process. */
+ifp_status ifp_list_candidates(const ifp_tune_options *options, ifp_candidates *list,
+                               ifp_error *err);
 
 /** Fills in what the placement says. False if memory runs out. */
 bool ifp_describe_placement(const ifp_placement *placement, ifp_arena *memory,

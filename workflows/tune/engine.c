@@ -2,6 +2,7 @@
 #include "tuning.h"
 
 #include <inferprof/launch_line.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,11 @@ static const char *const *keep_words(ifp_arena *memory, const char *const *words
     return copy;
 }
 
+static const char *say_sequences(ifp_tuning *tuning)
+{
+    return ifp_arena_printf(&tuning->memory, "%" PRId64, tuning->options->sequences);
+}
+
 static const char *const *bench_command(ifp_tuning *tuning, const char *helper, int prompt_tokens,
                                         int new_tokens)
 {
@@ -28,6 +34,25 @@ static const char *const *bench_command(ifp_tuning *tuning, const char *helper, 
     const char *prompt = ifp_arena_printf(memory, "%d", prompt_tokens);
     const char *generated = ifp_arena_printf(memory, "%d", new_tokens);
     const char *model = tuning->options->model;
+    if (tuning->options->sequences > 0) {
+        const char *const batched[] = {program,
+                                       model,
+                                       "batched-bench",
+                                       "-dp",
+                                       "{replicas}",
+                                       "-t",
+                                       "{threads}",
+                                       "-npp",
+                                       prompt,
+                                       "-ntg",
+                                       generated,
+                                       "-npl",
+                                       say_sequences(tuning),
+                                       "--output-format",
+                                       "jsonl",
+                                       "--no-probes"};
+        return keep_words(memory, batched, IFP_COUNT(batched));
+    }
     const char *const words[] = {program, model,  "bench", "-t",         "{threads}",
                                  "-p",    prompt, "-n",    generated,    "-r",
                                  "1",     "-o",   "jsonl", "--no-probes"};
@@ -40,6 +65,20 @@ static const char *const *run_command(ifp_tuning *tuning, const char *threads,
     const char *const words[] = {
         "inferprof", "run",         "-m", tuning->options->model, "-t", threads,
         "-tb",       batch_threads, "-p", "Once upon a time",     "-n", "128"};
+    return keep_words(&tuning->memory, words, IFP_COUNT(words));
+}
+
+static const char *const *shown_command(ifp_tuning *tuning)
+{
+    if (tuning->options->sequences == 0)
+        return run_command(tuning, "{threads}", "{threads}");
+    const char *const words[] = {"inferprof", "batched-bench",
+                                 "-m",        tuning->options->model,
+                                 "-dp",       "{replicas}",
+                                 "-t",        "{threads}",
+                                 "-npp",      "128",
+                                 "-ntg",      "32",
+                                 "-npl",      say_sequences(tuning)};
     return keep_words(&tuning->memory, words, IFP_COUNT(words));
 }
 
@@ -73,12 +112,13 @@ static ifp_status size_trials(ifp_tuning *tuning, const char *helper, ifp_error 
     }
     bool timed = trial.score.kind == IFP_SCORE_SPEEDS;
     double seconds = timed ? options->budget_s * PHASE_SHARE : 0;
+    seconds /= fmax(1, (double)options->sequences);
     int prompt_tokens = tokens_within(seconds, trial.score.prefill, FEWEST_PROMPT_TOKENS, 512);
     int new_tokens = tokens_within(seconds, trial.score.value, 2 * FEWEST_NEW_TOKENS, 128);
-    fprintf(options->log, "each trial reads %d tokens and generates %d\n", prompt_tokens,
-            new_tokens);
+    fprintf(options->log, "each trial reads %d tokens and generates %d%s\n", prompt_tokens,
+            new_tokens, options->sequences > 1 ? " in each sequence" : "");
     tuning->command = bench_command(tuning, helper, prompt_tokens, new_tokens);
-    tuning->shown = run_command(tuning, "{threads}", "{threads}");
+    tuning->shown = shown_command(tuning);
     return tuning->command && tuning->shown ? IFP_OK : ifp_fail_memory(err);
 }
 

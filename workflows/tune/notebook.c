@@ -119,7 +119,7 @@ static void put_choices(ifp_tuning *tuning, bool interrupted)
     if (isnan(tuning->first_score.prefill))
         return;
     ifp_choice_row second = choose(tuning, 1, interrupted);
-    if (tuning->options->model && second.best != first.best)
+    if (tuning->options->model && tuning->options->sequences == 0 && second.best != first.best)
         second.command = without_secrets(
             &tuning->memory, ifp_tuning_engine_line(tuning, (int)first.best, (int)second.best));
     ifp_profile_writer_put(tuning->writer, IFP_ROW_CHOICE, &second);

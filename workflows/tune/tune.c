@@ -19,22 +19,24 @@ bool ifp_tuning_lower_is_better(const ifp_tuning *tuning)
 
 static bool names_threads(const char *const *command)
 {
-    for (; *command; command++)
-        if (strstr(*command, "{threads}") || strstr(*command, "<OMP_NUM_THREADS>"))
-            return true;
-    return false;
+    return ifp_command_has(command, "{threads}") || ifp_command_has(command, "<OMP_NUM_THREADS>");
 }
 
 static ifp_status prepare(ifp_tuning *tuning, const ifp_record_options *record, ifp_error *err)
 {
     const ifp_tune_options *options = tuning->options;
     IFP_TRY(ifp_score_reader_open(options->metric, &tuning->reader, err));
-    IFP_TRY(ifp_list_candidates(options->only, &tuning->candidates, err));
+    IFP_TRY(ifp_list_candidates(options, &tuning->candidates, err));
     IFP_TRY(
         ifp_profile_writer_open(record->profile_path, record->profile_mode, &tuning->writer, err));
     tuning->command = tuning->shown = options->command;
     if (options->model)
         IFP_TRY(ifp_tuning_use_engine(tuning, err));
+    if (options->model && options->sequences == 0 && tuning->candidates.usable_cores > 1)
+        fputs("note: for N sequences at once, -npl N also sets replicas against threads\n",
+              options->log);
+    if (options->sequences > 0 && !ifp_command_has(tuning->command, "{replicas}"))
+        return ifp_fail(err, IFP_ERR_USAGE, "-npl goes with -m, or with {replicas} in the command");
     if (!names_threads(tuning->command))
         fputs("note: the command has no {threads}, so only OMP_NUM_THREADS tells it how many to "
               "use\n",

@@ -6,10 +6,11 @@
 #include <signal.h>
 
 typedef struct {
-    /* Either a command, NULL-terminated, in which {threads} and {cpus} are replaced; or a model as
-     * ifp_model_resolve() gives it, for our engine. */
+    /* Either a command, NULL-terminated, in which {threads}, {replicas} and {cpus} are replaced; or
+     * a model as ifp_model_resolve() gives it, for our engine. */
     const char *const *command;
     const char *model;
+    int64_t sequences;  /* that run at once, and so the most replicas; 0 if not given */
     const char *metric; /* NULL for the printed speeds, else the wall time; "wall"; or a pattern */
     bool lower_is_better; /* for a pattern */
     const char *only;     /* names of candidates between commas; NULL for all */
@@ -25,8 +26,11 @@ typedef struct {
 IFP_API ifp_status ifp_tune(const ifp_tune_options *options, const ifp_launch_options *launch,
                             ifp_error *err);
 
-/** Reports the candidates of `topology`: hwloc's XML file, a synthetic one, or NULL for ours. */
-IFP_API ifp_status ifp_report_plan(const char *topology, const ifp_report_options *options,
-                                   FILE *stream, ifp_error *err);
+/**
+ * Reports the candidates of `topology`: hwloc's XML file, a synthetic one, or NULL for ours. Of
+ * `tuning`, only the command and the sequences count.
+ */
+IFP_API ifp_status ifp_report_plan(const char *topology, const ifp_tune_options *tuning,
+                                   const ifp_report_options *options, FILE *stream, ifp_error *err);
 
 #endif

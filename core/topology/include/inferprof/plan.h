@@ -25,7 +25,19 @@ typedef struct {
     ifp_memory_policy memory;
     const char *numa_nodes; /* the list that `memory` applies to; NULL for the default policy */
     ifp_wait_policy wait;
+    unsigned replicas; /* that divide `threads` and `cpus` among them; 0 for one team */
 } ifp_placement;
+
+static inline unsigned ifp_placement_replicas(const ifp_placement *placement)
+{
+    return placement->replicas > 1 ? placement->replicas : 1;
+}
+
+/** The threads of one replica. */
+static inline unsigned ifp_placement_team(const ifp_placement *placement)
+{
+    return placement->threads / ifp_placement_replicas(placement);
+}
 
 typedef struct {
     const ifp_placement *placements; /* the likeliest to win first; no two are the same */
@@ -40,5 +52,13 @@ typedef struct {
  */
 IFP_API ifp_status ifp_plan_placements(const ifp_topology *topology, const ifp_cpuset *allowed,
                                        double cpu_quota, ifp_plan *out, ifp_error *err);
+
+/**
+ * Adds placements named dp-RxT, of R replicas with T threads each, after the first of a plan that
+ * ifp_plan_placements() made from the same arguments. The plan is the caller's even on failure.
+ */
+IFP_API ifp_status ifp_plan_replicas(const ifp_topology *topology, const ifp_cpuset *allowed,
+                                     double cpu_quota, size_t most_replicas, ifp_plan *plan,
+                                     ifp_error *err);
 
 #endif

@@ -1,0 +1,317 @@
+/* Jobs of several replicas and ranks, whose times are known by construction. */
+#include "checks.h"
+
+#include <inferprof/measures.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ROW "pp8+tg10 x 4"
+#define WALL_S 10
+
+typedef struct {
+    int64_t rank, node;
+    const char *cpus;
+    int64_t tokens; /* of 1 GB each */
+    double time_s;
+} member;
+
+static ifp_profile *new_job(size_t node_count)
+{
+    static const char *const hosts[] = {"ash", "birch"};
+    ifp_profile *job = calloc(1, sizeof *job);
+    assert_non_null(job);
+    job->run = bare_profile(WALL_S).run;
+    for (size_t i = 0; i < node_count; i++) {
+        ifp_node_row node = {(int64_t)i, hosts[i], .allowed_cpus = "0-63", .cpu_quota = NAN};
+        SAMPLE_ADD(job, nodes, node);
+    }
+    return job;
+}
+
+static void add_rank(ifp_profile *job, int64_t number, int64_t count, int64_t node)
+{
+    int64_t id = (int64_t)job->ranks.count;
+    ifp_process_row process = {id, node, 100 + id, .name = "job", .end_s = WALL_S, .rank = number};
+    ifp_rank_row rank = {id,
+                         number,
+                         count,
+                         node,
+                         id,
+                         .wall_s = WALL_S,
+                         .complete = 1,
+                         .clock = "real-time",
+                         .clock_offset_s = NAN,
+                         .clock_error_s = NAN};
+    ifp_setting_row arithmetic = {id, "model", "arithmetic", "int8"};
+    SAMPLE_ADD(job, processes, process);
+    SAMPLE_ADD(job, ranks, rank);
+    SAMPLE_ADD(job, settings, arithmetic);
+}
+
+static int64_t add_thread(ifp_profile *job, int64_t process, const char *cpus, double cpu_s)
+{
+    int64_t id = (int64_t)job->threads.count;
+    ifp_thread_row thread = {id,
+                             process,
+                             200 + id,
+                             .end_s = WALL_S,
+                             .cpu_s = cpu_s,
+                             .max_same_cpu_s = WALL_S,
+                             .allowed_cpus = cpus};
+    SAMPLE_ADD(job, threads, thread);
+    return id;
+}
+
+/* Each replica loads for 1 s, decodes with one thread, and idles until 5 s. */
+static void add_replica(ifp_profile *job, member own)
+{
+    int64_t replica = add_thread(job, own.rank, own.cpus, 1 + own.time_s);
+    ifp_worker_row worker = {.thread = replica, .replica = replica};
+    SAMPLE_ADD(job, workers, worker);
+    ifp_phase_row phase = {(int64_t)job->phases.count, own.rank, "load", .time_s = 1,
+                           .replica = replica};
+    SAMPLE_ADD(job, phases, phase);
+    if (own.tokens > 0) {
+        phase = (ifp_phase_row){phase.id + 1, own.rank, "decode", 1,      own.time_s,
+                                own.tokens,   10,       ROW,      replica};
+        ifp_kernel_row kernel = {phase.id,
+                                 replica,
+                                 "ffn",
+                                 .calls = 10,
+                                 .work_s = own.time_s,
+                                 .longest_s = own.time_s,
+                                 .bytes = own.tokens * 1000000000,
+                                 .ops = 1};
+        ifp_latency_row bin = {phase.id, own.time_s / 10, own.time_s / 10, 10};
+        SAMPLE_ADD(job, phases, phase);
+        SAMPLE_ADD(job, kernels, kernel);
+        SAMPLE_ADD(job, latencies, bin);
+    }
+    phase =
+        (ifp_phase_row){phase.id + 1,   own.rank,          "idle", 1 + own.time_s, 4 - own.time_s,
+                        .section = ROW, .replica = replica};
+    SAMPLE_ADD(job, phases, phase);
+}
+
+static ifp_profile *make_job(const member *members, size_t count)
+{
+    const member *last = &members[count - 1];
+    ifp_profile *job = new_job((size_t)last->node + 1);
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || members[i].rank != members[i - 1].rank)
+            add_rank(job, members[i].rank, last->rank + 1, members[i].node);
+        add_replica(job, members[i]);
+    }
+    static const char *const kinds[] = {"read", "int8", "float"};
+    for (size_t i = 0; i < 2 * IFP_COUNT(kinds); i++) {
+        int64_t threads = (int64_t)i % 2 + 1;
+        ifp_ceiling_row ceiling = {
+            (int64_t)i,           0,           kinds[i / 2], "memory",
+            IFP_UNKNOWN,          IFP_UNKNOWN, threads,      .value = (double)threads * 20e9,
+            .source = "inferprof"};
+        SAMPLE_ADD(job, ceilings, ceiling);
+    }
+    return job;
+}
+
+static const char *straggler(const ifp_analysis *analysis)
+{
+    for (size_t i = 0; i < analysis->verdict_count; i++)
+        if (strstr(analysis->verdicts[i], "straggler"))
+            return analysis->verdicts[i];
+    return "";
+}
+
+static void release(ifp_profile *job, ifp_analysis *analysis)
+{
+    ifp_analysis_free(analysis);
+    ifp_profile_free(job);
+}
+
+static void test_the_job_is_one_phase(void **state)
+{
+    (void)state;
+    ifp_profile *job = make_job((member[]){{0, 0, "0", 20, 2}, {0, 0, "1", 20, 4}}, 2);
+    ifp_analysis *analysis = analyze(job);
+    const ifp_table *phases = table_of(analysis, "phases");
+    assert_int_equal(phases->row_count, 2);
+    assert_number(phases, 1, "tokens_per_s", 10);
+    assert_number(phases, 1, "replicas", 2);
+    assert_number(phases, 1, "gb_per_s", 10);
+    assert_number(phases, 1, "coverage_pct", 100);
+    assert_near(analysis->figures[0].value.real, 10, 1e-9);
+    assert_number(table_of(analysis, "kernels"), 0, "time_s", 3);
+    assert_number(table_of(analysis, "kernels"), 0, "share_pct", 100);
+    assert_number(table_of(analysis, "latency"), 0, "mean_s", 0.3);
+    assert_number(table_of(analysis, "roofline"), 0, "limit_pct", 25);
+    assert_number(table_of(analysis, "efficiency"), 1, "parallel_efficiency_pct", 100);
+
+    const ifp_table *replicas = table_of(analysis, "replicas");
+    assert_number(replicas, 0, "sequences", 2);
+    assert_number(replicas, 0, "idle_s", 2);
+    assert_number(replicas, 1, "tokens_per_s", 5);
+    assert_text(table_of(analysis, "threads"), 1, "thread", "R1:T0");
+
+    ifp_measures measures;
+    assert_ok(ifp_measure_profile(job, &job->memory, &measures, &test_error));
+    assert_near(measures.items[0].time_s, 0.1, 1e-12);
+    release(job, analysis);
+}
+
+static void test_the_straggler_and_its_cause(void **state)
+{
+    (void)state;
+    static const struct {
+        member first, second;
+        const char *verdict;
+    } cases[] = {
+        {{0, 0, "0", 20, 3.8}, {1, 1, "0", 20, 4}, ""},
+        {{0, 0, "0", 20, 2},
+         {1, 1, "0", 20, 4},
+         "The straggler is replica 1 (rank 1 on birch): it is slow, at 5.00 tokens/s against their "
+         "10.0. The others idled for 2.00 s, 50% of decode (" ROW ")."},
+        {{0, 0, "0", 30, 4},
+         {1, 1, "0", 10, 2},
+         "replica 0 (rank 0 on ash): the split is uneven, with 30 tokens against their 10."},
+        {{0, 0, "0", 10, 4}, {1, 1, "0", 0, 0}, "the split is uneven, and 1 of 2 had no work."},
+    };
+    for (size_t i = 0; i < IFP_COUNT(cases); i++) {
+        ifp_profile *job = make_job((member[]){cases[i].first, cases[i].second}, 2);
+        ifp_analysis *analysis = analyze(job);
+        if (cases[i].verdict[0])
+            assert_contains(straggler(analysis), cases[i].verdict);
+        else
+            assert_string_equal(straggler(analysis), "");
+        assert_int_equal(table_of(analysis, "findings")->row_count, 0);
+        assert_number(table_of(analysis, "roofline"), 0, "gb_per_s",
+                      (double)cases[i].first.tokens / cases[i].first.time_s);
+        release(job, analysis);
+    }
+}
+
+static void test_ranks_and_the_broadcast(void **state)
+{
+    (void)state;
+    ifp_profile *job = make_job((member[]){{0, 0, "0", 20, 3}, {1, 1, "0", 20, 4}}, 2);
+    const ifp_transfer_row transfers[] = {
+        {0, 0, "model", "chain", .time_s = 0.25, .bytes_sent = 1000000000},
+        {1, 1, "model", "chain", .time_s = 0.5, .bytes_received = 1000000000},
+        {2, 1, "work", .time_s = 9, .bytes_sent = 64},
+        {3, 7, "work", .time_s = 9, .bytes_sent = 64},
+    };
+    SET_ROWS(job->transfers, transfers);
+    ifp_rank_row *second = (ifp_rank_row *)&job->ranks.rows[1];
+    second->clock_offset_s = -0.25;
+    ifp_analysis *analysis = analyze(job);
+    const ifp_table *ranks = table_of(analysis, "ranks");
+    assert_number(ranks, 0, "mpi_s", 1.25);
+    assert_number(ranks, 1, "mpi_s", 0.5);
+    assert_number(ranks, 1, "bytes_sent", 64);
+    assert_number(ranks, 1, "clock_offset_s", -0.25);
+    assert_kind(ranks, 0, "overlaps", IFP_CELL_EMPTY);
+    assert_number(table_of(analysis, "broadcasts"), 0, "gb_per_s", 2);
+    assert_string_equal(analysis->subtitle, "2 threads in 2 replicas, 2 ranks, on 2 nodes");
+    assert_text(table_of(analysis, "topology"), 4, "id", "Process 101 (job), rank 1");
+    release(job, analysis);
+}
+
+static void test_many_replicas_add_no_rows(void **state)
+{
+    (void)state;
+    member members[64];
+    for (size_t i = 0; i < IFP_COUNT(members); i++)
+        members[i] = (member){(int64_t)i / 8, 0, "0-63", 10, 4};
+    ifp_profile *job = make_job(members, IFP_COUNT(members));
+    ifp_analysis *analysis = analyze(job);
+    assert_number(table_of(analysis, "phases"), 1, "tokens_per_s", 160);
+    assert_int_equal(table_of(analysis, "kernels")->row_count, 1);
+    assert_int_equal(table_of(analysis, "replicas")->row_count, 64);
+    assert_kind(table_of(analysis, "ranks"), 0, "overlaps", IFP_CELL_EMPTY);
+    release(job, analysis);
+}
+
+/* Rank 1 computes for 9 s. The others do for 4 s, and spend 5 s in what MPI calls. */
+static ifp_profile *foreign_job(const char *cpus)
+{
+    static const ifp_module_row modules[] = {{0, "job"}};
+    static const ifp_function_row functions[] = {
+        {0, 0, "solve", .category = "binary"},
+        {1, 0, "MPI_Barrier", .category = "mpi"},
+        {2, 0, "sched_yield", .category = "system"},
+    };
+    static const ifp_site_row sites[] = {{0, 0}, {1, 2}};
+    static const ifp_frame_row frames[] = {{0, IFP_UNKNOWN, 1}};
+    ifp_profile *job = new_job(1);
+    SET_ROWS(job->modules, modules);
+    SET_ROWS(job->functions, functions);
+    SET_ROWS(job->sites, sites);
+    SET_ROWS(job->frames, frames);
+    for (int64_t rank = 0; rank < 3; rank++) {
+        add_rank(job, rank, 3, 0);
+        add_thread(job, rank, cpus, 9);
+        ifp_sample_row work = {rank, 0, IFP_UNKNOWN, 400, rank == 1 ? 9 : 4};
+        ifp_sample_row wait = {rank, 1, 0, 500, rank == 1 ? 0 : 5};
+        SAMPLE_ADD(job, samples, work);
+        SAMPLE_ADD(job, samples, wait);
+    }
+    return job;
+}
+
+static void test_a_foreign_straggler_waits_least(void **state)
+{
+    (void)state;
+    ifp_profile *job = foreign_job("0-63");
+    ifp_analysis *analysis = analyze(job);
+    assert_number(table_of(analysis, "ranks"), 2, "mpi_s", 5);
+    assert_contains(straggler(analysis),
+                    "rank 1 on ash: the others were in MPI for 5.00 s longer than it, 50%");
+    release(job, analysis);
+}
+
+static void test_ranks_on_the_same_cpu(void **state)
+{
+    (void)state;
+    ifp_profile *job = foreign_job("5");
+    for (size_t i = 0; i < job->threads.count; i++) {
+        ifp_thread_row *thread = (ifp_thread_row *)&job->threads.rows[i];
+        thread->cpu_s = 3;
+        thread->runqueue_s = 6;
+    }
+    ifp_analysis *analysis = analyze(job);
+    const ifp_table *findings = table_of(analysis, "findings");
+    size_t row = row_with(findings, "id", "shared-cpu");
+    assert_contains(text_at(findings, row, "message"), "ranks 0-2 are confined to CPU 5");
+    assert_contains(text_at(findings, row, "fix"), "--map-by slot:PE=1 ");
+    assert_number(table_of(analysis, "ranks"), 0, "overlaps", 1);
+    release(job, analysis);
+}
+
+static void test_failed_and_missing_ranks_are_named(void **state)
+{
+    (void)state;
+    ifp_profile *job = new_job(2);
+    static const int64_t numbers[] = {0, 2, 3}, statuses[] = {143, 3, 0};
+    for (size_t i = 0; i < IFP_COUNT(numbers); i++) {
+        add_rank(job, numbers[i], 5, i > 0);
+        ((ifp_rank_row *)job->ranks.rows)[i].exit_code = statuses[i];
+    }
+    ifp_analysis *analysis = analyze(job);
+    assert_int_equal(analysis->notice_count, 2);
+    assert_contains(analysis->notices[0], "Ranks 1, 4 of 5 are missing");
+    assert_contains(analysis->notices[1], "Rank 2 on birch failed with exit status 3, and 1 more");
+    release(job, analysis);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_the_job_is_one_phase),
+        cmocka_unit_test(test_the_straggler_and_its_cause),
+        cmocka_unit_test(test_ranks_and_the_broadcast),
+        cmocka_unit_test(test_many_replicas_add_no_rows),
+        cmocka_unit_test(test_a_foreign_straggler_waits_least),
+        cmocka_unit_test(test_ranks_on_the_same_cpu),
+        cmocka_unit_test(test_failed_and_missing_ranks_are_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
