@@ -233,13 +233,13 @@ static void test_many_replicas_add_no_rows(void **state)
 /* Rank 1 computes for 9 s. The others do for 4 s, and spend 5 s in what MPI calls. */
 static ifp_profile *foreign_job(const char *cpus)
 {
-    static const ifp_module_row modules[] = {{0, "job"}};
+    static const ifp_module_row modules[] = {{.path = "job"}};
     static const ifp_function_row functions[] = {
         {0, 0, "solve", .category = "binary"},
         {1, 0, "MPI_Barrier", .category = "mpi"},
         {2, 0, "sched_yield", .category = "system"},
     };
-    static const ifp_site_row sites[] = {{0, 0}, {1, 2}};
+    static const ifp_site_row sites[] = {{.function = 0}, {.id = 1, .function = 2}};
     static const ifp_frame_row frames[] = {{0, IFP_UNKNOWN, 1}};
     ifp_profile *job = new_job(1);
     SET_ROWS(job->modules, modules);

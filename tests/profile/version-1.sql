@@ -467,10 +467,11 @@ CREATE TABLE candidates (
   llama TEXT,
   likwid_pin TEXT,
   srun TEXT,
+  replicas INTEGER,
   PRIMARY KEY (id)
 );
 INSERT INTO candidates VALUES (0, 'baseline', 2, '1,0', 'bind', '0', 'active', 'kept', NULL,
-  'env a', '-t 2', 'likwid-pin a', 'srun a');
+  'env a', '-t 2', 'likwid-pin a', 'srun a', 1);
 
 CREATE TABLE trials (
   id INTEGER NOT NULL,
