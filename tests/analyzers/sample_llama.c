@@ -59,9 +59,9 @@ ifp_profile *sample_llama(unsigned threads)
         abort();
     profile->run = (ifp_run_row){.command = "sh run.sh", .wall_s = 10, .complete = 1};
     ADD(nodes, ifp_node_row, .host = "host", .cpu_quota = NAN, .vector_bits = 512);
-    ADD(processes, ifp_process_row, 0, 0, 100, 99, "sh", "sh run.sh", 0, 10);
+    ADD(processes, ifp_process_row, 0, 0, 100, 99, "sh", "sh run.sh", 0, 10, .rank = 0);
     ADD(processes, ifp_process_row, 1, 0, 101, 100, "llama-completio",
-        "/bin/llama-completion -m /models/tiny.gguf -n 64", 0, 10);
+        "/bin/llama-completion -m /models/tiny.gguf -n 64", 0, 10, .rank = 0);
     add_code(profile);
     add_thread(profile, 0, 0, 0.002);
     add_thread(profile, 1, 0, 10);
@@ -79,8 +79,9 @@ ifp_profile *sample_llama(unsigned threads)
         add_samples(profile, LLAMA_WAIT, IFP_UNKNOWN, 4);
         add_slices(profile, 2, 6);
     }
-    ADD(speeds, ifp_speed_row, 0, "load", "load time", "llama.cpp", IFP_UNKNOWN, 2.5, NAN);
-    ADD(speeds, ifp_speed_row, 1, "prefill", "prompt eval", "llama.cpp", 100, 1, 100);
-    ADD(speeds, ifp_speed_row, 2, "decode", "eval", "llama.cpp", 63, 7, 9);
+    ADD(speeds, ifp_speed_row, 0, "load", "load time", "llama.cpp", IFP_UNKNOWN, 2.5, NAN,
+        .rank = 0);
+    ADD(speeds, ifp_speed_row, 1, "prefill", "prompt eval", "llama.cpp", 100, 1, 100, .rank = 0);
+    ADD(speeds, ifp_speed_row, 2, "decode", "eval", "llama.cpp", 63, 7, 9, .rank = 0);
     return profile;
 }

@@ -45,7 +45,8 @@ static ifp_profile *engine_run(int64_t tokens, double down_s, double attention_s
 
 static void print_speed(ifp_profile *run, const char *phase, const char *label, double rate)
 {
-    ifp_speed_row speed = {(int64_t)run->speeds.count, phase, label, "llama-bench", 32, NAN, rate};
+    ifp_speed_row speed = {
+        (int64_t)run->speeds.count, phase, label, "llama-bench", 32, NAN, rate, .rank = 0};
     SAMPLE_ADD(run, speeds, speed);
 }
 

@@ -221,7 +221,8 @@ static void one_speed_of_many_is_not_called_the_runs(void **state)
     (void)state;
     table("run");
     assert_contains(analysis->verdicts[0], "prefill at 100.");
-    *ROW(speeds, ifp_speed_row, 0) = (ifp_speed_row){0, "decode", "eval", "llama.cpp", 63, 1, 63};
+    *ROW(speeds, ifp_speed_row, 0) =
+        (ifp_speed_row){0, "decode", "eval", "llama.cpp", 63, 1, 63, .rank = 0};
     table("run");
     assert_contains(analysis->verdicts[0], "prefill at 100, among 3 printed speeds.");
 }

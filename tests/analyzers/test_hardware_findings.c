@@ -28,7 +28,8 @@ static void add_node(ifp_profile *profile, const char *machine, const char *kind
             ifp_arena_printf(memory, "%.*s%s</topology>\n", length, topology->xml, kinds),
         .allowed_cpus = ifp_arena_printf(memory, "0-%zu", topology->cpu_count - 1),
         .cpu_quota = NAN);
-    ADD(processes, ifp_process_row, id, id, 100, 99, "llama-bench", profile->run.command, 0, 20);
+    ADD(processes, ifp_process_row, id, id, 100, 99, "llama-bench", profile->run.command, 0, 20,
+        .rank = 0);
     ifp_topology_free(topology);
 }
 

@@ -213,7 +213,7 @@ static void printed_speeds_are_set_against_the_model(void **state)
         if (cases[i].key)
             set(profile, cases[i].key, "yes");
         ifp_speed_row speed = {0,   cases[i].phase, cases[i].label, "llama-bench", cases[i].tokens,
-                               NAN, cases[i].rate};
+                               NAN, cases[i].rate,  .rank = 0};
         SAMPLE_ADD(profile, speeds, speed);
         ifp_analysis *analysis = analyze(profile);
         const ifp_table *table = table_of(analysis, "roofline");

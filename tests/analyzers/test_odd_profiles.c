@@ -59,14 +59,14 @@ static void invent_threads(ifp_profile *profile, const char *xml)
 {
     static const char *const scopes[] = {"model", "engine", "environment", NULL};
     static const char *const keys[] = {"name", "type", "isa", "probes", "OMP_PLACES", NULL};
-    profile->run = (ifp_run_row){word(),  word(),  word(), word(), word(), real(),
-                                 whole(), whole(), word(), word(), whole()};
+    profile->run = (ifp_run_row){word(),  word(),  word(), word(), word(),  real(),
+                                 whole(), whole(), word(), word(), whole(), .origin_ns = 0};
     for (int64_t id = 0, count = some_rows(true); id < count; id++)
         ADD(nodes, ifp_node_row, id, word(), word(), word(), id == 0 ? xml : NULL, cpu_list(),
             real(), whole(), 128 * below(5));
     for (int64_t id = 0, count = some_rows(profile->nodes.count); id < count; id++)
         ADD(processes, ifp_process_row, id, SOME(nodes), whole(), whole(), word(), word(), real(),
-            real());
+            real(), .rank = 0);
     bool processes = profile->processes.count > 0;
     for (int64_t id = 0, count = some_rows(processes); id < count; id++)
         ADD(settings, ifp_setting_row, SOME(processes), ANY_OF(scopes), ANY_OF(keys), word());
@@ -117,7 +117,7 @@ static void invent_samples(ifp_profile *profile)
     for (int64_t id = 0, count = some_rows(threads && below(8) == 0); id < count; id++)
         ADD(slices, ifp_slice_row, SOME(threads), real(), real(), whole(), real(), real(), real());
     for (int64_t id = 0, count = some_rows(true); id < count; id++)
-        ADD(speeds, ifp_speed_row, id, word(), word(), word(), whole(), real(), real());
+        ADD(speeds, ifp_speed_row, id, word(), word(), word(), whole(), real(), real(), .rank = 0);
 }
 
 static void random_profiles(void **state)

@@ -25,8 +25,8 @@ static void add_node(const char *host, const char *allowed, double quota)
 static void add_process(const char *name, const char *command)
 {
     int64_t id = (int64_t)profile->processes.count;
-    ifp_process_row process = {id, (int64_t)profile->nodes.count - 1, 100 + id, 1, name, command, 0,
-                               10};
+    ifp_process_row process = {
+        id, (int64_t)profile->nodes.count - 1, 100 + id, 1, name, command, 0, 10, .rank = 0};
     SAMPLE_ADD(profile, processes, process);
 }
 
