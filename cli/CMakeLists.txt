@@ -14,8 +14,11 @@ add_executable(inferprof main.c)
 target_link_libraries(inferprof PRIVATE ifp_cli)
 
 add_executable(inferprof-engine engine_main.c)
-target_link_libraries(inferprof-engine PRIVATE ifp_cli ifp_jobs)
+target_link_libraries(inferprof-engine PRIVATE ifp_cli ifp_jobs ifp_link)
 
 add_dependencies(inferprof inferprof-engine)
+if(IFP_HAVE_COURIER)
+    add_dependencies(inferprof inferprof-mpi)
+endif()
 set_target_properties(inferprof inferprof-engine PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -5,6 +5,7 @@
 #include "measure.h"
 
 #include <inferprof/clock.h>
+#include <inferprof/link.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,5 +71,8 @@ int main(int argc, char **argv)
 {
     ifp_error err;
     cli_job.start_ticks = ifp_ticks();
-    return cli_finish(run_job(argc, argv, &err), &err);
+    ifp_status status = run_job(argc, argv, &err);
+    if (status != IFP_OK && ifp_link_report_failure(&err))
+        return ifp_exit_code(status);
+    return cli_finish(status, &err);
 }

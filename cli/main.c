@@ -1,6 +1,7 @@
 /* The inferprof program. It links no OpenMP, which would pin it, and its children, before main. */
 #include "commands.h"
 #include "console.h"
+#include "measure.h"
 
 #include <fcntl.h>
 #include <inferprof/file.h>
@@ -62,7 +63,7 @@ static int run_command(const cli_command *command, int count, char **words)
     bool wants_help;
     ifp_status status = cli_parse(command, count, words, &arguments, &wants_help, stderr, &err);
     if (status != IFP_OK)
-        return cli_finish(status, &err);
+        return cli_refuse(command, &err);
     if (wants_help)
         cli_print_help(command, stdout);
     int exit_code = wants_help ? cli_finish(IFP_OK, NULL) : command->run(command, &arguments);

@@ -3,9 +3,12 @@
 #include "console.h"
 
 #include <inferprof/engine.h>
+#include <inferprof/launch_ranks.h>
 #include <inferprof/memory.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define ENGINE_PROGRAM "inferprof-engine"
 
 cli_profile_settings cli_profile = {.sample_hz = IFP_DEFAULT_SAMPLE_HZ};
 
@@ -86,29 +89,6 @@ static const char **command_line(ifp_arena *memory, const char *program, const c
     return words;
 }
 
-static ifp_status launch(const cli_command *command, const cli_arguments *arguments,
-                         const char *helper, const char *model, ifp_record_result *result,
-                         ifp_error *err)
-{
-    ifp_arena memory = {0};
-    ifp_text shown = {0};
-    const char **typed = command_line(&memory, "inferprof", command, arguments, NULL);
-    if (typed)
-        ifp_text_shell_line(&shown, typed);
-    ifp_launch_options options = cli_launch_options(command->prints_table ? stderr : stdout);
-    options.record.argv = command_line(&memory, helper, command, arguments, model);
-    options.record.command = shown.data;
-    options.record.needs_probe = true;
-    if (cli_job.no_probes)
-        options.record.sample_hz = 0;
-    ifp_status status = options.record.argv && shown.data && !shown.failed
-                            ? ifp_launch(&options, result, err)
-                            : ifp_fail_memory(err);
-    ifp_text_release(&shown);
-    ifp_arena_release(&memory);
-    return status;
-}
-
 static ifp_status check_outputs(const char *input, ifp_error *err)
 {
     IFP_TRY(ifp_check_distinct(cli_profile.profile, input, err));
@@ -140,7 +120,7 @@ ifp_status cli_find_engine(const cli_command *command, const char *input, char *
         return ifp_fail(err, IFP_ERR_USAGE,
                         "name a model with -m: a GGUF file, a model folder, hf:OWNER/NAME, or "
                         "synth:tinyllama-1.1b:q8_0 for one that needs no download");
-    IFP_TRY(ifp_find_helper("inferprof-engine", helper, err));
+    IFP_TRY(ifp_find_helper(ENGINE_PROGRAM, helper, err));
     for (const char *rest = cli_job.model; *rest;) {
         size_t length = strcspn(rest, command->takes_models ? "," : "");
         IFP_TRY(add_model(rest, length, models, err));
@@ -149,20 +129,77 @@ ifp_status cli_find_engine(const cli_command *command, const char *input, char *
     return check_outputs(input, err);
 }
 
+typedef struct {
+    const cli_command *command;
+    const cli_arguments *arguments;
+    const char *input;
+    char *helper;
+    ifp_text models, shown;
+    ifp_arena memory;
+} engine_launch;
+
+/* Of a job's ranks only the first needs the model, and it tells the others what it found. */
+static ifp_status prepare(void *context, bool is_first, ifp_launch_options *options, ifp_error *err)
+{
+    engine_launch *launch = context;
+    const cli_command *command = launch->command;
+    IFP_TRY(is_first ? cli_find_engine(command, launch->input, &launch->helper, &launch->models, err)
+                     : ifp_find_helper(ENGINE_PROGRAM, &launch->helper, err));
+    const char **typed =
+        command_line(&launch->memory, "inferprof", command, launch->arguments, NULL);
+    if (typed)
+        ifp_text_shell_line(&launch->shown, typed);
+    *options = cli_launch_options(command->prints_table ? stderr : stdout);
+    options->record.argv = command_line(&launch->memory, launch->helper, command, launch->arguments,
+                                        ifp_text_string(&launch->models));
+    options->record.command = launch->shown.data;
+    options->record.needs_probe = true;
+    if (cli_job.no_probes)
+        options->record.sample_hz = 0;
+    return options->record.argv && typed && !launch->shown.failed ? IFP_OK : ifp_fail_memory(err);
+}
+
+static ifp_status launch_alone(engine_launch *launch, ifp_record_result *result, ifp_error *err)
+{
+    ifp_launch_options options;
+    IFP_TRY(prepare(launch, true, &options, err));
+    IFP_TRY(ifp_launch(&options, result, err));
+    if (result->signal != 0)
+        return ifp_fail(err, IFP_ERR_INTERRUPTED, "the engine was ended by signal %d (%s)",
+                        result->signal, strsignal(result->signal));
+    return IFP_OK;
+}
+
 int cli_launch_engine(const cli_command *command, const cli_arguments *arguments, const char *input)
 {
     ifp_error err;
-    char *helper = NULL;
-    ifp_text models = {0};
+    ifp_rank rank;
     ifp_record_result result = {0};
-    ifp_status status = cli_find_engine(command, input, &helper, &models, &err);
-    if (status == IFP_OK)
-        status = launch(command, arguments, helper, models.data, &result, &err);
-    ifp_text_release(&models);
-    free(helper);
-    if (status == IFP_OK && result.signal != 0)
-        status = ifp_fail(&err, IFP_ERR_INTERRUPTED, "the engine was ended by signal %d (%s)",
-                          result.signal, strsignal(result.signal));
+    engine_launch launch = {.command = command, .arguments = arguments, .input = input};
+    ifp_status status = command->joins_ranks && ifp_rank_detect(&rank)
+                            ? ifp_launch_ranks(&rank, prepare, &launch, &err)
+                            : launch_alone(&launch, &result, &err);
+    ifp_arena_release(&launch.memory);
+    ifp_text_release(&launch.shown);
+    ifp_text_release(&launch.models);
+    free(launch.helper);
     int exit_code = cli_finish(status, &err);
     return exit_code != 0 ? exit_code : result.exit_code;
+}
+
+static ifp_status refuse(void *context, bool is_first, ifp_launch_options *options, ifp_error *err)
+{
+    (void)is_first;
+    (void)options;
+    *err = *(const ifp_error *)context;
+    return err->status;
+}
+
+int cli_refuse(const cli_command *command, ifp_error *reason)
+{
+    ifp_error err;
+    ifp_rank rank;
+    if (command->joins_ranks && ifp_rank_detect(&rank))
+        return cli_finish(ifp_launch_ranks(&rank, refuse, reason, &err), &err);
+    return cli_finish(reason->status, reason);
 }

@@ -41,4 +41,7 @@ ifp_status cli_find_engine(const cli_command *command, const char *input, char *
 int cli_launch_engine(const cli_command *command, const cli_arguments *arguments,
                       const char *input);
 
+/** Ends a command whose words are bad, with one message for all its ranks. */
+int cli_refuse(const cli_command *command, ifp_error *reason);
+
 #endif

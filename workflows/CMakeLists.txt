@@ -15,6 +15,10 @@ if(IFP_WITH_CURL AND CURL_FOUND AND CRYPTO_FOUND)
     target_compile_definitions(ifp_workflows PRIVATE IFP_HAVE_CURL)
 endif()
 
+target_sources(ifp_workflows PRIVATE ranks/launch.c ranks/outcome.c)
+target_link_libraries(ifp_workflows PRIVATE ifp_link)
+target_compile_definitions(ifp_workflows PRIVATE IFP_HAVE_COURIER=$<BOOL:${IFP_HAVE_COURIER}>)
+
 target_sources(ifp_workflows PRIVATE score.c)
 target_link_libraries(ifp_workflows PRIVATE PkgConfig::PCRE2)
 

@@ -38,5 +38,6 @@ const cli_command cli_batched_bench = {
     .options = {cli_single_run_options, options, cli_engine_options, cli_profile_options,
                 cli_foreign_options, cli_foreign_tool_options, cli_foreign_text_options},
     .prints_table = true,
+    .joins_ranks = true,
     .run = run,
 };

@@ -39,5 +39,6 @@ const cli_command cli_perplexity = {
     .options = {cli_single_run_options, options, cli_engine_options, cli_profile_options, foreign,
                 cli_foreign_options, cli_foreign_tool_options, cli_foreign_text_options},
     .prints_table = true,
+    .joins_ranks = true,
     .run = run,
 };

@@ -89,7 +89,6 @@ static void receive_all(courier *self)
 void ifp_courier_gather(courier *self)
 {
     ifp_rank_outcome *outcome = &self->outcome;
-    outcome->exit_code = self->ending.exit_code;
     outcome->recorded = *self->ending.profile != '\0';
     memcpy(outcome->profile, self->ending.profile, sizeof outcome->profile);
     outcome->clock_offset_s = self->world.clock_offset_s;
@@ -98,6 +97,6 @@ void ifp_courier_gather(courier *self)
         receive_all(self);
     else
         send_profile(self);
-    ifp_frame_send(self->launcher_fd, FRAME_FINISH, self->failed_rank, &self->failure,
+    ifp_frame_send(self->launcher_fd, FRAME_FINISH, 0, &self->failure,
                    sizeof self->failure);
 }

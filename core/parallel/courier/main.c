@@ -47,7 +47,7 @@ static void serve(courier *self)
 
 int main(int argc, char **argv)
 {
-    static courier self = {.failed_rank = -1};
+    static courier self;
     if (argc != 3) {
         fputs("inferprof: this is a helper program; start 'inferprof' instead\n", stderr);
         return ifp_exit_code(IFP_ERR_USAGE);

@@ -97,13 +97,12 @@ static void hear_of_failure(courier *self, const link_frame *frame)
 }
 
 /* What only rank 0 hears. */
-static void lead(courier *self, int from, const link_frame *frame)
+static void lead(courier *self, const link_frame *frame)
 {
     if (frame->kind == FRAME_SHARE && ++self->ranks_sharing == self->world.ranks) {
         self->ranks_sharing = 0;
         tell_all(self, FRAME_START_SHARING, 0, NULL, 0);
-    } else if (frame->kind == FRAME_FAILED && self->failed_rank < 0) {
-        self->failed_rank = from;
+    } else if (frame->kind == FRAME_FAILED && self->failure.status == IFP_OK) {
         ifp_error_set(&self->failure, (ifp_status)frame->number, 0, "%s", frame->content);
         tell_all(self, FRAME_FAILURE, frame->number, frame->content, frame->bytes);
     } else if (frame->kind == FRAME_ENDED && ++self->ranks_ended == self->world.ranks) {
@@ -131,7 +130,7 @@ static void hear_rank(courier *self, int from, const link_frame *frame)
         self->finished = true;
         break;
     default:
-        lead(self, from, frame);
+        lead(self, frame);
     }
 }
 

@@ -45,7 +45,6 @@ typedef struct {
 
     /* On rank 0. */
     int ranks_sharing, ranks_ended;
-    int failed_rank;
     ifp_error failure;
 } courier;
 

@@ -129,7 +129,7 @@ static ifp_status collect(ifp_courier *courier, ifp_job_outcome *job, ifp_error 
         memcpy(&job->ranks[courier->frame.number], courier->frame.content, sizeof *job->ranks);
     }
     IFP_TRY(expect(courier, FRAME_FINISH, err));
-    job->failed_rank = courier->frame.number;
+    job->rank_count = courier->place.ranks;
     memcpy(&job->failure, courier->frame.content, sizeof job->failure);
     return IFP_OK;
 }

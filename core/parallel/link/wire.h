@@ -24,7 +24,7 @@ typedef enum {
     FRAME_PLAN,
     FRAME_ENDED,   /* ifp_rank_ending; between couriers it is empty */
     FRAME_OUTCOME, /* to rank 0's launcher: the ifp_rank_outcome of rank `number` */
-    FRAME_FINISH,  /* `number` is the rank that failed first, or -1; then its ifp_error */
+    FRAME_FINISH,  /* the job's ifp_error */
     FRAME_SETTLE,  /* `number` is the answer */
 
     /* Between couriers only. */

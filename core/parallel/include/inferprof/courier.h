@@ -28,7 +28,7 @@ IFP_API ifp_status ifp_courier_start(const char *program, ifp_courier **out,
 IFP_API ifp_status ifp_courier_pass_plan(ifp_courier *courier, ifp_text *plan, ifp_error *err);
 
 typedef struct {
-    int exit_code;          /* of the engine, or for `failure` */
+    int exit_code;          /* of the engine */
     ifp_error failure;      /* of the launcher, or a signal's; its status may be IFP_OK */
     char profile[PATH_MAX]; /* this rank's own; "" if it has none */
     char folder[PATH_MAX];  /* rank 0: where a folder for the others' may be made; "" for nowhere */
@@ -42,7 +42,6 @@ typedef struct {
 } ifp_transfer;
 
 typedef struct {
-    int exit_code;
     bool recorded;          /* it has a profile of its own */
     char profile[PATH_MAX]; /* where rank 0 can read that; "" if it did not arrive */
     double clock_offset_s, clock_error_s;
@@ -50,9 +49,9 @@ typedef struct {
 } ifp_rank_outcome;
 
 typedef struct {
-    ifp_rank_outcome *ranks; /* all of them; the caller frees this, and removes the copies */
-    int failed_rank;         /* the first, or -1 */
-    ifp_error failure;       /* names that rank and its host */
+    ifp_rank_outcome *ranks; /* the caller frees this, and removes the copies */
+    unsigned rank_count;
+    ifp_error failure; /* the first, which names its rank and host; its status may be IFP_OK */
 } ifp_job_outcome;
 
 /** Says how this rank ended, and waits for all. Only rank 0 gets *out, with the profiles. */

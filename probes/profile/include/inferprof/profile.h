@@ -381,8 +381,8 @@ typedef struct {
     const char *algorithm; /* of a broadcast; NULL for plain messages */
     double start_s;
     double time_s; /* in MPI, on the courier: the engine does not wait for "work" to be sent */
-    int64_t bytes_sent, bytes_received; /* of content: what a broadcast passes on is not counted */
-    int64_t messages;                   /* sent or received; of a broadcast, its pieces */
+    int64_t bytes_sent, bytes_received; /* with what a broadcast passes on */
+    int64_t messages;                   /* sent or received */
 } ifp_transfer_row;
 
 /** One run of a scaling study. */

@@ -1,0 +1,22 @@
+/* One rank's part in an engine command that all ranks of a job run together (docs/clusters.md). */
+#ifndef INFERPROF_LAUNCH_RANKS_H
+#define INFERPROF_LAUNCH_RANKS_H
+
+#include <inferprof/launch.h>
+
+/**
+ * Called once the ranks have met, so it may take long. It fills *options, in which record.argv is
+ * the engine, the model and more. Only the first rank's model and profile count.
+ */
+typedef ifp_status (*ifp_rank_preparation)(void *context, bool is_first,
+                                           ifp_launch_options *options, ifp_error *err);
+
+/**
+ * As ifp_launch(), with one merged profile, and the reports on rank 0. A failure on any rank is
+ * returned on rank 0 alone: launchers kill all ranks as soon as one exits with an error, and the
+ * user wants one message. Another rank fails only if it cannot reach rank 0.
+ */
+IFP_API ifp_status ifp_launch_ranks(const ifp_rank *rank, ifp_rank_preparation prepare,
+                                    void *context, ifp_error *err);
+
+#endif

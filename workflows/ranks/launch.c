@@ -1,0 +1,259 @@
+#include <inferprof/launch_ranks.h>
+
+#include "outcome.h"
+
+#include <errno.h>
+#include <inferprof/rank_files.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    ifp_rank rank;
+    ifp_courier *courier;
+    ifp_arena names;
+    ifp_rank_files files;
+    bool in_scratch; /* the folder is a temporary one, on a host that lacks the profile's */
+    ifp_rank_ending ending;
+    int stop_signal;
+    bool finished;     /* the courier has been told of the ending */
+    ifp_error failure; /* of the job, if it is this rank's to tell */
+} rank_run;
+
+/* Adds this rank's name to *err. */
+static ifp_status fail_alone(const rank_run *run, ifp_status status, ifp_error *err)
+{
+    char host[72] = "";
+    gethostname(host, sizeof host - 1);
+    return ifp_fail(err, status, "rank %d on %s: %s", run->rank.number, host, err->message);
+}
+
+/* For what every rank finds alike. The ranks are then left without a courier. */
+static ifp_status refuse_job(rank_run *run, const ifp_error *reason, ifp_error *err)
+{
+    ifp_courier_stop(run->courier);
+    run->courier = NULL;
+    return run->rank.number == 0 ? ifp_fail(err, reason->status, "%s", reason->message) : IFP_OK;
+}
+
+static ifp_status join(rank_run *run, ifp_error *err)
+{
+    ifp_error reason;
+    if (!IFP_HAVE_COURIER) {
+        ifp_error_set(&reason, IFP_ERR_UNSUPPORTED, 0,
+                      "this inferprof was built without MPI, so its ranks cannot work together; "
+                      "install MPI and xxHash (./bootstrap does) and build again, or use -dp");
+        return refuse_job(run, &reason, err);
+    }
+    char *program = NULL;
+    ifp_courier_place place;
+    ifp_status status = ifp_find_helper(IFP_COURIER_PROGRAM, &program, err);
+    if (status == IFP_OK)
+        status = ifp_courier_start(program, &run->courier, &place, err);
+    free(program);
+    if (status != IFP_OK)
+        return fail_alone(run, status, err);
+    if (place.ranks == 1 && (run->rank.count > 1 || run->rank.number > 0)) {
+        ifp_error_set(&reason, IFP_ERR_UNSUPPORTED, 0,
+                      "several ranks were started, but MPI sees each alone: " IFP_COURIER_PROGRAM
+                      " was built for another MPI than the launcher's. Use the mpirun of that MPI, "
+                      "or build again with -DMPI_C_COMPILER; srun needs --mpi=pmix or --mpi=pmi2");
+        return refuse_job(run, &reason, err);
+    }
+    run->rank.number = (int)place.rank;
+    run->rank.count = (int)place.ranks;
+    return IFP_OK;
+}
+
+/* Rank 0's profile may be in a folder that only its host has. */
+static ifp_status prepare_files_anywhere(rank_run *run, const char *profile, ifp_error *err)
+{
+    if (ifp_rank_files_prepare(&run->rank, profile, &run->names, &run->files, NULL) == IFP_OK &&
+        access(run->files.folder, W_OK) == 0)
+        return IFP_OK;
+    const char *parent = getenv("TMPDIR");
+    char *scratch =
+        ifp_arena_printf(&run->names, "%s/inferprof-XXXXXX", parent && *parent ? parent : "/tmp");
+    if (!scratch)
+        return ifp_fail_memory(err);
+    if (!mkdtemp(scratch))
+        return ifp_fail_errno(err, IFP_ERR_IO, "%s: cannot make a folder for the profile", scratch);
+    run->in_scratch = true;
+    return ifp_rank_files_prepare(&run->rank, scratch, &run->names, &run->files, err);
+}
+
+/* The plan is the job's name, the ranks' folder and the model, each with its NUL. */
+static ifp_status give_plan(rank_run *run, const ifp_record_options *record, ifp_error *err)
+{
+    const char *words[] = {run->rank.job, run->files.folder, record->argv[1]};
+    ifp_text plan = {0};
+    for (size_t i = 0; i < IFP_COUNT(words); i++)
+        ifp_text_append(&plan, words[i], strlen(words[i]) + 1);
+    ifp_status status = ifp_courier_pass_plan(run->courier, &plan, err);
+    ifp_text_release(&plan);
+    return status;
+}
+
+static ifp_status follow_plan(rank_run *run, const char *plan, ifp_record_options *record,
+                              ifp_error *err)
+{
+    const char *folder = plan + strlen(plan) + 1;
+    snprintf(run->rank.job, sizeof run->rank.job, "%s", plan);
+    size_t count = 0;
+    while (record->argv[count])
+        count++;
+    const char **argv = ifp_arena_alloc(&run->names, count + 1, sizeof *argv);
+    const char *model = ifp_arena_strdup(&run->names, folder + strlen(folder) + 1);
+    const char *profile = ifp_arena_printf(&run->names, "%s/", folder);
+    if (!argv || !model || !profile)
+        return ifp_fail_memory(err);
+    memcpy(argv, record->argv, count * sizeof *argv);
+    argv[1] = model;
+    record->argv = argv;
+    return prepare_files_anywhere(run, profile, err);
+}
+
+static ifp_status take_plan(rank_run *run, ifp_record_options *record, ifp_error *err)
+{
+    ifp_text plan = {0};
+    ifp_status status = ifp_courier_pass_plan(run->courier, &plan, err);
+    if (status == IFP_OK)
+        status = follow_plan(run, plan.data, record, err);
+    ifp_text_release(&plan);
+    return status;
+}
+
+/* How it went is left in run->ending. */
+static void record_rank(rank_run *run, ifp_record_options record)
+{
+    ifp_rank_ending *ending = &run->ending;
+    ifp_record_result result = {0};
+    record.rank = &run->rank;
+    record.profile_path = run->files.file;
+    record.profile_mode = IFP_OUTPUT_NEW;
+    if (ifp_record(&record, &result, &ending->failure) == IFP_OK && result.signal != 0)
+        ifp_error_set(&ending->failure, IFP_ERR_INTERRUPTED, 0,
+                      "the engine was ended by signal %d (%s)", result.signal,
+                      strsignal(result.signal));
+    ending->exit_code = result.exit_code;
+    if (result.saved)
+        snprintf(ending->profile, sizeof ending->profile, "%s", run->files.file);
+    snprintf(ending->folder, sizeof ending->folder, "%s", run->files.folder);
+    run->stop_signal = result.stop_signal;
+}
+
+/* Without the courier no rank can speak for another. *err is why it has gone. */
+static void note_lost_job(rank_run *run, ifp_error *err)
+{
+    if (!run->stop_signal)
+        fail_alone(run, err->status, err);
+    else if (run->rank.number == 0)
+        ifp_error_set(err, err->status, 0, "the job was stopped by signal %d (%s)", run->stop_signal,
+                      strsignal(run->stop_signal));
+    else
+        return; /* the launcher is ending all ranks */
+    if (*run->ending.profile)
+        ifp_error_set(err, err->status, 0, "%s; each rank's own profile is on its host, in %s",
+                      err->message, run->files.folder);
+    run->failure = *err;
+}
+
+/* rmdir() leaves a folder that still holds anything, and one that the user named is not tried. */
+static void tidy_up(const rank_run *run, bool is_spare)
+{
+    if (is_spare)
+        unlink(run->files.file);
+    const char *suffix = run->files.folder ? strrchr(run->files.folder, '.') : NULL;
+    if (run->in_scratch || (suffix && strcmp(suffix, IFP_RANK_FOLDER_SUFFIX) == 0))
+        rmdir(run->files.folder);
+    if (run->in_scratch && !is_spare && *run->ending.profile)
+        fprintf(stderr, "note: the profile of rank %d is %s on its host\n", run->rank.number,
+                run->ending.profile);
+}
+
+/* Waits for the other ranks. Rank 0 then saves the job's profile, if `record` says where. */
+static ifp_status finish(rank_run *run, const ifp_record_options *record, bool *saved,
+                         ifp_error *err)
+{
+    ifp_job_outcome job = {0};
+    ifp_error loss;
+    run->finished = true;
+    if (ifp_courier_finish(run->courier, &run->ending, &job, &loss) != IFP_OK) {
+        note_lost_job(run, &loss);
+        tidy_up(run, false);
+        return IFP_OK;
+    }
+    ifp_outcome_merge merge = {0};
+    ifp_status status = IFP_OK;
+    if (run->rank.number == 0 && record)
+        status = ifp_outcome_save(&job, record->profile_path, record->profile_mode, &merge, err);
+    if (status != IFP_OK)
+        ifp_error_set(err, status, 0, "%s; each rank's own profile is on its host, in %s",
+                      err->message, run->files.folder);
+    *saved = merge.saved;
+    run->failure = job.failure;
+    ifp_outcome_release(&job);
+    tidy_up(run, ifp_courier_settle(run->courier, merge.whole && job.failure.status == IFP_OK));
+    return status;
+}
+
+static ifp_status check_writable(const ifp_record_options *record, ifp_error *err)
+{
+    ifp_output output;
+    IFP_TRY(ifp_output_open(record->profile_path, record->profile_mode, &output, err));
+    ifp_output_discard(&output);
+    return IFP_OK;
+}
+
+static ifp_status take_part(void *context, const ifp_record_options *job, ifp_record_result *out,
+                            ifp_error *err)
+{
+    rank_run *run = context;
+    ifp_record_options record = *job;
+    if (run->rank.number == 0) {
+        IFP_TRY(check_writable(job, err));
+        if (!run->files.folder)
+            IFP_TRY(ifp_rank_files_prepare(&run->rank, job->profile_path, &run->names, &run->files,
+                                           err));
+        IFP_TRY(give_plan(run, job, err));
+    } else {
+        IFP_TRY(take_plan(run, &record, err));
+    }
+    record_rank(run, record);
+    return finish(run, job, &out->saved, err);
+}
+
+static ifp_status launch(rank_run *run, ifp_rank_preparation prepare, void *context, ifp_error *err)
+{
+    ifp_launch_options options;
+    ifp_record_result result = {0};
+    IFP_TRY(prepare(context, run->rank.number == 0, &options, err));
+    if (run->rank.number != 0) {
+        options.no_html = true;
+    } else if (options.record.profile_path) { /* which may name a folder */
+        IFP_TRY(ifp_rank_files_prepare(&run->rank, options.record.profile_path, &run->names,
+                                       &run->files, err));
+        options.record.profile_path = run->files.profile;
+    }
+    return ifp_launch_job(&options, take_part, run, &result, err);
+}
+
+ifp_status ifp_launch_ranks(const ifp_rank *rank, ifp_rank_preparation prepare, void *context,
+                            ifp_error *err)
+{
+    rank_run run = {.rank = *rank};
+    ifp_error own;
+    ifp_status status = join(&run, &own);
+    if (run.courier)
+        status = launch(&run, prepare, context, &own);
+    if (run.courier && !run.finished) { /* it failed before its engine started */
+        run.ending.failure = own;
+        status = finish(&run, NULL, &(bool){false}, &own);
+    }
+    ifp_courier_stop(run.courier);
+    ifp_arena_release(&run.names);
+    if (run.failure.status != IFP_OK)
+        return ifp_fail(err, run.failure.status, "%s%s%s", run.failure.message,
+                        status == IFP_OK ? "" : "; ", status == IFP_OK ? "" : own.message);
+    return status == IFP_OK ? IFP_OK : ifp_fail(err, status, "%s", own.message);
+}
