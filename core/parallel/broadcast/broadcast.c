@@ -139,10 +139,16 @@ static ifp_status post_sends(ifp_broadcaster *self, const ifp_step *step, const 
     return IFP_OK;
 }
 
+static bool is_scatter_step(const ifp_schedule *schedule, size_t index)
+{
+    return schedule->method.algorithm == IFP_BROADCAST_SCATTER_ALLGATHER &&
+           index < schedule->levels;
+}
+
 /*
- * Between steps only the receives are waited for. A chain posts its receives a few steps early, to
- * hide MPI's handshakes. The others must not: a later level's messages would then take bandwidth
- * from those that more ranks are waiting for.
+ * Between steps only the receives are waited for, except in the scatter: the whole allgather waits
+ * for its last message, so later ones must not take its bandwidth. For the same reason only a chain
+ * posts its receives a few steps early, which hides MPI's handshakes.
  *
  * Sends go first. When two ranks swap large blocks over one TCP connection, the late one's request
  * then arrives before its go-ahead, and the answer to it does not queue behind a whole block.
@@ -163,6 +169,8 @@ static ifp_status run_schedule(ifp_broadcaster *self, const ifp_schedule *schedu
         }
         for (unsigned i = 0; i < step.receive_count; i++)
             IFP_TRY(finish_oldest(&self->receives, err));
+        if (is_scatter_step(schedule, index))
+            IFP_TRY(leave_in_flight(&self->sends, 0, err));
     }
     return leave_in_flight(&self->sends, 0, err);
 }
