@@ -68,6 +68,9 @@ const cli_option cli_engine_options[] = {
     {"--type", "TYPE", "what safetensors weights are converted to (default: q8_0)",
      .text = &conversion_type},
     {"--isa", "NAME", "kernels: auto, avx512, avx2, neon or ref", .text = &cli_job.isa},
+    {"-dp, --data-parallel", "N",
+     "replicas on each rank; batched-bench and perplexity only (default: 1)",
+     .integer = &cli_job.replicas, .min = 1, .max = IFP_MAX_REPLICAS},
     {"--no-probes", NULL, "time only the phases and tokens, not the kernels",
      .flag = &cli_job.no_probes},
     {0},
@@ -116,6 +119,11 @@ static ifp_status add_model(const char *spec, size_t length, ifp_text *models, i
 ifp_status cli_find_engine(const cli_command *command, const char *input, char **helper,
                            ifp_text *models, ifp_error *err)
 {
+    if (cli_job.replicas > 1 && !command->joins_ranks)
+        return ifp_fail(err, IFP_ERR_UNSUPPORTED,
+                        "-dp %d is not supported by %s: only batched-bench and perplexity have "
+                        "work for several replicas",
+                        (int)cli_job.replicas, command->name);
     if (!cli_job.model || !*cli_job.model)
         return ifp_fail(err, IFP_ERR_USAGE,
                         "name a model with -m: a GGUF file, a model folder, hf:OWNER/NAME, or "

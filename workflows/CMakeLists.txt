@@ -8,8 +8,9 @@ target_sources(ifp_workflows PRIVATE scale/points.c scale/quiet.c scale/rows.c s
 ifp_add_layer(jobs
     SOURCES engine/batched_bench.c engine/bench.c engine/bench_table.c engine/drill.c
             engine/generate.c engine/meter.c engine/perplexity.c engine/session.c
+            engine/exchange.c engine/replicas.c engine/seating.c
     USES ifp_base
-    PRIVATE_USES ifp_probes ifp_runtime ifp_text ifp_topology ifp_workflows PkgConfig::JANSSON)
+    PRIVATE_USES ifp_link ifp_probes ifp_runtime ifp_text ifp_topology ifp_workflows PkgConfig::JANSSON)
 
 if(IFP_WITH_CURL AND CURL_FOUND AND CRYPTO_FOUND)
     target_compile_definitions(ifp_workflows PRIVATE IFP_HAVE_CURL)

@@ -20,6 +20,7 @@ typedef struct {
     const char *name; /* for messages; NULL when the file is the model */
     FILE *stream;
     uint64_t bytes;
+    const char *path;
 } ifp_weight_file;
 
 typedef struct ifp_place ifp_place;
@@ -46,6 +47,8 @@ struct ifp_model {
     ifp_place *places;   /* likewise */
     ifp_weight_file *files;
     size_t file_count;
+    const char *const *copies; /* while opening: read these instead of the files of its source */
+    size_t copy_count;
     size_t tensor_capacity, place_capacity, file_capacity;
 };
 

@@ -75,6 +75,22 @@ ifp_status ifp_model_open(const char *source, ifp_model **out, ifp_error *err)
     return open_source(source, IFP_LOAD_MODEL, out, err);
 }
 
+const char *ifp_model_file(const ifp_model *model, size_t index)
+{
+    return index < model->file_count ? model->files[index].path : NULL;
+}
+
+ifp_status ifp_model_open_copies(const char *source, const char *const *paths, size_t count,
+                                 ifp_model **out, ifp_error *err)
+{
+    ifp_model *model = new_model(source);
+    if (!model)
+        return ifp_fail_memory(err);
+    model->copies = paths;
+    model->copy_count = count;
+    return finish(model, ifp_gguf_load(model, IFP_LOAD_MODEL, err), out, err);
+}
+
 ifp_status ifp_model_open_synthetic(const ifp_shape *shape, const ifp_type_info *type,
                                     ifp_model **out, ifp_error *err)
 {

@@ -13,8 +13,9 @@
 
 ifp_status ifp_model_add_file(ifp_model *model, const char *path, const char *name, ifp_error *err)
 {
-    if (!ifp_array_reserve(&model->files, &model->file_capacity, model->file_count + 1,
-                           sizeof *model->files))
+    const char *kept_path = ifp_arena_strdup(&model->arena, path);
+    if (!kept_path || !ifp_array_reserve(&model->files, &model->file_capacity,
+                                         model->file_count + 1, sizeof *model->files))
         return ifp_fail_memory(err);
     struct stat status;
     if (stat(path, &status) != 0)
@@ -25,7 +26,8 @@ ifp_status ifp_model_add_file(ifp_model *model, const char *path, const char *na
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return ifp_fail_errno(err, IFP_ERR_NOT_FOUND, "cannot open");
-    model->files[model->file_count++] = (ifp_weight_file){name, stream, (uint64_t)status.st_size};
+    model->files[model->file_count++] =
+        (ifp_weight_file){name, stream, (uint64_t)status.st_size, kept_path};
     return IFP_OK;
 }
 

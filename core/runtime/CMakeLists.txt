@@ -1,5 +1,5 @@
 ifp_add_layer(runtime
     SOURCES attention.c barrier.c batch.c buffers.c engine.c fan_out.c forward.c inputs.c kv_cache.c places.c
             project.c score.c team.c weights.c
-    USES ifp_base ifp_model
-    PRIVATE_USES ifp_kernels ifp_topology OpenMP::OpenMP_C)
+    USES ifp_base ifp_model ifp_topology
+    PRIVATE_USES ifp_kernels OpenMP::OpenMP_C)

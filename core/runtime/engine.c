@@ -15,30 +15,38 @@ static ifp_status check_range(const char *what, size_t value, size_t limit, ifp_
     return ifp_fail(err, IFP_ERR_LIMIT, "%s is %zu; it must be from 1 to %zu", what, value, limit);
 }
 
+static ifp_engine_plan plan_of(const ifp_engine *engine)
+{
+    return (ifp_engine_plan){.isa = engine->kernels->name,
+                             .weight_bytes = engine->weights.panel_bytes,
+                             .cache_bytes = engine->cache.bytes,
+                             .buffer_bytes = engine->buffer_bytes};
+}
+
 /* `weights` is how many bytes of them are still to be loaded. */
-static ifp_status check_memory(const ifp_engine *engine, double weights, ifp_error *err)
+static ifp_status check_memory(const ifp_engine_plan *plan, double weights, ifp_error *err)
 {
     ifp_limits limits = ifp_limits_read("");
-    double cache = (double)engine->cache.bytes;
-    double needed = weights + cache + (double)engine->buffer_bytes;
-    if (needed <= (double)limits.memory_available_bytes && engine->cache.bytes != SIZE_MAX)
+    double cache = (double)plan->cache_bytes;
+    double needed = weights + cache + (double)plan->buffer_bytes;
+    if (needed <= (double)limits.memory_available_bytes && plan->cache_bytes != SIZE_MAX)
         return IFP_OK;
     return ifp_fail(err, IFP_ERR_MEMORY,
                     "too little memory: this needs %s%s (weights %s, KV cache %s), and %s leaves "
                     "%s; use %s",
                     ifp_format_bytes(needed).text, weights > 0 ? "" : " beside the weights",
-                    ifp_format_bytes((double)engine->weights.panel_bytes).text,
-                    ifp_format_bytes(cache).text, limits.memory_bound,
+                    ifp_format_bytes((double)plan->weight_bytes).text, ifp_format_bytes(cache).text,
+                    limits.memory_bound,
                     ifp_format_bytes((double)limits.memory_available_bytes).text,
                     weights > cache ? "a smaller model or type" : "fewer tokens or sequences");
 }
 
 /* Stacks take no memory until used, but count against ulimit -v, and OpenMP exits if one fails. */
-static ifp_status check_stacks(const ifp_engine *engine, unsigned threads, ifp_error *err)
+static ifp_status check_stacks(const ifp_engine_plan *plan, unsigned threads, ifp_error *err)
 {
     double stacks = (threads - 1) * ifp_stack_bytes();
-    size_t bytes = engine->weights.panel_bytes + engine->cache.bytes + engine->buffer_bytes +
-                   (size_t)fmin(stacks, 0x1p62);
+    size_t bytes =
+        plan->weight_bytes + plan->cache_bytes + plan->buffer_bytes + (size_t)fmin(stacks, 0x1p62);
     void *room = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (room == MAP_FAILED)
         return ifp_fail(err, IFP_ERR_MEMORY,
@@ -47,6 +55,28 @@ static ifp_status check_stacks(const ifp_engine *engine, unsigned threads, ifp_e
                         ifp_format_bytes(stacks).text, threads);
     munmap(room, bytes);
     return IFP_OK;
+}
+
+static uint64_t capped_sum(uint64_t a, uint64_t b)
+{
+    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
+
+void ifp_engine_plan_add(ifp_engine_plan *total, const ifp_engine_plan *plan)
+{
+    total->cache_bytes = capped_sum(total->cache_bytes, plan->cache_bytes);
+    total->buffer_bytes = capped_sum(total->buffer_bytes, plan->buffer_bytes);
+}
+
+ifp_status ifp_engine_check_total(const ifp_engine_plan *total, unsigned threads, ifp_error *err)
+{
+    IFP_TRY(check_memory(total, (double)total->weight_bytes, err));
+    return check_stacks(total, threads, err);
+}
+
+ifp_status ifp_engine_check_room(const ifp_engine_plan *total, ifp_error *err)
+{
+    return check_memory(total, 0, err);
 }
 
 static ifp_status plan_room(ifp_engine *engine, const ifp_engine_options *options, unsigned threads,
@@ -74,17 +104,11 @@ static ifp_status plan_engine(const ifp_model *model, const ifp_engine_options *
     engine->group = info->config.heads / info->config.kv_heads;
     engine->run_tokens = ifp_max_size(1, IFP_ATTENTION_ROWS / engine->group);
     IFP_TRY(plan_room(engine, options, threads, err));
-    if (check_memory(engine, (double)engine->weights.panel_bytes, err) != IFP_OK)
+    ifp_engine_plan plan = plan_of(engine);
+    /* Sharers were checked together, and the others are allocating by now. */
+    if (!options->weights.pages && check_memory(&plan, (double)plan.weight_bytes, err) != IFP_OK)
         return ifp_fail(err, IFP_ERR_MEMORY, "%s: %s", info->source, err ? err->message : "");
     return IFP_OK;
-}
-
-static ifp_engine_plan plan_of(const ifp_engine *engine)
-{
-    return (ifp_engine_plan){.isa = engine->kernels->name,
-                             .weight_bytes = engine->weights.panel_bytes,
-                             .cache_bytes = engine->cache.bytes,
-                             .buffer_bytes = engine->buffer_bytes};
 }
 
 ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *options,
@@ -92,10 +116,11 @@ ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *op
 {
     ifp_engine engine = {0};
     ifp_status status = plan_engine(model, options, threads, &engine, err);
+    ifp_engine_plan plan = status == IFP_OK ? plan_of(&engine) : (ifp_engine_plan){0};
+    if (status == IFP_OK && !options->weights.pages)
+        status = check_stacks(&plan, threads, err);
     if (status == IFP_OK)
-        status = check_stacks(&engine, threads, err);
-    if (status == IFP_OK)
-        *out = plan_of(&engine);
+        *out = plan;
     ifp_weights_release(&engine.weights);
     return status;
 }
@@ -150,22 +175,35 @@ ifp_status ifp_engine_resize(ifp_engine *engine, const ifp_engine_options *optio
 {
     free_room(engine);
     ifp_status status = plan_room(engine, options, ifp_team_members(engine->team), err);
+    ifp_engine_plan plan = plan_of(engine);
     if (status == IFP_OK)
-        status = check_memory(engine, 0, err);
+        status = ifp_engine_check_room(&plan, err);
     if (status == IFP_OK)
         status = make_room(engine, err);
     if (status == IFP_OK)
-        *out = plan_of(engine);
+        *out = plan;
     else
         free_room(engine);
     return status;
+}
+
+ifp_status ifp_engine_vacate(ifp_engine *engine, const ifp_engine_options *options,
+                             ifp_engine_plan *out, ifp_error *err)
+{
+    free_room(engine);
+    if (!options)
+        return IFP_OK;
+    IFP_TRY(plan_room(engine, options, ifp_team_members(engine->team), err));
+    *out = plan_of(engine);
+    free_room(engine);
+    return IFP_OK;
 }
 
 static ifp_status fill_engine(const ifp_model *model, const ifp_engine_options *options,
                               ifp_engine *engine, ifp_error *err)
 {
     IFP_TRY(plan_engine(model, options, ifp_team_members(engine->team), engine, err));
-    IFP_TRY(ifp_weights_load(engine->team, model, &engine->weights, err));
+    IFP_TRY(ifp_weights_load(engine->team, model, options->weights, &engine->weights, err));
     return make_room(engine, err);
 }
 

@@ -29,7 +29,7 @@ static void add_place(int place, ifp_cpuset *cpus)
 }
 
 /* When binding is on, the runtime has already narrowed our own mask to the first place. */
-static ifp_cpuset usable_cpus(void)
+ifp_cpuset ifp_usable_cpus(void)
 {
     ifp_cpuset cpus = {0};
     if (omp_get_proc_bind() != omp_proc_bind_false) {
@@ -49,7 +49,7 @@ static unsigned default_size(void)
     if (asked && strtol(asked, NULL, 10) > 0)
         return (unsigned)omp_get_max_threads();
 
-    ifp_cpuset usable = usable_cpus();
+    ifp_cpuset usable = ifp_usable_cpus();
     unsigned cpus[IFP_MAX_CPUS];
     size_t count = 0;
     for (int cpu = ifp_cpuset_next(&usable, -1); cpu >= 0; cpu = ifp_cpuset_next(&usable, cpu))
@@ -77,13 +77,26 @@ char *ifp_place_cpus(void)
     return list.data;
 }
 
-double ifp_spin_seconds(unsigned threads)
+char *ifp_take_place(const ifp_part *part, unsigned member, unsigned members)
+{
+    ifp_cpuset cpus = {0};
+    ifp_text list = {0};
+    if (members <= part->cpu_count)
+        ifp_cpuset_add(&cpus, part->cpus[member]);
+    else
+        cpus = part->set;
+    ifp_cpuset_confine(&cpus, NULL); /* if it is refused, the profile shows where the thread ran */
+    ifp_cpuset_format(&cpus, &list);
+    return list.data;
+}
+
+double ifp_spin_seconds(unsigned threads, const ifp_part *part)
 {
     const char *policy = getenv("OMP_WAIT_POLICY");
     if (policy && strcasecmp(policy, "passive") == 0)
         return 0;
-    ifp_cpuset usable = usable_cpus();
-    if (threads > ifp_cpuset_count(&usable))
+    ifp_cpuset usable = part ? part->set : ifp_usable_cpus();
+    if ((size_t)threads * (part ? part->sharers : 1) > ifp_cpuset_count(&usable))
         return CROWDED_SPIN_S;
     return policy && strcasecmp(policy, "active") == 0 ? INFINITY : USUAL_SPIN_S;
 }

@@ -2,11 +2,16 @@
 #ifndef RUNTIME_PLACES_H
 #define RUNTIME_PLACES_H
 
+#include <inferprof/parts.h>
+
 /** The CPUs of the calling thread's place, as a list that the caller frees; NULL if unbound. */
 char *ifp_place_cpus(void);
 
-/** How long a team of this size should spin at a barrier before it sleeps. */
-double ifp_spin_seconds(unsigned threads);
+/** Pins the calling member of a team within a part, and returns its CPUs likewise. */
+char *ifp_take_place(const ifp_part *part, unsigned member, unsigned members);
+
+/** How long a team of this size should spin at a barrier before it sleeps. `part` may be NULL. */
+double ifp_spin_seconds(unsigned threads, const ifp_part *part);
 
 /** The address space that OpenMP reserves for the stack of each thread that it starts. */
 double ifp_stack_bytes(void);

@@ -22,6 +22,7 @@ typedef struct {
     void *context;
     unsigned members; /* of this step and the job */
     bool dismiss;
+    bool slept; /* the lead, all through this step */
 } order;
 
 /* Items taken from the front (low half) and the back (high half) of one member's share. */
@@ -71,6 +72,7 @@ const char *const *ifp_step_names(void)
         [IFP_STEP_COPY] = "copy",
         [IFP_STEP_SAMPLE] = "sample",
         [IFP_STEP_PRINT] = "print",
+        [IFP_STEP_IDLE] = "idle",
     };
     return names;
 }
@@ -212,7 +214,7 @@ static void give_order(ifp_team *team, order next)
         ifp_barrier_set_spin(&team->barrier, team->wanted.spin_s);
     if (next.members > team->lead.members)
         recall_sleepers(team);
-    follow_order(&team->lead, false);
+    follow_order(&team->lead, next.slept);
 }
 
 void ifp_team_dispatch(ifp_team *team, ifp_step step, ifp_job *job, void *context)
@@ -225,6 +227,20 @@ void ifp_team_dispatch(ifp_team *team, ifp_step step, ifp_job *job, void *contex
 uint64_t ifp_team_end_serial(ifp_team *team, ifp_step step)
 {
     ifp_team_dispatch(team, step, NULL, NULL);
+    return team->lead.start;
+}
+
+void ifp_team_begin_idle(ifp_team *team)
+{
+    ifp_barrier_set_spin(&team->barrier, 0);
+    ifp_team_end_serial(team, IFP_STEP_IDLE);
+}
+
+uint64_t ifp_team_end_idle(ifp_team *team)
+{
+    ifp_barrier_set_spin(&team->barrier, team->wanted.spin_s);
+    give_order(team,
+               (order){.step = IFP_STEP_IDLE, .observer = team->lead.observer, .slept = true});
     return team->lead.start;
 }
 
@@ -250,11 +266,11 @@ static ifp_worker join(ifp_team *team, const ifp_team_options *options)
                          .member = (unsigned)omp_get_thread_num(),
                          .members = team->barrier.threads,
                          .start = options->start_ticks ? options->start_ticks : ifp_ticks()};
-    if (options->join) {
-        char *cpus = ifp_place_cpus();
+    char *cpus = options->part ? ifp_take_place(options->part, worker.member, worker.members)
+                               : ifp_place_cpus();
+    if (options->join)
         options->join(options->context, worker.member, cpus);
-        free(cpus);
-    }
+    free(cpus);
     return worker;
 }
 
@@ -277,16 +293,17 @@ static void serve(ifp_team *team, const ifp_team_options *options)
     }
 }
 
-static team_size size_for(unsigned requested)
+static team_size size_for(unsigned requested, const ifp_part *part)
 {
     unsigned members = ifp_team_size_for(requested);
-    return (team_size){members, ifp_spin_seconds(members)};
+    return (team_size){members, ifp_spin_seconds(members, part)};
 }
 
 ifp_status ifp_team_run(const ifp_team_options *options, ifp_error *err)
 {
-    team_size single = size_for(options->threads);
-    team_size batch = options->batch_threads > 0 ? size_for(options->batch_threads) : single;
+    team_size single = size_for(options->threads, options->part);
+    team_size batch =
+        options->batch_threads > 0 ? size_for(options->batch_threads, options->part) : single;
     team_size larger = batch.members > single.members ? batch : single;
     unsigned threads = larger.members;
     if (threads > IFP_MAX_THREADS)

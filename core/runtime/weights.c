@@ -92,6 +92,7 @@ static void place_panel(ifp_matrix *matrix, size_t panel, void *context)
 typedef struct {
     const ifp_model *model;
     const ifp_weights *weights;
+    ifp_weight_copy copy;
     size_t largest_panel_bytes;
     atomic_bool failed;
     ifp_error error; /* the first thread's to fail */
@@ -153,7 +154,8 @@ static void pack_share(ifp_worker *worker, void *context)
     load_job *job = context;
     packer self = {.job = job, .worker = worker, .rows = malloc(job->largest_panel_bytes)};
     if (self.rows)
-        visit_share(job->weights, worker->member, worker->members, pack_panel, &self);
+        visit_share(job->weights, job->copy.sharer * worker->members + worker->member,
+                    job->copy.sharers * worker->members, pack_panel, &self);
     else
         give_up(job, &(ifp_error){IFP_ERR_MEMORY, "out of memory"});
     free(self.rows);
@@ -204,8 +206,8 @@ static ifp_status read_vectors(const ifp_model *model, ifp_weights *weights, ifp
     return read_vector(model, info->output_norm, false, memory, &weights->output_norm, err);
 }
 
-ifp_status ifp_weights_load(ifp_team *team, const ifp_model *model, ifp_weights *weights,
-                            ifp_error *err)
+ifp_status ifp_weights_load(ifp_team *team, const ifp_model *model, ifp_weight_copy copy,
+                            ifp_weights *weights, ifp_error *err)
 {
     IFP_TRY(read_vectors(model, weights, err));
     load_job job = {.model = model, .weights = weights};
@@ -220,15 +222,19 @@ ifp_status ifp_weights_load(ifp_team *team, const ifp_model *model, ifp_weights 
         }
     }
 
-    weights->panels = ifp_pages_alloc(weights->panel_bytes);
-    if (!weights->panels)
-        return ifp_fail(err, IFP_ERR_MEMORY, "too little memory for %s of weights",
-                        ifp_format_bytes((double)weights->panel_bytes).text);
-    char *next = weights->panels;
     /* Decode is bound by memory, so the pages go where its threads are. */
     unsigned members = ifp_team_size_to(team, 1);
-    for (unsigned member = 0; member < members; member++)
-        visit_share(weights, member, members, place_panel, &next);
+    if (!copy.pages) {
+        weights->panels = ifp_pages_alloc(weights->panel_bytes);
+        copy = (ifp_weight_copy){.pages = weights->panels, .sharers = 1, .threads = members};
+    }
+    if (!copy.pages)
+        return ifp_fail(err, IFP_ERR_MEMORY, "too little memory for %s of weights",
+                        ifp_format_bytes((double)weights->panel_bytes).text);
+    char *next = copy.pages;
+    for (unsigned member = 0; member < copy.threads; member++)
+        visit_share(weights, member, copy.threads, place_panel, &next);
+    job.copy = copy;
 
     ifp_team_dispatch(team, IFP_STEP_OPEN, pack_share, &job);
     return job.failed ? ifp_fail(err, job.error.status, "%s", job.error.message) : IFP_OK;

@@ -4,6 +4,7 @@
 
 #include "worker.h"
 
+#include <inferprof/engine.h>
 #include <inferprof/memory.h>
 #include <inferprof/model.h>
 #include <inferprof/panel.h>
@@ -58,7 +59,7 @@ typedef struct {
     ifp_projection own_embedding; /* unless it is tied to the output */
     ifp_projection **all;         /* in the order of a pass */
     size_t projection_count;
-    char *panels;
+    char *panels; /* NULL if they are a shared copy */
     size_t panel_bytes;
     ifp_arena memory;
 } ifp_weights;
@@ -80,8 +81,8 @@ static inline ifp_unit_place ifp_place_of_unit(const ifp_projection *projection,
 /** Describes the weights, and finds panel_bytes. Release *weights whatever the outcome. */
 ifp_status ifp_weights_plan(const ifp_model_info *info, ifp_weights *weights, ifp_error *err);
 /** Reads planned weights. Each page is first touched by the thread that will use it. */
-ifp_status ifp_weights_load(ifp_team *team, const ifp_model *model, ifp_weights *weights,
-                            ifp_error *err);
+ifp_status ifp_weights_load(ifp_team *team, const ifp_model *model, ifp_weight_copy copy,
+                            ifp_weights *weights, ifp_error *err);
 void ifp_weights_release(ifp_weights *weights);
 
 #endif

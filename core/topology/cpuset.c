@@ -102,3 +102,13 @@ ifp_status ifp_cpuset_of_thread(int tid, ifp_cpuset *out, ifp_error *err)
     *out = set;
     return IFP_OK;
 }
+
+ifp_status ifp_cpuset_confine(const ifp_cpuset *set, ifp_error *err)
+{
+    cpu_set_t mask[IFP_MAX_CPUS / CPU_SETSIZE] = {0};
+    for (int cpu = ifp_cpuset_next(set, -1); cpu >= 0; cpu = ifp_cpuset_next(set, cpu))
+        CPU_SET_S((size_t)cpu, sizeof mask, mask);
+    if (sched_setaffinity(0, sizeof mask, mask) != 0)
+        return ifp_fail_errno(err, IFP_ERR_SYSTEM, "sched_setaffinity");
+    return IFP_OK;
+}

@@ -12,13 +12,15 @@ typedef struct {
     const ifp_batched_options *options;
     bool as_jsonl;
     size_t kv_limit;
+    /* Each replica has a copy, and sets the rest. */
+    ifp_replica *replica;
     ifp_meter meter;
     ifp_drill drill;
 } batched_bench;
 
 typedef struct {
     size_t prompt, generated, sequences;
-    size_t prompts; /* that are really run */
+    size_t prompts; /* that count */
     size_t kv_positions;
     double prefill_s, decode_s;
 } row;
@@ -43,7 +45,7 @@ static void print_header(const batched_bench *b)
     if (b->as_jsonl)
         return;
     const ifp_session *session = b->drill.session;
-    fprintf(b->job->output,
+    fprintf(b->replica->output,
             "\nmain: n_kv_max = %zu, n_batch = %" PRId64 ", n_ubatch = %zu, flash_attn = 1, "
             "is_pp_shared = %d, is_tg_separate = %d, n_gpu_layers = 0, n_threads = %u, "
             "n_threads_batch = %u\n\n"
@@ -53,7 +55,7 @@ static void print_header(const batched_bench *b)
             b->kv_limit, b->job->batch, ifp_job_batch(b->job), b->options->shared_prompt,
             b->options->separate, session->threads, session->batch_threads, "PP", "TG", "B", "N_KV",
             "T_PP s", "S_PP t/s", "T_TG s", "S_TG t/s", "T s", "S t/s");
-    fflush(b->job->output);
+    fflush(b->replica->output);
 }
 
 static double speed(size_t tokens, double seconds)
@@ -67,14 +69,14 @@ static void print_row(const batched_bench *b, const row *r)
     double total_s = r->prefill_s + r->decode_s;
     const ifp_session *session = b->drill.session;
     if (b->as_jsonl)
-        fprintf(b->job->output,
+        fprintf(b->replica->output,
                 "{\"n_kv_max\": %zu, \"n_batch\": %" PRId64
                 ", \"n_ubatch\": %zu, \"flash_attn\": 1, "
                 "\"is_pp_shared\": %d, \"n_gpu_layers\": 0, \"n_threads\": %u, "
                 "\"n_threads_batch\": %u, ",
                 b->kv_limit, b->job->batch, ifp_job_batch(b->job), b->options->shared_prompt,
                 session->threads, session->batch_threads);
-    fprintf(b->job->output,
+    fprintf(b->replica->output,
             b->as_jsonl ? "\"pp\": %zu, \"tg\": %zu, \"pl\": %zu, \"n_kv\": %zu, \"t_pp\": %f, "
                           "\"speed_pp\": %f, \"t_tg\": %f, \"speed_tg\": %f, \"t\": %f, "
                           "\"speed\": %f}\n"
@@ -83,29 +85,114 @@ static void print_row(const batched_bench *b, const row *r)
             r->prompt, r->generated, r->sequences, r->kv_positions, r->prefill_s,
             speed(read, r->prefill_s), r->decode_s, speed(made, r->decode_s), total_s,
             speed(read + made, total_s));
-    fflush(b->job->output);
+    fflush(b->replica->output);
 }
 
-static ifp_status measure_row(batched_bench *b, row *r, ifp_error *err)
+/* The first replicas take the sequences that are left over. */
+static size_t own_sequences(const batched_bench *b, const row *r)
+{
+    const ifp_replica *replica = b->replica;
+    return r->sequences / replica->count + (replica->number < r->sequences % replica->count);
+}
+
+static void report_split(batched_bench *b, const char *label, const row *r)
+{
+    size_t replicas = b->replica->count;
+    size_t each = r->sequences / replicas, fuller = r->sequences % replicas;
+    if (fuller == 0 || b->replica->number > 0)
+        return;
+    char key[96], split[128];
+    snprintf(key, sizeof key, "uneven: %s", label);
+    if (each == 0)
+        snprintf(split, sizeof split, "no sequence for %zu of the %zu replicas", replicas - fuller,
+                 replicas);
+    else
+        snprintf(split, sizeof split,
+                 "%zu sequences on %zu of the %zu replicas, and %zu on the rest", each + 1, fuller,
+                 replicas, each);
+    ifp_session_setting(b->drill.session, "engine", key, "%s", split);
+    ifp_meter_clear(&b->meter);
+    fprintf(b->replica->log, "note: %s is split unevenly: %s\n", label, split);
+}
+
+/* With several replicas, *seconds becomes the time from the last meeting until all are here. */
+static ifp_status end_phase(batched_bench *b, double *seconds, ifp_error *err)
+{
+    if (b->replica->count == 1)
+        return IFP_OK;
+    ifp_meeting meeting;
+    IFP_TRY(ifp_drill_meet(&b->drill, NULL, &meeting, err));
+    if (seconds)
+        *seconds = meeting.seconds;
+    return IFP_OK;
+}
+
+static ifp_status warm_up(batched_bench *b, const row *r, ifp_error *err)
 {
     ifp_drill *drill = &b->drill;
-    IFP_TRY(ifp_drill_prefill(drill, 1, ifp_min_size(WARMUP_TOKENS, r->prompt + r->generated), NULL,
-                              err));
-    ifp_drill_rewind(drill, 1, 0);
-    if (r->prompt > 0) {
-        ifp_drill_phase(drill, "prefill");
-        IFP_TRY(ifp_drill_prefill(drill, r->prompts, r->prompt, &r->prefill_s, err));
+    if (own_sequences(b, r) > 0) {
+        if (drill->session->idle)
+            ifp_drill_phase(drill, "warm-up");
+        IFP_TRY(ifp_drill_prefill(drill, 1, ifp_min_size(WARMUP_TOKENS, r->prompt + r->generated),
+                                  NULL, err));
+        ifp_drill_rewind(drill, 1, 0);
     }
-    if (r->generated == 0)
-        return IFP_OK;
-    if (r->prompts < r->sequences) {
+    return end_phase(b, NULL, err);
+}
+
+/* Each replica runs a shared prompt for itself, but its tokens count as prefill only once. */
+static ifp_status prefill(batched_bench *b, row *r, ifp_error *err)
+{
+    size_t own = own_sequences(b, r);
+    bool shared = b->options->shared_prompt;
+    if (own > 0) {
+        ifp_drill_phase(&b->drill, shared && b->replica->number > 0 ? "fill" : "prefill");
+        IFP_TRY(ifp_drill_prefill(&b->drill, shared ? 1 : own, r->prompt, &r->prefill_s, err));
+    }
+    return end_phase(b, &r->prefill_s, err);
+}
+
+static ifp_status decode(batched_bench *b, row *r, ifp_error *err)
+{
+    ifp_drill *drill = &b->drill;
+    size_t own = own_sequences(b, r);
+    if (b->options->shared_prompt && r->sequences > b->replica->count) {
         ifp_drill_phase(drill, "fill");
-        ifp_engine_fan_out(drill->session->engine, r->sequences);
+        ifp_engine_fan_out(drill->session->engine, own);
+        IFP_TRY(end_phase(b, NULL, err));
     }
-    ifp_drill_phase(drill, "decode");
-    size_t together = b->options->separate ? 1 : r->sequences;
-    for (size_t first = 0; first < r->sequences; first += together)
+    if (own > 0)
+        ifp_drill_phase(drill, "decode");
+    size_t together = b->options->separate ? 1 : own;
+    for (size_t first = 0; first < own; first += together)
         IFP_TRY(ifp_drill_decode(drill, first, together, r->generated, &r->decode_s, err));
+    return end_phase(b, &r->decode_s, err);
+}
+
+static ifp_status run_row(batched_bench *b, row *r, ifp_error *err)
+{
+    char label[64], reason[96];
+    snprintf(label, sizeof label, "pp%zu+tg%zu x %zu", r->prompt, r->generated, r->sequences);
+    if (r->kv_positions > b->kv_limit) {
+        snprintf(reason, sizeof reason, "it needs %zu KV positions, and -c allows %zu",
+                 r->kv_positions, b->kv_limit);
+        ifp_drill_report_unfit(&b->drill, label, reason);
+        return IFP_OK;
+    }
+    bool fits;
+    IFP_TRY(ifp_drill_start_shared_row(&b->drill, label, own_sequences(b, r),
+                                       ifp_max_size(r->prompt + r->generated, 1),
+                                       ifp_job_batch(b->job), &fits, err));
+    if (!fits)
+        return IFP_OK;
+    report_split(b, label, r);
+    IFP_TRY(warm_up(b, r, err));
+    if (r->prompt > 0)
+        IFP_TRY(prefill(b, r, err));
+    if (r->generated > 0)
+        IFP_TRY(decode(b, r, err));
+    ifp_meter_clear(&b->meter);
+    print_row(b, r);
     return IFP_OK;
 }
 
@@ -115,33 +202,40 @@ static ifp_status run_rows(ifp_session *session, void *context, ifp_error *err)
     batched_bench *b = context;
     print_header(b);
     row r;
-    for (size_t index = 0; row_at(b->options, index, &r); index++) {
-        char label[64], reason[96];
-        snprintf(label, sizeof label, "pp%zu+tg%zu x %zu", r.prompt, r.generated, r.sequences);
-        snprintf(reason, sizeof reason, "it needs %zu KV positions, and -c allows %zu",
-                 r.kv_positions, b->kv_limit);
-        if (r.kv_positions > b->kv_limit) {
-            ifp_drill_report_unfit(&b->drill, label, reason);
-        } else if (ifp_drill_start_row(&b->drill, label, r.sequences,
-                                       ifp_max_size(r.prompt + r.generated, 1),
-                                       ifp_job_batch(b->job))) {
-            IFP_TRY(measure_row(b, &r, err));
-            ifp_meter_clear(&b->meter);
-            print_row(b, &r);
-        }
-    }
+    for (size_t index = 0; row_at(b->options, index, &r); index++)
+        IFP_TRY(run_row(b, &r, err));
     return IFP_OK;
 }
 
-ifp_status ifp_job_batched_bench(const ifp_job_options *job, const ifp_batched_options *options,
-                                 ifp_error *err)
+static ifp_status run_replica(ifp_replica *replica, void *context, ifp_error *err)
 {
-    batched_bench b = {.job = job,
+    batched_bench b = *(const batched_bench *)context;
+    const ifp_batched_options *options = b.options;
+    b.replica = replica;
+    b.meter.log = replica->log;
+    b.drill.meter = &b.meter;
+    row r;
+    for (size_t index = 0; row_at(options, index, &r); index++) {
+        size_t own = own_sequences(&b, &r);
+        if (r.kv_positions > b.kv_limit)
+            continue;
+        b.meter.total[IFP_WORK_PROMPT_TOKENS] +=
+            (double)(WARMUP_TOKENS + (options->shared_prompt ? 1 : own) * r.prompt);
+        b.meter.total[IFP_WORK_DECODE_PASSES] +=
+            (double)(r.generated * (options->separate ? own : 1));
+    }
+    IFP_TRY(ifp_drill_run_replica(&b.drill, replica, run_rows, &b, err));
+    /* All come to the same verdict, and one gives it. */
+    return replica->number == 0 ? ifp_drill_verdict(&b.drill, err) : IFP_OK;
+}
+
+static ifp_status plan_and_run(ifp_rank_job *rank, const ifp_batched_options *options,
+                               ifp_error *err)
+{
+    batched_bench b = {.job = &rank->job,
                        .options = options,
                        .as_jsonl = strcmp(options->format, "jsonl") == 0,
-                       .kv_limit = (size_t)options->context,
-                       .meter.log = job->log,
-                       .drill.meter = &b.meter};
+                       .kv_limit = (size_t)options->context};
     if (!b.as_jsonl && strcmp(options->format, "md") != 0)
         return ifp_fail(err, IFP_ERR_USAGE, "--output-format takes md or jsonl, not '%s'",
                         options->format);
@@ -149,15 +243,19 @@ ifp_status ifp_job_batched_bench(const ifp_job_options *job, const ifp_batched_o
     if (!row_at(options, 0, &r))
         return ifp_fail(err, IFP_ERR_USAGE,
                         "give -npp, -ntg and -npl, such as -npp 128 -ntg 32 -npl 1,8");
-    for (size_t index = 0; row_at(options, index, &r); index++) {
-        if (options->context == 0)
-            b.kv_limit = ifp_max_size(b.kv_limit, r.kv_positions);
-        if (r.kv_positions > b.kv_limit)
-            continue;
-        b.meter.total[IFP_WORK_PROMPT_TOKENS] += (double)(WARMUP_TOKENS + r.prompts * r.prompt);
-        b.meter.total[IFP_WORK_DECODE_PASSES] +=
-            (double)(r.generated * (options->separate ? r.sequences : 1));
-    }
-    IFP_TRY(ifp_drill_run(&b.drill, job, run_rows, &b, err));
-    return ifp_drill_verdict(&b.drill, err);
+    for (size_t index = 0; options->context == 0 && row_at(options, index, &r); index++)
+        b.kv_limit = ifp_max_size(b.kv_limit, r.kv_positions);
+    IFP_TRY(ifp_rank_open_model(rank, err));
+    b.drill.vocab_size = ifp_model_describe(rank->model)->config.vocab_size;
+    return ifp_rank_run(rank, IFP_LEAST_ROOM, (ifp_items){0}, run_replica, &b, err);
+}
+
+ifp_status ifp_job_batched_bench(const ifp_job_options *job, const ifp_batched_options *options,
+                                 ifp_error *err)
+{
+    ifp_rank_job rank;
+    ifp_status status = ifp_rank_open(job, &rank, err);
+    if (status == IFP_OK)
+        status = plan_and_run(&rank, options, err);
+    return ifp_rank_close(&rank, status, err);
 }

@@ -24,7 +24,11 @@ static ifp_status run_rows(ifp_session *session, void *context, ifp_error *err)
     const drill_run *run = context;
     ifp_drill *drill = run->drill;
     drill->session = session;
+    drill->tokens = calloc(IFP_MAX_BATCH, sizeof *drill->tokens);
+    if (!drill->tokens)
+        return ifp_fail_memory(err);
     ifp_status status = run->body(session, run->context, err);
+    free(drill->tokens);
     ifp_meter_clear(drill->meter);
     end_untimed_step(drill);
     return status;
@@ -36,14 +40,19 @@ ifp_status ifp_drill_run(ifp_drill *drill, const ifp_job_options *job, ifp_sessi
     ifp_model *model;
     IFP_TRY(ifp_model_open(job->model, &model, err));
     drill->model = ifp_model_describe(model);
-    drill->tokens = calloc(IFP_MAX_BATCH, sizeof *drill->tokens);
-    ifp_engine_options least = {.sequences = 1, .context = 1, .batch = 1, .outputs = 1};
+    drill->vocab_size = drill->model->config.vocab_size;
     drill_run run = {drill, body, context};
-    ifp_status status = drill->tokens ? ifp_session_run(job, model, least, run_rows, &run, err)
-                                      : ifp_fail_memory(err);
-    free(drill->tokens);
+    ifp_status status = ifp_session_run(job, model, IFP_LEAST_ROOM, run_rows, &run, err);
     ifp_model_close(model);
     return status;
+}
+
+ifp_status ifp_drill_run_replica(ifp_drill *drill, ifp_replica *replica, ifp_session_body *body,
+                                 void *context, ifp_error *err)
+{
+    drill->replica = replica;
+    drill->random = (uint64_t)replica->number << 32;
+    return run_rows(replica->session, &(drill_run){drill, body, context}, err);
 }
 
 ifp_status ifp_drill_verdict(const ifp_drill *drill, ifp_error *err)
@@ -57,6 +66,12 @@ void ifp_drill_phase(ifp_drill *drill, const char *name)
     ifp_session_next_phase(drill->session, name);
 }
 
+ifp_status ifp_drill_meet(ifp_drill *drill, const char *objection, ifp_meeting *out, ifp_error *err)
+{
+    end_untimed_step(drill);
+    return ifp_replica_meet(drill->replica, objection, out, err);
+}
+
 void ifp_drill_report_unfit(ifp_drill *drill, const char *label, const char *reason)
 {
     char key[96];
@@ -66,24 +81,59 @@ void ifp_drill_report_unfit(ifp_drill *drill, const char *label, const char *rea
     fprintf(drill->meter->log, "%s does not fit, and was not run: %s\n", label, reason);
 }
 
-bool ifp_drill_start_row(ifp_drill *drill, const char *label, size_t sequences, size_t context,
-                         size_t batch)
+static ifp_engine_options open_row(ifp_drill *drill, const char *label, size_t sequences,
+                                   size_t context, size_t batch)
 {
     snprintf(drill->meter->label, sizeof drill->meter->label, "%s", label);
     ifp_probe_section(drill->session->probe, label);
-    ifp_drill_phase(drill, "warm-up");
     drill->batch = ifp_min_size(batch, sequences * context);
-    ifp_engine_options room = {.sequences = sequences,
-                               .context = context,
-                               .batch = drill->batch,
-                               .outputs = ifp_min_size(sequences, drill->batch)};
-    ifp_error reason;
-    if (ifp_session_resize(drill->session, room, &reason) != IFP_OK) {
-        ifp_drill_report_unfit(drill, label, reason.message);
-        return false;
+    return (ifp_engine_options){.sequences = sequences,
+                                .context = context,
+                                .batch = drill->batch,
+                                .outputs = ifp_min_size(sequences, drill->batch)};
+}
+
+static bool count_row(ifp_drill *drill, const char *label, const char *objection)
+{
+    if (objection[0])
+        ifp_drill_report_unfit(drill, label, objection);
+    else
+        drill->rows_run++;
+    return !objection[0];
+}
+
+bool ifp_drill_start_row(ifp_drill *drill, const char *label, size_t sequences, size_t context,
+                         size_t batch)
+{
+    ifp_engine_options room = open_row(drill, label, sequences, context, batch);
+    ifp_drill_phase(drill, "warm-up");
+    ifp_error reason = {0};
+    ifp_session_resize(drill->session, room, &reason);
+    return count_row(drill, label, reason.message);
+}
+
+ifp_status ifp_drill_start_shared_row(ifp_drill *drill, const char *label, size_t sequences,
+                                      size_t context, size_t batch, bool *fits, ifp_error *err)
+{
+    if (drill->replica->count == 1) {
+        *fits = ifp_drill_start_row(drill, label, sequences, context, batch);
+        return IFP_OK;
     }
-    drill->rows_run++;
-    return true;
+    ifp_engine_options room = open_row(drill, label, sequences, context, batch);
+    ifp_drill_phase(drill, IFP_IDLE_PHASE);
+    ifp_error reason = {0};
+    ifp_meeting meeting;
+    ifp_replica_vacate(drill->replica, room, &reason);
+    IFP_TRY(ifp_drill_meet(drill, reason.message, &meeting, err));
+    if (!meeting.objection[0]) {
+        if (sequences > 0) {
+            ifp_drill_phase(drill, "warm-up");
+            ifp_session_resize(drill->session, room, &reason);
+        }
+        IFP_TRY(ifp_drill_meet(drill, reason.message, &meeting, err));
+    }
+    *fits = count_row(drill, label, meeting.objection);
+    return IFP_OK;
 }
 
 /* Feeds `tokens` to each of `count` sequences in turn, in passes as large as they may be. */
@@ -95,11 +145,12 @@ static ifp_status feed(ifp_drill *drill, ifp_work_kind kind, size_t first, size_
         uint64_t start_ns = ifp_now_ns();
         size = ifp_min_size(drill->batch, count * tokens - done);
         for (size_t i = 0; i < size; i++)
-            drill->tokens[i] =
-                (ifp_batch_token){.token = (ifp_token)(ifp_random_next(&drill->random) %
-                                                       drill->model->config.vocab_size),
-                                  .sequence = (uint32_t)(first + (done + i) / tokens),
-                                  .wants_logits = (done + i + 1) % tokens == 0};
+            drill->tokens[i] = (ifp_batch_token){
+                .token = (ifp_token)(ifp_random_next(&drill->random) % drill->vocab_size),
+                .sequence = (uint32_t)(first + (done + i) / tokens),
+                .wants_logits = (done + i + 1) % tokens == 0};
+        if (drill->replica)
+            IFP_TRY(ifp_exchange_check(drill->replica->rank->exchange, err));
         IFP_TRY(ifp_engine_forward(drill->session->engine, drill->tokens, size, err));
         ifp_meter_advance(drill->meter, kind,
                           (double)size / (kind == IFP_WORK_DECODE_PASSES ? (double)count : 1),

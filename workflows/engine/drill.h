@@ -3,13 +3,19 @@
 #define WORKFLOWS_ENGINE_DRILL_H
 
 #include "meter.h"
-#include "session.h"
+#include "replicas.h"
+
+/** What an engine is loaded with; each row resizes it. */
+#define IFP_LEAST_ROOM                                                                             \
+    ((ifp_engine_options){.sequences = 1, .context = 1, .batch = 1, .outputs = 1})
 
 /** Set `meter`; the rest starts from 0. */
 typedef struct {
     ifp_meter *meter;
     ifp_session *session;
-    const ifp_model_info *model;
+    ifp_replica *replica;        /* NULL under ifp_drill_run() */
+    const ifp_model_info *model; /* NULL on a replica */
+    size_t vocab_size;
     ifp_batch_token *tokens; /* [batch] */
     size_t batch;
     uint64_t random;
@@ -21,6 +27,10 @@ typedef struct {
 ifp_status ifp_drill_run(ifp_drill *drill, const ifp_job_options *job, ifp_session_body *body,
                          void *context, ifp_error *err);
 
+/** Calls `body` on a replica. Set drill->vocab_size first. */
+ifp_status ifp_drill_run_replica(ifp_drill *drill, ifp_replica *replica, ifp_session_body *body,
+                                 void *context, ifp_error *err);
+
 /** After the last run: fails if no row of any of them fitted. */
 ifp_status ifp_drill_verdict(const ifp_drill *drill, ifp_error *err);
 
@@ -30,10 +40,20 @@ ifp_status ifp_drill_verdict(const ifp_drill *drill, ifp_error *err);
  */
 bool ifp_drill_start_row(ifp_drill *drill, const char *label, size_t sequences, size_t context,
                          size_t batch);
+/**
+ * The same on every replica, each with its own number of sequences, which may be 0. *fits is false
+ * for all if it is for one.
+ */
+ifp_status ifp_drill_start_shared_row(ifp_drill *drill, const char *label, size_t sequences,
+                                      size_t context, size_t batch, bool *fits, ifp_error *err);
 void ifp_drill_report_unfit(ifp_drill *drill, const char *label, const char *reason);
 
 /** Ends the current phase here, or with its last pass if that was timed, and starts another. */
 void ifp_drill_phase(ifp_drill *drill, const char *name);
+
+/** Ends the current phase likewise, and waits for the other replicas. */
+ifp_status ifp_drill_meet(ifp_drill *drill, const char *objection, ifp_meeting *out,
+                          ifp_error *err);
 
 /* Both add the time that they take to *seconds, unless that is NULL. */
 

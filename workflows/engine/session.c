@@ -5,6 +5,7 @@
 #include <inferprof/model_settings.h>
 #include <inttypes.h>
 #include <stdarg.h>
+#include <string.h>
 
 typedef struct {
     ifp_session session;
@@ -40,6 +41,7 @@ void ifp_session_next_phase(ifp_session *session, const char *name)
 {
     ifp_probe_phase_end(session->probe, session->ticks);
     ifp_probe_phase_begin(session->probe, name, session->ticks);
+    session->idle = strcmp(name, IFP_IDLE_PHASE) == 0;
 }
 
 static void put_model_setting(void *session, const char *key, const char *value)
@@ -71,7 +73,7 @@ static void save_model(ifp_session *session, const ifp_model_info *info)
 static void save_room(ifp_session *session, const ifp_engine_options *options,
                       const ifp_engine_plan *plan)
 {
-    if (plan->cache_bytes < session->largest_cache_bytes)
+    if (!session->describes_process || plan->cache_bytes < session->largest_cache_bytes)
         return;
     session->largest_cache_bytes = plan->cache_bytes;
     ifp_session_setting(session, "engine", "sequences", "%zu", options->sequences);
@@ -100,6 +102,23 @@ static void save_engine(session_run *run, const ifp_engine_plan *plan)
     save_room(session, &run->engine, plan);
 }
 
+static void save_seat(ifp_session *session, const ifp_seat *seat)
+{
+    if (seat->index == 0) {
+        ifp_session_setting(session, "engine", "replicas", "%u", seat->count);
+        ifp_session_setting(session, "engine", "job_replicas", "%u", seat->job_replicas);
+    }
+    if (!seat->part)
+        return;
+    char key[32];
+    ifp_text cpus = {0};
+    snprintf(key, sizeof key, "replica %u", seat->replica);
+    ifp_cpuset_format(&seat->part->set, &cpus);
+    ifp_session_setting(session, "engine", key, "CPUs %s, threads %u, copy %u of the weights",
+                        ifp_text_string(&cpus), seat->threads, seat->copy);
+    ifp_text_release(&cpus);
+}
+
 static void join(void *context, unsigned member, const char *place_cpus)
 {
     session_run *run = context;
@@ -126,21 +145,29 @@ ifp_status ifp_session_run(const ifp_job_options *job, const ifp_model *model,
                            ifp_engine_options engine, ifp_session_body *body, void *context,
                            ifp_error *err)
 {
+    ifp_seat seat = ifp_seat_alone(job);
+    return ifp_session_run_seated(job, &seat, model, engine, body, context, err);
+}
+
+ifp_status ifp_session_run_seated(const ifp_job_options *job, const ifp_seat *seat,
+                                  const ifp_model *model, ifp_engine_options engine,
+                                  ifp_session_body *body, void *context, ifp_error *err)
+{
     const ifp_model_info *info = ifp_model_describe(model);
-    unsigned threads = ifp_team_size_for(job->threads > 0 ? (unsigned)job->threads : 0);
-    unsigned batch_threads =
-        job->batch_threads > 0 ? ifp_team_size_for((unsigned)job->batch_threads) : threads;
+    unsigned threads = seat->threads, batch_threads = seat->batch_threads;
     unsigned most = (unsigned)ifp_max_size(threads, batch_threads);
     if (job->threads > most || job->batch_threads > most)
         fprintf(job->log, "note: OMP_THREAD_LIMIT allows only %u threads\n", most);
     engine.size = sizeof engine;
     engine.isa = job->isa;
+    engine.weights = seat->weights;
     ifp_engine_plan plan;
     IFP_TRY(ifp_engine_check(model, &engine, most, &plan, err));
 
     session_run run = {.session.ticks = job->start_ticks ? job->start_ticks : ifp_ticks(),
                        .session.threads = threads,
                        .session.batch_threads = batch_threads,
+                       .session.describes_process = seat->index == 0,
                        .job = job,
                        .model = model,
                        .engine = engine,
@@ -152,10 +179,17 @@ ifp_status ifp_session_run(const ifp_job_options *job, const ifp_model *model,
                                .layers = (unsigned)info->config.layers,
                                .kernel_names = ifp_step_names(),
                                .kernel_count = IFP_STEP_KINDS,
-                               .events = job->no_probes ? NULL : job->events};
+                               .events = job->no_probes ? NULL : job->events,
+                               .replica = seat->replica,
+                               .job_replicas = seat->job_replicas,
+                               .process_replicas = seat->count};
     IFP_TRY(ifp_probe_open(&probe, &run.session.probe, err));
-    save_model(&run.session, info);
-    save_engine(&run, &plan);
+    if (run.session.describes_process) {
+        save_model(&run.session, info);
+        save_engine(&run, &plan);
+    }
+    if (seat->job_replicas > 1)
+        save_seat(&run.session, seat);
 
     ifp_team_options team = {.size = sizeof team,
                              .threads = threads,
@@ -163,10 +197,11 @@ ifp_status ifp_session_run(const ifp_job_options *job, const ifp_model *model,
                              .lead = lead,
                              .join = join,
                              .context = &run,
-                             .start_ticks = run.session.ticks};
+                             .start_ticks = run.session.ticks,
+                             .part = seat->part};
     ifp_status status = ifp_team_run(&team, err);
     ifp_engine_destroy(run.session.engine);
-    ifp_probe_await_reading(run.session.probe); /* OpenMP keeps its threads until we exit */
+    ifp_probe_await_reading(run.session.probe); /* OpenMP keeps its threads until this one ends */
     ifp_probe_close(run.session.probe);
     return status;
 }

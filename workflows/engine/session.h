@@ -2,9 +2,13 @@
 #ifndef WORKFLOWS_ENGINE_SESSION_H
 #define WORKFLOWS_ENGINE_SESSION_H
 
+#include "seating.h"
+
 #include <inferprof/engine.h>
 #include <inferprof/jobs.h>
 #include <inferprof/probe.h>
+
+#define IFP_IDLE_PHASE "idle"
 
 typedef struct {
     ifp_team *team;
@@ -13,6 +17,8 @@ typedef struct {
     uint64_t ticks; /* the end of the latest serial step: where passes and phases are cut */
     unsigned threads, batch_threads; /* for passes of one token, and of more */
     uint64_t largest_cache_bytes;
+    bool idle;              /* the open phase is a wait for other replicas */
+    bool describes_process; /* of its replicas, the first saves the settings */
 } ifp_session;
 
 static inline size_t ifp_job_batch(const ifp_job_options *job)
@@ -27,6 +33,11 @@ typedef ifp_status ifp_session_body(ifp_session *session, void *context, ifp_err
 ifp_status ifp_session_run(const ifp_job_options *job, const ifp_model *model,
                            ifp_engine_options engine, ifp_session_body *body, void *context,
                            ifp_error *err);
+
+/** The same, as one of a job's replicas. */
+ifp_status ifp_session_run_seated(const ifp_job_options *job, const ifp_seat *seat,
+                                  const ifp_model *model, ifp_engine_options engine,
+                                  ifp_session_body *body, void *context, ifp_error *err);
 
 void ifp_session_setting(ifp_session *session, const char *scope, const char *key,
                          const char *format, ...) IFP_PRINTF(4, 5);

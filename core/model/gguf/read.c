@@ -223,7 +223,10 @@ static ifp_status open_file(ifp_model *model, const char *path, const char *name
 static ifp_status read_later_part(ifp_model *model, ifp_split split, ifp_error *err)
 {
     ifp_path path;
-    IFP_TRY(ifp_split_path(model->info.source, split, &path, err));
+    if (split.index < model->copy_count)
+        IFP_TRY(ifp_path_format(&path, err, "%s", model->copies[split.index]));
+    else
+        IFP_TRY(ifp_split_path(model->info.source, split, &path, err));
     const char *name = ifp_arena_strdup(&model->arena, basename(path.text));
     if (!name)
         return ifp_fail_memory(err);
@@ -242,7 +245,8 @@ ifp_status ifp_gguf_load(ifp_model *model, ifp_load_scope scope, ifp_error *err)
 {
     gguf_reader reader = {.metadata = &model->metadata, .err = err};
     ifp_split split;
-    IFP_TRY(open_file(model, model->info.source, NULL, &reader));
+    IFP_TRY(open_file(model, model->copy_count > 0 ? model->copies[0] : model->info.source, NULL,
+                      &reader));
     IFP_TRY(ifp_split_of_first(&model->metadata, &split, err));
     if (scope == IFP_LOAD_VOCAB)
         return ifp_model_load_vocab(model, err);

@@ -4,8 +4,6 @@
 
 #include "internal.h"
 
-#define IFP_SYNTH_PREFIX "synth:"
-
 /** The vocabulary starts with three control tokens and the 256 bytes. */
 #define IFP_SYNTH_RESERVED_TOKENS (3 + 256)
 

@@ -10,6 +10,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define IFP_MAX_REPLICAS 1024 /* in one process */
+#define IFP_MAX_JOB_REPLICAS 65536
+
 /** What every job takes. */
 typedef struct {
     const char *model; /* as for ifp_model_open() */
@@ -17,6 +20,7 @@ typedef struct {
     int64_t threads;            /* 0 or less: the default */
     int64_t batch_threads;      /* for passes of more than one token; 0 or less: as `threads` */
     int64_t batch, micro_batch; /* a pass has at most the smaller of these many tokens */
+    int64_t replicas;           /* in each rank; 0 for 1. The thread counts are for each. */
     bool no_probes;
     const char *events;   /* to count in each kernel; may be NULL */
     uint64_t start_ticks; /* when the load phase began */

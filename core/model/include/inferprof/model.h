@@ -15,6 +15,7 @@
 #define IFP_MAX_VOCAB (1 << 21)
 
 #define IFP_HUB_PREFIX "hf:"
+#define IFP_SYNTH_PREFIX "synth:"
 
 typedef struct ifp_model ifp_model;
 
@@ -98,6 +99,12 @@ IFP_API ifp_status ifp_model_pull(const char *spec, const ifp_progress *progress
  */
 IFP_API ifp_status ifp_model_open(const char *source, ifp_model **out, ifp_error *err);
 IFP_API void ifp_model_close(ifp_model *model);
+
+/** The path of one of the files that hold the weights, in order; NULL past the last. */
+IFP_API const char *ifp_model_file(const ifp_model *model, size_t index);
+/** Opens copies of those files of a GGUF model, under any names. Messages call it `source`. */
+IFP_API ifp_status ifp_model_open_copies(const char *source, const char *const *paths, size_t count,
+                                         ifp_model **out, ifp_error *err);
 
 /** Valid until the model is closed. */
 IFP_API const ifp_model_info *ifp_model_describe(const ifp_model *model);

@@ -11,6 +11,17 @@
 
 typedef struct ifp_engine ifp_engine;
 
+/**
+ * Packed weights that several engines read. Each packs a part of them as it is created, so none may
+ * run a pass until all have been. The caller owns the pages.
+ */
+typedef struct {
+    void *pages;  /* from ifp_pages_alloc(); NULL for an engine that keeps its own */
+    size_t bytes; /* ifp_engine_plan.weight_bytes */
+    unsigned sharer, sharers;
+    unsigned threads; /* the team size that they are laid out for; the same for all sharers */
+} ifp_weight_copy;
+
 typedef struct {
     size_t size;      /* sizeof this struct */
     const char *isa;  /* as for ifp_kernels_select() */
@@ -18,6 +29,7 @@ typedef struct {
     size_t context;   /* tokens in each of them */
     size_t batch;     /* the most tokens in one pass */
     size_t outputs;   /* the most tokens of one pass that ask for logits */
+    ifp_weight_copy weights;
 } ifp_engine_options;
 
 typedef struct {
@@ -31,6 +43,14 @@ typedef struct {
 IFP_API ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *options,
                                     unsigned threads, ifp_engine_plan *out, ifp_error *err);
 
+/** Adds the cache and the buffers, without wrapping. */
+IFP_API void ifp_engine_plan_add(ifp_engine_plan *total, const ifp_engine_plan *plan);
+
+/** Checks the memory for several engines with `threads` in all; or for all but their weights. */
+IFP_API ifp_status ifp_engine_check_total(const ifp_engine_plan *total, unsigned threads,
+                                          ifp_error *err);
+IFP_API ifp_status ifp_engine_check_room(const ifp_engine_plan *total, ifp_error *err);
+
 /** Loads the weights on the team's threads. `model` is not used afterwards. */
 IFP_API ifp_status ifp_engine_create(ifp_team *team, const ifp_model *model,
                                      const ifp_engine_options *options, ifp_engine **out,
@@ -42,6 +62,10 @@ IFP_API void ifp_engine_destroy(ifp_engine *engine);
  * After a failure the engine takes no batch until it has been resized.
  */
 IFP_API ifp_status ifp_engine_resize(ifp_engine *engine, const ifp_engine_options *options,
+                                     ifp_engine_plan *out, ifp_error *err);
+
+/** Frees the KV cache until the next resize. Unless `options` is NULL, it plans one for them. */
+IFP_API ifp_status ifp_engine_vacate(ifp_engine *engine, const ifp_engine_options *options,
                                      ifp_engine_plan *out, ifp_error *err);
 
 typedef struct {

@@ -6,6 +6,7 @@
 #define INFERPROF_TEAM_H
 
 #include <inferprof/observer.h>
+#include <inferprof/parts.h>
 #include <inferprof/status.h>
 #include <stddef.h>
 
@@ -31,10 +32,14 @@ typedef enum {
     IFP_STEP_COPY,
     IFP_STEP_SAMPLE,
     IFP_STEP_PRINT,
+    IFP_STEP_IDLE,
     IFP_STEP_KINDS,
 } ifp_step;
 
 IFP_API const char *const *ifp_step_names(void);
+
+/** The CPUs of OpenMP's places, or without binding those of the calling thread. */
+IFP_API ifp_cpuset ifp_usable_cpus(void);
 
 /**
  * How many threads a request gives. A request of 0 means OMP_NUM_THREADS, or else one for each
@@ -47,7 +52,7 @@ typedef struct {
     unsigned threads; /* as for ifp_team_size_for() */
     /* Runs on the calling thread, which is member 0. The team lives until it returns. */
     ifp_status (*lead)(ifp_team *team, void *context, ifp_error *err);
-    /* If set, each member calls it once before its first step, with the CPUs of its OpenMP place
+    /* If set, each member calls it once before its first step, with the CPUs of its place
      * as a list, or NULL if it has none. */
     void (*join)(void *context, unsigned member, const char *place_cpus);
     void *context;
@@ -55,6 +60,9 @@ typedef struct {
     /* For passes of more than one token; 0 for the same as `threads`. The team has the larger of
      * the two counts, and its last members sleep while the smaller is in use. */
     unsigned batch_threads;
+    /* If set, it overrides OpenMP's places. Each member is pinned to one of its CPUs, or all to
+     * the whole part if they outnumber those. */
+    const ifp_part *part;
 } ifp_team_options;
 
 /** Returns what `lead` returns. The functions below are for `lead` to call. */
@@ -65,5 +73,12 @@ IFP_API void ifp_team_observe(ifp_team *team, const ifp_observer *observer);
 
 /** Ends a step in which only the caller worked. Returns ifp_ticks() at its end. */
 IFP_API uint64_t ifp_team_end_serial(ifp_team *team, ifp_step step);
+
+/**
+ * Between these two the caller waits, and the team sleeps whatever its wait policy. For all members
+ * that time is a wait without spin. Each ends an idle step; the second returns ifp_ticks() then.
+ */
+IFP_API void ifp_team_begin_idle(ifp_team *team);
+IFP_API uint64_t ifp_team_end_idle(ifp_team *team);
 
 #endif

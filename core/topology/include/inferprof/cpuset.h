@@ -39,4 +39,7 @@ IFP_API void ifp_cpuset_format(const ifp_cpuset *set, ifp_text *list);
 /** The affinity mask of any process's thread; 0 is the calling thread. */
 IFP_API ifp_status ifp_cpuset_of_thread(int tid, ifp_cpuset *out, ifp_error *err);
 
+/** Sets the calling thread's affinity mask. */
+IFP_API ifp_status ifp_cpuset_confine(const ifp_cpuset *set, ifp_error *err);
+
 #endif

@@ -1,0 +1,216 @@
+#include "replicas.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    ifp_replica replica;
+    const ifp_seat *seat;
+    ifp_engine_options engine;
+    ifp_replica_body *body;
+    void *context;
+    pthread_t thread;
+} replica_run;
+
+/* Rank 0 opens the model first, so that a damaged one is refused before it travels. */
+ifp_status ifp_rank_open_model(ifp_rank_job *rank, ifp_error *err)
+{
+    bool is_made_up = strncmp(rank->job.model, IFP_SYNTH_PREFIX, strlen(IFP_SYNTH_PREFIX)) == 0;
+    if (is_made_up || ifp_link_rank(rank->link) == 0)
+        IFP_TRY(ifp_model_open(rank->job.model, &rank->model, err));
+    if (is_made_up || ifp_link_ranks(rank->link) == 1)
+        return IFP_OK;
+
+    size_t count = 0;
+    while (rank->model && ifp_model_file(rank->model, count))
+        count++;
+    const char **paths = calloc(count + 1, sizeof *paths);
+    if (!paths)
+        return ifp_fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        paths[i] = ifp_model_file(rank->model, i);
+    ifp_link_files copies;
+    ifp_status status =
+        ifp_link_share(rank->link, "model", (ifp_link_files){paths, count}, &copies, err);
+    free(paths);
+    if (status != IFP_OK || rank->model)
+        return status;
+    return ifp_model_open_copies(rank->job.model, copies.paths, copies.count, &rank->model, err);
+}
+
+ifp_status ifp_rank_open(const ifp_job_options *job, ifp_rank_job *rank, ifp_error *err)
+{
+    *rank = (ifp_rank_job){.job = *job, .lock = PTHREAD_MUTEX_INITIALIZER};
+    IFP_TRY(ifp_link_open(&rank->link, err));
+    rank->nowhere = fopen("/dev/null", "we");
+    if (!rank->nowhere)
+        return ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot open /dev/null");
+    if (ifp_link_rank(rank->link) > 0)
+        rank->job.output = rank->job.log = rank->nowhere;
+    return ifp_seating_plan(&rank->job, rank->link, &rank->seating, err);
+}
+
+ifp_status ifp_rank_close(ifp_rank_job *rank, ifp_status status, const ifp_error *err)
+{
+    if (rank->link && status == IFP_OK)
+        ifp_link_close(rank->link);
+    else if (rank->link)
+        ifp_link_abandon(rank->link, err ? err->message : "its work failed");
+    ifp_model_close(rank->model);
+    ifp_seating_release(&rank->seating);
+    if (rank->nowhere)
+        fclose(rank->nowhere);
+    return status;
+}
+
+ifp_status ifp_rank_share_text(ifp_rank_job *rank, const char *path, const char **out,
+                               ifp_error *err)
+{
+    ifp_link_files copies = {&path, 1};
+    if (ifp_link_ranks(rank->link) > 1)
+        IFP_TRY(ifp_link_share(rank->link, "text", copies, &copies, err));
+    *out = copies.paths[0];
+    return IFP_OK;
+}
+
+static ifp_status meet(ifp_replica *replica, const char *objection, bool last, ifp_meeting *out,
+                       ifp_error *err)
+{
+    ifp_session *session = replica->session;
+    ifp_exchange *exchange = replica->rank->exchange;
+    if (!session->idle)
+        ifp_session_next_phase(session, IFP_IDLE_PHASE);
+    ifp_team_begin_idle(session->team);
+    ifp_status status = ifp_exchange_meet(exchange, replica->number, objection, last, out, err);
+    session->ticks = ifp_team_end_idle(session->team);
+    return status;
+}
+
+ifp_status ifp_replica_meet(ifp_replica *replica, const char *objection, ifp_meeting *out,
+                            ifp_error *err)
+{
+    return meet(replica, objection, false, out, err);
+}
+
+ifp_status ifp_replica_vacate(ifp_replica *replica, ifp_engine_options room, ifp_error *err)
+{
+    ifp_rank_job *rank = replica->rank;
+    ifp_engine_plan plan = {0};
+    room.size = sizeof room;
+    ifp_status status =
+        ifp_engine_vacate(replica->session->engine, room.sequences > 0 ? &room : NULL, &plan, err);
+    pthread_mutex_lock(&rank->lock);
+    ifp_engine_plan_add(&rank->wanted, &plan);
+    if (++rank->vacated % rank->seating.count == 0) {
+        rank->wanted.weight_bytes = rank->seating.seats[0].weights.bytes * rank->seating.copies;
+        if (status == IFP_OK && rank->seating.count > 1)
+            status = ifp_engine_check_room(&rank->wanted, err);
+        rank->wanted = (ifp_engine_plan){0};
+    }
+    pthread_mutex_unlock(&rank->lock);
+    return status;
+}
+
+/* On the other ranks, the files are copies in memory. */
+static void let_go_of_files(ifp_rank_job *rank)
+{
+    pthread_mutex_lock(&rank->lock);
+    if (++rank->loaded == rank->seating.count) {
+        ifp_model_close(rank->model);
+        rank->model = NULL;
+        ifp_link_drop_files(rank->link);
+    }
+    pthread_mutex_unlock(&rank->lock);
+}
+
+static ifp_status lead(ifp_session *session, void *context, ifp_error *err)
+{
+    replica_run *run = context;
+    ifp_replica *replica = &run->replica;
+    replica->session = session;
+    ifp_meeting meeting;
+    let_go_of_files(replica->rank);
+    if (replica->count == 1)
+        return run->body(replica, run->context, err);
+    if (run->seat->index == 0)
+        ifp_session_setting(replica->session, "engine", "weight_copies", "%u",
+                            replica->rank->seating.copies);
+    ifp_session_end_step(replica->session, IFP_STEP_OPEN);
+    /* Only after this are shared weights whole. */
+    IFP_TRY(meet(replica, NULL, false, &meeting, err));
+    IFP_TRY(run->body(replica, run->context, err));
+    return meet(replica, NULL, true, &meeting, err);
+}
+
+static void *run_replica(void *context)
+{
+    replica_run *run = context;
+    ifp_rank_job *rank = run->replica.rank;
+    ifp_job_options job = rank->job;
+    job.log = run->replica.log;
+    job.start_ticks = run->seat->index == 0 ? job.start_ticks : 0;
+    ifp_error error;
+    if (run->seat->part && ifp_cpuset_confine(&run->seat->part->set, &error) != IFP_OK)
+        fprintf(job.log, "note: the replicas are not pinned: %s\n", error.message);
+    ifp_status status =
+        ifp_session_run_seated(&job, run->seat, rank->model, run->engine, lead, run, &error);
+    if (status == IFP_OK)
+        return NULL;
+    if (rank->seating.count > 1)
+        ifp_error_set(&error, status, 0, "replica %u: %s", run->replica.number, error.message);
+    ifp_exchange_fail(rank->exchange, &error);
+    return NULL;
+}
+
+/* The first replica runs on the calling thread. */
+static void run_all(ifp_rank_job *rank, replica_run *runs)
+{
+    unsigned started = 1;
+    int refusal = 0;
+    while (started < rank->seating.count && refusal == 0) {
+        refusal = pthread_create(&runs[started].thread, NULL, run_replica, &runs[started]);
+        started += refusal == 0;
+    }
+    if (refusal == 0) {
+        run_replica(&runs[0]);
+    } else {
+        ifp_error error;
+        ifp_error_set(&error, IFP_ERR_SYSTEM, refusal, "cannot start a thread for replica %u",
+                      runs[started].replica.number);
+        ifp_exchange_fail(rank->exchange, &error);
+    }
+    while (--started > 0)
+        pthread_join(runs[started].thread, NULL);
+}
+
+ifp_status ifp_rank_run(ifp_rank_job *rank, ifp_engine_options engine, ifp_items items,
+                        ifp_replica_body *body, void *context, ifp_error *err)
+{
+    engine.size = sizeof engine;
+    engine.isa = rank->job.isa;
+    IFP_TRY(ifp_seating_reserve(&rank->seating, rank->model, engine, err));
+    replica_run *runs = calloc(rank->seating.count, sizeof *runs);
+    if (!runs)
+        return ifp_fail_memory(err);
+    for (unsigned i = 0; i < rank->seating.count; i++) {
+        const ifp_seat *seat = &rank->seating.seats[i];
+        runs[i] = (replica_run){.replica = {.rank = rank,
+                                            .number = seat->replica,
+                                            .count = seat->job_replicas,
+                                            .output = i == 0 ? rank->job.output : rank->nowhere,
+                                            .log = i == 0 ? rank->job.log : rank->nowhere},
+                                .seat = seat,
+                                .engine = engine,
+                                .body = body,
+                                .context = context};
+    }
+    ifp_status status =
+        ifp_exchange_open(rank->link, rank->seating.count, items, &rank->exchange, err);
+    if (status == IFP_OK) {
+        run_all(rank, runs);
+        status = ifp_exchange_close(rank->exchange, err);
+    }
+    free(runs);
+    return status;
+}

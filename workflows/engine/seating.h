@@ -1,0 +1,42 @@
+/* Where a process's replicas run: their CPUs, their thread counts and their copies of the weights.
+ */
+#ifndef WORKFLOWS_ENGINE_SEATING_H
+#define WORKFLOWS_ENGINE_SEATING_H
+
+#include <inferprof/engine.h>
+#include <inferprof/jobs.h>
+#include <inferprof/link.h>
+#include <inferprof/parts.h>
+
+typedef struct {
+    unsigned replica, job_replicas; /* its number in the whole job, and their count */
+    unsigned index, count;          /* the same within this process */
+    unsigned threads, batch_threads;
+    const ifp_part *part; /* NULL if it has the CPUs to itself, and OpenMP places its threads */
+    unsigned copy;        /* which copy of the weights it reads, from 0 */
+    ifp_weight_copy weights;
+} ifp_seat;
+
+typedef struct {
+    ifp_seat *seats;
+    unsigned count, copies;
+    ifp_division division;
+} ifp_seating;
+
+/** The seat of a job's only replica. */
+ifp_seat ifp_seat_alone(const ifp_job_options *job);
+
+/**
+ * Seats this rank's replicas, and notes any crowding in job->log. Start from {0}, and release
+ * *seating whatever the outcome.
+ */
+ifp_status ifp_seating_plan(const ifp_job_options *job, const ifp_link *link, ifp_seating *seating,
+                            ifp_error *err);
+
+/** Checks that there is memory for all of it, and reserves the copies of the weights. */
+ifp_status ifp_seating_reserve(ifp_seating *seating, const ifp_model *model,
+                               ifp_engine_options engine, ifp_error *err);
+
+void ifp_seating_release(ifp_seating *seating);
+
+#endif
