@@ -36,7 +36,8 @@ static int64_t whole(void)
 
 static const char *word(void)
 {
-    static const char *const words[] = {"prefill", "decode", "load", "a", "b", "c", "d", "e", "%s"};
+    static const char *const words[] = {"prefill", "decode", "load", "idle", "b",
+                                        "c",       "d",      "e",    "%s"};
     return odd() ? NULL : ANY_OF(words);
 }
 
@@ -66,7 +67,7 @@ static void invent_threads(ifp_profile *profile, const char *xml)
             real(), whole(), 128 * below(5));
     for (int64_t id = 0, count = some_rows(profile->nodes.count); id < count; id++)
         ADD(processes, ifp_process_row, id, SOME(nodes), whole(), whole(), word(), word(), real(),
-            real(), .rank = 0);
+            real(), whole());
     bool processes = profile->processes.count > 0;
     for (int64_t id = 0, count = some_rows(processes); id < count; id++)
         ADD(settings, ifp_setting_row, SOME(processes), ANY_OF(scopes), ANY_OF(keys), word());
@@ -79,6 +80,17 @@ static void invent_threads(ifp_profile *profile, const char *xml)
         ADD(thread_cpus, ifp_thread_cpu_row, SOME(threads), whole(), real());
     for (int64_t id = 0, count = some_rows(profile->threads.count); id < count; id++)
         ADD(workers, ifp_worker_row, SOME(threads), whole(), cpu_list(), whole());
+}
+
+static void invent_ranks(ifp_profile *profile)
+{
+    for (int64_t id = 0, count = some_rows(profile->processes.count); id < count; id++)
+        ADD(ranks, ifp_rank_row, id, odd() ? whole() : id, whole(), SOME(nodes), SOME(processes),
+            real(), real(), below(8) ? 0 : whole(), below(8) ? 1 : whole(), word(), real(), real(),
+            cpu_list(), word());
+    for (int64_t id = 0, count = some_rows(true); id < count; id++)
+        ADD(transfers, ifp_transfer_row, id, whole(), below(2) ? "model" : word(), word(), real(),
+            real(), whole(), whole(), whole());
 }
 
 static void invent_phases(ifp_profile *profile)
@@ -117,7 +129,7 @@ static void invent_samples(ifp_profile *profile)
     for (int64_t id = 0, count = some_rows(threads && below(8) == 0); id < count; id++)
         ADD(slices, ifp_slice_row, SOME(threads), real(), real(), whole(), real(), real(), real());
     for (int64_t id = 0, count = some_rows(true); id < count; id++)
-        ADD(speeds, ifp_speed_row, id, word(), word(), word(), whole(), real(), real(), .rank = 0);
+        ADD(speeds, ifp_speed_row, id, word(), word(), word(), whole(), real(), real(), whole());
 }
 
 static void random_profiles(void **state)
@@ -137,6 +149,8 @@ static void random_profiles(void **state)
         else
             profile.workers.count = 0;
         invent_samples(&profile);
+        if (round % 4 == 0)
+            invent_ranks(&profile);
         ifp_analysis_free(analyze(&profile));
         ifp_arena_release(&profile.memory);
     }

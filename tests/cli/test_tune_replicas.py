@@ -1,0 +1,46 @@
+"""`tune` sets replicas against threads."""
+
+import json
+import unittest
+
+from harness import CPUS, Case, main, measuring
+
+MACHINE = "pack:2 [numa] l3:3 core:4 pu:2"
+TWO_CPUS = ("taskset", "-c", ",".join(map(str, CPUS[:2])))
+TABLE = "printf '| test | t/s |\\n| - | - |\\n| tg4 | %s |\\n'"
+
+
+class TuneReplicas(Case):
+    def plan(self, *words, under=()):
+        done = self.inferprof("tune", "--plan", "--json", *words, under=under)
+        rows = json.loads(done.stdout)["candidates"]
+        return {row["name"]: row for row in rows if row["replicas"] > 1}
+
+    def tune(self, *words):
+        if not self.plan("-npl", "2", under=TWO_CPUS):
+            raise unittest.SkipTest("needs two cores")
+        options = ("--json", "--no-html", "--profile", "p.ifp", "--only", "dp-2x1")
+        return json.loads(self.inferprof("tune", *options, *words, under=TWO_CPUS).stdout)
+
+    def test_candidates_follow_the_machine_and_the_sequences(self):
+        plan = self.plan("--topology", MACHINE, "-npl", "64")
+        self.assertEqual(list(plan)[:3], ["dp-2x12", "dp-6x4", "dp-24x1"])
+        self.assertEqual(sorted(plan["dp-6x4"]["cpus"][:4]), [0, 2, 4, 6])
+        for row in plan.values():
+            self.assertEqual(len(set(row["cpus"])), row["threads"])
+        self.assertEqual(list(self.plan("--topology", MACHINE, "-npl", "2")), ["dp-2x12"])
+        self.assertEqual(self.plan("--topology", MACHINE), {})
+        self.assertEqual(self.plan("--topology", MACHINE, "--", "serve", "{replicas}"), plan)
+
+    def test_sequences_need_a_way_to_set_replicas(self):
+        self.assert_refused(["tune", "-npl", "2", "true"], "{replicas}")
+
+    @measuring
+    def test_a_command_gets_its_replicas_and_their_threads(self):
+        report = self.tune("--budget", "20", "--", "sh", "-c", f"{TABLE} {{replicas}}{{threads}}")
+        self.assertEqual((report["best"]["replicas"], report["best"]["score"]), (2, 21))
+        self.assertEqual(report["baseline"]["replicas"], 1)
+
+
+if __name__ == "__main__":
+    main()
