@@ -9,10 +9,17 @@ typedef struct {
     size_t turn; /* how many such phases its replica had before */
 } member;
 
+/* With a shared prompt, the other replicas fill their caches while the first one's prefill runs. */
+static const char *role_of(const ifp_phase_facts *phase)
+{
+    bool repeats = phase->row->replica > 0 && phase->tokens > 0 && strcmp(phase->name, "fill") == 0;
+    return repeats ? "prefill" : phase->name;
+}
+
 static int compare_kinds(const ifp_phase_facts *a, const ifp_phase_facts *b)
 {
     int order = strcmp(ifp_text_or(a->row->section, ""), ifp_text_or(b->row->section, ""));
-    return order ? order : strcmp(a->name, b->name);
+    return order ? order : strcmp(role_of(a), role_of(b));
 }
 
 /* What a process does outside its replicas counts as one more of them. */
@@ -76,7 +83,8 @@ static void add_part(ifp_builder *builder, ifp_phase_facts *whole, const ifp_pha
     whole->busy_s += weight * part->time_s;
     whole->covered_s += weight * part->covered_s;
     whole->busiest_s += weight * part->busiest_s;
-    whole->tokens += part->tokens;
+    if (strcmp(part->name, whole->name) == 0)
+        whole->tokens += part->tokens;
     whole->passes += part->passes;
     whole->spin_s += part->spin_s;
     add_mean(&whole->all, part->all, weight);
@@ -100,13 +108,32 @@ static void spread_idle_time(ifp_phase_facts *whole)
     }
 }
 
+/* From the first start to the last end, among the replicas whose clocks are known to agree. */
+static double job_time(const ifp_study *study, const ifp_phase_facts *whole)
+{
+    const ifp_profile *profile = study->profile;
+    bool aligned = true;
+    for (size_t i = 0; i < profile->ranks.count; i++)
+        aligned &= strcmp(ifp_text_or(profile->ranks.rows[i].clock, ""), "measured") == 0;
+    double time_s = NAN, start_s = NAN, end_s = NAN;
+    for (size_t i = 0; i < whole->part_count; i++) {
+        const ifp_phase_facts *part = whole->parts[i];
+        if (i > 0 && !aligned && part->process->node != whole->parts[i - 1]->process->node)
+            start_s = end_s = NAN;
+        start_s = fmin(start_s, part->row->start_s);
+        end_s = fmax(end_s, part->row->start_s + part->time_s);
+        time_s = fmax(time_s, fmax(part->time_s, ifp_between(start_s, end_s)));
+    }
+    return time_s;
+}
+
 /** `node` may be IFP_UNKNOWN, for all. Replicas without work are left out if any had some. */
 static ifp_phase_facts join(const ifp_study *study, const member *members, size_t count,
                             int64_t node)
 {
     ifp_builder *builder = study->builder;
     ifp_phase_row *row = ifp_build_array(builder, 1, sizeof *row);
-    ifp_phase_facts whole = {.row = row, .time_s = NAN};
+    ifp_phase_facts whole = {.row = row};
     bool has_tokens = false;
     for (size_t i = 0; i < count; i++)
         has_tokens |= members[i].phase->tokens > 0;
@@ -117,13 +144,13 @@ static ifp_phase_facts join(const ifp_study *study, const member *members, size_
             continue;
         ifp_build_append(builder, &whole.parts, &whole.part_count, &part, sizeof part);
         whole.team += part->team;
-        whole.time_s = fmax(whole.time_s, part->time_s);
         start_s = fmin(start_s, part->row->start_s);
     }
     if (builder->status != IFP_OK)
         return *members->phase;
     *row = *whole.parts[0]->row;
     row->start_s = start_s;
+    whole.time_s = job_time(study, &whole);
     whole.process = whole.parts[0]->process;
     whole.name = whole.parts[0]->name;
     for (size_t i = 0; i < whole.part_count; i++)

@@ -19,8 +19,9 @@ typedef struct {
 
 static lag lag_in(const ifp_study *study, const ifp_phase_facts *phase)
 {
-    lag own = {phase, phase->parts[0], .others_tokens = phase->tokens};
+    lag own = {phase, phase->parts[0], .wait_s = NAN};
     for (size_t i = 0; i < phase->part_count; i++) {
+        own.others_tokens += phase->parts[i]->tokens;
         own.others_s += phase->parts[i]->time_s;
         if (phase->parts[i]->time_s > own.last->time_s)
             own.last = phase->parts[i];

@@ -215,6 +215,32 @@ static void test_ranks_and_the_broadcast(void **state)
     release(job, analysis);
 }
 
+static void test_late_starts_count_where_clocks_agree(void **state)
+{
+    (void)state;
+    for (int measured = 0; measured < 2; measured++) {
+        ifp_profile *job = make_job((member[]){{0, 0, "0", 20, 4}, {1, 1, "0", 20, 4}}, 2);
+        ((ifp_phase_row *)job->phases.rows)[4].start_s += 1;
+        for (size_t i = 0; measured && i < job->ranks.count; i++)
+            ((ifp_rank_row *)job->ranks.rows)[i].clock = "measured";
+        ifp_analysis *analysis = analyze(job);
+        assert_number(table_of(analysis, "phases"), 1, "tokens_per_s", measured ? 8 : 10);
+        release(job, analysis);
+    }
+}
+
+static void test_a_shared_prompt_counts_once(void **state)
+{
+    (void)state;
+    ifp_profile *job = make_job((member[]){{0, 0, "0", 8, 2}, {0, 0, "1", 8, 4}}, 2);
+    ((ifp_phase_row *)job->phases.rows)[1].name = "prefill";
+    ((ifp_phase_row *)job->phases.rows)[4].name = "fill";
+    ifp_analysis *analysis = analyze(job);
+    assert_number(table_of(analysis, "phases"), 1, "tokens_per_s", 2);
+    assert_number(table_of(analysis, "phases"), 1, "gb_per_s", 4);
+    release(job, analysis);
+}
+
 static void test_many_replicas_add_no_rows(void **state)
 {
     (void)state;
@@ -308,6 +334,8 @@ int main(void)
         cmocka_unit_test(test_the_job_is_one_phase),
         cmocka_unit_test(test_the_straggler_and_its_cause),
         cmocka_unit_test(test_ranks_and_the_broadcast),
+        cmocka_unit_test(test_late_starts_count_where_clocks_agree),
+        cmocka_unit_test(test_a_shared_prompt_counts_once),
         cmocka_unit_test(test_many_replicas_add_no_rows),
         cmocka_unit_test(test_a_foreign_straggler_waits_least),
         cmocka_unit_test(test_ranks_on_the_same_cpu),
