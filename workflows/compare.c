@@ -9,7 +9,7 @@ static ifp_status check_paths(const ifp_compare_options *options, ifp_error *err
     if (options->count > IFP_MAX_COMPARED)
         return ifp_fail(err, IFP_ERR_LIMIT, "at most %d files can be compared", IFP_MAX_COMPARED);
     for (size_t i = 0; i < options->count; i++) {
-        IFP_TRY(ifp_check_distinct(options->output, options->paths[i], err));
+        IFP_TRY(ifp_check_outside_job(options->output, options->paths[i], err));
         for (size_t j = 0; j < i; j++)
             if (options->sides[j] == options->sides[i] &&
                 ifp_check_distinct(options->paths[j], options->paths[i], NULL) != IFP_OK)

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inferprof/launch.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -96,6 +97,19 @@ ifp_status ifp_load_job(const char *const *paths, size_t count, ifp_notify notif
                                  .path_count = count,
                                  .notify = notify};
     ifp_status status = ifp_profile_merge(&options, out, err);
+    ifp_arena_release(&names);
+    return status;
+}
+
+ifp_status ifp_check_outside_job(const char *output, const char *input, ifp_error *err)
+{
+    if (!output)
+        return IFP_OK;
+    ifp_arena names = {0};
+    const char *found = find_input(input, NULL, &names);
+    if (is_folder(found) && fnmatch("*-rank[0-9]*.ifp", basename(output), 0) == 0)
+        found = ifp_arena_printf(&names, "%s/%s", found, basename(output));
+    ifp_status status = ifp_check_distinct(output, found, err);
     ifp_arena_release(&names);
     return status;
 }

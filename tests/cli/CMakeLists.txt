@@ -15,3 +15,8 @@ ifp_add_fuzzer(words SOURCES fuzz_words.c USES ifp_cli RUNS 20000)
 # For hosts.py; empty without MPI.
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/mpiexec-path
     CONTENT "$<$<BOOL:${IFP_HAVE_MPI}>:${MPIEXEC_EXECUTABLE}>")
+
+if(IFP_HAVE_MPI)
+    add_executable(uneven_ranks uneven_ranks.c)
+    target_link_libraries(uneven_ranks PRIVATE MPI::MPI_C)
+endif()

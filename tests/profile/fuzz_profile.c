@@ -2,6 +2,8 @@
 #include "fuzz.h"
 #include "sample.h"
 
+#include <inferprof/profile_merge.h>
+
 bool fuzz_seed(size_t index, ifp_text *seed)
 {
     return index == 0 && ifp_file_read(make_sample("seed.ifp", ""), 1000000, seed, NULL) == IFP_OK;
@@ -29,6 +31,14 @@ static bool is_sound(const ifp_profile *profile)
     return sound;
 }
 
+/* The seed has rows of every table, and a merge refuses these. */
+static void forget_studies(void *context, ifp_profile *rank)
+{
+    (void)context;
+    rank->scale_runs.count = rank->scale_speeds.count = rank->scale_parts.count = 0;
+    rank->candidates.count = rank->trials.count = rank->choices.count = 0;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *path;
@@ -43,5 +53,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (loaded ? !is_sound(profile) : !strstr(err.message, path))
         abort();
     ifp_profile_free(profile);
+
+    ifp_merge_options merge = {
+        .size = sizeof merge, .paths = &path, .path_count = 1, .amend = forget_studies};
+    if (loaded && ifp_profile_merge(&merge, &profile, &err) == IFP_OK) {
+        if (!is_sound(profile))
+            abort();
+        ifp_profile_free(profile);
+    }
     return 0;
 }

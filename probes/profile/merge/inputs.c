@@ -156,9 +156,6 @@ static ifp_status check_one_job(merger *state)
         if (input->rank == input[-1].rank)
             return ifp_fail(state->err, IFP_ERR_USAGE, "%s and %s are both rank %" PRId64,
                             input[-1].path, input->path, input->rank);
-        if (!input->has_rank && input->origin_ns == input[-1].origin_ns)
-            return ifp_fail(state->err, IFP_ERR_USAGE, "%s and %s are the same recording",
-                            input[-1].path, input->path);
         if (!other_command && !same_text(first->command, input->command))
             other_command = input;
     }
@@ -167,6 +164,25 @@ static ifp_status check_one_job(merger *state)
                          "Ranks %" PRId64 " and %" PRId64
                          " ran different commands; the first is given as the job's.",
                          first->rank, other_command->rank);
+    return IFP_OK;
+}
+
+static int by_origin(const void *left, const void *right)
+{
+    const merge_input *a = left, *b = right;
+    return (a->origin_ns > b->origin_ns) - (a->origin_ns < b->origin_ns);
+}
+
+/* A plain run has no rank by which a file that was named twice, or a copy, would show. */
+static ifp_status check_distinct_runs(merger *state)
+{
+    qsort(state->inputs, state->input_count, sizeof *state->inputs, by_origin);
+    const merge_input *inputs = state->inputs;
+    for (size_t i = 1; i < state->input_count; i++)
+        if (!inputs[i].has_rank && !inputs[i - 1].has_rank &&
+            inputs[i].origin_ns == inputs[i - 1].origin_ns)
+            return ifp_fail(state->err, IFP_ERR_USAGE, "%s and %s are the same recording",
+                            inputs[i - 1].path, inputs[i].path);
     return IFP_OK;
 }
 
@@ -235,6 +251,7 @@ ifp_status ifp_merge_find_inputs(merger *state)
     }
     if (state->input_count == 0)
         return IFP_OK;
+    IFP_TRY(check_distinct_runs(state));
     qsort(state->inputs, state->input_count, sizeof *state->inputs, by_rank_then_latest);
     IFP_TRY(check_one_job(state));
     align(state);

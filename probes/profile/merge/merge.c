@@ -75,6 +75,8 @@ static void add_run(merger *state, const ifp_run_row *run, const merge_input *in
     if (!job->started_at || input == state->first_to_start)
         job->started_at = ifp_merge_keep_text(state, run->started_at);
     job->wall_s = fmax(job->wall_s, input->shift_s + run->wall_s);
+    if (job->wall_s > IFP_PROFILE_MAX_SECONDS)
+        job->wall_s = IFP_PROFILE_MAX_SECONDS;
     job->complete &= run->complete == 1;
     bool countable = job->lost_events >= 0 && run->lost_events >= 0 &&
                      run->lost_events <= INT64_MAX - job->lost_events;

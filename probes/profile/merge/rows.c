@@ -109,12 +109,13 @@ static size_t claim_row(merge_table *table, const schema_table *schema, const ch
             return table->count;
         }
         size_t index = slot->row_plus_one - 1;
-        if (slot->hash == hash && slot->part != part &&
-            same_thing(schema, table->rows + index * schema->row_bytes, row)) {
-            slot->part = part;
-            slot->parts++;
-            return index;
-        }
+        if (slot->hash != hash || !same_thing(schema, table->rows + index * schema->row_bytes, row))
+            continue;
+        if (slot->part == part)
+            return table->count;
+        slot->part = part;
+        slot->parts++;
+        return index;
     }
 }
 

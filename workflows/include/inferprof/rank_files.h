@@ -27,4 +27,7 @@ typedef void (*ifp_notify)(void *unused, const char *sentence);
 IFP_API ifp_status ifp_load_job(const char *const *paths, size_t count, ifp_notify notify,
                                 ifp_profile **out, ifp_error *err);
 
+/** Refuses an `output`, which may be NULL, that is `input` or the file of one of its ranks. */
+IFP_API ifp_status ifp_check_outside_job(const char *output, const char *input, ifp_error *err);
+
 #endif
