@@ -151,8 +151,9 @@ static ifp_status prepare(void *context, bool is_first, ifp_launch_options *opti
 {
     engine_launch *launch = context;
     const cli_command *command = launch->command;
-    IFP_TRY(is_first ? cli_find_engine(command, launch->input, &launch->helper, &launch->models, err)
-                     : ifp_find_helper(ENGINE_PROGRAM, &launch->helper, err));
+    IFP_TRY(is_first
+                ? cli_find_engine(command, launch->input, &launch->helper, &launch->models, err)
+                : ifp_find_helper(ENGINE_PROGRAM, &launch->helper, err));
     const char **typed =
         command_line(&launch->memory, "inferprof", command, launch->arguments, NULL);
     if (typed)

@@ -45,7 +45,7 @@ struct cli_command {
     int min_operands, max_operands;
     bool operands_are_command; /* so our options end at the first of them */
     bool prints_table;         /* which scripts read, so the summary goes to standard error */
-    bool joins_ranks; /* under a launcher, its ranks do one piece of work */
+    bool joins_ranks;          /* under a launcher, its ranks do one piece of work */
     bool takes_models;         /* several, between commas */
     int (*run)(const cli_command *command, const cli_arguments *arguments); /* the exit status */
 };

@@ -56,7 +56,7 @@ ifp_status ifp_rank_close(ifp_rank_job *rank, ifp_status status, const ifp_error
     if (rank->link && status == IFP_OK)
         ifp_link_close(rank->link);
     else if (rank->link)
-        ifp_link_abandon(rank->link, err ? err->message : "its work failed");
+        ifp_link_abandon(rank->link, err);
     ifp_model_close(rank->model);
     ifp_seating_release(&rank->seating);
     if (rank->nowhere)

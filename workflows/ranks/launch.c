@@ -148,8 +148,8 @@ static void note_lost_job(rank_run *run, ifp_error *err)
     if (!run->stop_signal)
         fail_alone(run, err->status, err);
     else if (run->rank.number == 0)
-        ifp_error_set(err, err->status, 0, "the job was stopped by signal %d (%s)", run->stop_signal,
-                      strsignal(run->stop_signal));
+        ifp_error_set(err, err->status, 0, "the job was stopped by signal %d (%s)",
+                      run->stop_signal, strsignal(run->stop_signal));
     else
         return; /* the launcher is ending all ranks */
     if (*run->ending.profile)

@@ -97,6 +97,5 @@ void ifp_courier_gather(courier *self)
         receive_all(self);
     else
         send_profile(self);
-    ifp_frame_send(self->launcher_fd, FRAME_FINISH, 0, &self->failure,
-                   sizeof self->failure);
+    ifp_frame_send(self->launcher_fd, FRAME_FINISH, 0, &self->failure, sizeof self->failure);
 }

@@ -1,4 +1,5 @@
-/* Frames on their way out. The courier never waits for a receiver, so no two can wait for each other. */
+/* Frames on their way out. The courier never waits for a receiver, so no two can wait for each
+ * other. */
 #include "state.h"
 
 #include <errno.h>

@@ -56,7 +56,8 @@ static void *read_or_store(void *context)
             ifp_error_set(&s->failure, IFP_ERR_IO, 0, "%s: shrank as it was read", s->file->name);
         else if (errno != EINTR)
             ifp_error_set(&s->failure, s->is_root ? IFP_ERR_IO : IFP_ERR_MEMORY, errno, "%s: %s",
-                          s->file->name, s->is_root ? "cannot read" : "cannot keep a copy in memory");
+                          s->file->name,
+                          s->is_root ? "cannot read" : "cannot keep a copy in memory");
     }
     s->checksum = XXH3_64bits_withSeed(buffer, bytes, s->checksum);
     return NULL;

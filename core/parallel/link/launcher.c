@@ -60,8 +60,9 @@ static ifp_status spawn(ifp_courier *courier, const char *program, ifp_error *er
         courier->pid = fork();
     if (courier->pid == 0)
         become_courier(program, parent, ours[1], engines[1]);
-    ifp_status status =
-        courier->pid < 0 ? ifp_fail_errno(err, IFP_ERR_SYSTEM, "%s: cannot start", program) : IFP_OK;
+    ifp_status status = courier->pid < 0
+                            ? ifp_fail_errno(err, IFP_ERR_SYSTEM, "%s: cannot start", program)
+                            : IFP_OK;
     courier->fd = ours[0];
     courier->engine_fd = engines[0];
     if (ours[1] >= 0)
@@ -116,7 +117,8 @@ ifp_status ifp_courier_pass_plan(ifp_courier *courier, ifp_text *plan, ifp_error
         ifp_text_append(plan, courier->frame.content, courier->frame.bytes);
     } else if (plan->length > IFP_LINK_MAX_MESSAGE_BYTES) {
         return ifp_fail(err, IFP_ERR_LIMIT, "the names of the model and the profile are too long");
-    } else if (!plan->failed && !ifp_frame_send(courier->fd, FRAME_PLAN, 0, plan->data, plan->length)) {
+    } else if (!plan->failed &&
+               !ifp_frame_send(courier->fd, FRAME_PLAN, 0, plan->data, plan->length)) {
         return lost(err);
     }
     return plan->failed ? ifp_fail_memory(err) : IFP_OK;

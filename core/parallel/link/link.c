@@ -15,7 +15,6 @@ struct ifp_link {
     int fd; /* stays open until the process ends, for ifp_link_report_failure() */
     link_welcome place;
     ifp_arena names;
-    ifp_link_files shared;
     atomic_bool failed;
     ifp_error failure; /* written once, before `failed` */
     link_frame frame;
@@ -82,24 +81,24 @@ ifp_status ifp_link_open(ifp_link **out, ifp_error *err)
     return status;
 }
 
-static void leave(ifp_link *link, link_frame_kind kind, const char *words)
+static void release(ifp_link *link)
 {
-    if (!link)
-        return;
-    if (link->fd >= 0)
-        ifp_frame_send(link->fd, kind, IFP_ERR_SYSTEM, words, strlen(words));
-    ifp_arena_release(&link->names);
+    if (link)
+        ifp_arena_release(&link->names);
     free(link);
 }
 
 void ifp_link_close(ifp_link *link)
 {
-    leave(link, FRAME_DONE, "");
+    if (link && link->fd >= 0)
+        ifp_frame_send(link->fd, FRAME_DONE, 0, NULL, 0);
+    release(link);
 }
 
-void ifp_link_abandon(ifp_link *link, const char *reason)
+void ifp_link_abandon(ifp_link *link, const ifp_error *failure)
 {
-    leave(link, FRAME_FAILURE, reason);
+    ifp_link_report_failure(failure ? failure : &(ifp_error){IFP_ERR_SYSTEM, "its work failed"});
+    release(link);
 }
 
 bool ifp_link_report_failure(const ifp_error *failure)
@@ -165,14 +164,6 @@ ifp_status ifp_link_share(ifp_link *link, const char *purpose, ifp_link_files fi
     if (link->place.rank != 0)
         return keep_copies(link, out, err);
     *out = files;
-    return IFP_OK;
-}
-
-ifp_status ifp_link_share_files(ifp_link *link, const char *const *paths, size_t count,
-                                const char **out, ifp_error *err)
-{
-    IFP_TRY(ifp_link_share(link, "files", (ifp_link_files){paths, count}, &link->shared, err));
-    *out = link->shared.count > 0 ? link->shared.paths[0] : NULL;
     return IFP_OK;
 }
 

@@ -1,4 +1,5 @@
-/* What a courier exchanges with its engine, its launcher and the other couriers: one build's own. */
+/* What a courier exchanges with its engine, its launcher and the other couriers: one build's own.
+ */
 #ifndef PARALLEL_LINK_WIRE_H
 #define PARALLEL_LINK_WIRE_H
 

@@ -17,8 +17,8 @@ typedef struct ifp_link ifp_link;
 IFP_API ifp_status ifp_link_open(ifp_link **out, ifp_error *err);
 /** Says that this rank's work is done. To end without this is a failure of the job. */
 IFP_API void ifp_link_close(ifp_link *link);
-/** Closes it and ends the job: every other rank's calls fail, with this rank's name and `reason`. */
-IFP_API void ifp_link_abandon(ifp_link *link, const char *reason);
+/** Closes it and ends the job: the other ranks' calls fail. `failure` may be NULL. */
+IFP_API void ifp_link_abandon(ifp_link *link, const ifp_error *failure);
 /**
  * For a program's last words, whether or not it has had a link. If this is true, rank 0 will print
  * the job's first failure, and the caller need print nothing.
@@ -47,9 +47,6 @@ typedef struct {
  */
 IFP_API ifp_status ifp_link_share(ifp_link *link, const char *purpose, ifp_link_files files,
                                   ifp_link_files *out, ifp_error *err);
-/** The same, where only the first file's path is wanted. */
-IFP_API ifp_status ifp_link_share_files(ifp_link *link, const char *const *paths, size_t count,
-                                        const char **out, ifp_error *err);
 /** Frees this rank's hold on the copies of all shared files, which are kept in memory. */
 IFP_API void ifp_link_drop_files(ifp_link *link);
 

@@ -1,4 +1,5 @@
-/* What any of our MPI programs needs to know of its job. Only programs that link MPI include this. */
+/* What any of our MPI programs needs to know of its job. Only programs that link MPI include this.
+ */
 #ifndef INFERPROF_WORLD_H
 #define INFERPROF_WORLD_H
 

@@ -430,7 +430,7 @@ typedef struct {
     const char *llama;  /* for llama.cpp */
     const char *likwid_pin; /* for likwid-pin */
     const char *srun;       /* for Slurm */
-    int64_t replicas; /* that divide the threads and CPUs among them */
+    int64_t replicas;       /* that divide the threads and CPUs among them */
 } ifp_candidate_row;
 
 /** One run of a candidate. */
