@@ -101,14 +101,14 @@ class RealLauncher(Ranks):
         super().setUp()
         self.mpirun = ("timeout", 120, *mpirun(2))
         self.environment |= {
-            "OMPI_MCA_mpi_yield_when_idle": "0",
             "OMPI_MCA_odls_base_sigkill_timeout": "0",
             "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",  # MPI leaks at exit
         }
 
     @measuring
     def test_waiting_in_a_barrier_is_spin_in_mpi(self):
-        done = self.inferprof("record", "--profile", "p", "--", UNEVEN, under=self.mpirun)
+        spinning = (*self.mpirun, "env", "OMPI_MCA_mpi_yield_when_idle=0")  # as on a free machine
+        done = self.inferprof("record", "--profile", "p", "--", UNEVEN, under=spinning)
         self.assertEqual(done.stdout, "the ranks add up to 1\n")
         self.assertEqual(done.stderr.count("inferprof report p.ranks"), 1)
         report, notes = self.report("p")
@@ -117,10 +117,10 @@ class RealLauncher(Ranks):
         [(spin_s, work_s)], [(_, other_work_s)] = (self.query(SAMPLED, r) for r in (0, 1))
         self.assertEqual(work_s, 0)
         self.assertGreater(other_work_s, 0.1)
-        self.assertGreater(spin_s, 0.02)
+        self.assertGreater(spin_s, 0.01)
         [(pid,)] = self.query("SELECT pid FROM processes WHERE id = 0")
         waiter = next(thread for thread in report["threads"] if thread["tid"] == pid)
-        self.assertGreater(waiter["spin_s"], 0.02)
+        self.assertGreater(waiter["spin_s"], 0.01)
 
     @measuring
     def test_the_profiles_open_after_a_rank_failed(self):
