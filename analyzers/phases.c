@@ -38,6 +38,10 @@ static const ifp_column columns[] = {
     {"parallel_efficiency_pct", "Parallel efficiency", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
      "The share of the team's time spent working, not waiting: load balance times communication. "
      "A thread that stalls on memory counts as working."},
+    {"replica_balance_pct", "Replica balance", IFP_UNIT_PERCENT, 0,
+     "The mean replica's time as a share of the job's. The other efficiencies are within a "
+     "replica; "
+     "times this, they are the job's."},
     {"load_balance_pct", "Load balance", IFP_UNIT_PERCENT, 0,
      "POP's mean work divided by the slowest thread's; with probes, taken between each two "
      "barriers."},
@@ -72,7 +76,7 @@ static const ifp_table_plan efficiency_plan = {
     "POP's efficiencies, over the time that the kernels cover. POP takes 80% as acceptable.",
     IFP_VOCABULARY(columns),
     IFP_PICK("section", "name", "id", "threads", "parallel_efficiency_pct", "load_balance_pct",
-             "communication_pct", "whole_phase_balance_pct"),
+             "communication_pct", "whole_phase_balance_pct", "replica_balance_pct"),
 };
 
 static const ifp_table_plan talp_plan = {
@@ -116,6 +120,14 @@ static void put_efficiency(ifp_draft *draft, const ifp_phase_facts *phase, const
                           why);
 }
 
+static double replica_balance(const ifp_study *study, const ifp_phase_facts *phase)
+{
+    double sum_s = 0;
+    for (size_t i = 0; i < phase->part_count; i++)
+        sum_s += phase->parts[i]->time_s;
+    return ifp_percent(sum_s / (double)study->replica_count, phase->time_s);
+}
+
 static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_facts *phase)
 {
     ifp_draft_row(draft, 0);
@@ -129,6 +141,8 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
         ifp_put_number(draft, "replicas", (double)phase->part_count);
     ifp_put_number(draft, "start_s", phase->row->start_s);
     ifp_put_number(draft, "time_s", phase->time_s);
+    if (study->replica_count > 1 && phase->tokens > 0)
+        ifp_put_number(draft, "replica_balance_pct", replica_balance(study, phase));
     if (phase->tokens != 0 || phase->passes != 0) {
         ifp_put_number(draft, "tokens", phase->tokens);
         ifp_put_number(draft, "passes", phase->passes);
@@ -184,6 +198,7 @@ static ifp_draft list_phases(const ifp_study *study, const ifp_table_plan *plan)
         ifp_draft_hide(&draft, "pid");
     } else {
         ifp_draft_hide(&draft, "replicas");
+        ifp_draft_hide(&draft, "replica_balance_pct");
     }
     for (size_t i = 0; i < study->phase_count; i++)
         add_phase(study, &draft, &study->phases[i]);

@@ -219,6 +219,10 @@ static void add_figures(const ifp_study *study, ifp_analysis *analysis)
     if (focus) {
         const char *where = ifp_build_text(study->builder, "in %s", focus->label);
         add_figure(study, analysis, (figure_source){"phases", focus, "gb_per_s", .detail = where});
+        add_figure(study, analysis,
+                   (figure_source){"efficiency", focus, "replica_balance_pct", .detail = where});
+        if (study->replica_count > 1)
+            where = ifp_build_text(study->builder, "%s, within a replica", where);
         add_figure(
             study, analysis,
             (figure_source){"efficiency", focus, "parallel_efficiency_pct", .detail = where});

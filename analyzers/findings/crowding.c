@@ -30,9 +30,12 @@ static ifp_finding use_fewer(const ifp_study *study, const ifp_crowd *crowd, siz
     return graded(
         study, (ifp_finding){
                    .message = message,
-                   .fix = ifp_build_text(
-                       study->builder, "Use %zu thread%s%s%s", threads, ifp_plural(threads),
-                       crowd->process ? "" : " over all the node's processes", command ? ":" : "."),
+                   .fix = ifp_build_text(study->builder, "Use %zu thread%s%s%s", threads,
+                                         ifp_plural(threads),
+                                         study->replica_count > 1 ? " over all the node's replicas"
+                                         : crowd->process         ? ""
+                                                          : " over all the node's processes",
+                                         command ? ":" : "."),
                    .command = command,
                    .cost_s = cost_s,
                });

@@ -263,6 +263,11 @@ const char *ifp_rewrite_launch(const ifp_study *study, const ifp_process_row *pr
 {
     if (!process || study->profile->nodes.count > 1 || study->profile->run.launcher)
         return NULL;
+    if (study->replica_count > 1 && change.threads > 0) { /* -t counts one replica's */
+        if (change.threads < study->replica_count)
+            return NULL;
+        change.threads /= study->replica_count;
+    }
     rewriting job = {.study = study,
                      .process = process,
                      .change = change,

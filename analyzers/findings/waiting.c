@@ -224,12 +224,22 @@ static const char *tune_command(const ifp_study *study, const waits *own)
     return command;
 }
 
+/* Tuning one process's threads does not help ranks that wait for each other. */
+static ifp_finding for_ranks(const ifp_study *study, const waits *own, ifp_finding found)
+{
+    if (!own->phase && study->profile->ranks.count > 1)
+        found.fix =
+            "These threads belong to several ranks. If one rank is least in MPI (see the "
+            "table of ranks), give it less work or faster CPUs; else try fewer threads or ranks.";
+    return found;
+}
+
 ifp_finding ifp_find_imbalance(const ifp_study *study)
 {
     waits own = find_waits(study, IMBALANCE);
     if (own.threads == 0)
         return (ifp_finding){0};
-    return (ifp_finding){
+    ifp_finding found = {
         .message = ifp_build_text(
             study->builder,
             "In %s, the slowest of %zu threads worked %s longer than their mean: %s of %s.%s",
@@ -241,6 +251,7 @@ ifp_finding ifp_find_imbalance(const ifp_study *study)
         .cost_s = own.cost_s,
         .severity = severity_of(study, &own),
     };
+    return for_ranks(study, &own, found);
 }
 
 /* Loading takes its time, so this is no fault; but more threads will not shorten it. */
@@ -270,7 +281,7 @@ ifp_finding ifp_find_serial_phase(const ifp_study *study)
     if (own.threads == 0)
         return late_start(study);
     double alone_s = own.loss_s[SERIAL] * (double)own.threads / (double)(own.threads - 1);
-    return (ifp_finding){
+    ifp_finding found = {
         .message = ifp_build_text(
             study->builder, "In %s, one of the %zu threads worked alone for %s: %s of %s.%s",
             own.name, own.threads, ifp_say_seconds(alone_s).text, say_share(&own, alone_s).text,
@@ -281,6 +292,7 @@ ifp_finding ifp_find_serial_phase(const ifp_study *study)
         .cost_s = own.cost_s,
         .severity = severity_of(study, &own),
     };
+    return for_ranks(study, &own, found);
 }
 
 static const char *split_waiting(const ifp_study *study, const waits *own)
@@ -300,7 +312,7 @@ ifp_finding ifp_find_spin_wait(const ifp_study *study)
     waits own = find_waits(study, SPIN);
     if (own.threads == 0)
         return (ifp_finding){0};
-    return (ifp_finding){
+    ifp_finding found = {
         .message = ifp_build_text(
             study->builder, "In %s, %zu threads spun for %s of %s: on a CPU, but only waiting.%s",
             own.name, own.threads, say_share(&own, own.loss_s[SPIN]).text,
@@ -310,6 +322,7 @@ ifp_finding ifp_find_spin_wait(const ifp_study *study)
         .command = tune_command(study, &own),
         .cost_s = own.cost_s,
     };
+    return for_ranks(study, &own, found);
 }
 
 bool ifp_explains_waiting(const char *cause, const char *symptom)

@@ -145,6 +145,7 @@ static void test_the_job_is_one_phase(void **state)
     assert_number(table_of(analysis, "latency"), 0, "mean_s", 0.3);
     assert_number(table_of(analysis, "roofline"), 0, "limit_pct", 25);
     assert_number(table_of(analysis, "efficiency"), 1, "parallel_efficiency_pct", 100);
+    assert_number(table_of(analysis, "efficiency"), 1, "replica_balance_pct", 75);
 
     const ifp_table *replicas = table_of(analysis, "replicas");
     assert_number(replicas, 0, "sequences", 2);
@@ -312,6 +313,21 @@ static void test_ranks_on_the_same_cpu(void **state)
     release(job, analysis);
 }
 
+static void test_a_fix_counts_threads_for_each_replica(void **state)
+{
+    (void)state;
+    ifp_profile *job = make_job((member[]){{0, 0, "0-1", 20, 4}, {0, 0, "0-1", 20, 4}}, 2);
+    add_thread(job, 0, "0-1", 5);
+    add_thread(job, 0, "0-1", 5);
+    for (size_t i = 0; i < job->threads.count; i++)
+        ((ifp_thread_row *)job->threads.rows)[i].runqueue_s = 5;
+    job->ranks.count = 0;
+    job->run.command = "inferprof perplexity -dp 2 -t 2";
+    ifp_analysis *analysis = analyze(job);
+    assert_text(table_of(analysis, "findings"), 0, "command", "inferprof perplexity -dp 2 -t 1");
+    release(job, analysis);
+}
+
 static void test_failed_and_missing_ranks_are_named(void **state)
 {
     (void)state;
@@ -339,6 +355,7 @@ int main(void)
         cmocka_unit_test(test_many_replicas_add_no_rows),
         cmocka_unit_test(test_a_foreign_straggler_waits_least),
         cmocka_unit_test(test_ranks_on_the_same_cpu),
+        cmocka_unit_test(test_a_fix_counts_threads_for_each_replica),
         cmocka_unit_test(test_failed_and_missing_ranks_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

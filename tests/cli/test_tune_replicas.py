@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from harness import CPUS, Case, main, measuring
+from harness import CPUS, TINY, Case, main, measuring
 
 MACHINE = "pack:2 [numa] l3:3 core:4 pu:2"
 TWO_CPUS = ("taskset", "-c", ",".join(map(str, CPUS[:2])))
@@ -40,6 +40,13 @@ class TuneReplicas(Case):
         report = self.tune("--budget", "20", "--", "sh", "-c", f"{TABLE} {{replicas}}{{threads}}")
         self.assertEqual((report["best"]["replicas"], report["best"]["score"]), (2, 21))
         self.assertEqual(report["baseline"]["replicas"], 1)
+
+    @measuring
+    def test_the_engine_is_tuned_through_batched_bench(self):
+        report = self.tune("--budget", "1", "-m", TINY, "-npl", "4")
+        replicated = report["candidates"][1]
+        self.assertRegex(replicated["command"], "batched-bench .* -dp 2 -t 1 .* -npl 4")
+        self.assertNotIn("OMP_PLACES=", replicated["command"])
 
 
 if __name__ == "__main__":
