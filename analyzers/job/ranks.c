@@ -11,7 +11,7 @@ static const ifp_column columns[] = {
     {"rank", "Rank", IFP_UNIT_ID, 0, "Its number in the job."},
     IFP_NODE_COLUMN,
     {"cpus", "CPUs", IFP_UNIT_TEXT, 0, "Those that its working threads were allowed."},
-    {"threads", "Threads", IFP_UNIT_COUNT, 0, "Its working threads."},
+    {"threads", "Threads", IFP_UNIT_COUNT, IFP_COLUMN_DATA_ONLY, "Its working threads."},
     {"overlaps", "Overlaps rank", IFP_UNIT_ID, 0,
      "The first rank that it shares CPUs with, where the two have more threads than CPUs."},
     {"start_s", "Start", IFP_UNIT_SECONDS, IFP_COLUMN_DATA_ONLY, "From the start of the job."},

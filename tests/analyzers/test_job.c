@@ -242,6 +242,19 @@ static void test_a_shared_prompt_counts_once(void **state)
     release(job, analysis);
 }
 
+static void test_chunks_are_counted(void **state)
+{
+    (void)state;
+    ifp_profile *job = make_job((member[]){{0, 0, "0", 700, 4}, {0, 0, "1", 7, 4}}, 2);
+    ifp_setting_row context = {0, "engine", "context", "8"};
+    SAMPLE_ADD(job, settings, context);
+    ((ifp_phase_row *)job->phases.rows)[1].name = "perplexity";
+    ((ifp_phase_row *)job->phases.rows)[4].name = "perplexity";
+    ifp_analysis *analysis = analyze(job);
+    assert_number(table_of(analysis, "replicas"), 0, "sequences", 100);
+    release(job, analysis);
+}
+
 static void test_many_replicas_add_no_rows(void **state)
 {
     (void)state;
@@ -352,6 +365,7 @@ int main(void)
         cmocka_unit_test(test_ranks_and_the_broadcast),
         cmocka_unit_test(test_late_starts_count_where_clocks_agree),
         cmocka_unit_test(test_a_shared_prompt_counts_once),
+        cmocka_unit_test(test_chunks_are_counted),
         cmocka_unit_test(test_many_replicas_add_no_rows),
         cmocka_unit_test(test_a_foreign_straggler_waits_least),
         cmocka_unit_test(test_ranks_on_the_same_cpu),

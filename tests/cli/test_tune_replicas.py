@@ -1,9 +1,10 @@
 """`tune` sets replicas against threads."""
 
 import json
+import subprocess
 import unittest
 
-from harness import CPUS, TINY, Case, main, measuring
+from harness import CPUS, PROGRAM, TINY, Case, main, measuring
 
 MACHINE = "pack:2 [numa] l3:3 core:4 pu:2"
 TWO_CPUS = ("taskset", "-c", ",".join(map(str, CPUS[:2])))
@@ -16,9 +17,12 @@ class TuneReplicas(Case):
         rows = json.loads(done.stdout)["candidates"]
         return {row["name"]: row for row in rows if row["replicas"] > 1}
 
-    def tune(self, *words):
+    def need_two_cores(self):
         if not self.plan("-npl", "2", under=TWO_CPUS):
             raise unittest.SkipTest("needs two cores")
+
+    def tune(self, *words):
+        self.need_two_cores()
         options = ("--json", "--no-html", "--profile", "p.ifp", "--only", "dp-2x1")
         return json.loads(self.inferprof("tune", *options, *words, under=TWO_CPUS).stdout)
 
@@ -43,7 +47,19 @@ class TuneReplicas(Case):
 
     @measuring
     def test_the_engine_is_tuned_through_batched_bench(self):
-        report = self.tune("--budget", "1", "-m", TINY, "-npl", "4")
+        self.need_two_cores()
+        words = ("tune", "-m", TINY, "-npl", "4", "--no-html", "--json", "--only", "dp-2x1")
+        with subprocess.Popen(
+            [*TWO_CPUS, PROGRAM, *words],
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        ) as process:
+            next(line for line in process.stderr if b"dp-2x1" in line)
+            process.terminate()
+            report = json.loads(process.communicate()[0])
+        self.assertNotIn("failed", [trial["outcome"] for trial in report["trials"]])
         replicated = report["candidates"][1]
         self.assertRegex(replicated["command"], "batched-bench .* -dp 2 -t 1 .* -npl 4")
         self.assertNotIn("OMP_PLACES=", replicated["command"])
