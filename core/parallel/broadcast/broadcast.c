@@ -6,7 +6,8 @@
 
 #define MAX_PIECE_BYTES ((size_t)1 << 30) /* MPI counts in ints */
 #define QUEUE_CAPACITY 256
-#define CHAIN_SEGMENTS_IN_FLIGHT 4
+/* With more, the handshakes queue behind the data: 4 took 1.7 passes on 8 hosts, and 2 took 1.1. */
+#define CHAIN_SEGMENTS_IN_FLIGHT 2
 #define TAG 0
 
 /** Requests in the order of their posting. */
@@ -148,7 +149,7 @@ static bool is_scatter_step(const ifp_schedule *schedule, size_t index)
 /*
  * Between steps only the receives are waited for, except in the scatter: the whole allgather waits
  * for its last message, so later ones must not take its bandwidth. For the same reason only a chain
- * posts its receives a few steps early, which hides MPI's handshakes.
+ * posts its receives a step early, which hides MPI's handshakes.
  *
  * Sends go first. When two ranks swap large blocks over one TCP connection, the late one's request
  * then arrives before its go-ahead, and the answer to it does not queue behind a whole block.
