@@ -226,6 +226,13 @@ static void contention(void **state)
     expect("");
     disturb(0, 0, 4);
     expect_text("cpu-contention", "message", "hypervisor");
+
+    /* A node whose ranks ran for half of the job's time has no more strangers for that. */
+    disturb(5, 0, 0);
+    profile->run.wall_s = 20;
+    ifp_rank_row rank = {.rank_count = 1, .wall_s = 10, .complete = 1};
+    SAMPLE_ADD(profile, ranks, rank);
+    expect_text("cpu-contention", "message", "0.50 CPUs' worth of CPUs 0-1");
 }
 
 static void quota(void **state)
