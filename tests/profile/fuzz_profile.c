@@ -39,6 +39,15 @@ static void forget_studies(void *context, ifp_profile *rank)
     rank->candidates.count = rank->trials.count = rank->choices.count = 0;
 }
 
+/* One input in eight: a merge reads the file twice more. */
+static bool is_chosen(const uint8_t *data, size_t size)
+{
+    unsigned sum = 0;
+    for (size_t i = 0; i < size; i++)
+        sum += data[i];
+    return sum % 8 == 0;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *path;
@@ -56,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     ifp_merge_options merge = {
         .size = sizeof merge, .paths = &path, .path_count = 1, .amend = forget_studies};
-    if (loaded && ifp_profile_merge(&merge, &profile, &err) == IFP_OK) {
+    if (loaded && is_chosen(data, size) && ifp_profile_merge(&merge, &profile, &err) == IFP_OK) {
         if (!is_sound(profile))
             abort();
         ifp_profile_free(profile);

@@ -63,29 +63,32 @@ static bool is_moment_by_name(const char *name)
     return fnmatch("?(*_)@(start|end|at)_s", name, FNM_EXTMATCH) == 0;
 }
 
+static void assert_mergeable(const schema_table *table)
+{
+    bool has_rank = false;
+    for (size_t i = 0; i < table->column_count; i++) {
+        const schema_column *column = &table->columns[i];
+        require(column->moment == is_moment_by_name(column->name),
+                "%s.%s: its name and `moment` disagree", table->name, column->name);
+        require(column->join == JOIN_EQUAL || (table->rows == ROWS_SHARED && !column->key),
+                "%s.%s cannot be joined", table->name, column->name);
+        bool tells_rank = refers(column) ? ifp_schema[column->target].rows == ROWS_OWN
+                                         : strcmp(column->name, "rank") == 0;
+        has_rank |= tells_rank &&
+                    (column->key || table->columns[0].type == COLUMN_ID || !table->columns[0].key);
+    }
+    require(table->rows == ROWS_STUDY || has_rank == (table->rows == ROWS_OWN),
+            "%s: either its rows tell their rank, or it is ROWS_SHARED", table->name);
+    require(!table->order || (table->rows == ROWS_OWN && refers(&table->columns[0]) &&
+                              strstr(table->order, table->columns[0].name) == table->order),
+            "%s: appending would not keep its order", table->name);
+}
+
 static void every_table_says_how_it_merges(void **state)
 {
     (void)state;
-    for (ifp_row_kind kind = IFP_ROW_NODE; kind < IFP_ROW_KIND_COUNT; kind++) {
-        const schema_table *table = &ifp_schema[kind];
-        bool has_rank = false;
-        for (size_t i = 0; i < table->column_count; i++) {
-            const schema_column *column = &table->columns[i];
-            require(column->moment == is_moment_by_name(column->name),
-                    "%s.%s: its name and `moment` disagree", table->name, column->name);
-            require(column->join == JOIN_EQUAL || (table->rows == ROWS_SHARED && !column->key),
-                    "%s.%s cannot be joined", table->name, column->name);
-            bool tells_rank = refers(column) ? ifp_schema[column->target].rows == ROWS_OWN
-                                             : strcmp(column->name, "rank") == 0;
-            has_rank |= tells_rank && (column->key || table->columns[0].type == COLUMN_ID ||
-                                       !table->columns[0].key);
-        }
-        require(table->rows == ROWS_STUDY || has_rank == (table->rows == ROWS_OWN),
-                "%s: either its rows tell their rank, or it is ROWS_SHARED", table->name);
-        require(!table->order || (table->rows == ROWS_OWN && refers(&table->columns[0]) &&
-                                  strstr(table->order, table->columns[0].name) == table->order),
-                "%s: appending would not keep its order", table->name);
-    }
+    for (ifp_row_kind kind = IFP_ROW_NODE; kind < IFP_ROW_KIND_COUNT; kind++)
+        assert_mergeable(&ifp_schema[kind]);
 }
 
 static bool is_of_a_node(ifp_row_kind kind)
@@ -124,6 +127,18 @@ static void assert_moved(const ifp_profile *part, ifp_row_kind kind, const char 
     }
 }
 
+static void assert_merged(const ifp_profile *part, const ifp_profile *job, ifp_row_kind kind)
+{
+    const schema_table *table = &ifp_schema[kind];
+    any_rows own = rows_of(part, kind), all = rows_of(job, kind);
+    size_t copies = table->rows == ROWS_OWN ? 3 : 1 + is_of_a_node(kind);
+    require((own.count > 0 || table->rows == ROWS_STUDY) && all.count == copies * own.count,
+            "%s: %zu rows of %zu", table->name, all.count, own.count);
+    for (size_t i = 0; copies > 1 && kind != IFP_ROW_RANK && i < own.count; i++)
+        assert_moved(part, kind, own.rows + i * table->row_bytes,
+                     all.rows + (all.count - own.count + i) * table->row_bytes);
+}
+
 static void every_table_is_merged_and_saved(void **state)
 {
     (void)state;
@@ -135,16 +150,8 @@ static void every_table_is_merged_and_saved(void **state)
     assert_ok(ifp_profile_save(merged, test_path("job.ifp"), IFP_OUTPUT_NEW, &test_error));
     ifp_profile *jobs[] = {merged, load_profile(test_path("job.ifp"))};
     for (size_t j = 0; j < IFP_COUNT(jobs); j++) {
-        for (ifp_row_kind kind = IFP_ROW_NODE; kind < IFP_ROW_KIND_COUNT; kind++) {
-            const schema_table *table = &ifp_schema[kind];
-            any_rows own = rows_of(part, kind), all = rows_of(jobs[j], kind);
-            size_t copies = table->rows == ROWS_OWN ? 3 : 1 + is_of_a_node(kind);
-            require((own.count > 0 || table->rows == ROWS_STUDY) && all.count == copies * own.count,
-                    "%s: %zu rows of %zu", table->name, all.count, own.count);
-            for (size_t i = 0; copies > 1 && kind != IFP_ROW_RANK && i < own.count; i++)
-                assert_moved(part, kind, own.rows + i * table->row_bytes,
-                             all.rows + (all.count - own.count + i) * table->row_bytes);
-        }
+        for (ifp_row_kind kind = IFP_ROW_NODE; kind < IFP_ROW_KIND_COUNT; kind++)
+            assert_merged(part, jobs[j], kind);
         const ifp_run_row *run = &jobs[j]->run;
         assert_near(run->wall_s, 3.25, 0);
         assert_int_equal(run->origin_ns, part->run.origin_ns - 750000000);
