@@ -55,9 +55,9 @@ static const ifp_table_plan chart_plan = {
 static double tokens_each(const ifp_study *study, const ifp_phase_facts *phase)
 {
     const char *section = ifp_text_or(phase->row->section, ""), *length = NULL;
-    if (strcmp(phase->name, "perplexity") == 0) /* a chunk's last token is only predicted */
-        return strtod(ifp_text_or(ifp_study_setting(study, "engine", "context"), ""), NULL) - 1;
-    if (strcmp(phase->name, "prefill") == 0 && strncmp(section, "pp", 2) == 0)
+    if (strcmp(phase->name, "perplexity") == 0)
+        length = ifp_study_setting(study, "engine", "context");
+    else if (strcmp(phase->name, "prefill") == 0 && strncmp(section, "pp", 2) == 0)
         length = section + 2;
     else if (strcmp(phase->name, "decode") == 0 && strstr(section, "+tg"))
         length = strstr(section, "+tg") + 3;

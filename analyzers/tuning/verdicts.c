@@ -116,6 +116,12 @@ static void note_placements(const ifp_study *study, ifp_analysis *analysis)
                                   ifp_text_or(seen->placement, "the threads were not as asked")));
 }
 
+static const char *say_split(ifp_builder *builder, const ifp_candidate_row *row)
+{
+    long long replicas = row->replicas > 1 ? row->replicas : 1;
+    return ifp_build_text(builder, "-dp %lld -t %lld", replicas, row->threads / replicas);
+}
+
 void ifp_word_tuning(const ifp_study *study, ifp_analysis *analysis)
 {
     const ifp_profile *profile = study->profile;
@@ -138,6 +144,12 @@ void ifp_word_tuning(const ifp_study *study, ifp_analysis *analysis)
         return;
     const ifp_candidate_row *decode = &profile->candidates.rows[choices[0].best];
     const ifp_candidate_row *prefill = &profile->candidates.rows[choices[1].best];
+    if (decode->replicas > 1 || prefill->replicas > 1) {
+        add_verdict(study, analysis,
+                    ifp_build_text(builder, "Replicas and threads: %s for decode, %s for prefill.",
+                                   say_split(builder, decode), say_split(builder, prefill)));
+        return;
+    }
     add_verdict(study, analysis,
                 ifp_build_text(builder, "Threads for decode and prefill: -t %lld -tb %lld.",
                                (long long)decode->threads, (long long)prefill->threads));

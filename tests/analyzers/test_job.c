@@ -246,7 +246,7 @@ static void test_chunks_are_counted(void **state)
 {
     (void)state;
     ifp_profile *job = make_job((member[]){{0, 0, "0", 700, 4}, {0, 0, "1", 7, 4}}, 2);
-    ifp_setting_row context = {0, "engine", "context", "8"};
+    ifp_setting_row context = {0, "engine", "context", "7"};
     SAMPLE_ADD(job, settings, context);
     ((ifp_phase_row *)job->phases.rows)[1].name = "perplexity";
     ((ifp_phase_row *)job->phases.rows)[4].name = "perplexity";

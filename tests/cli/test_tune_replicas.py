@@ -8,7 +8,7 @@ from harness import CPUS, PROGRAM, TINY, Case, main, measuring
 
 MACHINE = "pack:2 [numa] l3:3 core:4 pu:2"
 TWO_CPUS = ("taskset", "-c", ",".join(map(str, CPUS[:2])))
-TABLE = "printf '| test | t/s |\\n| - | - |\\n| tg4 | %s |\\n'"
+TABLE = "printf '| test | t/s |\\n| - | - |\\n| pp8 | 5 |\\n| tg4 | %s |\\n'"
 
 
 class TuneReplicas(Case):
@@ -44,6 +44,7 @@ class TuneReplicas(Case):
         report = self.tune("--budget", "20", "--", "sh", "-c", f"{TABLE} {{replicas}}{{threads}}")
         self.assertEqual((report["best"]["replicas"], report["best"]["score"]), (2, 21))
         self.assertEqual(report["baseline"]["replicas"], 1)
+        self.assertIn("-dp 2 -t 1 for decode", report["verdicts"][-1])
 
     @measuring
     def test_the_engine_is_tuned_through_batched_bench(self):
