@@ -4,8 +4,8 @@
 #include <inferprof/checked.h>
 
 #define MAX_SEGMENT_BYTES ((size_t)1 << 20)
-/* Filling the pipeline takes one segment's time for each rank; this keeps that to 1/64 of all. */
-#define SEGMENTS_PER_RANK 64
+/* Filling the pipeline takes one segment's time for each rank; this keeps that to 1/32 of all. */
+#define SEGMENTS_PER_RANK 32
 
 static size_t segment_count(const ifp_schedule *schedule)
 {
