@@ -13,7 +13,6 @@ import functools
 import os
 import shlex
 import shutil
-import signal
 import subprocess
 import tempfile
 import unittest
@@ -30,6 +29,20 @@ REMOTE_SHELL = """#!/bin/sh
 host=$1
 shift
 exec "${0%/*}/$host" sh -c "$*"
+"""
+
+# Holds namespaces until its input closes, as it does when its parent is killed. It then ends
+# what runs in its network and removes the folder $0, but only if told that the network is new.
+HOLDER = """
+echo ready
+read -r is_new || exit
+read -r _
+for process in /proc/[0-9]*; do
+    if [ "$process" != /proc/$$ ] && [ "$process/ns/net" -ef /proc/$$/ns/net ]; then
+        kill -9 "${process#/proc/}"
+    fi
+done 2>/dev/null
+rm -rf "$0" 2>/dev/null
 """
 
 
@@ -143,23 +156,21 @@ class Hosts:
         """Returns the process that holds them."""
         words = ["unshare", "--net", "--uts", "--mount", "--propagation", "private"]
         holder = subprocess.Popen(
-            [*words, "sh", "-c", "echo ready; read -r _"],
+            [*words, "sh", "-c", HOLDER, str(self._folder)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            start_new_session=True,  # Ctrl-C must leave the order of removal to close()
+            start_new_session=True,  # it must outlive Ctrl-C, to clean up
         )
         self._undo.enter_context(holder)
-        answer = holder.stdout.readline().strip() if holder.stdout else ""
+        assert holder.stdin and holder.stdout
+        answer = holder.stdout.readline().strip()
         if answer != "ready":
             raise unittest.SkipTest(f"needs namespaces: {answer}")
-        network = network_of(holder.pid)
-        if network in (None, network_of(os.getpid())):
+        if network_of(holder.pid) in (None, network_of(os.getpid())):
             raise unittest.SkipTest("needs namespaces: unshare made none")
-        # While this is open, the kernel cannot give the network's number to anyone else's.
-        self._undo.enter_context(open(f"/proc/{holder.pid}/ns/net", "rb"))
-        self._undo.callback(end_processes_in, network)
+        print("new", file=holder.stdin, flush=True)
         return holder.pid
 
 
@@ -193,11 +204,3 @@ def network_of(pid: int) -> "str | None":
     with contextlib.suppress(OSError):
         return os.readlink(f"/proc/{pid}/ns/net")
     return None
-
-
-def end_processes_in(network: str) -> None:
-    """Only what was started through this module is in one of its networks."""
-    for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
-        if network_of(pid) == network:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
