@@ -1,6 +1,7 @@
 ifp_add_test(topology SOURCES test_topology.c USES ifp_topology)
 ifp_add_test(limits SOURCES test_limits.c USES ifp_topology)
 ifp_add_test(plan SOURCES test_plan.c USES ifp_topology)
+ifp_add_test(parts SOURCES test_parts.c USES ifp_topology)
 ifp_add_test(launch_line SOURCES test_launch_line.c USES ifp_workflows)
 ifp_add_fuzzer(cpuset SOURCES fuzz_cpuset.c USES ifp_topology)
 ifp_add_fuzzer(limits SOURCES fuzz_limits.c USES ifp_topology RUNS 500)
