@@ -53,7 +53,9 @@ class Replicas(harness.Case):
                 self.query("SELECT replica, COUNT(*) FROM workers GROUP BY replica"),
                 [(n, threads) for n in range(replicas)],
             )
-            self.assertEqual(self.query(pack)[0][0], one_copy[0][0] * int(settings["weight_copies"]))
+            self.assertEqual(
+                self.query(pack)[0][0], one_copy[0][0] * int(settings["weight_copies"])
+            )
 
     def test_fewer_chunks_than_replicas(self):
         done = self.perplexity("--chunks", 1, "-dp", 3, under=("taskset", "-c", CPUS[0]))

@@ -138,7 +138,8 @@ static void impossible_divisions_are_refused(void **state)
     (void)state;
     ifp_topology *topology = synthetic("core:2 pu:1");
     ifp_division division;
-    assert_fails(ifp_divide_cpus(topology, NULL, 0, &division, &test_error), IFP_ERR_LIMIT, "not 0");
+    assert_fails(ifp_divide_cpus(topology, NULL, 0, &division, &test_error), IFP_ERR_LIMIT,
+                 "not 0");
     assert_fails(ifp_divide_cpus(topology, &(ifp_cpuset){0}, 2, &division, &test_error),
                  IFP_ERR_USAGE, "is allowed");
     ifp_topology_free(topology);

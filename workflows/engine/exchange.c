@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -43,7 +44,7 @@ struct ifp_exchange {
     ifp_items items;
     uint64_t next_item;
     letter verdict; /* of the open meeting; its replica is the one that objects */
-    unsigned arrivals;
+    unsigned arrivals, dissenters;
     uint64_t parted_ns;
     mailbox boxes[];
 };
@@ -105,6 +106,7 @@ static ifp_status serve_meeting(ifp_exchange *exchange, const letter *question, 
         *verdict = *question;
     if (question->kind != verdict->kind)
         return refuse_mismatch(err);
+    exchange->dissenters += strcmp(question->meeting.objection, verdict->meeting.objection) != 0;
     if (question->meeting.objection[0] &&
         (!verdict->meeting.objection[0] || question->replica < verdict->replica))
         *verdict = *question;
@@ -114,7 +116,8 @@ static ifp_status serve_meeting(ifp_exchange *exchange, const letter *question, 
     uint64_t now_ns = ifp_now_ns();
     verdict->meeting.seconds = ifp_seconds(now_ns - exchange->parted_ns);
     exchange->parted_ns = now_ns;
-    exchange->arrivals = 0;
+    verdict->meeting.unanimous = exchange->dissenters == 0;
+    exchange->arrivals = exchange->dissenters = 0;
     /* Our own last: a woken replica may take this thread's CPU. */
     for (unsigned rank = exchange->ranks; rank-- > 0;)
         IFP_TRY(reply(exchange, rank, verdict, err));

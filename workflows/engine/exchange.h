@@ -16,6 +16,7 @@ typedef struct ifp_exchange ifp_exchange;
 typedef struct {
     double seconds;      /* from the end of the meeting before to the last arrival at this one */
     char objection[512]; /* that of the lowest replica with one; else empty */
+    bool unanimous;      /* all brought the same words */
 } ifp_meeting;
 
 typedef struct {

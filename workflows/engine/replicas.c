@@ -138,7 +138,11 @@ static ifp_status lead(ifp_session *session, void *context, ifp_error *err)
                             replica->rank->seating.copies);
     ifp_session_end_step(replica->session, IFP_STEP_OPEN);
     /* Only after this are shared weights whole. */
-    IFP_TRY(meet(replica, NULL, false, &meeting, err));
+    IFP_TRY(meet(replica, session->isa, false, &meeting, err));
+    if (!meeting.unanimous)
+        fputs("note: the ranks use different instruction sets, so results depend on which rank "
+              "does what; name one with --isa\n",
+              replica->log);
     IFP_TRY(run->body(replica, run->context, err));
     return meet(replica, NULL, true, &meeting, err);
 }

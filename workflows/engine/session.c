@@ -165,6 +165,7 @@ ifp_status ifp_session_run_seated(const ifp_job_options *job, const ifp_seat *se
     IFP_TRY(ifp_engine_check(model, &engine, most, &plan, err));
 
     session_run run = {.session.ticks = job->start_ticks ? job->start_ticks : ifp_ticks(),
+                       .session.isa = plan.isa,
                        .session.threads = threads,
                        .session.batch_threads = batch_threads,
                        .session.describes_process = seat->index == 0,

@@ -16,6 +16,7 @@ typedef struct {
     ifp_probe *probe;
     uint64_t ticks; /* the end of the latest serial step: where passes and phases are cut */
     unsigned threads, batch_threads; /* for passes of one token, and of more */
+    const char *isa;
     uint64_t largest_cache_bytes;
     bool idle;              /* the open phase is a wait for other replicas */
     bool describes_process; /* of its replicas, the first saves the settings */
