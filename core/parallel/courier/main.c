@@ -54,7 +54,8 @@ int main(int argc, char **argv)
     }
     self.launcher_fd = (int)strtol(argv[1], NULL, 10);
     self.engine_fd = (int)strtol(argv[2], NULL, 10);
-    /* Launchers pass the first two to a rank's whole group; they are for the engine. */
+    /* Launchers pass the first three to a rank's whole group; they are for the engine. */
+    signal(SIGINT, SIG_IGN);
     signal(SIGUSR1, SIG_IGN);
     signal(SIGUSR2, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
