@@ -83,13 +83,15 @@ class OneHost(ClusterCase):
 
     def test_bad_input_gets_one_message(self):
         (self.folder / "bad.gguf").write_bytes(b"GGUF\3\0\0\0")
+        (self.folder / "wide.txt").write_text("text", encoding="utf-16")
         for words, cause in (
             (["--bad-flag"], "unknown option --bad-flag"),
-            (["-m", "bad.gguf", "-npp", 4, "-ntg", 2, "-npl", 2], "inferprof: bad.gguf: "),
+            (["-m", "bad.gguf", "-f", "wide.txt"], "inferprof: bad.gguf: "),
+            (["-m", TINY, "-f", "wide.txt"], "inferprof: wide.txt: is UTF-16"),
         ):
-            log = self.inferprof("batched-bench", *words, under=mpirun(2), status=2).stderr
+            log = self.inferprof("perplexity", *words, under=mpirun(2), status=2).stderr
             self.assertEqual([cause in line for line in messages(log)], [True], log)
-            self.assertEqual(self.names(), ["bad.gguf"])
+            self.assertEqual(self.names(), ["bad.gguf", "wide.txt"])
 
     def test_a_launcher_of_another_mpi_is_named_as_the_cause(self):
         foreign = {"SLURM_STEP_NUM_TASKS": "2", "SLURM_PROCID": "0"}
@@ -132,7 +134,6 @@ class Endings(ClusterCase):
 
     def assert_ends_cleanly(self, job):
         log = job.communicate(timeout=LIMIT_S)[1]
-        self.assertNotEqual(job.returncode, 0)
         self.await_that(lambda: not processes_in(self.folder))
         self.assertEqual(len(self.own_profiles()), 2)
         for profile in self.own_profiles():
@@ -152,11 +153,12 @@ class Endings(ClusterCase):
         job = self.start_long_job()
         self.kill("inferprof", 1)
         self.assert_ends_cleanly(job)
+        self.assertNotEqual(job.returncode, 0)
 
     def test_ctrl_c(self):
         job = self.start_long_job()
         job.send_signal(signal.SIGINT)
-        self.assert_ends_cleanly(job)
+        self.assert_ends_cleanly(job)  # the status is the launcher's choice
 
 
 class SeveralHosts(ClusterCase):

@@ -50,9 +50,14 @@ typedef struct {
 static ifp_status read_text(scoring *s, ifp_error *err)
 {
     const char *path = s->options->file, *copy;
-    IFP_TRY(ifp_rank_share_text(&s->rank, path, &copy, err));
+    /* Rank 0 reads first, so that a bad file is refused under its own name, before it travels. */
+    bool is_first = ifp_link_rank(s->rank.link) == 0;
     ifp_text text = {0};
-    ifp_status status = ifp_prompt_read(copy, &text, err);
+    ifp_status status = is_first ? ifp_prompt_read(path, &text, err) : IFP_OK;
+    if (status == IFP_OK)
+        status = ifp_rank_share_text(&s->rank, path, &copy, err);
+    if (status == IFP_OK && !is_first)
+        status = ifp_prompt_read(copy, &text, err);
     if (status == IFP_OK)
         status = ifp_prompt_check(&text, path, err);
     if (status == IFP_OK) {

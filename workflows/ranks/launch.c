@@ -82,13 +82,12 @@ static ifp_status prepare_files_anywhere(rank_run *run, const char *profile, ifp
     return ifp_rank_files_prepare(&run->rank, scratch, &run->names, &run->files, err);
 }
 
-/* The plan is the job's name, the ranks' folder and the model, each with its NUL. */
+/* The plan is the job's name, the ranks' folder and the model, with NULs between. */
 static ifp_status give_plan(rank_run *run, const ifp_record_options *record, ifp_error *err)
 {
-    const char *words[] = {run->rank.job, run->files.folder, record->argv[1]};
     ifp_text plan = {0};
-    for (size_t i = 0; i < IFP_COUNT(words); i++)
-        ifp_text_append(&plan, words[i], strlen(words[i]) + 1);
+    ifp_text_printf(&plan, "%s%c%s%c%s", run->rank.job, '\0', run->files.folder, '\0',
+                    record->argv[1]);
     ifp_status status = ifp_courier_pass_plan(run->courier, &plan, err);
     ifp_text_release(&plan);
     return status;
@@ -161,9 +160,11 @@ static void note_lost_job(rank_run *run, ifp_error *err)
 /* rmdir() leaves a folder that still holds anything, and one that the user named is not tried. */
 static void tidy_up(const rank_run *run, bool is_spare)
 {
+    if (!run->files.folder)
+        return;
     if (is_spare)
         unlink(run->files.file);
-    const char *suffix = run->files.folder ? strrchr(run->files.folder, '.') : NULL;
+    const char *suffix = strrchr(run->files.folder, '.');
     if (run->in_scratch || (suffix && strcmp(suffix, IFP_RANK_FOLDER_SUFFIX) == 0))
         rmdir(run->files.folder);
     if (run->in_scratch && !is_spare && *run->ending.profile)
