@@ -220,7 +220,7 @@ static ifp_status cut_chunks(scoring *s, ifp_error *err)
         s->chunks = ifp_min_size(s->chunks, (size_t)options->chunks);
     for (size_t chunk = 0; ifp_tokenizer_adds_bos(s->tokenizer) && chunk < s->chunks; chunk++)
         s->text[chunk * context] = ifp_tokenizer_bos(s->tokenizer);
-    s->scores = calloc(s->chunks, sizeof *s->scores);
+    s->scores = calloc(ifp_max_size(s->chunks, 1), sizeof *s->scores);
     return s->scores ? IFP_OK : ifp_fail_memory(err);
 }
 
