@@ -298,7 +298,11 @@ static ifp_status lead_fan_out(ifp_team *team, void *model, ifp_error *err)
     enum {
         PROMPT = 130 /* into a second chunk of the cache */
     };
-    ifp_engine_options options = {sizeof options, NULL, 4, TOKENS, TOKENS, TOKENS};
+    ifp_engine_options options = {.size = sizeof options,
+                                  .sequences = 4,
+                                  .context = TOKENS,
+                                  .batch = TOKENS,
+                                  .outputs = TOKENS};
     ifp_engine *engine;
     IFP_TRY(ifp_engine_create(team, model, &options, &engine, err));
     float alone[VOCAB], continued[VOCAB];
@@ -331,8 +335,12 @@ static ifp_status lead_score(ifp_team *team, void *model, ifp_error *err)
     const ifp_token targets[] = {0, 1023, 1024, (ifp_token)vocab_size - 1};
     size_t count = IFP_COUNT(targets);
     for (size_t k = 0; ifp_kernels_available(k); k++) {
-        ifp_engine_options options = {
-            sizeof options, ifp_kernels_available(k)->name, 1, count, count, count};
+        ifp_engine_options options = {.size = sizeof options,
+                                      .isa = ifp_kernels_available(k)->name,
+                                      .sequences = 1,
+                                      .context = count,
+                                      .batch = count,
+                                      .outputs = count};
         ifp_engine *engine;
         IFP_TRY(ifp_engine_create(team, model, &options, &engine, err));
         feed(engine, 0, 0, count);
@@ -363,7 +371,8 @@ static void scores_are_minus_the_log_softmax(void **state)
 
 static ifp_status lead_bad_batches(ifp_team *team, void *model, ifp_error *err)
 {
-    ifp_engine_options options = {sizeof options, NULL, 2, 3, 4, 1};
+    ifp_engine_options options = {
+        .size = sizeof options, .sequences = 2, .context = 3, .batch = 4, .outputs = 1};
     ifp_engine *engine;
     IFP_TRY(ifp_engine_create(team, model, &options, &engine, err));
     ifp_batch_token batch[5] = {{.token = VOCAB}};
@@ -388,7 +397,11 @@ static void bad_requests_are_refused(void **state)
     ifp_team_options team = {sizeof team, 1, lead_bad_batches, .context = model};
     assert_ok(ifp_team_run(&team, &test_error));
     ifp_engine_plan plan;
-    ifp_engine_options huge = {sizeof huge, NULL, IFP_MAX_SEQUENCES, IFP_MAX_CONTEXT, 1, 1};
+    ifp_engine_options huge = {.size = sizeof huge,
+                               .sequences = IFP_MAX_SEQUENCES,
+                               .context = IFP_MAX_CONTEXT,
+                               .batch = 1,
+                               .outputs = 1};
     assert_fails(ifp_engine_check(model, &huge, 1, &plan, &test_error), IFP_ERR_MEMORY, "KV cache");
     ifp_model_close(model);
 }
