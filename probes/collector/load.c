@@ -72,6 +72,17 @@ static uint64_t recorder_ns(void)
     return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
 }
 
+/* Once the helper has gone, its last known time stands. */
+static uint64_t helper_ns(ifp_load *load)
+{
+    int pid = load->neighbours.helper_pid;
+    clockid_t clock;
+    struct timespec used;
+    if (pid > 0 && clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0)
+        load->helper_ns = (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+    return load->helper_ns;
+}
+
 void ifp_load_start(ifp_load *load, const char *root, uint64_t now_ns)
 {
     load->first = calloc((size_t)2 * IFP_MAX_CPUS, sizeof *load->first);
@@ -81,7 +92,7 @@ void ifp_load_start(ifp_load *load, const char *root, uint64_t now_ns)
     load->root = root;
     load->start_ns = load->checked_ns = now_ns;
     load->next_put_ns = now_ns + CHECK_INTERVAL_NS;
-    load->recorder_start_ns = recorder_ns();
+    load->recorder_start_ns = recorder_ns() + helper_ns(load);
     load->group_count = ifp_throttling_read(root, load->groups, IFP_COUNT(load->groups));
     read_ticks(root, load->first);
 }
@@ -193,11 +204,12 @@ void ifp_load_put(ifp_load *load, const ifp_tasks *tasks, uint64_t now_ns, bool 
     if (!load->first || (!final && now_ns < load->next_put_ns))
         return;
     load->next_put_ns = now_ns + PUT_INTERVAL_NS;
-    ifp_node_load_row row = {.time_s = ifp_seconds(ifp_gain(load->start_ns, now_ns)),
-                             .recorder_s = ifp_seconds(recorder_ns() - load->recorder_start_ns),
-                             .periods = IFP_UNKNOWN,
-                             .throttled_periods = IFP_UNKNOWN,
-                             .throttled_s = NAN};
+    ifp_node_load_row row = {
+        .time_s = ifp_seconds(ifp_gain(load->start_ns, now_ns)),
+        .recorder_s = ifp_seconds(recorder_ns() + helper_ns(load) - load->recorder_start_ns),
+        .periods = IFP_UNKNOWN,
+        .throttled_periods = IFP_UNKNOWN,
+        .throttled_s = NAN};
     find_throttling(load, &row);
     ifp_profile_writer_put(writer, IFP_ROW_NODE_LOAD, &row);
     put_cpus(load, writer);

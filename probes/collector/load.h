@@ -13,7 +13,7 @@ typedef struct {
 /** Start from {0}, and release whatever the outcome. */
 typedef struct {
     const char *root;
-    uint64_t start_ns, recorder_start_ns;
+    uint64_t start_ns, recorder_start_ns, helper_ns;
     ifp_cpu_ticks *first, *latest; /* [IFP_MAX_CPUS] each */
     ifp_throttling groups[8];      /* at the start */
     size_t group_count;

@@ -57,12 +57,15 @@ void ifp_neighbours_list(ifp_neighbours *neighbours, const char *root, const ifp
     neighbours->listed_ns = now_ns;
     neighbours->suspect_count = 0;
     int self = getpid();
+    ifp_task_stat helper;
+    bool has_helper =
+        neighbours->helper_pid > 0 && read_stat(root, neighbours->helper_pid, &helper);
     for (const struct dirent *entry; (entry = readdir(folder));) {
         long pid = strtol(entry->d_name, NULL, 10);
         ifp_task_stat stat;
         if (pid <= 0 || pid >= IFP_PID_LIMIT || pid == self || ifp_tasks_process(tasks, (int)pid) ||
             !read_stat(root, (int)pid, &stat) || stat.parent_pid == self ||
-            stat.cpu_ticks < LEAST_TICKS)
+            stat.cpu_ticks < LEAST_TICKS || (has_helper && strcmp(stat.name, helper.name) == 0))
             continue;
         if (!ifp_array_reserve(&neighbours->suspects, &neighbours->suspect_capacity,
                                neighbours->suspect_count + 1, sizeof *neighbours->suspects))

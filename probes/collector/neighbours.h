@@ -25,6 +25,7 @@ typedef struct {
     uint64_t listed_ns;
     ifp_neighbour heaviest[IFP_MAX_NEIGHBOURS]; /* over all judgements, in no order */
     size_t count;
+    int helper_pid; /* see ifp_record_options */
 } ifp_neighbours;
 
 /** The first reading, of every process under `root` that is not one of `tasks` or of ours. */

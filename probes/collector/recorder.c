@@ -226,6 +226,7 @@ static ifp_status start(recording *state, ifp_error *err)
         status = describe_launch(state, err);
     if (status == IFP_OK) {
         ifp_counters_start(state->counters, &state->collector.tasks);
+        state->load.neighbours.helper_pid = state->options->helper_pid;
         ifp_load_start(&state->load, "", ifp_now_ns());
         return ifp_child_release(&state->child, err);
     }

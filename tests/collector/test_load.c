@@ -10,6 +10,8 @@
 #define SLEEPER 4100003
 #define OURS 4100004
 
+static int helper_pid;
+
 static void write_process(int pid, int ticks, int cpu)
 {
     char name[64], text[256];
@@ -42,7 +44,7 @@ static ifp_profile *watch(int64_t wait_ns, const char *throttling_file, const ch
     thread->cpu = 1;
     thread->runqueue_ns = wait_ns;
 
-    ifp_load load = {0};
+    ifp_load load = {.neighbours.helper_pid = helper_pid};
     test_write_text(throttling_file, before);
     test_write_text("proc/stat", "cpu  1\ncpu0 0 0 0 0 0 0 0 0\ncpu1 10 0 0 500 0 0 0 5 0 0\n");
     ifp_load_start(&load, test_path("."), 0);
@@ -88,6 +90,17 @@ static void finds_the_neighbour_on_our_cpu(void **state)
     ifp_profile_free(profile);
 }
 
+/* All the fixture's processes have one name. */
+static void a_namesake_of_our_helper_is_no_neighbour(void **state)
+{
+    (void)state;
+    helper_pid = SLEEPER;
+    ifp_profile *profile = watch(SECOND_NS / 2, "unused", "", "");
+    helper_pid = 0;
+    assert_int_equal(profile->neighbours.count, 0);
+    ifp_profile_free(profile);
+}
+
 static void check_throttling(ifp_profile *profile)
 {
     assert_int_equal(profile->node_loads.rows[0].periods, 20);
@@ -120,6 +133,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_the_neighbour_on_our_cpu),
+        cmocka_unit_test(a_namesake_of_our_helper_is_no_neighbour),
         cmocka_unit_test(counts_throttling_in_both_versions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

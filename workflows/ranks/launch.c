@@ -11,6 +11,7 @@
 typedef struct {
     ifp_rank rank;
     ifp_courier *courier;
+    int courier_pid;
     ifp_arena names;
     ifp_rank_files files;
     bool in_scratch; /* the folder is a temporary one, on a host that lacks the profile's */
@@ -60,6 +61,7 @@ static ifp_status join(rank_run *run, ifp_error *err)
                       "or build again with -DMPI_C_COMPILER; srun needs --mpi=pmix or --mpi=pmi2");
         return refuse_job(run, &reason, err);
     }
+    run->courier_pid = place.pid;
     run->rank.number = (int)place.rank;
     run->rank.count = (int)place.ranks;
     return IFP_OK;
@@ -128,6 +130,7 @@ static void record_rank(rank_run *run, ifp_record_options record)
     ifp_rank_ending *ending = &run->ending;
     ifp_record_result result = {0};
     record.rank = &run->rank;
+    record.helper_pid = run->courier_pid;
     record.profile_path = run->files.file;
     record.profile_mode = IFP_OUTPUT_NEW;
     if (ifp_record(&record, &result, &ending->failure) == IFP_OK && result.signal != 0)

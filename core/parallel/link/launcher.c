@@ -105,7 +105,8 @@ ifp_status ifp_courier_start(const char *program, ifp_courier **out, ifp_courier
         return status;
     }
     memcpy(&courier->place, courier->frame.content, sizeof courier->place);
-    *place = (ifp_courier_place){.rank = courier->place.rank, .ranks = courier->place.ranks};
+    *place = (ifp_courier_place){
+        .rank = courier->place.rank, .ranks = courier->place.ranks, .pid = courier->pid};
     *out = courier;
     return IFP_OK;
 }

@@ -42,6 +42,9 @@ typedef struct {
     /* If not 0, a program that we started is killed after this long, with its known descendants. */
     double limit_s;
     const ifp_rank *rank; /* makes this a rank's own profile; may be NULL */
+    /* If not 0, a process that works for the caller. Its CPU time counts as the recorder's, and no
+     * process of its name is taken for a stranger: the other ranks on this host have one too. */
+    int helper_pid;
 } ifp_record_options;
 
 typedef struct {

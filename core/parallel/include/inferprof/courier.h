@@ -15,6 +15,7 @@ typedef struct ifp_courier ifp_courier;
 
 typedef struct {
     unsigned rank, ranks; /* as the courier's MPI sees them */
+    int pid;
 } ifp_courier_place;
 
 /**
