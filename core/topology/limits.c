@@ -136,6 +136,7 @@ ifp_limits ifp_limits_read(const char *root)
     bound_memory(&limits, 1024 * read_count(root, "proc/meminfo", "MemAvailable:"),
                  "the machine's available memory");
     bound_memory(&limits, tightest(root, "memory", memory_left_in), "the cgroup's limit");
+    limits.memory_shared_bytes = limits.memory_available_bytes;
     bound_memory(&limits,
                  read_count(root, "proc/self/limits", "Max address space") -
                      1024 * or_zero(read_count(root, "proc/self/status", "VmSize:")),

@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <inferprof/clock.h>
+#include <inferprof/limits.h>
+#include <inferprof/text.h>
+#include <math.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -17,11 +20,17 @@ typedef enum {
     LETTER_TRADE,
 } letter_kind;
 
+typedef struct {
+    double bytes, available_bytes;
+} memory_claim;
+
 /* A question to rank 0, or its answer. That to a meeting is for all of a rank's replicas. */
 typedef struct {
     uint32_t kind;
     uint32_t replica;
     uint64_t rank_replicas; /* as the sender counts them */
+    uint64_t first_on_host;
+    memory_claim claim;
     ifp_item_result result;
     ifp_meeting meeting;
 } letter;
@@ -30,6 +39,7 @@ typedef struct {
     pthread_cond_t filled;
     bool full;
     letter answer;
+    memory_claim claim; /* for its replica's next question */
 } mailbox;
 
 struct ifp_exchange {
@@ -43,8 +53,10 @@ struct ifp_exchange {
     ifp_error failure;
     ifp_items items;
     uint64_t next_item;
-    letter verdict; /* of the open meeting; its replica is the one that objects */
+    letter verdict;       /* of the open meeting; its replica is the one that objects */
+    memory_claim *claims; /* [ranks]: the open meeting's, under each host's first rank */
     unsigned arrivals, dissenters;
+    unsigned waiting; /* of this rank's replicas */
     uint64_t parted_ns;
     mailbox boxes[];
 };
@@ -99,13 +111,37 @@ static ifp_status refuse_mismatch(ifp_error *err)
                     "same version of inferprof");
 }
 
+/* Replicas free memory before they claim, so the highest reading is the one that holds. */
+static void add_claim(ifp_exchange *exchange, const letter *question)
+{
+    memory_claim *total = &exchange->claims[question->first_on_host];
+    total->bytes += question->claim.bytes;
+    total->available_bytes = fmax(total->available_bytes, question->claim.available_bytes);
+}
+
+static void judge_claims(ifp_exchange *exchange, ifp_meeting *meeting)
+{
+    for (unsigned rank = 0; rank < exchange->ranks; rank++) {
+        memory_claim total = exchange->claims[rank];
+        exchange->claims[rank] = (memory_claim){0};
+        if (!meeting->objection[0] && total.bytes > total.available_bytes)
+            snprintf(meeting->objection, sizeof meeting->objection,
+                     "too little memory: the ranks on the host of rank %u need %s together, and "
+                     "%s is available; use fewer tokens or sequences, or -dp in place of ranks, "
+                     "whose replicas share weights",
+                     rank, ifp_format_bytes(total.bytes).text,
+                     ifp_format_bytes(total.available_bytes).text);
+    }
+}
+
 static ifp_status serve_meeting(ifp_exchange *exchange, const letter *question, ifp_error *err)
 {
     letter *verdict = &exchange->verdict;
     if (exchange->arrivals++ == 0)
         *verdict = *question;
-    if (question->kind != verdict->kind)
+    if (question->kind != verdict->kind || question->first_on_host >= exchange->ranks)
         return refuse_mismatch(err);
+    add_claim(exchange, question);
     exchange->dissenters += strcmp(question->meeting.objection, verdict->meeting.objection) != 0;
     if (question->meeting.objection[0] &&
         (!verdict->meeting.objection[0] || question->replica < verdict->replica))
@@ -114,6 +150,7 @@ static ifp_status serve_meeting(ifp_exchange *exchange, const letter *question, 
         return IFP_OK;
 
     uint64_t now_ns = ifp_now_ns();
+    judge_claims(exchange, &verdict->meeting);
     verdict->meeting.seconds = ifp_seconds(now_ns - exchange->parted_ns);
     exchange->parted_ns = now_ns;
     verdict->meeting.unanimous = exchange->dissenters == 0;
@@ -138,12 +175,27 @@ static ifp_status serve(ifp_exchange *exchange, const letter *question, ifp_erro
     return reply(exchange, question->replica / exchange->replicas, &answer, err);
 }
 
+static void await_answer(ifp_exchange *exchange, mailbox *box)
+{
+    if (box->full)
+        return;
+    if (++exchange->waiting == exchange->replicas)
+        ifp_link_set_idle(exchange->link, true);
+    while (!box->full && !exchange->failed)
+        pthread_cond_wait(&box->filled, &exchange->lock);
+    if (exchange->waiting-- == exchange->replicas)
+        ifp_link_set_idle(exchange->link, false);
+}
+
 /* Replaces the question with its answer. */
 static ifp_status ask(ifp_exchange *exchange, letter *question, ifp_error *err)
 {
     mailbox *box = &exchange->boxes[question->replica % exchange->replicas];
     ifp_error cause;
     question->rank_replicas = exchange->replicas;
+    question->first_on_host = ifp_link_first_on_host(exchange->link);
+    question->claim = box->claim;
+    box->claim = (memory_claim){0};
     if (exchange->rank > 0 &&
         ifp_link_send(exchange->link, 0, question, sizeof *question, &cause) != IFP_OK)
         ifp_exchange_fail(exchange, &cause);
@@ -151,12 +203,17 @@ static ifp_status ask(ifp_exchange *exchange, letter *question, ifp_error *err)
     pthread_mutex_lock(&exchange->lock);
     if (exchange->rank == 0 && !exchange->failed && serve(exchange, question, &cause) != IFP_OK)
         record_failure(exchange, &cause);
-    while (!box->full && !exchange->failed)
-        pthread_cond_wait(&box->filled, &exchange->lock);
+    await_answer(exchange, box);
     *question = box->answer;
     box->full = false;
     pthread_mutex_unlock(&exchange->lock);
     return ifp_exchange_check(exchange, err);
+}
+
+void ifp_exchange_claim(ifp_exchange *exchange, unsigned replica, double bytes)
+{
+    exchange->boxes[replica % exchange->replicas].claim =
+        (memory_claim){bytes, (double)ifp_limits_read("").memory_shared_bytes};
 }
 
 ifp_status ifp_exchange_meet(ifp_exchange *exchange, unsigned replica, const char *objection,
@@ -251,7 +308,10 @@ ifp_status ifp_exchange_open(ifp_link *link, unsigned replicas, ifp_items items,
     pthread_mutex_init(&exchange->lock, NULL);
     for (unsigned i = 0; i < replicas; i++)
         pthread_cond_init(&exchange->boxes[i].filled, NULL);
-    ifp_status status = exchange->ranks > 1 ? start_listener(exchange, err) : IFP_OK;
+    exchange->claims = calloc(exchange->ranks, sizeof *exchange->claims);
+    ifp_status status = exchange->claims ? IFP_OK : ifp_fail_memory(err);
+    if (status == IFP_OK && exchange->ranks > 1)
+        status = start_listener(exchange, err);
     if (status == IFP_OK)
         *out = exchange;
     else
@@ -270,6 +330,7 @@ ifp_status ifp_exchange_close(ifp_exchange *exchange, ifp_error *err)
     for (unsigned i = 0; i < exchange->replicas; i++)
         pthread_cond_destroy(&exchange->boxes[i].filled);
     pthread_mutex_destroy(&exchange->lock);
+    free(exchange->claims);
     free(exchange);
     return status;
 }

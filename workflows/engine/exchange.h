@@ -42,6 +42,12 @@ void ifp_exchange_fail(ifp_exchange *exchange, const ifp_error *cause);
 /** Cheap enough to call for each pass. */
 ifp_status ifp_exchange_check(ifp_exchange *exchange, ifp_error *err);
 
+/**
+ * Says how much memory a replica will take after its next meeting. That gets an objection if the
+ * claims on any host add up to more than it has.
+ */
+void ifp_exchange_claim(ifp_exchange *exchange, unsigned replica, double bytes);
+
 /** Waits for all replicas. `objection` may be NULL. All must agree on which meeting is the last. */
 ifp_status ifp_exchange_meet(ifp_exchange *exchange, unsigned replica, const char *objection,
                              bool last, ifp_meeting *out, ifp_error *err);

@@ -100,6 +100,9 @@ ifp_status ifp_replica_vacate(ifp_replica *replica, ifp_engine_options room, ifp
     room.size = sizeof room;
     ifp_status status =
         ifp_engine_vacate(replica->session->engine, room.sequences > 0 ? &room : NULL, &plan, err);
+    if (ifp_link_ranks(rank->link) > 1)
+        ifp_exchange_claim(rank->exchange, replica->number,
+                           (double)plan.cache_bytes + (double)plan.buffer_bytes);
     pthread_mutex_lock(&rank->lock);
     ifp_engine_plan_add(&rank->wanted, &plan);
     if (++rank->vacated % rank->seating.count == 0) {
@@ -147,6 +150,19 @@ static ifp_status lead(ifp_session *session, void *context, ifp_error *err)
     return meet(replica, NULL, true, &meeting, err);
 }
 
+/* Ranks that share a host may each fit alone, so none loads until all have said what they need. */
+static ifp_status claim_memory(const replica_run *run, ifp_error *err)
+{
+    ifp_rank_job *rank = run->replica.rank;
+    if (ifp_link_ranks(rank->link) == 1)
+        return IFP_OK;
+    if (run->seat->index == 0)
+        ifp_exchange_claim(rank->exchange, run->replica.number, rank->seating.bytes);
+    ifp_meeting meeting;
+    IFP_TRY(ifp_exchange_meet(rank->exchange, run->replica.number, NULL, false, &meeting, err));
+    return meeting.objection[0] ? ifp_fail(err, IFP_ERR_MEMORY, "%s", meeting.objection) : IFP_OK;
+}
+
 static void *run_replica(void *context)
 {
     replica_run *run = context;
@@ -157,8 +173,10 @@ static void *run_replica(void *context)
     ifp_error error;
     if (run->seat->part && ifp_cpuset_confine(&run->seat->part->set, &error) != IFP_OK)
         fprintf(job.log, "note: the replicas are not pinned: %s\n", error.message);
-    ifp_status status =
-        ifp_session_run_seated(&job, run->seat, rank->model, run->engine, lead, run, &error);
+    ifp_status status = claim_memory(run, &error);
+    if (status == IFP_OK)
+        status =
+            ifp_session_run_seated(&job, run->seat, rank->model, run->engine, lead, run, &error);
     if (status == IFP_OK)
         return NULL;
     if (rank->seating.count > 1)

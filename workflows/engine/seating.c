@@ -121,7 +121,7 @@ ifp_status ifp_seating_plan(const ifp_job_options *job, const ifp_link *link, if
 ifp_status ifp_seating_reserve(ifp_seating *seating, const ifp_model *model,
                                ifp_engine_options engine, ifp_error *err)
 {
-    if (seating->count == 1) /* its engine allocates for itself */
+    if (seating->seats[0].job_replicas == 1)
         return IFP_OK;
     ifp_engine_plan plan = {0}, total = {0};
     unsigned threads = 0;
@@ -131,6 +131,10 @@ ifp_status ifp_seating_reserve(ifp_seating *seating, const ifp_model *model,
         threads += most_threads(seat);
     }
     total.weight_bytes = plan.weight_bytes * seating->copies;
+    seating->bytes =
+        (double)total.weight_bytes + (double)total.cache_bytes + (double)total.buffer_bytes;
+    if (seating->count == 1) /* its engine allocates for itself */
+        return IFP_OK;
     ifp_error reason;
     if (ifp_engine_check_total(&total, threads, &reason) != IFP_OK)
         return ifp_fail(err, IFP_ERR_MEMORY, "%u replicas with %u cop%s of the weights: %s",

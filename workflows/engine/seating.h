@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     ifp_seat *seats;
     unsigned count, copies;
+    double bytes; /* that they will take as they load; set with the reservation */
     ifp_division division;
 } ifp_seating;
 

@@ -29,6 +29,9 @@ static void settle(courier *self)
     MPI_Ibcast(&spare, 1, MPI_INT, 0, MPI_COMM_WORLD, &request);
     ifp_world_await(&request);
     ifp_frame_send(self->launcher_fd, FRAME_SETTLE, spare, NULL, 0);
+    /* Rank 0's exit may get all ranks killed, so MPI_Finalize() holds it until they have tidied. */
+    if (self->world.rank != 0)
+        ifp_frame_receive(self->launcher_fd, &self->local);
 }
 
 static void serve(courier *self)
@@ -36,6 +39,7 @@ static void serve(courier *self)
     const ifp_world *world = &self->world;
     link_welcome welcome = {.rank = (unsigned)world->rank,
                             .ranks = (unsigned)world->ranks,
+                            .first_on_host = (unsigned)world->first_on_host,
                             .neighbours = world->neighbours};
     ifp_frame_send(self->launcher_fd, FRAME_WELCOME, 0, &welcome, sizeof welcome);
     ifp_post_to_engine(self, FRAME_WELCOME, 0, &welcome, sizeof welcome);

@@ -12,6 +12,8 @@
 
 /* For an engine to notice another rank's failure; a long pass over the model would not. */
 #define GRACE_NS 1000000000U
+/* A late arrival at a meeting, or a late release from it, would count in a phase's time. */
+#define IDLE_NAP_NS 100000
 
 static void tell_all(courier *self, link_frame_kind kind, int number, const void *content,
                      size_t bytes)
@@ -51,6 +53,9 @@ static void hear_engine(courier *self, const link_frame *frame)
     case FRAME_DROP:
         ifp_courier_drop_files(self);
         break;
+    case FRAME_IDLE:
+        self->engine_idle = frame->number;
+        break;
     case FRAME_DONE:
         self->engine_done = true;
         break;
@@ -65,6 +70,7 @@ static void note_ending(courier *self, const link_frame *frame)
     memcpy(ending, frame->content, sizeof *ending);
     self->ended = true;
     self->engine_pid = 0;
+    self->engine_idle = false;
     if (ending->failure.status == IFP_OK && ending->exit_code != 0)
         ifp_error_set(&ending->failure, IFP_ERR_SYSTEM, 0, "the engine ended with status %d",
                       ending->exit_code);
@@ -181,12 +187,17 @@ static void wind_down(courier *self)
     }
 }
 
+static struct timespec next_nap(const courier *self, uint64_t active_ns)
+{
+    return self->engine_idle ? (struct timespec){.tv_nsec = IDLE_NAP_NS} : ifp_world_nap(active_ns);
+}
+
 void ifp_courier_relay(courier *self)
 {
     self->arrival = MPI_REQUEST_NULL;
     uint64_t active_ns = ifp_now_ns();
     for (bool moved = true; !self->finished;) {
-        moved = listen_to_rank(self, moved ? (struct timespec){0} : ifp_world_nap(active_ns));
+        moved = listen_to_rank(self, moved ? (struct timespec){0} : next_nap(self, active_ns));
         moved |= look_at_ranks(self);
         moved |= ifp_post_advance(self);
         wind_down(self);

@@ -32,6 +32,7 @@ typedef struct {
     MPI_Request arrival;      /* of `remote` */
 
     int engine_pid;   /* 0 unless it is known to run */
+    bool engine_idle; /* it waits for a message */
     bool engine_done; /* it closed its link */
     uint64_t kill_ns; /* when the engine's time to stop by itself runs out; 0 for never */
     bool failed;      /* this rank has failed, or heard that another did */

@@ -117,6 +117,11 @@ unsigned ifp_link_ranks(const ifp_link *link)
     return link->place.ranks;
 }
 
+unsigned ifp_link_first_on_host(const ifp_link *link)
+{
+    return link->place.first_on_host;
+}
+
 ifp_link_neighbours ifp_link_sharing_cpus(const ifp_link *link)
 {
     return link->place.neighbours;
@@ -185,6 +190,12 @@ ifp_status ifp_link_send(ifp_link *link, unsigned to, const void *message, size_
     return ifp_frame_send(link->fd, FRAME_MESSAGE, (int)to, message, bytes)
                ? IFP_OK
                : lost_courier(link, err);
+}
+
+void ifp_link_set_idle(ifp_link *link, bool idle)
+{
+    if (link->fd >= 0)
+        ifp_frame_send(link->fd, FRAME_IDLE, idle, NULL, 0);
 }
 
 int ifp_link_fd(const ifp_link *link)

@@ -18,6 +18,7 @@ typedef enum {
     FRAME_SHARE,   /* a purpose, then paths, each with its NUL */
     FRAME_SHARED,  /* to the engine: the paths of `number` copies */
     FRAME_DROP,
+    FRAME_IDLE, /* `number` is whether the engine only waits */
     FRAME_DONE,
     FRAME_FAILURE, /* `number` is an ifp_status, and a message follows */
 
@@ -44,7 +45,7 @@ typedef struct {
 #define FRAME_MAX_BYTES (FRAME_HEADER_BYTES + IFP_LINK_MAX_MESSAGE_BYTES)
 
 typedef struct {
-    unsigned rank, ranks;
+    unsigned rank, ranks, first_on_host;
     ifp_link_neighbours neighbours;
 } link_welcome;
 

@@ -124,6 +124,7 @@ void ifp_world_open(ifp_world *out)
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, world.rank, MPI_INFO_NULL,
                         &world.host);
     MPI_Comm_rank(world.host, &world.host_rank);
+    MPI_Allreduce(&world.rank, &world.first_on_host, 1, MPI_INT, MPI_MIN, world.host);
     gethostname(world.host_name, sizeof world.host_name - 1);
     world.neighbours = find_neighbours(&world);
     measure_clock(&world);

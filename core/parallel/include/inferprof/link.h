@@ -27,6 +27,8 @@ IFP_API bool ifp_link_report_failure(const ifp_error *failure);
 
 IFP_API unsigned ifp_link_rank(const ifp_link *link);
 IFP_API unsigned ifp_link_ranks(const ifp_link *link);
+/** The lowest of the ranks that share this one's memory. */
+IFP_API unsigned ifp_link_first_on_host(const ifp_link *link);
 
 /** The ranks on this host that may use the same CPUs as this one, and so must divide them. */
 typedef struct {
@@ -53,6 +55,10 @@ IFP_API void ifp_link_drop_files(ifp_link *link);
 /** Any thread may send, and does not wait for the receiver. Messages to one rank stay in order. */
 IFP_API ifp_status ifp_link_send(ifp_link *link, unsigned to, const void *message, size_t bytes,
                                  ifp_error *err);
+
+/** While the engine says that it is idle, its courier uses more CPU time to pass messages sooner.
+ */
+IFP_API void ifp_link_set_idle(ifp_link *link, bool idle);
 
 /** Readable when ifp_link_receive() would not wait; -1 without a courier. */
 IFP_API int ifp_link_fd(const ifp_link *link);

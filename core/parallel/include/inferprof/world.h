@@ -12,6 +12,7 @@ typedef struct {
     int rank, ranks;
     MPI_Comm host; /* the ranks that share this one's memory, in the order of their numbers */
     int host_rank;
+    int first_on_host; /* the lowest rank there */
     char host_name[72];
     ifp_link_neighbours neighbours;
     double clock_offset_s; /* this host's CLOCK_REALTIME less rank 0's */
