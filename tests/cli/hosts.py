@@ -63,6 +63,9 @@ def mpirun(ranks: int) -> list[str]:
     if is_open_mpi:
         words += ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
         words += ["--mca", "mpi_yield_when_idle", "1", "--mca", "pml", "ob1"]
+        # Containers may forbid one process to read another's memory.
+        words += ["--mca", "btl_vader_single_copy_mechanism", "none"]
+        words += ["--mca", "btl", "self,vader,tcp"]
     return words
 
 
@@ -82,6 +85,7 @@ class Hosts:
             if not shutil.which(tool, path=tool_path()):
                 raise unittest.SkipTest(f"needs the program {tool}")
         self.names = [f"node{index}" for index in range(len(mbit_per_s))]
+        self._holders: list[int] = []
         with contextlib.ExitStack() as self._undo:
             scratch = tempfile.TemporaryDirectory(prefix="inferprof-hosts-")
             self._folder = Path(self._undo.enter_context(scratch))
@@ -103,6 +107,12 @@ class Hosts:
         """The words that run a command on one host."""
         return [str(self._folder / self.names[host])]
 
+    def limit_memory(self, host: int, kib: int) -> None:
+        """Makes a host say that it has this much available."""
+        meminfo = self._folder / f"meminfo-{host}"
+        meminfo.write_text(f"MemTotal: {kib} kB\nMemAvailable: {kib} kB\n")
+        set_up(self._holders[host], f"mount --bind {shlex.quote(str(meminfo))} /proc/meminfo")
+
     def mpirun(self, ranks_per_host: int = 1) -> list[str]:
         """The words that start ranks on all hosts, from the first, which gets rank 0."""
         if not launcher()[1]:
@@ -113,7 +123,6 @@ class Hosts:
             "plm_rsh_agent": str(self._folder / "remote-shell"),
             "plm_rsh_no_tree_spawn": "1",
             "orte_tmpdir_base": str(self._folder),
-            "btl": "self,vader,tcp",
         }.items():
             words += ["--mca", setting, value]
         return words
@@ -129,6 +138,7 @@ class Hosts:
         set_up(switch, "ip link add switch up type bridge")
         for name, address, rate in zip(self.names, addresses, mbit_per_s):
             host = self._new_namespaces()
+            self._holders.append(host)
             set_up(
                 switch,
                 f"ip link add {name} up master switch type veth peer name eth0 netns {host}",

@@ -28,6 +28,12 @@ def processes_in(folder):
     return found
 
 
+def parent_of(pid):
+    with contextlib.suppress(OSError):
+        return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+    return None
+
+
 def messages(log):
     return [line for line in log.splitlines() if line.startswith("inferprof:")]
 
@@ -115,7 +121,8 @@ class Endings(ClusterCase):
             text=True,
         )
         self.addCleanup(job.wait)
-        self.addCleanup(job.terminate)
+        self.addCleanup(job.stderr.close)
+        self.addCleanup(self.kill_all)
         self.await_that(lambda: len(self.own_profiles()) == 2 or job.poll() is not None)
         return job
 
@@ -129,8 +136,15 @@ class Endings(ClusterCase):
         return list(self.folder.glob("p.ifp.ranks/[!.]*.ifp"))
 
     def kill(self, program, rank):
-        (pid,) = (pid for pid, kind in processes_in(self.folder).items() if kind == (program, rank))
+        """A child has its parent's name until it starts a program, so it is passed over."""
+        pids = {pid for pid, kind in processes_in(self.folder).items() if kind == (program, rank)}
+        (pid,) = (pid for pid in pids if parent_of(pid) not in {None, *pids})
         os.kill(pid, signal.SIGKILL)
+
+    def kill_all(self):
+        for pid in processes_in(self.folder):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
     def assert_ends_cleanly(self, job):
         log = job.communicate(timeout=LIMIT_S)[1]
@@ -189,15 +203,26 @@ class SeveralHosts(ClusterCase):
         self.assertEqual(self.rows(profile, query), [(str(model),)])
         # These hosts have one clock, so the true offset is 0.
         query = "SELECT clock_offset_s, clock_error_s FROM ranks WHERE rank > 0"
-        self.assertEqual([0 < abs(a) <= b for a, b in self.rows(profile, query)], [True] * 3)
+        self.assertEqual([b > 0 and abs(a) <= b for a, b in self.rows(profile, query)], [True] * 3)
 
     def test_a_host_without_memory_for_the_model_is_named(self):
         hosts, words = self.make_hosts(2)
-        (self.folder / "meminfo").write_text("MemTotal: 8 kB\nMemAvailable: 4 kB\n")
-        self.execute(*hosts.on(1), "mount", "--bind", "meminfo", "/proc/meminfo")
+        hosts.limit_memory(1, 4)
         log = self.inferprof(*words, under=hosts.mpirun(), status=2).stderr
         self.assertEqual(len(messages(log)), 1, log)
         self.assertRegex(log, r"rank 1 on node1: \S+/m.gguf: a copy needs .* of memory")
+
+    def test_ranks_of_a_host_must_fit_its_memory_together(self):
+        hosts, _ = self.make_hosts(2)
+        hosts.limit_memory(1, 200 << 10)
+        words = ("batched-bench", "-ntg", 1, "-npl", 4, "-t", 1, "--no-html", "--profile", "p.ifp")
+        cause = "too little memory: the ranks on the host of rank 2 need"
+        model = ("-m", "synth:smollm2-135m:q8_0", "-npp", 2)
+        log = self.inferprof(*words, *model, under=hosts.mpirun(2), status=2).stderr
+        self.assertEqual([cause in line for line in messages(log)], [True], log)
+        done = self.inferprof(*words, "-m", TINY, "-npp", "260000,2", under=hosts.mpirun(2))
+        self.assertIn(f"pp260000+tg1 x 4 does not fit, and was not run: {cause}", done.stderr)
+        self.assertIn("|     2 |      1 |    4 |", done.stdout)
 
     def test_a_host_gets_one_copy_of_a_model_in_parts(self):
         splitter = outside("INFERPROF_TEST_LLAMA") / "llama-gguf-split"
