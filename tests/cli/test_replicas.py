@@ -113,6 +113,16 @@ class Replicas(harness.Case):
         self.assertEqual([row["pp"] for row in rows], [8])
         self.assertIn("does not fit", log)
 
+    @unittest.skipIf(SANITIZED, "sanitizers need unlimited address space")
+    def test_caches_that_fit_singly_must_fit_together(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+
+        words = ("-npp", "3500000,8", "-ntg", 1, "-npl", 2, "-dp", 2, "-t", 1)
+        rows, log = self.bench(*words, preexec_fn=limit)
+        self.assertEqual([row["pp"] for row in rows], [8])
+        self.assertIn("KV cache 3.58 GB", log)
+
     @unittest.skipIf(CPUS[:2] != [0, 1], "needs CPUs 0 and 1")
     def test_each_node_has_a_copy_and_pinning_overrides_openmp(self):
         env = {"HWLOC_SYNTHETIC": "numa:2 core:1 pu:1", "OMP_PROC_BIND": "true"}

@@ -98,7 +98,7 @@ static void deliver(ifp_exchange *exchange, const letter *answer)
 
 static ifp_status reply(ifp_exchange *exchange, unsigned rank, const letter *answer, ifp_error *err)
 {
-    if (rank > 0)
+    if (rank > 0 || (exchange->ranks > 1 && answer->kind != LETTER_TRADE))
         return ifp_link_send(exchange->link, rank, answer, sizeof *answer, err);
     deliver(exchange, answer);
     return IFP_OK;
@@ -155,7 +155,8 @@ static ifp_status serve_meeting(ifp_exchange *exchange, const letter *question, 
     exchange->parted_ns = now_ns;
     verdict->meeting.unanimous = exchange->dissenters == 0;
     exchange->arrivals = exchange->dissenters = 0;
-    /* Our own last: a woken replica may take this thread's CPU. */
+    /* Our own last, and through the courier too: a woken replica would keep it from its CPU while
+     * it still has the others' answers. */
     for (unsigned rank = exchange->ranks; rank-- > 0;)
         IFP_TRY(reply(exchange, rank, verdict, err));
     return IFP_OK;
@@ -251,7 +252,7 @@ static ifp_status take_letter(ifp_exchange *exchange, ifp_error *err)
 
     ifp_status status = IFP_OK;
     pthread_mutex_lock(&exchange->lock);
-    if (exchange->rank == 0)
+    if (from > 0)
         status = serve(exchange, &got.note, err);
     else
         deliver(exchange, &got.note);
