@@ -170,22 +170,36 @@ static bool adopt_part(ifp_profile *profile, ifp_profile *entry, ifp_topology **
     return adopt(profile, rows, ifp_keep_covering(*topology, &part, rows, entry->ceilings.count));
 }
 
-static bool search_folder(ifp_profile *profile, const char *folder, uint64_t machine)
+/* True if `entry` has the node's CPUs, and more than *most in all. */
+static bool adopt_if_wider(ifp_profile *profile, const ifp_profile *entry, size_t *most)
+{
+    ifp_cpuset cpus, measured;
+    if (ifp_cpuset_parse(profile->nodes.rows[0].allowed_cpus, &cpus, NULL) != IFP_OK ||
+        ifp_cpuset_parse(entry->nodes.rows[0].allowed_cpus, &measured, NULL) != IFP_OK ||
+        !includes(entry, &cpus) || ifp_cpuset_count(&measured) <= *most)
+        return false;
+    *most = ifp_cpuset_count(&measured);
+    return adopt(profile, entry->ceilings.rows, entry->ceilings.count);
+}
+
+static bool search_folder(ifp_profile *profile, const char *folder, uint64_t machine, bool widest)
 {
     DIR *listing = opendir(folder);
     if (!listing)
         return false;
     ifp_topology *topology = NULL;
     bool found = false;
-    size_t searched = 0;
+    size_t searched = 0, most_cpus = 0;
     for (struct dirent *file;
-         !found && searched < MAX_ENTRIES_SEARCHED && (file = readdir(listing));) {
+         (widest || !found) && searched < MAX_ENTRIES_SEARCHED && (file = readdir(listing));) {
         if (strlen(file->d_name) != NAME_DIGITS + strlen(SUFFIX))
             continue;
         searched++;
         const char *path = ifp_arena_printf(&profile->memory, "%s/%s", folder, file->d_name);
         ifp_profile *entry = path ? load_entry(path, machine) : NULL;
-        found = entry && adopt_part(profile, entry, &topology);
+        if (entry)
+            found |= widest ? adopt_if_wider(profile, entry, &most_cpus)
+                            : adopt_part(profile, entry, &topology);
         ifp_profile_free(entry);
     }
     ifp_topology_free(topology);
@@ -204,10 +218,21 @@ bool ifp_ceilings_recall(ifp_profile *profile)
         ifp_profile *entry = load_entry(path.data, machine);
         found = entry && strcmp(entry->nodes.rows[0].allowed_cpus, node->allowed_cpus) == 0
                     ? adopt(profile, entry->ceilings.rows, entry->ceilings.count)
-                    : search_folder(profile, folder.data, machine);
+                    : search_folder(profile, folder.data, machine, false);
         ifp_profile_free(entry);
     }
     ifp_text_release(&folder);
     ifp_text_release(&path);
+    return found;
+}
+
+bool ifp_ceilings_recall_widest(ifp_profile *profile)
+{
+    const ifp_node_row *node = &profile->nodes.rows[0];
+    uint64_t machine = hash_machine(node);
+    ifp_text folder = {0};
+    bool found = node->allowed_cpus && append_folder(machine, &folder) &&
+                 search_folder(profile, folder.data, machine, true);
+    ifp_text_release(&folder);
     return found;
 }

@@ -296,7 +296,7 @@ static ifp_status record(recording *state, ifp_record_result *out, ifp_error *er
         ifp_profile_writer_open(options->profile_path, options->profile_mode, &state->writer, err));
     IFP_TRY(ifp_counters_open(options, &state->counters, err));
     IFP_TRY(ifp_receiver_open(&state->receiver, err));
-    ifp_put_node(state->writer);
+    ifp_put_node(state->writer, state->options->rank != NULL);
     state->directory = find_directory(options->pid);
     IFP_TRY(ifp_collector_open(&state->collector, options, err));
     const char *variables[] = {ifp_receiver_variable(state->receiver),

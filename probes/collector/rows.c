@@ -54,13 +54,16 @@ ifp_node_row ifp_describe_node(ifp_arena *memory)
     return row;
 }
 
-void ifp_put_node(ifp_profile_writer *writer)
+void ifp_put_node(ifp_profile_writer *writer, bool is_rank)
 {
     ifp_node_row row;
     ifp_profile known = {.nodes = {&row, 1}};
     row = ifp_describe_node(&known.memory);
     ifp_profile_writer_put(writer, IFP_ROW_NODE, &row);
-    ifp_ceilings_recall(&known);
+    if (is_rank)
+        ifp_ceilings_recall_widest(&known);
+    else
+        ifp_ceilings_recall(&known);
     for (size_t i = 0; i < known.ceilings.count; i++)
         ifp_profile_writer_put(writer, IFP_ROW_CEILING, &known.ceilings.rows[i]);
     ifp_arena_release(&known.memory);

@@ -45,6 +45,10 @@ class Ceilings(Case):
         self.assertEqual(self.recorded(), measured)
         confined = self.recorded(("taskset", "-c", ours[0]["cpus"]))
         self.assertEqual(confined, [row for row in measured if row[2] == 1])
+        rank = ("env", "SLURM_STEP_NUM_TASKS=2", "SLURM_PROCID=0", "taskset", "-c", ours[0]["cpus"])
+        self.inferprof("record", "--profile", "job.ifp", "--", "true", under=rank)
+        (own,) = self.folder.glob("job.ifp.ranks/*.ifp")
+        self.assertEqual(self.sql(own, OUR_ROWS), measured)
 
         (entry,) = (self.folder / "cache").rglob("*.ifp")
         self.sql(entry, "UPDATE ceilings SET value = 2 * value WHERE id = 0")

@@ -23,5 +23,8 @@ IFP_API ifp_status ifp_ceilings_store(const ifp_profile *profile, ifp_error *err
 
 /** Sets the profile's ceilings from the cache. False if no sound entry holds for its CPUs. */
 IFP_API bool ifp_ceilings_recall(ifp_profile *profile);
+/** For a rank, whose host's other CPUs may be its job's too: all of the widest entry with its own.
+ */
+IFP_API bool ifp_ceilings_recall_widest(ifp_profile *profile);
 
 #endif
