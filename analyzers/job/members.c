@@ -87,24 +87,37 @@ static ifp_rank_facts *rank_of(const ifp_study *study, int64_t number)
                    by_rank);
 }
 
-static bool is_mpi(const ifp_study *study, int64_t function)
+static bool is_of(const ifp_study *study, int64_t function, const char *category)
 {
-    return strcmp(study->functions[function].category, "mpi") == 0;
+    return strcmp(study->functions[function].category, category) == 0;
 }
 
-/* What MPI calls, such as sched_yield() or memcpy(), is its time too. */
+/* What MPI calls, such as memcpy(), is its time too. Without frame pointers, spin in sched_yield()
+ * and the kernel has no caller: it goes to MPI as far as the thread's other spin is MPI's. A rank
+ * that yields spends its wait in the run queue, so that time is divided like its CPU time. */
 static double sampled_mpi_time(const ifp_study *study, const ifp_thread_facts *thread,
                                const bool *under_mpi)
 {
     const ifp_profile *profile = study->profile;
-    double mpi_s = 0;
+    double mpi_s = 0, mpi_spin_s = 0, other_spin_s = 0, unowned_spin_s = 0;
     for (size_t i = 0; i < thread->samples.count; i++) {
         const ifp_sample_row *sample = &profile->samples.rows[thread->samples.rows[i]];
-        if (is_mpi(study, profile->sites.rows[sample->site].function) ||
-            (sample->caller >= 0 && under_mpi[sample->caller]))
-            mpi_s += ifp_sample_time(sample);
+        const ifp_site_row *site = &profile->sites.rows[sample->site];
+        double time_s = ifp_sample_time(sample), spin_s = site->waiting == 1 ? time_s : 0;
+        if (is_of(study, site->function, "mpi") ||
+            (sample->caller >= 0 && under_mpi[sample->caller])) {
+            mpi_s += time_s;
+            mpi_spin_s += spin_s;
+        } else if (is_of(study, site->function, "system")) {
+            unowned_spin_s += spin_s;
+        } else {
+            other_spin_s += spin_s;
+        }
     }
-    return thread->time_s * ifp_quotient(mpi_s, thread->sampled_s);
+    if (mpi_spin_s > 0)
+        mpi_s += unowned_spin_s * mpi_spin_s / (mpi_spin_s + other_spin_s);
+    return (thread->time_s + ifp_known(thread->runqueue_s)) *
+           ifp_quotient(mpi_s, thread->sampled_s);
 }
 
 static void add_threads(ifp_study *study)
@@ -115,8 +128,8 @@ static void add_threads(ifp_study *study)
         return;
     for (size_t i = 0; i < profile->frames.count; i++) {
         const ifp_frame_row *frame = &profile->frames.rows[i];
-        under_mpi[i] =
-            is_mpi(study, frame->function) || (frame->parent >= 0 && under_mpi[frame->parent]);
+        under_mpi[i] = is_of(study, frame->function, "mpi") ||
+                       (frame->parent >= 0 && under_mpi[frame->parent]);
     }
     for (size_t i = 0; i < profile->threads.count; i++) {
         const ifp_thread_facts *thread = &study->threads[i];

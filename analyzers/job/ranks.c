@@ -20,10 +20,12 @@ static const ifp_column columns[] = {
     {"complete", "Complete", IFP_UNIT_TEXT, IFP_COLUMN_DATA_ONLY,
      "Whether recording lasted as long as the program."},
     {"mpi_s", "In MPI", IFP_UNIT_SECONDS, 0,
-     "For our engine, the broadcasts and the waits for other ranks. For another program, the CPU "
-     "time of a thread in or under MPI's functions, from samples."},
+     "For our engine, the broadcasts and the waits for other ranks. For another program, a "
+     "thread's "
+     "time in MPI's code and its waits, estimated from samples; sleep is not seen."},
     {"mpi_pct", "In MPI %", IFP_UNIT_PERCENT, IFP_COLUMN_BAR, "As a share of its wall time."},
-    {"bytes_sent", "Sent", IFP_UNIT_BYTES, 0, "Content, without what a broadcast passes on."},
+    {"bytes_sent", "Sent", IFP_UNIT_BYTES, 0,
+     "Content, with what it passed on in a broadcast, unless MPI_Bcast did that."},
     {"bytes_received", "Received", IFP_UNIT_BYTES, 0, "Content, such as the model."},
     {"clock", "Clock", IFP_UNIT_TEXT, 0,
      "What aligned it with the others: a measured offset, or trust in the real-time clocks."},
@@ -119,7 +121,7 @@ static void add_broadcast(const ifp_profile *profile, ifp_draft *draft, const ch
         if (!row->algorithm || strcmp(ifp_text_or(row->purpose, ""), purpose) != 0)
             continue;
         algorithm = row->algorithm;
-        bytes = fmax(bytes, fmax((double)row->bytes_sent, (double)row->bytes_received));
+        bytes = fmax(bytes, (double)row->bytes_received);
         time_s = fmax(time_s, row->time_s);
         receivers += row->bytes_received > 0;
     }

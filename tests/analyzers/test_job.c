@@ -195,7 +195,7 @@ static void test_ranks_and_the_broadcast(void **state)
     (void)state;
     ifp_profile *job = make_job((member[]){{0, 0, "0", 20, 3}, {1, 1, "0", 20, 4}}, 2);
     const ifp_transfer_row transfers[] = {
-        {0, 0, "model", "chain", .time_s = 0.25, .bytes_sent = 1000000000},
+        {0, 0, "model", "chain", .time_s = 0.25, .bytes_sent = 3000000000},
         {1, 1, "model", "chain", .time_s = 0.5, .bytes_received = 1000000000},
         {2, 1, "work", .time_s = 9, .bytes_sent = 64},
         {3, 7, "work", .time_s = 9, .bytes_sent = 64},
@@ -308,6 +308,42 @@ static void test_a_foreign_straggler_waits_least(void **state)
     release(job, analysis);
 }
 
+/* Rank 0 yields in MPI, and rank 1 mostly in OpenMP. Rank 2 yields its CPU to another process. */
+static void test_yielding_without_a_caller_goes_with_the_other_spin(void **state)
+{
+    (void)state;
+    static const ifp_function_row functions[] = {
+        {0, 0, "solve", .category = "binary"},
+        {1, 0, "opal_progress", .category = "mpi"},
+        {2, 0, "sched_yield", .category = "system"},
+        {3, 0, "__kmp_wait", .category = "openmp"},
+    };
+    static const ifp_site_row sites[] = {
+        {.id = 0, .function = 0},
+        {.id = 1, .function = 1, .waiting = 1},
+        {.id = 2, .function = 2, .waiting = 1},
+        {.id = 3, .function = 3, .waiting = 1},
+    };
+    static const double site_s[3][4] = {{1, 1, 7, 0}, {1, 1, 4, 3}, {1, 0.25, 0.75, 0}};
+    ifp_profile *job = foreign_job("0-63");
+    SET_ROWS(job->functions, functions);
+    SET_ROWS(job->sites, sites);
+    ifp_sample_row samples[12];
+    for (int64_t i = 0; i < 12; i++)
+        samples[i] = (ifp_sample_row){i / 4, i % 4, IFP_UNKNOWN, 100, site_s[i / 4][i % 4]};
+    SET_ROWS(job->samples, samples);
+    ifp_thread_row *yielder = (ifp_thread_row *)&job->threads.rows[2];
+    yielder->cpu_s = 2;
+    yielder->runqueue_s = 7;
+    ifp_analysis *analysis = analyze(job);
+    const ifp_table *ranks = table_of(analysis, "ranks");
+    assert_number(ranks, 0, "mpi_s", 8);
+    assert_number(ranks, 1, "mpi_s", 2);
+    assert_number(ranks, 2, "mpi_s", 4.5);
+    assert_contains(straggler(analysis), "rank 1 on ash");
+    release(job, analysis);
+}
+
 static void test_ranks_on_the_same_cpu(void **state)
 {
     (void)state;
@@ -368,6 +404,7 @@ int main(void)
         cmocka_unit_test(test_chunks_are_counted),
         cmocka_unit_test(test_many_replicas_add_no_rows),
         cmocka_unit_test(test_a_foreign_straggler_waits_least),
+        cmocka_unit_test(test_yielding_without_a_caller_goes_with_the_other_spin),
         cmocka_unit_test(test_ranks_on_the_same_cpu),
         cmocka_unit_test(test_a_fix_counts_threads_for_each_replica),
         cmocka_unit_test(test_failed_and_missing_ranks_are_named),
