@@ -3,6 +3,7 @@
 #include "sample.h"
 
 #include <inferprof/profile_merge.h>
+#include <unistd.h>
 
 bool fuzz_seed(size_t index, ifp_text *seed)
 {
@@ -53,6 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const char *path;
     if (!path)
         path = test_path("input.ifp");
+    unlink(path); /* ext4 writes a truncated file to the disk when it is closed */
     FILE *file = fopen(path, "we");
     if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
         abort();
