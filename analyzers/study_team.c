@@ -83,6 +83,9 @@ static void find_working_threads(ifp_study *study)
 {
     const ifp_profile *profile = study->profile;
     double most_s = study->busiest ? study->busiest->time_s : NAN;
+    /* In a job, our engine has a thread that only listens to the other ranks. */
+    bool all_work =
+        profile->workers.count > 0 ? profile->ranks.count == 0 : profile->kernels.count > 0;
     for (size_t i = 0; i < profile->processes.count; i++) {
         ifp_selection threads = study->process_threads[i];
         bool wrapper = busiest_time(study, threads) < LEAST_PROCESS_SHARE * most_s;
@@ -90,8 +93,7 @@ static void find_working_threads(ifp_study *study)
             ifp_thread_facts *thread = &study->threads[threads.rows[j]];
             bool helper = thread->time_s < LEAST_THREAD_SHARE * most_s &&
                           thread->time_s < fmax(LEAST_BUSY_S, thread->elapsed_s / 2);
-            thread->works =
-                profile->workers.count > 0 || profile->kernels.count > 0 || !(wrapper || helper);
+            thread->works = all_work || thread->worker || !(wrapper || helper);
             study->working_count += thread->works;
         }
     }

@@ -45,7 +45,7 @@ static const char *make_subtitle(const ifp_study *study)
     ifp_builder *builder = study->builder;
     size_t threads = profile->workers.count > 0 ? profile->workers.count : profile->threads.count;
     const char *text = ifp_build_text(builder, "%zu thread%s", threads, ifp_plural(threads));
-    if (study->working_count < profile->threads.count)
+    if (study->working_count < threads)
         text = ifp_build_text(builder, "%s (%zu working)", text, study->working_count);
     /* A benchmark's teams run one after another, so their sum never ran at once. */
     const char *team = ifp_study_setting(study, "engine", "threads");

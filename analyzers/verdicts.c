@@ -180,7 +180,8 @@ static const char *wall_time(const ifp_study *study, const ifp_analysis *analysi
 {
     double wall_s = global_metric(analysis, "total_time_s");
     double active = global_metric(analysis, "active_threads");
-    double threads = (double)study->profile->threads.count;
+    double threads = (double)(study->profile->workers.count > 0 ? study->working_count
+                                                                : study->profile->threads.count);
     if (isnan(wall_s))
         return NULL;
     if (isnan(active))

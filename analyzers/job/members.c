@@ -93,10 +93,10 @@ static bool is_of(const ifp_study *study, int64_t function, const char *category
 }
 
 /* What MPI calls, such as memcpy(), is its time too. Without frame pointers, spin in sched_yield()
- * and the kernel has no caller: it goes to MPI as far as the thread's other spin is MPI's. A rank
+ * and the kernel has no caller: it is MPI's, unless the thread also spins elsewhere. A rank
  * that yields spends its wait in the run queue, so that time is divided like its CPU time. */
 static double sampled_mpi_time(const ifp_study *study, const ifp_thread_facts *thread,
-                               const bool *under_mpi)
+                               const bool *under_mpi, bool uses_mpi)
 {
     const ifp_profile *profile = study->profile;
     double mpi_s = 0, mpi_spin_s = 0, other_spin_s = 0, unowned_spin_s = 0;
@@ -108,14 +108,18 @@ static double sampled_mpi_time(const ifp_study *study, const ifp_thread_facts *t
             (sample->caller >= 0 && under_mpi[sample->caller])) {
             mpi_s += time_s;
             mpi_spin_s += spin_s;
-        } else if (is_of(study, site->function, "system")) {
+        } else if (is_of(study, site->function, "system") &&
+                   (sample->caller < 0 ||
+                    is_of(study, profile->frames.rows[sample->caller].function, "system"))) {
             unowned_spin_s += spin_s;
         } else {
             other_spin_s += spin_s;
         }
     }
-    if (mpi_spin_s > 0)
+    if (other_spin_s > 0)
         mpi_s += unowned_spin_s * mpi_spin_s / (mpi_spin_s + other_spin_s);
+    else if (uses_mpi)
+        mpi_s += unowned_spin_s;
     return (thread->time_s + ifp_known(thread->runqueue_s)) *
            ifp_quotient(mpi_s, thread->sampled_s);
 }
@@ -126,6 +130,9 @@ static void add_threads(ifp_study *study)
     bool *under_mpi = ifp_build_array(study->builder, profile->frames.count, sizeof *under_mpi);
     if (!under_mpi)
         return;
+    bool uses_mpi = false;
+    for (size_t i = 0; i < profile->functions.count; i++)
+        uses_mpi |= is_of(study, (int64_t)i, "mpi");
     for (size_t i = 0; i < profile->frames.count; i++) {
         const ifp_frame_row *frame = &profile->frames.rows[i];
         under_mpi[i] = is_of(study, frame->function, "mpi") ||
@@ -140,7 +147,7 @@ static void add_threads(ifp_study *study)
             ifp_build_append(study->builder, &rank->threads.rows, &rank->threads.count, &i,
                              sizeof i);
         if (study->replica_count == 0)
-            rank->mpi_s = fmax(rank->mpi_s, sampled_mpi_time(study, thread, under_mpi));
+            rank->mpi_s = fmax(rank->mpi_s, sampled_mpi_time(study, thread, under_mpi, uses_mpi));
     }
 }
 

@@ -76,17 +76,36 @@ static const char *slowest_replica(const ifp_study *study)
         ifp_say_percent(ifp_percent(worst.wait_s, worst.phase->time_s)).text, worst.phase->label);
 }
 
-/* Whoever comes last to each meeting waits least. */
+static double most_useful_time(const ifp_study *study, const ifp_rank_facts *rank)
+{
+    double useful_s = 0;
+    for (size_t i = 0; i < rank->threads.count; i++)
+        useful_s = fmax(useful_s, study->threads[rank->threads.rows[i]].useful_s);
+    return useful_s;
+}
+
+/* Whoever comes last to each meeting waits least. But a rank that yields its CPU has few samples,
+ * and may seem not to wait either: among such near ties, the one that computed most is taken. */
+static const ifp_rank_facts *least_waiting(const ifp_study *study)
+{
+    const ifp_rank_facts *end = study->ranks + study->profile->ranks.count, *least = study->ranks;
+    for (const ifp_rank_facts *rank = study->ranks; rank < end; rank++)
+        if (rank->mpi_s < least->mpi_s)
+            least = rank;
+    double tie_s = least->mpi_s + LEAST_SAMPLED_WAIT_S;
+    for (const ifp_rank_facts *rank = study->ranks; rank < end; rank++)
+        if (rank->mpi_s < tie_s && most_useful_time(study, rank) > most_useful_time(study, least))
+            least = rank;
+    return least;
+}
+
 static const char *slowest_rank(const ifp_study *study)
 {
     size_t count = study->profile->ranks.count;
-    const ifp_rank_facts *least = study->ranks;
+    const ifp_rank_facts *least = least_waiting(study);
     double sum_s = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         sum_s += study->ranks[i].mpi_s;
-        if (study->ranks[i].mpi_s < least->mpi_s)
-            least = &study->ranks[i];
-    }
     double others_s = (sum_s - least->mpi_s) / (double)(count - 1);
     double wait_s = others_s - least->mpi_s, wall_s = study->profile->run.wall_s;
     if (!(wall_s > 0 && wait_s >= fmax(LEAST_SAMPLED_WAIT_S, LEAST_WAIT_SHARE * wall_s)))

@@ -324,7 +324,7 @@ static void test_yielding_without_a_caller_goes_with_the_other_spin(void **state
         {.id = 2, .function = 2, .waiting = 1},
         {.id = 3, .function = 3, .waiting = 1},
     };
-    static const double site_s[3][4] = {{1, 1, 7, 0}, {1, 1, 4, 3}, {1, 0.25, 0.75, 0}};
+    static const double site_s[3][4] = {{1, 1, 7, 0}, {1, 1, 4, 3}, {1, 0, 1, 0}};
     ifp_profile *job = foreign_job("0-63");
     SET_ROWS(job->functions, functions);
     SET_ROWS(job->sites, sites);
@@ -341,6 +341,33 @@ static void test_yielding_without_a_caller_goes_with_the_other_spin(void **state
     assert_number(ranks, 1, "mpi_s", 2);
     assert_number(ranks, 2, "mpi_s", 4.5);
     assert_contains(straggler(analysis), "rank 1 on ash");
+    release(job, analysis);
+}
+
+/* Rank 0 gave its CPU away at once, so no sample shows its wait. */
+static void test_a_rank_without_samples_of_its_wait_is_no_straggler(void **state)
+{
+    (void)state;
+    ifp_profile *job = foreign_job("0-63");
+    ifp_sample_row *samples = (ifp_sample_row *)job->samples.rows;
+    samples[1].time_s = 0;
+    samples[3].time_s = 0.01;
+    ((ifp_thread_row *)job->threads.rows)[0].cpu_s = 4;
+    ifp_analysis *analysis = analyze(job);
+    assert_contains(straggler(analysis), "rank 1 on ash");
+    release(job, analysis);
+}
+
+static void test_a_listening_thread_is_not_counted_as_idle(void **state)
+{
+    (void)state;
+    ifp_profile *job = make_job((member[]){{0, 0, "0", 20, 4}, {1, 0, "1", 20, 4}}, 2);
+    double ratio_pct = 100 * job->threads.rows[0].cpu_s / WALL_S;
+    add_thread(job, 0, "0", 0.001);
+    add_thread(job, 1, "1", 0.001);
+    ifp_analysis *analysis = analyze(job);
+    assert_number(table_of(analysis, "activity"), 0, "activity_ratio_pct", ratio_pct);
+    assert_string_equal(analysis->subtitle, "2 threads in 2 replicas, 2 ranks, on ash");
     release(job, analysis);
 }
 
@@ -405,6 +432,8 @@ int main(void)
         cmocka_unit_test(test_many_replicas_add_no_rows),
         cmocka_unit_test(test_a_foreign_straggler_waits_least),
         cmocka_unit_test(test_yielding_without_a_caller_goes_with_the_other_spin),
+        cmocka_unit_test(test_a_rank_without_samples_of_its_wait_is_no_straggler),
+        cmocka_unit_test(test_a_listening_thread_is_not_counted_as_idle),
         cmocka_unit_test(test_ranks_on_the_same_cpu),
         cmocka_unit_test(test_a_fix_counts_threads_for_each_replica),
         cmocka_unit_test(test_failed_and_missing_ranks_are_named),
