@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <inferprof/analyze.h>
 #include <inferprof/model_settings.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -242,6 +244,18 @@ static void say_how_to_report(const ifp_launch_options *options, const char *fol
     ifp_text_release(&line);
 }
 
+/* The launcher's own message has no plain rank or host. A rank that it stopped is not the cause. */
+static void name_failed_rank(const ifp_launch_options *options, const ifp_rank *rank,
+                             const ifp_record_result *result)
+{
+    struct utsname system;
+    if (result->exit_code == 0 || result->stop_signal != 0 || result->signal == SIGTERM ||
+        result->signal == SIGINT || uname(&system) != 0)
+        return;
+    fprintf(options->path_stream, "inferprof: rank %d on %s: the program ended with status %d\n",
+            rank->number, system.nodename, result->exit_code);
+}
+
 /* No rank knows when the others have finished, so none makes a report. */
 static ifp_status launch_rank(const ifp_launch_options *options, const ifp_rank *rank,
                               ifp_record_result *out, ifp_error *err)
@@ -257,6 +271,8 @@ static ifp_status launch_rank(const ifp_launch_options *options, const ifp_rank 
         record.profile_mode = IFP_OUTPUT_NEW;
         status = ifp_record(&record, out, err);
     }
+    if (status == IFP_OK)
+        name_failed_rank(options, rank, out);
     if (status == IFP_OK && out->saved && rank->number == 0)
         say_how_to_report(options, files.folder);
     free(preload_path);

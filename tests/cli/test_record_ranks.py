@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sqlite3
 import unittest
 
@@ -122,10 +123,12 @@ class RealLauncher(Ranks):
         waiter = next(thread for thread in report["threads"] if thread["tid"] == pid)
         self.assertGreater(waiter["spin_s"], 0.01)
 
-    @measuring
     def test_the_profiles_open_after_a_rank_failed(self):
-        words = (*self.mpirun, PROGRAM, "record", "--profile", "p", "--", UNEVEN, "fail")
-        self.execute("sh", "-c", '! "$@"', "sh", *words)
+        # The launcher kills the other rank at once, so wait for its first commit.
+        script = 'until [ -e "$(echo p.ranks/*-rank0-*.ifp)" ]; do sleep 0.02; done; exec "$0" fail'
+        words = (*self.mpirun, PROGRAM, "record", "--profile", "p", "sh", "-c", script, UNEVEN)
+        log = self.execute("sh", "-c", '! "$@"', "sh", *words).stderr
+        self.assertIn(f"rank 1 on {os.uname().nodename}: the program ended with status 7\n", log)
         report, _ = self.report("p")
         self.assertEqual(report["run"]["exit_code"], 7)
         first, second = self.query("SELECT exit_code FROM ranks")

@@ -1,5 +1,5 @@
 /* An MPI program in which the last rank works, and the others wait for it in MPI_Barrier.
- * With an argument, that rank then fails while they still wait. */
+ * With an argument, that rank fails instead, while they wait. */
 #include <mpi.h>
 #include <stdio.h>
 #include <time.h>
@@ -24,7 +24,7 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    if (rank == ranks - 1 && (work_longer() < 0 || argc > 1))
+    if (rank == ranks - 1 && (argc > 1 || work_longer() < 0))
         _exit(FAILURE);
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0)
