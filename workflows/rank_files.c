@@ -1,6 +1,7 @@
 #include <inferprof/rank_files.h>
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <inferprof/launch.h>
@@ -70,6 +71,22 @@ static bool is_later(struct timespec a, struct timespec b)
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
+/* The folder's own time would not do: it also moves when a merge's scratch files are removed. */
+static bool holds_later_file(const char *folder, struct timespec than)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return false;
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(listing));) {
+        struct stat info;
+        found = entry->d_name[0] != '.' && fstatat(dirfd(listing), entry->d_name, &info, 0) == 0 &&
+                is_later(info.st_mtim, than);
+    }
+    closedir(listing);
+    return found;
+}
+
 /* The name that was given to --profile stands for its folder, unless it is a file. */
 static const char *find_input(const char *path, ifp_notify notify, ifp_arena *names)
 {
@@ -82,7 +99,7 @@ static const char *find_input(const char *path, ifp_notify notify, ifp_arena *na
     const char *sentence = ifp_arena_printf(
         names, "%s is older than the ranks' files in %s; name that folder to see them.", path,
         folder);
-    if (notify && sentence && is_later(folder_info.st_mtim, file_info.st_mtim))
+    if (notify && sentence && holds_later_file(folder, file_info.st_mtim))
         notify(NULL, sentence);
     return path;
 }

@@ -76,6 +76,12 @@ class StandInLaunchers(Ranks):
         self.launch("srun", "--profile", "job.ifp")
         self.report("job.ifp")
         self.launch("srun", "--profile", "job.ifp", SLURM_STEP_ID="1")
+        for file_s in (1, 3):  # the folder itself is the newest either way
+            os.utime(self.folder / "job.ifp", (2, 2))
+            for file in self.folder.glob("job.ifp.ranks/*"):
+                os.utime(file, (file_s, file_s))
+            notes = self.inferprof("report", "job.ifp", "--table", "ranks").stderr
+            self.assertEqual("is older than" in notes, file_s == 3, notes)
         _, notes = self.report("job.ifp.ranks")
         self.assertIn("earlier runs are left out: 2", notes)
         self.assertEqual(self.query("SELECT job FROM ranks"), [("4711.1",)] * 2)
