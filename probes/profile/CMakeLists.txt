@@ -1,5 +1,5 @@
 ifp_add_layer(profile
-    SOURCES database.c reader.c schema.c table_reader.c trailer.c writer.c
+    SOURCES collectives.c database.c reader.c schema.c table_reader.c trailer.c writer.c
         merge/inputs.c merge/merge.c merge/rows.c merge/spans.c
     USES ifp_base
     PRIVATE_USES ifp_topology PkgConfig::SQLITE)

@@ -439,6 +439,66 @@ static const schema_column choice_columns[] = {
     {FIELD(ifp_choice_row, command), .type = COLUMN_TEXT},
 };
 
+#define FIGURE(prefix, place, field)                                                               \
+    .name = prefix #field,                                                                         \
+    .offset = offsetof(ifp_coll_row, place) + offsetof(ifp_coll_figures, field)
+
+static const schema_column coll_run_columns[] = {
+    {FIELD(ifp_coll_run_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_coll_run_row, source), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_run_row, line), .type = COLUMN_INTEGER},
+    {FIELD(ifp_coll_run_row, tool), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_run_row, label), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_run_row, collective), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_run_row, ranks), .type = COLUMN_INTEGER},
+    {FIELD(ifp_coll_run_row, nodes), .type = COLUMN_INTEGER},
+    {FIELD(ifp_coll_run_row, device), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_run_row, library), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_run_row, algorithm), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_run_row, timing), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_run_row, iterations), .type = COLUMN_INTEGER},
+    {FIELD(ifp_coll_run_row, complete), .type = COLUMN_INTEGER, .maximum = 1},
+    {FIELD(ifp_coll_run_row, missing), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_run_row, failure), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_run_row, avg_busbw_gb_s), .type = COLUMN_REAL},
+    {FIELD(ifp_coll_run_row, out_of_bounds), .type = COLUMN_INTEGER},
+    {FIELD(ifp_coll_run_row, inferred), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_run_row, conflict), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_run_row, separate_runs), .type = COLUMN_TEXT},
+};
+
+static const schema_column coll_row_columns[] = {
+    {FIELD(ifp_coll_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_coll_row, run), .type = COLUMN_REFERENCE, .target = IFP_ROW_COLL_RUN},
+    {FIELD(ifp_coll_row, line), .type = COLUMN_INTEGER},
+    {FIELD(ifp_coll_row, size_bytes), .type = COLUMN_INTEGER, .required = true},
+    {FIELD(ifp_coll_row, count), .type = COLUMN_INTEGER},
+    {FIELD(ifp_coll_row, type), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_row, redop), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_row, root), .type = COLUMN_INTEGER},
+    {FIGURE("out_", out_of_place, time_s), .type = COLUMN_REAL},
+    {FIGURE("out_", out_of_place, algbw_gb_s), .type = COLUMN_REAL},
+    {FIGURE("out_", out_of_place, busbw_gb_s), .type = COLUMN_REAL},
+    {FIGURE("out_", out_of_place, wrong), .type = COLUMN_INTEGER},
+    {FIGURE("out_", out_of_place, error), .type = COLUMN_REAL, .maximum = MAX_RATE},
+    {FIGURE("out_", out_of_place, min_s), .type = COLUMN_REAL},
+    {FIGURE("out_", out_of_place, max_s), .type = COLUMN_REAL},
+    {FIGURE("in_", in_place, time_s), .type = COLUMN_REAL},
+    {FIGURE("in_", in_place, algbw_gb_s), .type = COLUMN_REAL},
+    {FIGURE("in_", in_place, busbw_gb_s), .type = COLUMN_REAL},
+    {FIGURE("in_", in_place, wrong), .type = COLUMN_INTEGER},
+    {FIGURE("in_", in_place, error), .type = COLUMN_REAL, .maximum = MAX_RATE},
+    {FIGURE("in_", in_place, min_s), .type = COLUMN_REAL},
+    {FIGURE("in_", in_place, max_s), .type = COLUMN_REAL},
+};
+
+static const schema_column coll_note_columns[] = {
+    {FIELD(ifp_coll_note_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_coll_note_row, run), .type = COLUMN_REFERENCE, .target = IFP_ROW_COLL_RUN},
+    {FIELD(ifp_coll_note_row, line), .type = COLUMN_INTEGER},
+    {FIELD(ifp_coll_note_row, reason), .type = COLUMN_TEXT, .required = true},
+};
+
 const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_RUN] = {TABLE(run, ifp_run_row, run_columns), .max_rows = 1, .order = "rowid"},
     [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS,
@@ -504,6 +564,12 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
                        .rows = ROWS_STUDY},
     [IFP_ROW_CHOICE] = {TABLE(choices, ifp_choice_row, choice_columns), .max_rows = FEW_ROWS,
                         .rows = ROWS_STUDY},
+    [IFP_ROW_COLL_RUN] = {TABLE(coll_runs, ifp_coll_run_row, coll_run_columns),
+                          .max_rows = FEW_ROWS, .rows = ROWS_STUDY},
+    [IFP_ROW_COLL] = {TABLE(coll_rows, ifp_coll_row, coll_row_columns), .max_rows = FEW_ROWS,
+                      .rows = ROWS_STUDY},
+    [IFP_ROW_COLL_NOTE] = {TABLE(coll_notes, ifp_coll_note_row, coll_note_columns),
+                           .max_rows = FEW_ROWS, .rows = ROWS_STUDY},
 };
 
 bool ifp_schema_allows_integer(const schema_column *column, int64_t value)

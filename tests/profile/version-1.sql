@@ -507,4 +507,66 @@ CREATE TABLE choices (
 );
 INSERT INTO choices VALUES (0, 'decode', 0, -1, 0, 'unproven', 3, 0, 1.5, 0.5, 2.5, 0.99, NULL);
 
+CREATE TABLE coll_runs (
+  id INTEGER NOT NULL,
+  source TEXT,
+  line INTEGER,
+  tool TEXT,
+  label TEXT,
+  collective TEXT,
+  ranks INTEGER,
+  nodes INTEGER,
+  device TEXT,
+  library TEXT,
+  algorithm TEXT,
+  timing TEXT,
+  iterations INTEGER,
+  complete INTEGER,
+  missing TEXT,
+  failure TEXT,
+  avg_busbw_gb_s REAL,
+  out_of_bounds INTEGER,
+  inferred TEXT,
+  conflict TEXT,
+  separate_runs TEXT,
+  PRIMARY KEY (id)
+);
+INSERT INTO coll_runs VALUES (0, 'a.log', 1, 'nccl-tests', 'efa', 'all_reduce', 4, 2, 'A100', 'NCCL 2.28.7', 'tree', 'pipelined', 20, 0, 'The footer is missing.', 'timeout', 1.5, 0, 'Inferred.', 'Contradicted.', 'Separate.');
+
+CREATE TABLE coll_rows (
+  id INTEGER NOT NULL,
+  run INTEGER NOT NULL,
+  line INTEGER,
+  size_bytes INTEGER NOT NULL,
+  count INTEGER,
+  type TEXT,
+  redop TEXT,
+  root INTEGER,
+  out_time_s REAL,
+  out_algbw_gb_s REAL,
+  out_busbw_gb_s REAL,
+  out_wrong INTEGER,
+  out_error REAL,
+  out_min_s REAL,
+  out_max_s REAL,
+  in_time_s REAL,
+  in_algbw_gb_s REAL,
+  in_busbw_gb_s REAL,
+  in_wrong INTEGER,
+  in_error REAL,
+  in_min_s REAL,
+  in_max_s REAL,
+  PRIMARY KEY (id)
+);
+INSERT INTO coll_rows VALUES (0, 0, 9, 1000, 250, 'float', 'sum', 0, 1e-6, 1.0, 1.5, 0, 1e-7, 5e-7, 2e-6, 2e-6, 0.5, 0.75, 3, 2e-7, 1e-6, 3e-6);
+
+CREATE TABLE coll_notes (
+  id INTEGER NOT NULL,
+  run INTEGER NOT NULL,
+  line INTEGER,
+  reason TEXT NOT NULL,
+  PRIMARY KEY (id)
+);
+INSERT INTO coll_notes VALUES (0, 0, 10, 'the row is cut short');
+
 COMMIT;

@@ -19,6 +19,8 @@
 #define IFP_PROFILE_MAX_SECONDS 1e9
 /* The `collector` of a profile that describes a machine, and no program. */
 #define IFP_SURVEY_COLLECTOR "survey"
+/* That of a profile of collective benchmarks, run or imported. */
+#define IFP_COLL_COLLECTOR "collectives"
 
 typedef struct {
     const char *version;  /* of the inferprof that recorded it */
@@ -469,6 +471,65 @@ typedef struct {
         *command; /* a launch of the engine for both phases, where one placement serves both */
 } ifp_choice_row;
 
+/** One run of a collective benchmark: our own, or one that a log holds. */
+typedef struct {
+    int64_t id;
+    const char *source; /* the log's path as it was given; unknown for our own run */
+    int64_t line;       /* where the run starts in that log, from 1 */
+    const char *tool;   /* "nccl-tests", "rccl-tests", "osu", "ucc_perftest" or "inferprof" */
+    const char *label;  /* the user's */
+    /* A name in collectives.h, or the log's own word for one that is not there. */
+    const char *collective;
+    int64_t ranks;
+    int64_t nodes;
+    const char *device;    /* rank 0's, such as "A100-SXM4-40GB" */
+    const char *library;   /* with its version, such as "NCCL 2.28.7" */
+    const char *algorithm; /* unknown for the library's choice */
+    const char *timing;    /* "pipelined", "isolated", or "enqueue" for the CPU's time only */
+    int64_t iterations;    /* timed, for each size */
+    int64_t complete;      /* 1 or 0; unknown where the layout has no end mark */
+    const char *missing;   /* sentences on what an incomplete run lacks */
+    const char *failure;   /* the first error that the benchmark reported */
+    /* From the footer. */
+    double avg_busbw_gb_s;
+    int64_t out_of_bounds; /* checks that failed */
+    /* Sentences. */
+    const char *inferred;      /* what the log does not state, and what it follows from */
+    const char *conflict;      /* where the numbers contradict the user or the log's own text */
+    const char *separate_runs; /* why this looks like one of several runs meant as one */
+} ifp_coll_run_row;
+
+/** One size, either out of place or in place. All is unknown for one that was not run. */
+typedef struct {
+    double time_s;
+    double algbw_gb_s, busbw_gb_s; /* as printed, so 0 for small sizes in a log */
+    int64_t wrong;                 /* elements; unknown if unchecked. OSU's "Fail" counts as 1 */
+    double error;                  /* the largest absolute difference, in logs before 2022 */
+    double min_s, max_s;           /* over the ranks, or over the iterations for nccl-tests */
+} ifp_coll_figures;
+
+/** A line of a run's table. Sizes may repeat, and may be 0. */
+typedef struct {
+    int64_t id;
+    int64_t run;
+    int64_t line; /* in the log */
+    int64_t size_bytes;
+    int64_t count; /* elements */
+    const char *type;
+    const char *redop; /* unknown for "none" */
+    int64_t root;
+    ifp_coll_figures out_of_place; /* also where the tool has only one kind of call */
+    ifp_coll_figures in_place;
+} ifp_coll_row;
+
+/** A line of a log that looks like a row, and could not be used or only in part. */
+typedef struct {
+    int64_t id;
+    int64_t run;
+    int64_t line;
+    const char *reason; /* never the line's own text, which could hold anything */
+} ifp_coll_note_row;
+
 #define IFP_ROWS(type)                                                                             \
     struct {                                                                                       \
         const type *rows;                                                                          \
@@ -516,6 +577,9 @@ typedef struct {
     IFP_ROWS(ifp_candidate_row) candidates;       /* by id */
     IFP_ROWS(ifp_trial_row) trials;               /* by id */
     IFP_ROWS(ifp_choice_row) choices;             /* by id */
+    IFP_ROWS(ifp_coll_run_row) coll_runs;         /* by id */
+    IFP_ROWS(ifp_coll_row) coll_rows;             /* by id, in which `run` never falls */
+    IFP_ROWS(ifp_coll_note_row) coll_notes;       /* by id, likewise */
     ifp_arena memory;
 } ifp_profile;
 

@@ -48,6 +48,9 @@ typedef enum {
     IFP_ROW_CANDIDATE,
     IFP_ROW_TRIAL,
     IFP_ROW_CHOICE,
+    IFP_ROW_COLL_RUN,
+    IFP_ROW_COLL,
+    IFP_ROW_COLL_NOTE,
     IFP_ROW_KIND_COUNT,
 } ifp_row_kind;
 
