@@ -28,3 +28,6 @@ target_link_libraries(ifp_workflows PUBLIC ifp_topology)
 target_sources(ifp_workflows PRIVATE
     tune/candidates.c tune/engine.c tune/keeper.c tune/notebook.c tune/search.c tune/trial.c
     tune/tune.c tune/verdict.c tune/watch.c)
+
+target_sources(ifp_workflows PRIVATE json_file.c)
+target_link_libraries(ifp_workflows PRIVATE PkgConfig::JANSSON)
