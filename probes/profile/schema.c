@@ -499,6 +499,22 @@ static const schema_column coll_note_columns[] = {
     {FIELD(ifp_coll_note_row, reason), .type = COLUMN_TEXT, .required = true},
 };
 
+static const schema_column coll_rank_columns[] = {
+    {FIELD(ifp_coll_rank_row, coll_row), .type = COLUMN_REFERENCE, .target = IFP_ROW_COLL,
+     .key = true},
+    {FIELD(ifp_coll_rank_row, in_place), .type = COLUMN_INTEGER, .maximum = 1, .key = true},
+    {FIELD(ifp_coll_rank_row, rank), .type = COLUMN_INTEGER, .key = true},
+    {FIELD(ifp_coll_rank_row, host), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_rank_row, time_s), .type = COLUMN_REAL},
+    {FIELD(ifp_coll_rank_row, wrong), .type = COLUMN_INTEGER},
+    {FIELD(ifp_coll_rank_row, samples), .type = COLUMN_INTEGER},
+    {FIELD(ifp_coll_rank_row, min_s), .type = COLUMN_REAL},
+    {FIELD(ifp_coll_rank_row, p50_s), .type = COLUMN_REAL},
+    {FIELD(ifp_coll_rank_row, p90_s), .type = COLUMN_REAL},
+    {FIELD(ifp_coll_rank_row, p99_s), .type = COLUMN_REAL},
+    {FIELD(ifp_coll_rank_row, max_s), .type = COLUMN_REAL},
+};
+
 const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_RUN] = {TABLE(run, ifp_run_row, run_columns), .max_rows = 1, .order = "rowid"},
     [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS,
@@ -568,6 +584,8 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
                           .max_rows = FEW_ROWS, .rows = ROWS_STUDY},
     [IFP_ROW_COLL] = {TABLE(coll_rows, ifp_coll_row, coll_row_columns), .max_rows = FEW_ROWS,
                       .rows = ROWS_STUDY},
+    [IFP_ROW_COLL_RANK] = {TABLE(coll_ranks, ifp_coll_rank_row, coll_rank_columns),
+                           .max_rows = MANY_ROWS, .rows = ROWS_STUDY},
     [IFP_ROW_COLL_NOTE] = {TABLE(coll_notes, ifp_coll_note_row, coll_note_columns),
                            .max_rows = FEW_ROWS, .rows = ROWS_STUDY},
 };

@@ -569,4 +569,21 @@ CREATE TABLE coll_notes (
 );
 INSERT INTO coll_notes VALUES (0, 0, 10, 'the row is cut short');
 
+CREATE TABLE coll_ranks (
+  coll_row INTEGER NOT NULL,
+  in_place INTEGER NOT NULL,
+  rank INTEGER NOT NULL,
+  host TEXT,
+  time_s REAL,
+  wrong INTEGER,
+  samples INTEGER,
+  min_s REAL,
+  p50_s REAL,
+  p90_s REAL,
+  p99_s REAL,
+  max_s REAL,
+  PRIMARY KEY (coll_row, in_place, rank)
+) WITHOUT ROWID;
+INSERT INTO coll_ranks VALUES (0, 1, 3, 'node-a', 2e-6, 3, 20, 1e-6, 2e-6, 3e-6, 4e-6, 5e-6);
+
 COMMIT;

@@ -530,6 +530,19 @@ typedef struct {
     const char *reason; /* never the line's own text, which could hold anything */
 } ifp_coll_note_row;
 
+/** What one rank measured for one row of our own run. */
+typedef struct {
+    int64_t coll_row;
+    int64_t in_place; /* 1 or 0 */
+    int64_t rank;
+    const char *host;
+    double time_s; /* its mean in the timed loop, from which the row's time is made */
+    int64_t wrong; /* elements; unknown if unchecked */
+    /* Of calls in a second loop, each timed alone. */
+    int64_t samples;
+    double min_s, p50_s, p90_s, p99_s, max_s;
+} ifp_coll_rank_row;
+
 #define IFP_ROWS(type)                                                                             \
     struct {                                                                                       \
         const type *rows;                                                                          \
@@ -580,6 +593,7 @@ typedef struct {
     IFP_ROWS(ifp_coll_run_row) coll_runs;         /* by id */
     IFP_ROWS(ifp_coll_row) coll_rows;             /* by id, in which `run` never falls */
     IFP_ROWS(ifp_coll_note_row) coll_notes;       /* by id, likewise */
+    IFP_ROWS(ifp_coll_rank_row) coll_ranks;       /* by coll_row, in_place, rank */
     ifp_arena memory;
 } ifp_profile;
 
