@@ -162,7 +162,7 @@ void ifp_put_integer(ifp_draft *draft, const char *key, int64_t value)
 static bool counts_whole_things(ifp_unit unit)
 {
     return unit == IFP_UNIT_ID || unit == IFP_UNIT_COUNT || unit == IFP_UNIT_BYTES ||
-           unit == IFP_UNIT_OPS;
+           unit == IFP_UNIT_OPS || unit == IFP_UNIT_MESSAGE_BYTES;
 }
 
 void ifp_put_number_or(ifp_draft *draft, const char *key, double value, const char *why_unknown)

@@ -25,6 +25,9 @@ static const unit_style styles[] = {
     [IFP_UNIT_GB_PER_S] = {{"GB/s"}, 1, 4, 1},
     [IFP_UNIT_GOP_PER_S] = {{"GOP/s"}, 1, 4, 1},
     [IFP_UNIT_TOKENS_PER_S] = {{"tokens/s"}, 1, 4, 2},
+    [IFP_UNIT_MICROSECONDS] = {{"µs"}, 1, 8, 2},
+    [IFP_UNIT_MESSAGE_BYTES] = {{"B"}, 1, 4, 0},
+    [IFP_UNIT_LINK_GB_PER_S] = {{"GB/s"}, 1, 6, 2},
 };
 
 ifp_scale ifp_scale_for(ifp_unit unit, double largest, bool whole)
@@ -132,6 +135,7 @@ ifp_shown ifp_show_cell(ifp_page *page, const ifp_column *column, ifp_scale scal
     ifp_shown shown = {"", "", NULL};
     switch (cell->kind) {
     case IFP_CELL_EMPTY:
+    case IFP_CELL_TABLE:
         break;
     case IFP_CELL_UNKNOWN:
         shown.value = IFP_UNKNOWN_MARK;
@@ -144,6 +148,8 @@ ifp_shown ifp_show_cell(ifp_page *page, const ifp_column *column, ifp_scale scal
     case IFP_CELL_REAL:
         if (column->unit == IFP_UNIT_ID && cell->kind == IFP_CELL_INTEGER)
             shown.value = ifp_page_printf(page, "%lld", (long long)cell->integer);
+        else if (column->unit == IFP_UNIT_MESSAGE_BYTES && cell->kind == IFP_CELL_INTEGER)
+            shown.value = ifp_page_printf(page, "%s", ifp_format_message_size(cell->integer).text);
         else
             shown =
                 (ifp_shown){format_number(page, ifp_cell_number(cell), scale), scale.unit, NULL};

@@ -13,6 +13,9 @@ static const char *const base_units[] = {
     [IFP_UNIT_GB_PER_S] = "GB/s",
     [IFP_UNIT_GOP_PER_S] = "GOP/s",
     [IFP_UNIT_TOKENS_PER_S] = "tokens/s",
+    [IFP_UNIT_MICROSECONDS] = "us",
+    [IFP_UNIT_MESSAGE_BYTES] = "B",
+    [IFP_UNIT_LINK_GB_PER_S] = "GB/s",
 };
 
 static bool starts_formula(const char *text)
@@ -66,20 +69,53 @@ static void put_cell(ifp_text *out, const ifp_cell *cell)
     }
 }
 
+/* The table in a row's last cell, or NULL. Its columns continue the row's. */
+static const ifp_table *inner_table(const ifp_table *table, size_t row)
+{
+    if (row >= table->row_count || table->column_count == 0)
+        return NULL;
+    const ifp_cell *last = &table->rows[row].cells[table->column_count - 1];
+    return last->kind == IFP_CELL_TABLE ? last->table : NULL;
+}
+
+/* A row past the table's end is blank. */
+static void put_cells(ifp_text *out, const ifp_table *table, size_t row)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        ifp_text_puts(out, i > 0 ? "," : "");
+        if (row < table->row_count)
+            put_cell(out, &table->rows[row].cells[i]);
+    }
+}
+
+static void put_keys(ifp_text *out, const ifp_table *table)
+{
+    const ifp_table *inner = inner_table(table, 0);
+    for (size_t i = 0; i < table->column_count; i++) {
+        ifp_text_puts(out, i > 0 ? "," : "");
+        if (inner && i + 1 == table->column_count)
+            put_keys(out, inner);
+        else
+            put_text(out, table->columns[i].key);
+    }
+}
+
+/* A row that holds a table is repeated for each row of that table. */
 static void put_plain_table(ifp_text *out, const ifp_table *table)
 {
     bool tree = table->shape == IFP_TABLE_TREE;
     ifp_text_puts(out, tree ? "depth," : "");
-    for (size_t i = 0; i < table->column_count; i++) {
-        put_text(out, table->columns[i].key);
-        ifp_text_puts(out, i + 1 < table->column_count ? "," : END_OF_RECORD);
-    }
+    put_keys(out, table);
+    ifp_text_puts(out, END_OF_RECORD);
     for (size_t row = 0; row < table->row_count; row++) {
-        if (tree)
-            ifp_text_printf(out, "%u,", table->rows[row].depth);
-        for (size_t i = 0; i < table->column_count; i++) {
-            put_cell(out, &table->rows[row].cells[i]);
-            ifp_text_puts(out, i + 1 < table->column_count ? "," : END_OF_RECORD);
+        const ifp_table *inner = inner_table(table, row);
+        for (size_t line = 0; line == 0 || (inner && line < inner->row_count); line++) {
+            if (tree)
+                ifp_text_printf(out, "%u,", table->rows[row].depth);
+            put_cells(out, table, row);
+            if (inner)
+                put_cells(out, inner, line);
+            ifp_text_puts(out, END_OF_RECORD);
         }
     }
 }
@@ -106,17 +142,22 @@ static void put_long_texts(ifp_text *out, const char *table_key, const char *col
                       &(ifp_cell){.kind = IFP_CELL_TEXT, .text = texts[i]});
 }
 
-static void put_long_table(ifp_text *out, const ifp_table *table)
+/* A table within a cell is named by its place: "runs.0.rows". */
+static void put_long_table(ifp_page *page, const char *key, const ifp_table *table)
 {
+    ifp_text *out = &page->out;
     for (size_t row = 0; row < table->row_count; row++) {
         for (size_t i = 0; i < table->column_count; i++) {
             const ifp_cell *cell = &table->rows[row].cells[i];
-            if (cell->kind != IFP_CELL_EMPTY)
-                put_long_cell(out, table->key, row, table->rows[row].depth, &table->columns[i],
-                              cell);
+            if (cell->kind == IFP_CELL_TABLE)
+                put_long_table(page,
+                               ifp_page_printf(page, "%s.%zu.%s", key, row, table->columns[i].key),
+                               cell->table);
+            else if (cell->kind != IFP_CELL_EMPTY)
+                put_long_cell(out, key, row, table->rows[row].depth, &table->columns[i], cell);
         }
     }
-    put_long_texts(out, "notes", table->key, &table->note, table->note != NULL);
+    put_long_texts(out, "notes", key, &table->note, table->note != NULL);
 }
 
 void ifp_write_csv(ifp_page *page)
@@ -132,5 +173,5 @@ void ifp_write_csv(ifp_page *page)
     put_long_texts(out, "report", "notice", analysis->notices, analysis->notice_count);
     put_long_texts(out, "report", "verdict", analysis->verdicts, analysis->verdict_count);
     for (size_t i = 0; i < analysis->table_count; i++)
-        put_long_table(out, analysis->tables[i]);
+        put_long_table(page, analysis->tables[i]->key, analysis->tables[i]);
 }

@@ -50,6 +50,8 @@ static json_t *real_json(double number)
     return isfinite(number) ? json_real(number) : json_null();
 }
 
+static json_t *table_json(ifp_page *page, const ifp_table *table);
+
 json_t *ifp_cell_json(ifp_page *page, const ifp_cell *cell)
 {
     json_t *cpus;
@@ -72,16 +74,29 @@ json_t *ifp_cell_json(ifp_page *page, const ifp_cell *cell)
         for (unsigned i = 0; i < cell->count; i++)
             set(page, cpus, ifp_page_printf(page, "%u", cell->cpus[i]), real_json(cell->values[i]));
         return cpus;
+    case IFP_CELL_TABLE:
+        return table_json(page, cell->table);
     default:
         return json_null();
     }
+}
+
+static void set_nested(ifp_page *page, json_t *object, const char *key, json_t *value)
+{
+    for (const char *dot; (dot = strchr(key, '.')); key = dot + 1) {
+        const char *group = ifp_page_printf(page, "%.*s", (int)(dot - key), key);
+        if (!json_object_get(object, group))
+            set(page, object, group, json_object());
+        object = json_object_get(object, group);
+    }
+    set(page, object, key, value);
 }
 
 static json_t *row_json(ifp_page *page, const ifp_table *table, const ifp_row *row)
 {
     json_t *object = json_object();
     for (size_t i = 0; i < table->column_count; i++)
-        set(page, object, table->columns[i].key, ifp_cell_json(page, &row->cells[i]));
+        set_nested(page, object, table->columns[i].key, ifp_cell_json(page, &row->cells[i]));
     return object;
 }
 

@@ -139,3 +139,18 @@ ifp_short_text ifp_format_bytes(double bytes)
     snprintf(result.text, sizeof result.text, "%.3g %s", bytes, units[unit]);
     return result;
 }
+
+ifp_short_text ifp_format_message_size(int64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    size_t unit = 0;
+    bool half = false;
+    for (; !half && bytes >= 1024 && bytes % 512 == 0 && unit + 1 < IFP_COUNT(units); unit++) {
+        half = bytes % 1024 != 0;
+        bytes /= 1024;
+    }
+    ifp_short_text result;
+    snprintf(result.text, sizeof result.text, "%lld%s %s", (long long)bytes, half ? ".5" : "",
+             units[unit]);
+    return result;
+}

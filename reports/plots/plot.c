@@ -127,7 +127,7 @@ ifp_plot ifp_plot_text(ifp_page *page, const ifp_chart *chart)
 {
     ifp_script script = {.page = page, .chart = chart, .for_terminal = true};
     bool legible = chart->kind == IFP_CHART_LINES || chart->kind == IFP_CHART_POINTS ||
-                   chart->kind == IFP_CHART_ROOFLINE;
+                   chart->kind == IFP_CHART_ROOFLINE || chart->kind == IFP_CHART_LOG_LINES;
     const char *output = legible ? draw(&script) : NULL;
     if (!output)
         return script.plot;

@@ -4,7 +4,6 @@
 #include "escape.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     HEIGHT_PX = 300,
@@ -26,16 +25,9 @@ static void put_data(ifp_script *script, ifp_axis *x, ifp_axis *y, bool is_roof[
     for (size_t row = 0; row < script->row_count; row++) {
         if (!is_drawable(script, row))
             continue;
-        const char *name = ifp_cell_label(script->page, chart->table, row, chart->y[1]);
-        if (plot->series_count == 0 || strcmp(name, plot->series[plot->series_count - 1]) != 0) {
-            if (plot->series_count == MOST_SERIES) {
-                script->row_count = row;
-                break;
-            }
-            ifp_text_puts(&script->commands, plot->series_count > 0 ? "\n\n" : "");
-            is_roof[plot->series_count] = ifp_table_cell(chart->table, row, chart->y[2])->integer;
-            plot->series[plot->series_count++] = name;
-        }
+        if (!ifp_script_join_series(script, row))
+            break;
+        is_roof[plot->series_count - 1] = ifp_table_cell(chart->table, row, chart->y[2])->integer;
         double across = ifp_script_value(script, row, chart->x);
         double up = ifp_script_value(script, row, chart->y[0]);
         ifp_axis_include(x, across);

@@ -55,6 +55,21 @@ void ifp_script_name_series(ifp_script *script)
     }
 }
 
+bool ifp_script_join_series(ifp_script *script, size_t row)
+{
+    ifp_plot *plot = &script->plot;
+    const char *name = ifp_cell_label(script->page, script->chart->table, row, script->chart->y[1]);
+    if (plot->series_count > 0 && strcmp(name, plot->series[plot->series_count - 1]) == 0)
+        return true;
+    if (plot->series_count == strlen(IFP_SERIES_MARKS)) {
+        script->row_count = row;
+        return false;
+    }
+    ifp_text_puts(&script->commands, plot->series_count > 0 ? "\n\n" : "");
+    plot->series[plot->series_count++] = name;
+    return true;
+}
+
 size_t ifp_script_width_px(const ifp_script *script)
 {
     return script->plot.wide ? FULL_WIDTH_PX : HALF_WIDTH_PX;
@@ -119,7 +134,7 @@ bool ifp_script_write(ifp_script *script)
     static bool (*const writers[])(ifp_script *) = {
         [IFP_CHART_LINES] = ifp_script_lines,       [IFP_CHART_POINTS] = ifp_script_lines,
         [IFP_CHART_STACKED_BARS] = ifp_script_bars, [IFP_CHART_TIMELINE] = ifp_script_timeline,
-        [IFP_CHART_ROOFLINE] = ifp_script_roofline,
+        [IFP_CHART_ROOFLINE] = ifp_script_roofline, [IFP_CHART_LOG_LINES] = ifp_script_log_lines,
     };
     const ifp_chart *chart = script->chart;
     script->row_count = ifp_min_size(chart->table->row_count, MOST_ROWS);

@@ -29,6 +29,7 @@ bool ifp_script_write(ifp_script *script);
 
 /* The same, for each kind of chart. */
 bool ifp_script_lines(ifp_script *script);
+bool ifp_script_log_lines(ifp_script *script);
 bool ifp_script_roofline(ifp_script *script);
 bool ifp_script_bars(ifp_script *script);
 bool ifp_script_timeline(ifp_script *script);
@@ -41,6 +42,11 @@ double ifp_script_value(const ifp_script *script, size_t row, const char *key);
 const ifp_column *ifp_script_column(const ifp_script *script, const char *key);
 /** Makes each of the chart's y columns a series. */
 void ifp_script_name_series(ifp_script *script);
+/**
+ * Starts a series, and a block of $data, unless the row's text y[1] names the last one. False if
+ * there is no room for it; the plot then ends before this row.
+ */
+bool ifp_script_join_series(ifp_script *script, size_t row);
 
 typedef struct {
     double low;

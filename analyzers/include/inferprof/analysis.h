@@ -14,6 +14,8 @@ typedef enum {
      * is a line if the flag y[2] is set. */
     IFP_CHART_ROOFLINE,
     IFP_CHART_POINTS, /* as lines, but not joined */
+    /* Log-log lines of y[0] against x. Neighbouring rows with the same text y[1] are a line. */
+    IFP_CHART_LOG_LINES,
 } ifp_chart_kind;
 
 /** In a timeline, y[1] and y[2] are text. This y[2] marks a wait; any other is a kernel. */

@@ -20,6 +20,10 @@ typedef enum {
     IFP_UNIT_GB_PER_S,
     IFP_UNIT_GOP_PER_S,
     IFP_UNIT_TOKENS_PER_S,
+    /* As collective benchmarks print them. */
+    IFP_UNIT_MICROSECONDS,
+    IFP_UNIT_MESSAGE_BYTES, /* shown exactly, as by ifp_format_message_size() */
+    IFP_UNIT_LINK_GB_PER_S, /* shown with two decimals */
 } ifp_unit;
 
 enum {
@@ -32,7 +36,7 @@ enum {
 };
 
 typedef struct {
-    const char *key; /* in JSON and CSV */
+    const char *key; /* in JSON and CSV; in JSON, "a.b" is the key b of the row's object a */
     const char *title;
     ifp_unit unit;
     unsigned flags;
@@ -48,7 +52,10 @@ typedef enum {
     IFP_CELL_TEXT,    /* any bytes: may be a user's, and need not be UTF-8 */
     IFP_CELL_CPUS,    /* `cpus`, ascending, with the list form in `text`; an array in JSON */
     IFP_CELL_PER_CPU, /* `cpus` and `values`; in JSON an object keyed by CPU number */
+    IFP_CELL_TABLE,   /* `table`, for programs: a section shows it to people on its own */
 } ifp_cell_kind;
+
+typedef struct ifp_table ifp_table;
 
 typedef struct {
     ifp_cell_kind kind;
@@ -56,6 +63,7 @@ typedef struct {
     union {
         int64_t integer;
         double real;
+        const ifp_table *table;
     };
     const char *text;
     const unsigned *cpus;
@@ -73,7 +81,7 @@ typedef enum {
     IFP_TABLE_RECORD, /* exactly one row, shown as a list of names and values; a JSON object */
 } ifp_table_shape;
 
-typedef struct {
+struct ifp_table {
     const char *key; /* in JSON, and the name of its CSV */
     const char *title;
     const char *help;
@@ -83,7 +91,7 @@ typedef struct {
     const ifp_row *rows;
     size_t row_count;
     const char *note; /* what a reader must know, such as why it is empty or cut; may be NULL */
-} ifp_table;
+};
 
 /** The index of the column with this key, or -1. */
 IFP_API int ifp_table_column(const ifp_table *table, const char *key);

@@ -49,5 +49,7 @@ typedef struct {
 } ifp_short_text;
 
 IFP_API ifp_short_text ifp_format_bytes(double bytes);
+/** A message's exact size: "16 KiB" or "1.5 MiB" where powers of 1024 give it, else "1000 B". */
+IFP_API ifp_short_text ifp_format_message_size(int64_t bytes);
 
 #endif
