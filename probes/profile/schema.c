@@ -515,6 +515,20 @@ static const schema_column coll_rank_columns[] = {
     {FIELD(ifp_coll_rank_row, max_s), .type = COLUMN_REAL},
 };
 
+static const schema_column coll_pair_columns[] = {
+    {FIELD(ifp_coll_pair_row, run), .type = COLUMN_REFERENCE, .target = IFP_ROW_COLL_RUN,
+     .key = true},
+    {FIELD(ifp_coll_pair_row, first), .type = COLUMN_INTEGER, .key = true},
+    {FIELD(ifp_coll_pair_row, second), .type = COLUMN_INTEGER, .key = true},
+    {FIELD(ifp_coll_pair_row, first_host), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_coll_pair_row, second_host), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_coll_pair_row, ranks), .type = COLUMN_INTEGER},
+    {FIELD(ifp_coll_pair_row, size_bytes), .type = COLUMN_INTEGER, .required = true},
+    {FIELD(ifp_coll_pair_row, time_s), .type = COLUMN_REAL, .required = true},
+    {FIELD(ifp_coll_pair_row, busbw_gb_s), .type = COLUMN_REAL, .required = true},
+    {FIELD(ifp_coll_pair_row, wrong), .type = COLUMN_INTEGER},
+};
+
 const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_RUN] = {TABLE(run, ifp_run_row, run_columns), .max_rows = 1, .order = "rowid"},
     [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS,
@@ -585,6 +599,8 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_COLL] = {TABLE(coll_rows, ifp_coll_row, coll_row_columns), .max_rows = FEW_ROWS,
                       .rows = ROWS_STUDY},
     [IFP_ROW_COLL_RANK] = {TABLE(coll_ranks, ifp_coll_rank_row, coll_rank_columns),
+                           .max_rows = MANY_ROWS, .rows = ROWS_STUDY},
+    [IFP_ROW_COLL_PAIR] = {TABLE(coll_pairs, ifp_coll_pair_row, coll_pair_columns),
                            .max_rows = MANY_ROWS, .rows = ROWS_STUDY},
     [IFP_ROW_COLL_NOTE] = {TABLE(coll_notes, ifp_coll_note_row, coll_note_columns),
                            .max_rows = FEW_ROWS, .rows = ROWS_STUDY},

@@ -586,4 +586,19 @@ CREATE TABLE coll_ranks (
 ) WITHOUT ROWID;
 INSERT INTO coll_ranks VALUES (0, 1, 3, 'node-a', 2e-6, 3, 20, 1e-6, 2e-6, 3e-6, 4e-6, 5e-6);
 
+CREATE TABLE coll_pairs (
+  run INTEGER NOT NULL,
+  first INTEGER NOT NULL,
+  second INTEGER NOT NULL,
+  first_host TEXT NOT NULL,
+  second_host TEXT NOT NULL,
+  ranks INTEGER,
+  size_bytes INTEGER NOT NULL,
+  time_s REAL NOT NULL,
+  busbw_gb_s REAL NOT NULL,
+  wrong INTEGER,
+  PRIMARY KEY (run, first, second)
+) WITHOUT ROWID;
+INSERT INTO coll_pairs VALUES (0, 0, 1, 'node-a', 'node-b', 4, 1000, 1e-6, 1.5, 0);
+
 COMMIT;

@@ -543,6 +543,18 @@ typedef struct {
     double min_s, p50_s, p90_s, p99_s, max_s;
 } ifp_coll_rank_row;
 
+/** Two hosts that ran the collective alone. In a job on one host they are two ranks. */
+typedef struct {
+    int64_t run;
+    int64_t first, second; /* their numbers in the job, from 0; the first is the lower */
+    const char *first_host, *second_host;
+    int64_t ranks; /* of both together */
+    int64_t size_bytes;
+    double time_s; /* of a call, for the slowest of those ranks */
+    double busbw_gb_s;
+    int64_t wrong; /* elements; unknown if unchecked */
+} ifp_coll_pair_row;
+
 #define IFP_ROWS(type)                                                                             \
     struct {                                                                                       \
         const type *rows;                                                                          \
@@ -594,6 +606,7 @@ typedef struct {
     IFP_ROWS(ifp_coll_row) coll_rows;             /* by id, in which `run` never falls */
     IFP_ROWS(ifp_coll_note_row) coll_notes;       /* by id, likewise */
     IFP_ROWS(ifp_coll_rank_row) coll_ranks;       /* by coll_row, in_place, rank */
+    IFP_ROWS(ifp_coll_pair_row) coll_pairs;       /* by run, first, second */
     ifp_arena memory;
 } ifp_profile;
 
