@@ -4,6 +4,8 @@ ifp_add_layer(analyzers
         compare/measures.c compare/noise.c compare/pool.c compare/speeds.c
         scaling/parts.c scaling/scaling.c scaling/series.c
         job/join.c job/members.c job/ranks.c job/replicas.c job/straggler.c
+        collectives/fit.c collectives/names.c collectives/report.c collectives/rows.c
+        collectives/runs.c collectives/sweeps.c findings/sweeps.c
         memory.c
         table.c analysis.c builder.c layout.c selection.c wording.c
         study.c study_nodes.c study_phases.c study_threads.c

@@ -1,17 +1,13 @@
 #include <inferprof/analyze.h>
 
+#include "collectives/collectives.h"
 #include "job/job.h"
 #include "layout.h"
 #include "tuning/tuning.h"
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    const char *key;
-    const char *title;
-    const char *help;
-    void (*analyzers[6])(const ifp_study *study, ifp_layout *layout);
-} sections[] = {
+static const ifp_section_plan sections[] = {
     {"findings", "Findings", "What deserves a look, and what to do about it.", {ifp_add_findings}},
     {"tokens",
      "Tokens",
@@ -69,13 +65,7 @@ static void lay_out(const ifp_study *study, ifp_analysis *analysis)
         ifp_lay_out_machine(study, analysis);
         return;
     }
-    ifp_layout layout = {.builder = study->builder, .analysis = analysis};
-    for (size_t i = 0; i < IFP_COUNT(sections); i++) {
-        ifp_layout_section(&layout, sections[i].key, sections[i].title, sections[i].help);
-        for (size_t j = 0; j < IFP_COUNT(sections[i].analyzers) && sections[i].analyzers[j]; j++)
-            sections[i].analyzers[j](study, &layout);
-    }
-    ifp_layout_end(&layout);
+    ifp_layout_sections(study, sections, IFP_COUNT(sections), analysis);
     if (study->builder->status != IFP_OK)
         return;
     ifp_add_verdicts(study, analysis);
@@ -110,6 +100,8 @@ ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_ana
 {
     if (profile->scale_runs.count > 0)
         return analyze(profile, ifp_lay_out_scaling, extras, out, err);
+    if (profile->coll_runs.count > 0)
+        return analyze(profile, ifp_lay_out_collectives, extras, out, err);
     if (ifp_is_tuning(profile))
         return analyze(profile, ifp_lay_out_tuning, extras, out, err);
     return analyze(profile, lay_out, extras, out, err);

@@ -15,6 +15,18 @@ typedef struct {
 void ifp_layout_section(ifp_layout *layout, const char *key, const char *title, const char *help);
 void ifp_layout_end(ifp_layout *layout);
 
+typedef struct {
+    const char *key;
+    const char *title;
+    const char *help;
+    void (*analyzers[6])(const ifp_study *study, ifp_layout *layout); /* NULL after the last */
+} ifp_section_plan;
+
+void ifp_layout_sections(const ifp_study *study, const ifp_section_plan *sections, size_t count,
+                         ifp_analysis *analysis);
+
+/** In the section only, unless it is empty and has no note. */
+void ifp_layout_show(ifp_layout *layout, const ifp_table *table);
 /** For programs only. */
 void ifp_layout_export(ifp_layout *layout, const ifp_table *table);
 /** For programs and, unless it is empty and has no note, in the section. */

@@ -90,7 +90,7 @@ typedef struct {
     double longest_s;      /* the sum over steps of the slowest thread's work */
     double bytes, ops;
     double idle_s; /* in a job: these steps' share of the mean replica's wait for the last */
-    bool marked; /* by the program itself: there are no barriers, and so no known waits */
+    bool marked;   /* by the program itself: there are no barriers, and so no known waits */
 } ifp_steps;
 
 typedef struct {
@@ -116,9 +116,9 @@ typedef struct ifp_phase_facts {
     const char *name;
     const char *label; /* the name, with the id if another phase has the same name */
     double time_s, tokens, passes;
-    double busy_s; /* the mean replica's time; time_s is the last one's */
-    double spin_s; /* summed over the threads */
-    size_t team; /* threads with kernel rows */
+    double busy_s;                        /* the mean replica's time; time_s is the last one's */
+    double spin_s;                        /* summed over the threads */
+    size_t team;                          /* threads with kernel rows */
     const struct ifp_phase_facts **parts; /* of the replicas that worked; else only itself */
     size_t part_count;
     struct ifp_phase_facts *on_node; /* the first node's replicas; NULL if that is all of them */
@@ -159,8 +159,8 @@ typedef struct {
     size_t replica_count;
     ifp_rank_facts *ranks;          /* one for each of the profile's */
     ifp_rank_facts **process_ranks; /* [processes]; NULL outside a rank */
-    const char *why_no_kernels; /* for a thread or phase without kernel rows */
-    const char *why_no_spin;    /* for a thread without samples either */
+    const char *why_no_kernels;     /* for a thread or phase without kernel rows */
+    const char *why_no_spin;        /* for a thread without samples either */
     bool has_sections;
     bool repeated_phases; /* two have the same name */
     /* The phases that the summary and the charts describe; any may be NULL. */
@@ -181,6 +181,8 @@ typedef struct {
     ifp_phase_row stages[2]; /* the phases that threads' lives reveal: load, and the team's */
     size_t stage_count;
     const ifp_speed_row *printed_prefill, *printed_decode; /* where no such phase was recorded */
+    const struct ifp_sweep *sweeps; /* one for each of coll_runs: see collectives/sweeps.h */
+    size_t sweep_count;
 } ifp_study;
 
 /** Call ifp_study_release() whatever the outcome. */

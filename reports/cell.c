@@ -28,6 +28,7 @@ static const unit_style styles[] = {
     [IFP_UNIT_MICROSECONDS] = {{"µs"}, 1, 8, 2},
     [IFP_UNIT_MESSAGE_BYTES] = {{"B"}, 1, 4, 0},
     [IFP_UNIT_LINK_GB_PER_S] = {{"GB/s"}, 1, 6, 2},
+    [IFP_UNIT_ERROR] = {{""}, 1, 0, 0},
 };
 
 ifp_scale ifp_scale_for(ifp_unit unit, double largest, bool whole)
@@ -148,6 +149,8 @@ ifp_shown ifp_show_cell(ifp_page *page, const ifp_column *column, ifp_scale scal
     case IFP_CELL_REAL:
         if (column->unit == IFP_UNIT_ID && cell->kind == IFP_CELL_INTEGER)
             shown.value = ifp_page_printf(page, "%lld", (long long)cell->integer);
+        else if (column->unit == IFP_UNIT_ERROR)
+            shown.value = ifp_page_printf(page, "%.2g", ifp_cell_number(cell));
         else if (column->unit == IFP_UNIT_MESSAGE_BYTES && cell->kind == IFP_CELL_INTEGER)
             shown.value = ifp_page_printf(page, "%s", ifp_format_message_size(cell->integer).text);
         else

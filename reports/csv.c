@@ -16,6 +16,7 @@ static const char *const base_units[] = {
     [IFP_UNIT_MICROSECONDS] = "us",
     [IFP_UNIT_MESSAGE_BYTES] = "B",
     [IFP_UNIT_LINK_GB_PER_S] = "GB/s",
+    [IFP_UNIT_ERROR] = "",
 };
 
 static bool starts_formula(const char *text)

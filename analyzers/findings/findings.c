@@ -7,12 +7,14 @@
 
 #define BRIEF_FINDINGS 3
 
-static const struct {
+typedef struct {
     const char *id;
     ifp_severity severity;
     ifp_finding (*check)(const ifp_study *study);
-} rules[] = {
-    /* This order breaks ties. */
+} rule;
+
+/* The order in a list breaks ties. */
+static const rule program_rules[] = {
     {"cpu-quota", IFP_SEVERITY_WARNING, ifp_find_cpu_quota},
     {"oversubscribed", IFP_SEVERITY_WARNING, ifp_find_oversubscribed},
     {"shared-cpu", IFP_SEVERITY_WARNING, ifp_find_shared_cpu},
@@ -29,6 +31,12 @@ static const struct {
     {"serial-phase", IFP_SEVERITY_WARNING, ifp_find_serial_phase},
     {"spin-wait", IFP_SEVERITY_WARNING, ifp_find_spin_wait},
     {"short-run", IFP_SEVERITY_INFO, ifp_find_short_run},
+};
+
+static const rule collective_rules[] = {
+    {"wrong-results", IFP_SEVERITY_CRITICAL, ifp_find_wrong_results},
+    {"separate-runs", IFP_SEVERITY_CRITICAL, ifp_find_separate_runs},
+    {"incomplete-run", IFP_SEVERITY_WARNING, ifp_find_incomplete_run},
 };
 
 static const char *const severity_names[] = {
@@ -57,7 +65,7 @@ static const ifp_table_plan plan = {
 };
 
 typedef struct {
-    size_t rule;
+    const rule *rule;
     ifp_finding found;
 } raised;
 
@@ -78,10 +86,10 @@ static void defer_to_causes(const ifp_study *study, raised *rows, size_t count)
 {
     for (raised *row = rows; row < rows + count; row++) {
         for (const raised *cause = rows; cause < rows + count; cause++) {
-            const char *id = rules[cause->rule].id;
+            const char *id = cause->rule->id;
             if (row->found.severity == IFP_SEVERITY_INFO ||
                 cause->found.severity == IFP_SEVERITY_INFO ||
-                !ifp_explains_waiting(id, rules[row->rule].id))
+                !ifp_explains_waiting(id, row->rule->id))
                 continue;
             row->found.severity = IFP_SEVERITY_INFO;
             row->found.fix =
@@ -94,7 +102,10 @@ static void defer_to_causes(const ifp_study *study, raised *rows, size_t count)
 static size_t run_rules(const ifp_study *study, raised *out)
 {
     size_t count = 0;
-    for (size_t i = 0; i < IFP_COUNT(rules); i++) {
+    const rule *rules = study->sweep_count > 0 ? collective_rules : program_rules;
+    size_t rule_count =
+        study->sweep_count > 0 ? IFP_COUNT(collective_rules) : IFP_COUNT(program_rules);
+    for (size_t i = 0; i < rule_count; i++) {
         ifp_finding found = rules[i].check(study);
         if (!found.message)
             continue;
@@ -103,7 +114,7 @@ static size_t run_rules(const ifp_study *study, raised *out)
         found.cost_s = ifp_known(found.cost_s) > 0
                            ? ifp_clamp(found.cost_s, 0, ifp_known(study->profile->run.wall_s))
                            : NAN;
-        out[count++] = (raised){i, found};
+        out[count++] = (raised){&rules[i], found};
     }
     defer_to_causes(study, out, count);
     qsort(out, count, sizeof *out, by_rank);
@@ -115,7 +126,7 @@ static void add_row(const ifp_study *study, ifp_draft *draft, const raised *row)
     static const char why_no_cost[] = "The profile gives no basis for an estimate.";
     const ifp_finding *found = &row->found;
     ifp_draft_row(draft, 0);
-    ifp_put_text(draft, "id", rules[row->rule].id);
+    ifp_put_text(draft, "id", row->rule->id);
     ifp_put_text(draft, "severity", severity_names[found->severity]);
     ifp_put_number_or(draft, "cost_s", found->cost_s, why_no_cost);
     ifp_put_number_or(draft, "cost_pct", ifp_percent(found->cost_s, study->profile->run.wall_s),
@@ -131,7 +142,7 @@ static void add_row(const ifp_study *study, ifp_draft *draft, const raised *row)
 
 void ifp_add_findings(const ifp_study *study, ifp_layout *layout)
 {
-    raised rows[IFP_COUNT(rules)];
+    raised rows[IFP_COUNT(program_rules) + IFP_COUNT(collective_rules)];
     size_t count = run_rules(study, rows), urgent = 0;
     ifp_draft draft = ifp_draft_begin(study->builder, &plan);
     for (size_t i = 0; i < count; i++) {

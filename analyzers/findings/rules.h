@@ -50,6 +50,11 @@ ifp_finding ifp_find_remote_memory(const ifp_study *study);
 /* paging.c */
 ifp_finding ifp_find_paging(const ifp_study *study);
 
+/* sweeps.c */
+ifp_finding ifp_find_wrong_results(const ifp_study *study);
+ifp_finding ifp_find_incomplete_run(const ifp_study *study);
+ifp_finding ifp_find_separate_runs(const ifp_study *study);
+
 /* vectors.c */
 ifp_finding ifp_find_narrow_vectors(const ifp_study *study);
 

@@ -24,6 +24,7 @@ typedef enum {
     IFP_UNIT_MICROSECONDS,
     IFP_UNIT_MESSAGE_BYTES, /* shown exactly, as by ifp_format_message_size() */
     IFP_UNIT_LINK_GB_PER_S, /* shown with two decimals */
+    IFP_UNIT_ERROR,         /* shown with an exponent */
 } ifp_unit;
 
 enum {

@@ -1,0 +1,18 @@
+/* The analysis of collective benchmarks (docs/collectives.md). report.c lists its sections. */
+#ifndef ANALYZERS_COLLECTIVES_COLLECTIVES_H
+#define ANALYZERS_COLLECTIVES_COLLECTIVES_H
+
+#include "collectives/sweeps.h"
+#include "layout.h"
+
+void ifp_lay_out_collectives(const ifp_study *study, ifp_analysis *analysis);
+
+/* Each adds its tables to the open section, and its sentences to the top of the report. */
+void ifp_add_sweeps(const ifp_study *study, ifp_layout *layout);
+void ifp_add_sweep_rows(const ifp_study *study, ifp_layout *layout);
+void ifp_add_sweep_sources(const ifp_study *study, ifp_layout *layout);
+
+/** A run's rows. Every column is there for programs, and those with values for people. */
+const ifp_table *ifp_make_sweep_rows(const ifp_study *study, const ifp_sweep *sweep);
+
+#endif

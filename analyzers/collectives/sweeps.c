@@ -1,0 +1,134 @@
+#include "collectives/sweeps.h"
+
+#include <inferprof/statistics.h>
+#include <stdlib.h>
+
+/* Where the rank count is unknown, an error is rounding if it would be on this many. */
+#define MANY_RANKS 1024
+
+static int by_size(const void *left, const void *right)
+{
+    const ifp_point *a = left, *b = right;
+    return (a->bytes > b->bytes) - (a->bytes < b->bytes);
+}
+
+ifp_curve ifp_merge_points(ifp_builder *builder, ifp_point *points, size_t count)
+{
+    ifp_curve curve = {points, 0};
+    double *times = ifp_build_array(builder, count, sizeof *times);
+    double *speeds = ifp_build_array(builder, count, sizeof *speeds);
+    if (!times || !speeds || count == 0)
+        return curve;
+    qsort(points, count, sizeof *points, by_size);
+    for (size_t next = 0; next < count;) {
+        int64_t bytes = points[next].bytes;
+        size_t time_count = 0, speed_count = 0;
+        for (; next < count && points[next].bytes == bytes; next++) {
+            times[time_count++] = points[next].time_s;
+            if (!isnan(points[next].busbw_gb_s))
+                speeds[speed_count++] = points[next].busbw_gb_s;
+        }
+        points[curve.count++] =
+            (ifp_point){bytes, ifp_median(times, time_count), ifp_median(speeds, speed_count)};
+    }
+    return curve;
+}
+
+const ifp_point *ifp_point_at(ifp_curve curve, int64_t bytes)
+{
+    ifp_point key = {.bytes = bytes};
+    return curve.count > 0 ? bsearch(&key, curve.points, curve.count, sizeof key, by_size) : NULL;
+}
+
+static const ifp_coll_figures *main_figures(const ifp_coll_row *row)
+{
+    return isnan(row->out_of_place.time_s) ? &row->in_place : &row->out_of_place;
+}
+
+/* A run that prints the time to enqueue still has the true time in its bandwidth, where that has
+ * enough digits. */
+static double true_time_s(const ifp_coll_run_row *run, const ifp_coll_row *row)
+{
+    const ifp_coll_figures *figures = main_figures(row);
+    if (!ifp_same_text(run->timing, "enqueue"))
+        return figures->time_s;
+    return figures->algbw_gb_s >= 0.5 ? (double)row->size_bytes / figures->algbw_gb_s / 1e9 : NAN;
+}
+
+static void draw_curve(const ifp_study *study, ifp_sweep *sweep)
+{
+    ifp_point *points = ifp_build_array(study->builder, sweep->rows.count, sizeof *points);
+    size_t count = 0;
+    for (size_t i = 0; points && i < sweep->rows.count; i++) {
+        const ifp_coll_row *row = &study->profile->coll_rows.rows[sweep->rows.rows[i]];
+        double time_s = true_time_s(sweep->run, row);
+        if (row->size_bytes > 0 && time_s > 0 && ifp_same_text(row->type, sweep->first->type) &&
+            ifp_same_text(row->redop, sweep->first->redop))
+            points[count++] = (ifp_point){row->size_bytes, time_s, main_figures(row)->busbw_gb_s};
+    }
+    sweep->curve = ifp_merge_points(study->builder, points, count);
+}
+
+/* nccl-tests allowed this much for each rank but one. */
+static double rounding_limit(const ifp_coll_run_row *run, const char *type)
+{
+    static const struct {
+        const char *part_of_name;
+        double error;
+    } limits[] = {{"int", 0}, {"half", 1e-2}, {"float16", 1e-2}, {"double", 1e-12}, {"", 1e-5}};
+    size_t i = 0;
+    while (!strstr(ifp_text_or(type, ""), limits[i].part_of_name))
+        i++;
+    return limits[i].error * (run->ranks > 0 ? fmax(1, (double)run->ranks - 1) : MANY_RANKS);
+}
+
+/* The footer, where there is one, has the last word on an error. */
+static bool add_checks(ifp_sweep *sweep, const ifp_coll_row *row, const ifp_coll_figures *figures)
+{
+    if (figures->wrong >= 0)
+        sweep->wrong = fmax(sweep->wrong, 0) + (double)figures->wrong;
+    sweep->most_error = fmax(sweep->most_error, figures->error);
+    return figures->wrong > 0 || (sweep->run->out_of_bounds != 0 &&
+                                  figures->error > rounding_limit(sweep->run, row->type));
+}
+
+static void add_row(ifp_sweep *sweep, const ifp_coll_row *row)
+{
+    double busbw = main_figures(row)->busbw_gb_s;
+    if (busbw >= 0 && !(busbw <= sweep->peak_busbw_gb_s)) {
+        sweep->peak_busbw_gb_s = busbw;
+        sweep->peak_bytes = row->size_bytes;
+    }
+    bool bad = add_checks(sweep, row, &row->out_of_place);
+    bad |= add_checks(sweep, row, &row->in_place);
+    if (bad && sweep->bad_rows++ == 0)
+        sweep->first_bad_bytes = row->size_bytes;
+    sweep->first = sweep->first ? sweep->first : row;
+}
+
+void ifp_study_sweeps(ifp_study *study)
+{
+    const ifp_profile *profile = study->profile;
+    size_t count = profile->coll_runs.count;
+    if (count == 0)
+        return;
+    ifp_sweep *sweeps = ifp_build_array(study->builder, count, sizeof *sweeps);
+    ifp_selection *rows = IFP_GROUP(study->builder, profile->coll_rows, ifp_coll_row, run, count);
+    if (!sweeps || !rows)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        ifp_sweep *sweep = &sweeps[i];
+        *sweep = (ifp_sweep){.run = &profile->coll_runs.rows[i],
+                             .rows = rows[i],
+                             .peak_busbw_gb_s = NAN,
+                             .wrong = NAN,
+                             .most_error = NAN};
+        for (size_t j = 0; j < rows[i].count; j++)
+            add_row(sweep, &profile->coll_rows.rows[rows[i].rows[j]]);
+        draw_curve(study, sweep);
+        sweep->fit = ifp_fit_curve(study->builder, sweep->curve);
+    }
+    ifp_name_sweeps(study->builder, sweeps, count);
+    study->sweeps = sweeps;
+    study->sweep_count = count;
+}

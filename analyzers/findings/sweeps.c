@@ -1,0 +1,102 @@
+/* Runs of collective benchmarks whose numbers cannot be taken at face value. */
+#include "findings/rules.h"
+
+#include "collectives/sweeps.h"
+#include "wording.h"
+
+#define MOST_DESCRIBED 2
+
+/* What `describe` says of the first runs to which it applies; NULL if there are none. */
+static const char *describe_runs(const ifp_study *study,
+                                 const char *(*describe)(ifp_builder *, const ifp_sweep *),
+                                 const char *state)
+{
+    ifp_builder *builder = study->builder;
+    const char *details = "", *last = "";
+    size_t count = 0, described = 0;
+    for (size_t i = 0; i < study->sweep_count; i++) {
+        const char *own = describe(builder, &study->sweeps[i]);
+        count += own != NULL;
+        if (!own || described == MOST_DESCRIBED || strcmp(own, last) == 0)
+            continue;
+        if (study->sweep_count == 1)
+            return ifp_build_text(builder, "The run %s. %s", state, own);
+        details = ifp_build_text(builder, "%s %s: %s", details, study->sweeps[i].name, own);
+        last = own;
+        described++;
+    }
+    if (count == 0)
+        return NULL;
+    return ifp_build_text(builder, "%zu of %zu runs %s%s%s", count, study->sweep_count, state,
+                          described < count ? ", such as" : ".", details);
+}
+
+static const char *describe_wrong(ifp_builder *builder, const ifp_sweep *sweep)
+{
+    if (!ifp_sweep_is_wrong(sweep))
+        return NULL;
+    long long checks = sweep->run->out_of_bounds;
+    if (sweep->bad_rows == 0)
+        return ifp_build_text(builder, "The footer counts %lld failed check%s.", checks,
+                              ifp_plural((double)checks));
+    return ifp_build_text(
+        builder, "%zu of %zu rows failed, the first at %s, with %s.", sweep->bad_rows,
+        sweep->rows.count, ifp_format_message_size(sweep->first_bad_bytes).text,
+        sweep->wrong > 0
+            ? ifp_build_text(builder, "%.0f wrong element%s in all", sweep->wrong,
+                             ifp_plural(sweep->wrong))
+            : ifp_build_text(builder, "an error of up to %.2g, which is more than rounding",
+                             sweep->most_error));
+}
+
+ifp_finding ifp_find_wrong_results(const ifp_study *study)
+{
+    return (ifp_finding){
+        .message = describe_runs(study, describe_wrong, "gave wrong results"),
+        .fix = "Do not use this setup until it passes. Run it on one node, then on pairs of nodes, "
+               "to find the device or link. Check that all ranks load the same library.",
+    };
+}
+
+static const char *describe_incomplete(ifp_builder *builder, const ifp_sweep *sweep)
+{
+    const ifp_coll_run_row *run = sweep->run;
+    if (run->complete != 0)
+        return NULL;
+    const char *missing = ifp_text_or(run->missing, "Its end is missing.");
+    if (!run->failure || strstr(missing, run->failure))
+        return missing;
+    return ifp_build_text(builder, "%s It reported: %s", missing, run->failure);
+}
+
+ifp_finding ifp_find_incomplete_run(const ifp_study *study)
+{
+    bool failed = false;
+    for (size_t i = 0; i < study->sweep_count; i++)
+        failed |= study->sweeps[i].run->complete == 0 && study->sweeps[i].run->failure;
+    return (ifp_finding){
+        .message = describe_runs(study, describe_incomplete, "did not reach the end"),
+        .fix = failed ? "Start from that error. For NCCL or RCCL, run again with NCCL_DEBUG=WARN "
+                        "to see its cause."
+                      : "Import the whole log, if this is a part of it. Otherwise look for a hang, "
+                        "a time limit or a killed rank.",
+        .severity = failed ? IFP_SEVERITY_CRITICAL : IFP_SEVERITY_USUAL,
+    };
+}
+
+static const char *describe_separate(ifp_builder *builder, const ifp_sweep *sweep)
+{
+    (void)builder;
+    return sweep->run->separate_runs;
+}
+
+ifp_finding ifp_find_separate_runs(const ifp_study *study)
+{
+    return (ifp_finding){
+        .message = describe_runs(study, describe_separate,
+                                 "worked apart from the others that were launched, and measured no "
+                                 "link to them"),
+        .fix = "Build the benchmark with MPI (make MPI=1), and launch it with the mpirun of that "
+               "same MPI. One run then lists the ranks of every host.",
+    };
+}
