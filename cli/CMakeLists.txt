@@ -22,3 +22,12 @@ if(IFP_HAVE_COURIER)
 endif()
 set_target_properties(inferprof inferprof-engine PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+target_sources(ifp_cli PRIVATE commands/coll_run.c)
+target_compile_definitions(ifp_cli PRIVATE IFP_HAVE_MPI=$<BOOL:${IFP_HAVE_MPI}>)
+if(IFP_HAVE_MPI)
+    add_executable(inferprof-coll coll_main.c)
+    target_link_libraries(inferprof-coll PRIVATE ifp_cli ifp_coll_run)
+    set_target_properties(inferprof-coll PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+    add_dependencies(inferprof inferprof-coll)
+endif()

@@ -4,6 +4,7 @@
 
 #include "options.h"
 
+#include <inferprof/coll_run.h>
 #include <inferprof/jobs.h>
 
 extern const cli_command cli_run;
@@ -16,6 +17,7 @@ extern const cli_command cli_compare;
 extern const cli_command cli_scale;
 extern const cli_command cli_machine;
 extern const cli_command cli_tune;
+extern const cli_command cli_coll_run;
 extern const cli_command cli_tokenize;
 extern const cli_command cli_model_pull;
 extern const cli_command cli_model_convert;
@@ -27,5 +29,7 @@ extern ifp_generate_options cli_generate;
 extern ifp_bench_options cli_bench_settings;
 extern ifp_batched_options cli_batched_settings;
 extern ifp_perplexity_options cli_perplexity_settings;
+/* Likewise for the collectives' program. */
+extern ifp_coll_run_options cli_coll_settings;
 
 #endif

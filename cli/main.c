@@ -11,9 +11,10 @@
 #include <unistd.h>
 
 static const cli_command *const commands[] = {
-    &cli_run,      &cli_bench,      &cli_batched_bench, &cli_perplexity,  &cli_record,
-    &cli_report,   &cli_compare,    &cli_scale,         &cli_machine,     &cli_tune,
-    &cli_tokenize, &cli_model_pull, &cli_model_convert, &cli_model_synth, &cli_model_info,
+    &cli_run,        &cli_bench,         &cli_batched_bench, &cli_perplexity,
+    &cli_record,     &cli_report,        &cli_compare,       &cli_scale,
+    &cli_machine,    &cli_tune,          &cli_coll_run,      &cli_tokenize,
+    &cli_model_pull, &cli_model_convert, &cli_model_synth,   &cli_model_info,
 };
 
 static void print_overview(FILE *stream)
@@ -61,7 +62,12 @@ static int run_command(const cli_command *command, int count, char **words)
     ifp_error err;
     cli_arguments arguments;
     bool wants_help;
-    ifp_status status = cli_parse(command, count, words, &arguments, &wants_help, stderr, &err);
+    ifp_rank rank;
+    bool helper_speaks = command->follows_nccl_tests; /* once for all ranks */
+    ifp_status status = cli_parse(command, count, words, &arguments, &wants_help,
+                                  helper_speaks ? NULL : stderr, &err);
+    if (status != IFP_OK && helper_speaks && ifp_rank_detect(&rank))
+        return command->run(command, &(cli_arguments){.count = count, .words = words});
     if (status != IFP_OK)
         return cli_refuse(command, &err);
     if (wants_help)

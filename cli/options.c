@@ -144,6 +144,10 @@ static ifp_status parse_option(const cli_command *command, cli_arguments *argume
     const char *word = arguments->words[*index];
     size_t length = strcspn(word, "=");
     const char *attached = word[length] == '=' ? word + length + 1 : NULL;
+    if (command->follows_nccl_tests && word[1] != '-' && length > 2) {
+        length = 2;
+        attached = word + length;
+    }
     const cli_option *option;
     IFP_TRY(find_option(command, word, length, &option, err));
 
@@ -232,8 +236,8 @@ void cli_print_help(const cli_command *command, FILE *stream)
         }
     }
     if (mentions_foreign)
-        fputs("\nllama.cpp's other options are accepted where they cannot matter, and else "
-              "refused.\n",
-              stream);
+        fprintf(stream,
+                "\n%s other options are accepted where they cannot matter, and else refused.\n",
+                command->follows_nccl_tests ? "nccl-tests'" : "llama.cpp's");
     fprintf(stream, "\nexample:\n  inferprof %s %s\n", command->name, command->example);
 }

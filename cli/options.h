@@ -46,6 +46,7 @@ struct cli_command {
     bool operands_are_command; /* so our options end at the first of them */
     bool prints_table;         /* which scripts read, so the summary goes to standard error */
     bool joins_ranks;          /* under a launcher, its ranks do one piece of work */
+    bool follows_nccl_tests;   /* -n5 is -n 5, and a helper program reads the words again */
     bool takes_models;         /* several, between commas */
     int (*run)(const cli_command *command, const cli_arguments *arguments); /* the exit status */
 };

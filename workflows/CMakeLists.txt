@@ -31,3 +31,11 @@ target_sources(ifp_workflows PRIVATE
 
 target_sources(ifp_workflows PRIVATE json_file.c)
 target_link_libraries(ifp_workflows PRIVATE PkgConfig::JANSSON)
+
+# Running collectives brings in MPI, so only their own program links it.
+ifp_add_layer(coll_plan SOURCES coll_run/plan.c USES ifp_patterns ifp_workflows)
+if(IFP_HAVE_MPI)
+    ifp_add_layer(coll_run
+        SOURCES coll_run/ledger.c coll_run/run.c coll_run/sweep.c coll_run/table.c
+        USES ifp_coll_plan ifp_fabric)
+endif()

@@ -20,3 +20,12 @@ if(IFP_HAVE_COURIER)
         ifp_broadcast ifp_link ifp_topology ifp_world PkgConfig::XXHASH Threads::Threads)
     set_target_properties(inferprof-mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
+
+ifp_add_layer(patterns SOURCES fabric/elements.c fabric/pattern.c fabric/shapes.c USES ifp_base m)
+if(IFP_HAVE_MPI)
+    ifp_add_layer(fabric
+        SOURCES fabric/check.c fabric/fabric.c fabric/measure.c
+            fabric/mpi_backend.c fabric/mpi_calls.c fabric/mpi_types.c
+        USES ifp_patterns
+        PRIVATE_USES ifp_broadcast ifp_topology ifp_world)
+endif()

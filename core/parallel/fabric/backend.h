@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     const char *name;
     bool exchanges_in_place; /* alltoall and sendrecv give defined results in place */
+    bool reuses_buffers;     /* in every timed call; else they move on, as in nccl-tests */
 
     /** Talks to no other rank, so it may fail on some only. */
     ifp_status (*open)(const ifp_fabric_settings *settings, const ifp_world *world, void **state,
@@ -72,7 +73,6 @@ struct ifp_fabric {
     size_t buffer_bytes;
     char *tiles;     /* host memory for the checks */
     double *samples; /* for the percentiles */
-    uint64_t checks_done;
 };
 
 /** The ranks of `comm` call these together. The caller keeps `comm`, and frees it afterwards. */

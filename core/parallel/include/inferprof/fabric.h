@@ -112,7 +112,7 @@ typedef struct {
 typedef struct ifp_fabric ifp_fabric;
 
 /** Starts MPI, and returns this rank's number. Without a launcher the job has one rank. */
-int ifp_fabric_start(void);
+int ifp_fabric_start(int *ranks);
 /** Sleeps until all ranks have come, and ends MPI. */
 void ifp_fabric_stop(void);
 /** Gives every rank the status and message of the lowest rank that failed, if one did. */
@@ -124,8 +124,10 @@ void ifp_fabric_close(ifp_fabric *fabric);
 /** Lives as long as the fabric. Any rank may ask alone. */
 const ifp_fabric_job *ifp_fabric_describe(const ifp_fabric *fabric);
 
-/** Makes the buffers, once. It lowers *bytes to what the rank with least memory can hold. */
-ifp_status ifp_fabric_reserve(ifp_fabric *fabric, size_t *bytes, ifp_error *err);
+/** The largest size, in bytes, for which every rank has memory. */
+size_t ifp_fabric_capacity(const ifp_fabric *fabric);
+/** Makes the buffers for sizes up to `bytes`, once. */
+ifp_status ifp_fabric_reserve(ifp_fabric *fabric, size_t bytes, ifp_error *err);
 /** Fails if the back end cannot run this case. Any rank may ask alone. */
 ifp_status ifp_fabric_accepts(const ifp_fabric *fabric, const ifp_fabric_case *what,
                               ifp_error *err);

@@ -1,0 +1,217 @@
+#include "ledger.h"
+
+#include "table.h"
+
+#include <inferprof/clock.h>
+#include <inferprof/collectives.h>
+#include <inferprof/inspect.h>
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Far below what the profile's reader takes; only -N gets there. */
+#define MAX_SAVED_ROWS 100000
+#define MAX_SAVED_RANK_ROWS 8000000
+/* nccl-tests passes a run that reaches this share of NCCL_TESTS_MIN_BW. */
+#define MIN_BW_SHARE 0.9
+
+static void describe_launch(coll_ledger *ledger)
+{
+    ifp_arena *memory = &ledger->memory;
+    char started_at[32], *directory = getcwd(NULL, 0);
+    struct tm calendar;
+    strftime(started_at, sizeof started_at, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &calendar));
+    ifp_text command = {0};
+    ifp_redact_line(ledger->options->command, &command);
+    ledger->header =
+        (ifp_run_row){.version = IFP_VERSION,
+                      .command = ifp_arena_strdup(memory, ifp_text_string(&command)),
+                      .directory = directory ? ifp_arena_strdup(memory, directory) : NULL,
+                      .started_at = ifp_arena_strdup(memory, started_at),
+                      .exit_code = IFP_UNKNOWN,
+                      .collector = IFP_COLL_COLLECTOR,
+                      .lost_events = IFP_UNKNOWN,
+                      .origin_ns = IFP_UNKNOWN};
+    ifp_text_release(&command);
+    free(directory);
+}
+
+ifp_status ifp_ledger_open(coll_ledger *ledger, const ifp_record_options *record, ifp_error *err)
+{
+    for (size_t i = 0; i < IFP_COUNT(ledger->results); i++) {
+        ledger->results[i] = ifp_arena_alloc(&ledger->memory, (size_t)ledger->job->ranks,
+                                             sizeof *ledger->results[i]);
+        if (!ledger->results[i])
+            return ifp_fail_memory(err);
+    }
+    IFP_TRY(
+        ifp_profile_writer_open(record->profile_path, record->profile_mode, &ledger->writer, err));
+    ledger->start_ns = ifp_now_ns();
+    describe_launch(ledger);
+    ifp_node_row node = ifp_describe_node(&ledger->memory);
+    ifp_profile_writer_put(ledger->writer, IFP_ROW_NODE, &node);
+    return IFP_OK;
+}
+
+void ifp_ledger_release(coll_ledger *ledger)
+{
+    if (ledger->writer)
+        ifp_profile_writer_close(ledger->writer);
+    ledger->writer = NULL;
+    ifp_arena_release(&ledger->memory);
+}
+
+static ifp_status save(coll_ledger *ledger, ifp_error *err)
+{
+    ledger->header.wall_s = ifp_seconds(ifp_now_ns() - ledger->start_ns);
+    ifp_profile_writer_put(ledger->writer, IFP_ROW_RUN, &ledger->header);
+    if (ledger->run_count > 0)
+        ifp_profile_writer_put(ledger->writer, IFP_ROW_COLL_RUN, &ledger->run);
+    return ifp_profile_writer_commit(ledger->writer, err);
+}
+
+void ifp_ledger_begin_run(coll_ledger *ledger, ifp_fabric_collective collective)
+{
+    const ifp_fabric_job *job = ledger->job;
+    const ifp_coll_run_options *options = ledger->options;
+    ifp_coll_run_row *run = &ledger->run;
+    *run = ifp_coll_unknown_run();
+    run->id = ledger->run_count++;
+    run->tool = "inferprof";
+    run->label = options->label;
+    run->collective = ifp_fabric_shapes[collective].name;
+    run->ranks = job->ranks;
+    run->nodes = job->hosts;
+    run->device = job->members[0].device_name;
+    const char *library = ifp_arena_printf(&ledger->memory, "%s %s", job->library, job->version);
+    run->library = library ? library : job->library;
+    run->algorithm = collective == IFP_FABRIC_BROADCAST ? options->algorithm : NULL;
+    run->timing = options->blocking ? "isolated" : "pipelined";
+    run->iterations = options->iterations;
+    run->complete = 0;
+    run->missing = "The run was stopped before the end of its sweep.";
+    run->out_of_bounds = 0;
+    ledger->figure_count = 0;
+    ledger->busbw_sum_gb_s = 0;
+    save(ledger, NULL);
+    ifp_coll_print_header(options->table, run, options, ledger->plan, ledger->asked_bytes, job);
+}
+
+/* Also counts them towards the footer. */
+static ifp_coll_figures join_ranks(coll_ledger *ledger, const ifp_fabric_result *results,
+                                   int64_t size_bytes)
+{
+    ifp_coll_figures figures = ifp_coll_unknown_figures();
+    int ranks = ledger->job->ranks;
+    double sum_s = 0;
+    figures.wrong = results[0].wrong < 0 ? IFP_UNKNOWN : 0;
+    for (const ifp_fabric_result *result = results; result < results + ranks; result++) {
+        sum_s += result->time_s;
+        figures.min_s = fmin(figures.min_s, result->time_s);
+        figures.max_s = fmax(figures.max_s, result->time_s);
+        if (result->wrong > 0) {
+            figures.wrong += result->wrong;
+            ledger->run.out_of_bounds++;
+        }
+    }
+    const double averages[] = {results[0].time_s, sum_s / ranks, figures.min_s, figures.max_s};
+    figures.time_s = averages[ledger->options->average];
+    figures.algbw_gb_s = size_bytes ? (double)size_bytes / 1e9 / figures.time_s : 0;
+    figures.busbw_gb_s =
+        figures.algbw_gb_s * ifp_bus_factor(ifp_collective_find(ledger->run.collective), ranks);
+    ledger->busbw_sum_gb_s += figures.busbw_gb_s;
+    ledger->figure_count++;
+    return figures;
+}
+
+static void put_ranks(const coll_ledger *ledger, int64_t row, bool in_place)
+{
+    for (int rank = 0; rank < ledger->job->ranks; rank++) {
+        const ifp_fabric_result *result = &ledger->results[in_place][rank];
+        ifp_coll_rank_row times = {.coll_row = row,
+                                   .in_place = in_place,
+                                   .rank = rank,
+                                   .host = ledger->job->members[rank].host,
+                                   .time_s = result->time_s,
+                                   .wrong = result->wrong,
+                                   .samples = result->samples,
+                                   .min_s = result->min_s,
+                                   .p50_s = result->p50_s,
+                                   .p90_s = result->p90_s,
+                                   .p99_s = result->p99_s,
+                                   .max_s = result->max_s};
+        ifp_profile_writer_put(ledger->writer, IFP_ROW_COLL_RANK, &times);
+    }
+}
+
+static void put_row(coll_ledger *ledger, const ifp_coll_row *row)
+{
+    int64_t room = MAX_SAVED_RANK_ROWS / 2 / ledger->job->ranks;
+    room = room < MAX_SAVED_ROWS ? room : MAX_SAVED_ROWS;
+    if (row->id < room) {
+        ifp_profile_writer_put(ledger->writer, IFP_ROW_COLL, row);
+        put_ranks(ledger, row->id, false);
+        put_ranks(ledger, row->id, true);
+        return;
+    }
+    if (row->id == room)
+        fprintf(ledger->log, "note: the profile keeps only the first %d rows\n", (int)room);
+    ifp_coll_note_row note = {
+        .run = row->run,
+        .line = IFP_UNKNOWN,
+        .reason = "the profile was full, so later rows count only in the footer's figures"};
+    ifp_profile_writer_put(ledger->writer, IFP_ROW_COLL_NOTE, &note);
+}
+
+void ifp_ledger_add_row(coll_ledger *ledger, const ifp_fabric_case *what)
+{
+    const ifp_fabric_shape *shape = &ifp_fabric_shapes[what->collective];
+    ifp_coll_row row = ifp_coll_unknown_row();
+    row.id = ledger->row_count++;
+    row.run = ledger->run.id;
+    row.size_bytes = (int64_t)ifp_fabric_bytes(what, ledger->job->ranks);
+    row.count = (int64_t)what->count;
+    row.type = ifp_fabric_formats[what->type].name;
+    if (shape->reduces || what->collective == IFP_FABRIC_SENDRECV) /* as nccl-tests has it */
+        row.redop = ifp_fabric_operation_names[what->operation];
+    row.root = shape->has_root ? what->root : IFP_UNKNOWN;
+    row.out_of_place = join_ranks(ledger, ledger->results[false], row.size_bytes);
+    row.in_place = join_ranks(ledger, ledger->results[true], row.size_bytes);
+    put_row(ledger, &row);
+    save(ledger, NULL);
+    ifp_coll_print_row(ledger->options->table, &row);
+}
+
+void ifp_ledger_end_run(coll_ledger *ledger)
+{
+    ifp_coll_run_row *run = &ledger->run;
+    run->complete = 1;
+    run->missing = NULL;
+    run->avg_busbw_gb_s = ledger->busbw_sum_gb_s / (double)ledger->figure_count;
+    double least = ledger->plan->min_busbw_gb_s;
+    bool is_slow = run->avg_busbw_gb_s < MIN_BW_SHARE * least;
+    if (run->out_of_bounds > 0)
+        ifp_error_set(&ledger->verdict, IFP_ERR_SYSTEM, 0, "%s gave wrong results",
+                      run->collective);
+    else if (is_slow && ledger->verdict.status == IFP_OK)
+        ifp_error_set(&ledger->verdict, IFP_ERR_SYSTEM, 0,
+                      "%s averaged %.3g GB/s, more than 10%% below NCCL_TESTS_MIN_BW=%g",
+                      run->collective, run->avg_busbw_gb_s, least);
+    save(ledger, NULL);
+    const char *verdict = is_slow ? "FAILED" : "OK";
+    ifp_coll_print_footer(ledger->options->table, run, least > 0 ? verdict : "");
+}
+
+void ifp_ledger_note_failure(coll_ledger *ledger, const char *reason)
+{
+    ledger->run.failure = ifp_arena_strdup(&ledger->memory, reason);
+    save(ledger, NULL);
+}
+
+ifp_status ifp_ledger_finish(coll_ledger *ledger, ifp_error *err)
+{
+    ledger->header.complete = 1;
+    ledger->header.exit_code = ifp_exit_code(ledger->verdict.status);
+    return save(ledger, err);
+}
