@@ -18,6 +18,7 @@ extern const cli_command cli_scale;
 extern const cli_command cli_machine;
 extern const cli_command cli_tune;
 extern const cli_command cli_coll_run;
+extern const cli_command cli_coll_import;
 extern const cli_command cli_tokenize;
 extern const cli_command cli_model_pull;
 extern const cli_command cli_model_convert;

@@ -176,7 +176,7 @@ static ifp_status parse_words(const cli_command *command, cli_arguments *argumen
     bool only_operands = false;
     for (int i = 0; i < arguments->count; i++) {
         char *word = arguments->words[i];
-        bool is_operand = only_operands || word[0] != '-' || word[1] == '\0';
+        bool is_operand = only_operands || word[0] != '-' || word[1] == '\0' || word[1] == ':';
         only_operands |= is_operand && command->operands_are_command;
         if (is_operand)
             arguments->operands[arguments->operand_count++] = word;

@@ -8,6 +8,7 @@ ifp_add_layer(probes
 
 add_subdirectory(capture)
 add_subdirectory(ceilings)
+add_subdirectory(collectives/import)
 add_subdirectory(collector)
 add_subdirectory(counters)
 add_subdirectory(preload)

@@ -45,6 +45,11 @@ ifp_status ifp_file_read(const char *path, size_t limit_bytes, ifp_text *content
     return status;
 }
 
+ifp_status ifp_file_read_input(size_t limit_bytes, ifp_text *content, ifp_error *err)
+{
+    return read_all(STDIN_FILENO, "standard input", limit_bytes, content, err);
+}
+
 bool ifp_is_capable_terminal(FILE *stream)
 {
     const char *term = getenv("TERM");

@@ -62,6 +62,16 @@ double ifp_bus_factor(const ifp_collective *collective, int64_t ranks)
     return (collective->bus == IFP_BUS_TWICE_OTHERS ? 2 : 1) * (double)(ranks - 1) / (double)ranks;
 }
 
+double ifp_coll_size_parts(const ifp_coll_run_row *run)
+{
+    const ifp_collective *collective = ifp_collective_find(run->collective);
+    if (!collective || !collective->divides || !run->tool)
+        return 1;
+    bool prints_part = strcmp(run->tool, "ucc_perftest") == 0 ||
+                       (strcmp(run->tool, "osu") == 0 && !collective->reduces);
+    return !prints_part ? 1 : run->ranks > 0 ? (double)run->ranks : NAN;
+}
+
 ifp_coll_figures ifp_coll_unknown_figures(void)
 {
     return (ifp_coll_figures){.time_s = NAN,

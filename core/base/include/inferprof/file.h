@@ -12,6 +12,9 @@
 IFP_API ifp_status ifp_file_read(const char *path, size_t limit_bytes, ifp_text *content,
                                  ifp_error *err);
 
+/** The same for what is left of standard input. */
+IFP_API ifp_status ifp_file_read_input(size_t limit_bytes, ifp_text *content, ifp_error *err);
+
 /** Whether `stream`, which may be NULL, is a terminal that takes escape codes. */
 IFP_API bool ifp_is_capable_terminal(FILE *stream);
 

@@ -48,6 +48,12 @@ IFP_API const ifp_collective *ifp_collective_find(const char *name);
 /** NAN if `collective` is NULL, or if the factor depends on `ranks` and that is unknown. */
 IFP_API double ifp_bus_factor(const ifp_collective *collective, int64_t ranks);
 
+/**
+ * What a run's sizes must be multiplied by to be nccl-tests' sizes: OSU and ucc_perftest print one
+ * rank's part for collectives that divide their data. NAN if that needs the unknown ranks.
+ */
+IFP_API double ifp_coll_size_parts(const ifp_coll_run_row *run);
+
 /** Those of a call that was not made. */
 IFP_API ifp_coll_figures ifp_coll_unknown_figures(void);
 /** A run and a row of which nothing is known, to start from. */

@@ -1,0 +1,49 @@
+#include "commands.h"
+#include "console.h"
+#include "measure.h"
+
+#include <inferprof/coll_import.h>
+#include <inferprof/coll_log.h>
+
+static ifp_coll_inputs inputs;
+
+static const cli_option options[] = {
+    {"--collective", "NAME", "for logs that do not show theirs, such as all_reduce",
+     .text = &inputs.collective},
+    {"--ranks", "N", "likewise, the number of ranks", .integer = &inputs.ranks, .min = 1,
+     .max = IFP_COLL_MAX_RANKS},
+    {"--nodes", "N", "likewise, the number of nodes", .integer = &inputs.nodes, .min = 1,
+     .max = IFP_COLL_MAX_RANKS},
+    {"--label", "TEXT", "a name for the runs, such as their network", .text = &inputs.label},
+    {"--profile", "FILE", "save the profile here (default: a new name in this folder)",
+     .text = &cli_profile.profile},
+    {"--html", "FILE", "save the HTML report here (default: beside the profile)",
+     .text = &cli_profile.html},
+    {"--no-html", NULL, "make no HTML report", .flag = &cli_profile.no_html},
+    {"--json", NULL, "print one JSON object", .flag = &cli_profile.json},
+    {0},
+};
+
+static int run(const cli_command *command, const cli_arguments *arguments)
+{
+    (void)command;
+    inputs.operands = (const char *const *)arguments->operands;
+    inputs.operand_count = (size_t)arguments->operand_count;
+    ifp_launch_options launch = cli_launch_options(stdout);
+    if (!cli_profile.json)
+        launch.summary.format = IFP_REPORT_TEXT;
+    ifp_error err;
+    return cli_finish(ifp_coll_import(&inputs, &launch, &err), &err);
+}
+
+const cli_command cli_coll_import = {
+    .name = "coll import",
+    .usage = "FILE[:KEY=VALUE,...]... [OPTIONS]",
+    .summary = "Read logs of nccl-tests, rccl-tests, OSU or ucc_perftest, and report on them.\n"
+               "A file's own keys are collective, ranks, nodes and label; - is standard input.",
+    .example = "two.log:nodes=2,label=efa four.log:nodes=4,label=efa",
+    .options = {options},
+    .min_operands = 1,
+    .max_operands = IFP_MAX_COLL_OPERANDS,
+    .run = run,
+};

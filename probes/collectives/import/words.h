@@ -1,0 +1,40 @@
+/* The words and numbers of a line, whatever the locale. */
+#ifndef PROBES_COLLECTIVES_WORDS_H
+#define PROBES_COLLECTIVES_WORDS_H
+
+#include <inferprof/profile.h>
+
+#define LOG_MAX_LINE 2048
+#define LOG_MAX_WORDS 64
+#define LOG_DIGITS "0123456789"
+
+typedef struct {
+    const char *at[LOG_MAX_WORDS];
+    size_t count;
+    char storage[LOG_MAX_LINE];
+} log_words;
+
+/** Splits at spaces, and leaves out what is past the limits. */
+void ifp_log_split(const char *line, log_words *out);
+/** "" past the last. */
+const char *ifp_log_word(const log_words *words, size_t index);
+/** The word after the first `key`; "" if there is none. */
+const char *ifp_log_after(const log_words *words, const char *key);
+
+/** Equal but for the case of ASCII letters. */
+bool ifp_log_same(const char *a, const char *b);
+/** Digits only; IFP_UNKNOWN for anything else. */
+int64_t ifp_log_whole(const char *word);
+/** A decimal number of any sign; NAN for anything else. */
+double ifp_log_number(const char *word);
+/** Whether a table could hold this in place of a number: a number, N/A, nan or inf. */
+bool ifp_log_is_figure(const char *word);
+/** The size of an element of a type, in any tool's spelling; 0 if unknown or NULL. */
+int64_t ifp_log_type_bytes(const char *type);
+
+static inline bool log_is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+#endif
