@@ -24,3 +24,4 @@ ifp_add_layer(analyzers
     USES ifp_base ifp_profile
     PRIVATE_USES ifp_topology)
 target_sources(ifp_analyzers PRIVATE tuning/candidates.c tuning/scores.c tuning/trials.c tuning/verdicts.c)
+target_sources(ifp_analyzers PRIVATE collectives/pair_tables.c collectives/pairs.c findings/pairs.c)

@@ -9,6 +9,10 @@ static const ifp_section_plan sections[] = {
      "How long each collective takes, from small messages, which wait on latency, to large ones, "
      "which wait on bandwidth.",
      {ifp_add_sweeps}},
+    {"pairs",
+     "Pairs",
+     "A slow host is slow with every partner, and a slow link in one pair only.",
+     {ifp_add_pairs}},
     {"sizes", "Sizes", "Each run's table, as the benchmark gave it.", {ifp_add_sweep_rows}},
     {"sources",
      "Sources",

@@ -37,6 +37,7 @@ static const rule collective_rules[] = {
     {"wrong-results", IFP_SEVERITY_CRITICAL, ifp_find_wrong_results},
     {"separate-runs", IFP_SEVERITY_CRITICAL, ifp_find_separate_runs},
     {"incomplete-run", IFP_SEVERITY_WARNING, ifp_find_incomplete_run},
+    {"slow-node", IFP_SEVERITY_WARNING, ifp_find_slow_node},
 };
 
 static const char *const severity_names[] = {

@@ -47,6 +47,9 @@ ifp_finding ifp_find_bandwidth_bound(const ifp_study *study);
 /* numa.c */
 ifp_finding ifp_find_remote_memory(const ifp_study *study);
 
+/* pairs.c */
+ifp_finding ifp_find_slow_node(const ifp_study *study);
+
 /* paging.c */
 ifp_finding ifp_find_paging(const ifp_study *study);
 

@@ -49,10 +49,24 @@ static const char *describe_wrong(ifp_builder *builder, const ifp_sweep *sweep)
                              sweep->most_error));
 }
 
+static const char *describe_wrong_pairs(const ifp_study *study)
+{
+    const ifp_coll_pair_row *first = NULL, *pairs = study->profile->coll_pairs.rows;
+    size_t count = 0;
+    for (size_t i = 0; i < study->profile->coll_pairs.count; i++)
+        if (pairs[i].wrong > 0 && count++ == 0)
+            first = &pairs[i];
+    if (!first)
+        return NULL;
+    return ifp_build_text(study->builder, "%zu pair%s gave wrong results, the first on %s and %s.",
+                          count, ifp_plural((double)count), first->first_host, first->second_host);
+}
+
 ifp_finding ifp_find_wrong_results(const ifp_study *study)
 {
+    const char *message = describe_runs(study, describe_wrong, "gave wrong results");
     return (ifp_finding){
-        .message = describe_runs(study, describe_wrong, "gave wrong results"),
+        .message = message ? message : describe_wrong_pairs(study),
         .fix = "Do not use this setup until it passes. Run it on one node, then on pairs of nodes, "
                "to find the device or link. Check that all ranks load the same library.",
     };

@@ -8,6 +8,8 @@ target_link_libraries(analysis_checks PUBLIC test_support sample_profiles ifp_an
 foreach(subject builder threads phases summary foreign odd_profiles job)
     ifp_add_test(analyzers_${subject} SOURCES test_${subject}.c USES analysis_checks)
 endforeach()
+ifp_add_test(analyzers_pairs SOURCES test_pairs.c USES analysis_checks)
+target_include_directories(test_analyzers_pairs PRIVATE ${PROJECT_SOURCE_DIR}/core/parallel/include)
 ifp_add_test(hardware_findings SOURCES test_hardware_findings.c USES analysis_checks)
 target_include_directories(test_analyzers_builder PRIVATE ${PROJECT_SOURCE_DIR}/analyzers)
 target_link_options(test_analyzers_odd_profiles PRIVATE LINKER:--wrap=ifp_arena_alloc)
