@@ -58,11 +58,13 @@ static const cli_option sweep_options[] = {
 };
 
 static const cli_option own_options[] = {
-    {"--backend", "NAME", "mpi on host memory (default), nccl or rccl",
+    {"--backend", "NAME", "mpi on host memory (default); nccl or rccl, not yet run on real GPUs",
      .text = &cli_coll_settings.backend},
-    {"--lib", "PATH", "the NCCL or RCCL library to load", .text = &cli_coll_settings.library},
+    {"--lib", "PATH", "the NCCL or RCCL library to load, or its folder", .text = &cli_coll_settings.library},
     {"--algo", "NAME", "for broadcast: auto, tree, scatter-allgather, chain or mpi (default)",
      .text = &cli_coll_settings.algorithm},
+    {"--pairs", NULL, "also run the last size in each pair of hosts, to name a slow one",
+     .flag = &cli_coll_settings.pairs},
     {"--label", "TEXT", "a name for the run in reports", .text = &cli_coll_settings.label},
     {"--profile", "FILE", "save the profile here (default: a new name in this folder)",
      .text = &cli_profile.profile},

@@ -26,6 +26,7 @@ if(IFP_HAVE_MPI)
     ifp_add_layer(fabric
         SOURCES fabric/check.c fabric/fabric.c fabric/measure.c
             fabric/mpi_backend.c fabric/mpi_calls.c fabric/mpi_types.c
+            fabric/nccl.c fabric/nccl_connect.c fabric/nccl_library.c fabric/pairs.c
         USES ifp_patterns
-        PRIVATE_USES ifp_broadcast ifp_topology ifp_world)
+        PRIVATE_USES ifp_broadcast ifp_topology ifp_world Threads::Threads ${CMAKE_DL_LIBS})
 endif()

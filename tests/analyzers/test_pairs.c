@@ -54,7 +54,7 @@ static void measure(const cluster *given)
             SAMPLE_ADD(profile, coll_pairs, pair);
         }
     }
-    analysis = analyze(profile);
+    assert_int_equal(ifp_analyze(profile, &analysis, NULL), IFP_OK);
 }
 
 static const char *finding(const char *id)

@@ -183,6 +183,26 @@ void ifp_ledger_add_row(coll_ledger *ledger, const ifp_fabric_case *what)
     ifp_coll_print_row(ledger->options->table, &row);
 }
 
+void ifp_ledger_add_pairs(coll_ledger *ledger, const ifp_fabric_pairs *pairs)
+{
+    double factor = ifp_bus_factor(ifp_collective_find(ledger->run.collective), pairs->ranks);
+    for (const ifp_fabric_pair *pair = pairs->pairs; pair < pairs->pairs + pairs->count; pair++) {
+        ifp_coll_pair_row row = {.run = ledger->run.id,
+                                 .first = pair->first,
+                                 .second = pair->second,
+                                 .first_host = pair->first_host,
+                                 .second_host = pair->second_host,
+                                 .ranks = pairs->ranks,
+                                 .size_bytes = (int64_t)pairs->bytes,
+                                 .time_s = pair->time_s,
+                                 .busbw_gb_s = factor * (double)pairs->bytes / 1e9 / pair->time_s,
+                                 .wrong = pair->wrong};
+        ifp_profile_writer_put(ledger->writer, IFP_ROW_COLL_PAIR, &row);
+        ledger->run.out_of_bounds += pair->wrong > 0;
+    }
+    save(ledger, NULL);
+}
+
 void ifp_ledger_end_run(coll_ledger *ledger)
 {
     ifp_coll_run_row *run = &ledger->run;

@@ -4,6 +4,7 @@
 
 #include "plan.h"
 
+#include <inferprof/fabric_pairs.h>
 #include <inferprof/profile_writer.h>
 
 /** Set the first five, and the rest to zero. */
@@ -35,6 +36,7 @@ void ifp_ledger_release(coll_ledger *ledger);
 void ifp_ledger_begin_run(coll_ledger *ledger, ifp_fabric_collective collective);
 /** From ledger->results. */
 void ifp_ledger_add_row(coll_ledger *ledger, const ifp_fabric_case *what);
+void ifp_ledger_add_pairs(coll_ledger *ledger, const ifp_fabric_pairs *pairs);
 void ifp_ledger_end_run(coll_ledger *ledger);
 void ifp_ledger_note_failure(coll_ledger *ledger, const char *reason);
 

@@ -1,6 +1,7 @@
 #include "sweep.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -76,6 +77,10 @@ static ifp_status list_variants(const coll_sweep *sweep, ifp_fabric_collective c
 ifp_status ifp_sweep_validate(const coll_sweep *sweep, ifp_error *err)
 {
     const coll_plan *plan = &sweep->plan;
+    if (sweep->options->pairs)
+        IFP_TRY(ifp_fabric_can_pair(sweep->fabric, err));
+    if (sweep->options->pairs && sweep->options->cycles == 0)
+        return ifp_fail(err, IFP_ERR_USAGE, "--pairs follows the sweep, which -N 0 never ends");
     for (int i = 0; i < plan->collectives.count; i++) {
         ifp_fabric_collective collective = plan->collectives.items[i];
         if (ifp_fabric_shapes[collective].has_root && plan->root >= sweep->job->ranks)
@@ -85,6 +90,9 @@ ifp_status ifp_sweep_validate(const coll_sweep *sweep, ifp_error *err)
         int count;
         IFP_TRY(list_variants(sweep, collective, sweep->job->rank == 0 ? sweep->ledger.log : NULL,
                               variants, &count, err));
+        if (sweep->options->pairs && variants[0].count == 0)
+            return ifp_fail(err, IFP_ERR_USAGE, "--pairs measures the last size, and %zu bytes leave %s nothing to send; raise -e",
+                            last_size(plan), ifp_fabric_shapes[collective].name);
     }
     return IFP_OK;
 }
@@ -100,14 +108,18 @@ static ifp_status warm_up(const coll_sweep *sweep, ifp_fabric_case variant, ifp_
     return IFP_OK;
 }
 
+static ifp_fabric_timing timing_of(const ifp_coll_run_options *options)
+{
+    return (ifp_fabric_timing){.iterations = options->iterations,
+                               .aggregated = options->aggregated,
+                               .checks = options->checks,
+                               .blocking = options->blocking};
+}
+
 static ifp_status measure_size(coll_sweep *sweep, ifp_fabric_case variant, size_t bytes,
                                ifp_error *err)
 {
-    const ifp_coll_run_options *options = sweep->options;
-    ifp_fabric_timing timing = {.iterations = options->iterations,
-                                .aggregated = options->aggregated,
-                                .checks = options->checks,
-                                .blocking = options->blocking};
+    ifp_fabric_timing timing = timing_of(sweep->options);
     ifp_fabric_case what = at_size(sweep, variant, bytes);
     for (int in_place = 0; in_place < 2; in_place++) {
         watch(sweep, &bytes);
@@ -132,6 +144,25 @@ static ifp_status measure_sizes(coll_sweep *sweep, ifp_fabric_case variant, ifp_
     return IFP_OK;
 }
 
+static void watch_round(void *context)
+{
+    const coll_sweep *sweep = context;
+    watch(sweep, &(size_t){last_size(&sweep->plan)});
+}
+
+static ifp_status measure_pairs(coll_sweep *sweep, ifp_fabric_case variant, ifp_error *err)
+{
+    ifp_fabric_pair_plan plan = {variant, last_size(&sweep->plan), timing_of(sweep->options),
+                                 watch_round, sweep};
+    ifp_fabric_pairs pairs;
+    IFP_TRY(ifp_fabric_measure_pairs(sweep->fabric, &plan, &pairs, err));
+    watch(sweep, NULL);
+    if (sweep->job->rank == 0)
+        ifp_ledger_add_pairs(&sweep->ledger, &pairs);
+    free(pairs.pairs);
+    return IFP_OK;
+}
+
 static ifp_status measure_collective(coll_sweep *sweep, ifp_fabric_collective collective,
                                      ifp_error *err)
 {
@@ -144,7 +175,7 @@ static ifp_status measure_collective(coll_sweep *sweep, ifp_fabric_collective co
     for (int i = 0; i < count; i++)
         for (variants[i].root = first_root; variants[i].root <= last_root; variants[i].root++)
             IFP_TRY(measure_sizes(sweep, variants[i], err));
-    return IFP_OK;
+    return sweep->options->pairs ? measure_pairs(sweep, variants[0], err) : IFP_OK;
 }
 
 ifp_status ifp_sweep_collectives(coll_sweep *sweep, ifp_error *err)

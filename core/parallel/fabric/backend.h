@@ -52,7 +52,7 @@ typedef struct {
 } fabric_backend;
 
 /* fabric.c lists these. */
-extern const fabric_backend ifp_fabric_mpi;
+extern const fabric_backend ifp_fabric_mpi, ifp_fabric_nccl, ifp_fabric_rccl;
 
 /** Some of the ranks, who can measure among themselves. */
 typedef struct {

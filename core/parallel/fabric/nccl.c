@@ -1,6 +1,7 @@
 /* The back end on NCCL or RCCL: one GPU and one stream for each rank. */
 #include "backend.h"
-#include "nccl_library.h"
+#include "elements.h"
+#include "nccl_connect.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 typedef struct {
     ifp_nccl_library library;
     ifp_gpu_stack stack;
+    int device;
     ifp_gpu_stream stream;
 } nccl_state;
 
@@ -36,14 +38,8 @@ static ifp_status check_gpu(const nccl_state *state, unsigned result, const char
 
 static ifp_status check_nccl(nccl_group *group, unsigned result, const char *task, ifp_error *err)
 {
-    if (result == IFP_NCCL_SUCCESS)
-        return IFP_OK;
-    group->failed = true;
-    const char *detail = group->nccl->last_error ? group->nccl->last_error(group->comm) : NULL;
-    if (!detail || !*detail)
-        detail = "NCCL_DEBUG=WARN tells more";
-    return ifp_fail(err, IFP_ERR_SYSTEM, "%s failed in %s: %s (%.*s)", group->state->library.name,
-                    task, group->nccl->error_string(result), (int)strcspn(detail, "\n"), detail);
+    group->failed |= result != IFP_NCCL_SUCCESS;
+    return ifp_nccl_check(&group->state->library, group->comm, result, task, err);
 }
 
 static ifp_status choose_device(const ifp_nccl_library *library, const ifp_world *world, int *out,
@@ -92,8 +88,9 @@ static ifp_status open_stack(ifp_gpu_stack stack, const ifp_fabric_settings *set
     nccl_state state = {.stack = stack};
     const ifp_gpu_functions *gpu = &state.library.gpu;
     IFP_TRY(ifp_nccl_load(stack, settings->library, &state.library, err));
-    IFP_TRY(choose_device(&state.library, world, &device->member.device, err));
-    IFP_TRY(check_gpu(&state, gpu->set_device(device->member.device), "use the GPU", err));
+    IFP_TRY(choose_device(&state.library, world, &state.device, err));
+    device->member.device = state.device;
+    IFP_TRY(check_gpu(&state, gpu->set_device(state.device), "use the GPU", err));
     IFP_TRY(describe(&state, device, err));
     IFP_TRY(check_gpu(&state, gpu->stream_create(&state.stream, IFP_GPU_STREAM_NON_BLOCKING),
                       "make a stream", err));
@@ -164,28 +161,13 @@ static ifp_status accepts(void *opened, const ifp_fabric_case *what, int ranks, 
     return IFP_OK;
 }
 
-/* One rank that fails to make the id must not leave the others waiting for it. */
-static ifp_status connect_group(nccl_group *group, MPI_Comm comm, ifp_error *err)
-{
-    struct {
-        ifp_nccl_id id;
-        unsigned result;
-    } invitation = {0};
-    if (group->rank == 0)
-        invitation.result = group->nccl->get_id(&invitation.id);
-    MPI_Bcast(&invitation, sizeof invitation, MPI_BYTE, 0, comm);
-    IFP_TRY(check_nccl(group, invitation.result, "ncclGetUniqueId", err));
-    unsigned result = group->nccl->init_rank(&group->comm, group->ranks, invitation.id, group->rank);
-    return check_nccl(group, result, "ncclCommInitRank", err);
-}
-
 static ifp_status join(void *opened, MPI_Comm comm, void **out, ifp_error *err)
 {
     const nccl_state *state = opened;
     nccl_group group = {.state = state, .nccl = &state->library.nccl};
     MPI_Comm_rank(comm, &group.rank);
     MPI_Comm_size(comm, &group.ranks);
-    IFP_TRY(connect_group(&group, comm, err));
+    IFP_TRY(ifp_nccl_connect(&state->library, state->device, comm, &group.comm, err));
     *out = malloc(sizeof group);
     if (!*out) {
         group.nccl->abort(group.comm);
@@ -295,7 +277,7 @@ static unsigned enqueue_mulsum(const nccl_group *group, const ifp_fabric_case *w
                                const void *send, void *receive)
 {
     uint64_t scalar = 0;
-    ENCODE;
+    ifp_element_set_whole(what->type, &scalar, 0, ifp_fabric_scalar(group->rank));
     unsigned op = 0;
     unsigned result =
         group->nccl->create_mulsum(&op, &scalar, what->type, IFP_NCCL_SCALAR_ON_HOST, group->comm);

@@ -225,3 +225,15 @@ ifp_status ifp_nccl_load(ifp_gpu_stack stack, const char *path, ifp_nccl_library
     *out = library;
     return IFP_OK;
 }
+
+ifp_status ifp_nccl_check(const ifp_nccl_library *library, ifp_nccl_comm comm, unsigned result,
+                          const char *task, ifp_error *err)
+{
+    if (result == IFP_NCCL_SUCCESS)
+        return IFP_OK;
+    const char *detail = library->nccl.last_error ? library->nccl.last_error(comm) : NULL;
+    if (!detail || !*detail)
+        detail = "NCCL_DEBUG=WARN tells more";
+    return ifp_fail(err, IFP_ERR_SYSTEM, "%s failed in %s: %s (%.*s)", library->name, task,
+                    library->nccl.error_string(result), (int)strcspn(detail, "\n"), detail);
+}

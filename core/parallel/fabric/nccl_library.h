@@ -104,4 +104,8 @@ typedef struct {
 ifp_status ifp_nccl_load(ifp_gpu_stack stack, const char *path, ifp_nccl_library *out,
                          ifp_error *err);
 
+/** One of the library's results as a status. `comm` may be NULL. */
+ifp_status ifp_nccl_check(const ifp_nccl_library *library, ifp_nccl_comm comm, unsigned result,
+                          const char *task, ifp_error *err);
+
 #endif

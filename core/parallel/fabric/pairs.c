@@ -124,16 +124,15 @@ static ifp_status play_round(const tournament *games, int round, ifp_error *err)
     return IFP_OK;
 }
 
-ifp_status ifp_fabric_measure_pairs(ifp_fabric *fabric, const ifp_fabric_case *what, size_t bytes,
-                                    const ifp_fabric_timing *timing, ifp_fabric_pairs *out,
+ifp_status ifp_fabric_measure_pairs(ifp_fabric *fabric, const ifp_fabric_pair_plan *plan, ifp_fabric_pairs *out,
                                     ifp_error *err)
 {
     IFP_TRY(ifp_fabric_can_pair(fabric, err));
-    tournament games = {fabric, timing, *what, count_members(&fabric->job),
+    tournament games = {fabric, &plan->timing, plan->what, count_members(&fabric->job),
                         .ranks_each = fewest_ranks(fabric)};
     int ranks = 2 * games.ranks_each, rounds = ifp_pair_rounds(games.members);
     games.what.root = 0;
-    games.what.count = ifp_fabric_count(what->collective, what->type, bytes, ranks);
+    games.what.count = ifp_fabric_count(plan->what.collective, plan->what.type, plan->bytes, ranks);
     size_t count = (size_t)games.members * (size_t)(games.members - 1) / 2;
     ifp_status status = IFP_OK;
     if (fabric->job.rank == 0) {
@@ -144,8 +143,10 @@ ifp_status ifp_fabric_measure_pairs(ifp_fabric *fabric, const ifp_fabric_case *w
         else
             status = ifp_fail_memory(err);
     }
-    for (int round = 0; round < TURNS * rounds && status == IFP_OK; round++)
+    for (int round = 0; round < TURNS * rounds && status == IFP_OK; round++) {
+plan->before_round(plan->context);
         status = play_round(&games, round % rounds, err);
+}
     free(games.results);
     if (status == IFP_OK)
         *out = (ifp_fabric_pairs){ranks, ifp_fabric_bytes(&games.what, ranks),

@@ -23,7 +23,7 @@ static struct {
     size_t bytes;
 } allocations[8];
 static size_t used_bytes;
-static int device = -1;
+static _Thread_local int device = -1;
 static bool has_stream;
 
 /* The last copy or fill, which like all work is put off. */

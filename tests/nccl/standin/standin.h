@@ -53,7 +53,7 @@ typedef struct {
     size_t sends_done[MAX_RANKS], pending_calls;
     bool has_op; /* one made by the user, at most */
     unsigned op_type;
-    double scalar;
+    long double scalar;
     unsigned async_error;
 } communicator;
 
@@ -67,7 +67,7 @@ typedef struct call {
     bool ends_group;
     communicator *comm;
     signature what;
-    double scalar;
+    long double scalar;
     const char *send; /* the storage behind the device addresses */
     char *receive;
     size_t block_bytes;
@@ -98,7 +98,7 @@ unsigned standin_refuse(unsigned result, const char *reason);
 
 /* numbers.c */
 extern const size_t standin_type_bytes[TYPES];
-double standin_load(unsigned type, const char *element);
-void standin_store(unsigned type, char *element, double value);
+long double standin_load(unsigned type, const char *element);
+void standin_store(unsigned type, char *element, long double value);
 
 #endif

@@ -1,7 +1,7 @@
 /* The one stream: groups run in order, and the calls of a group side by side. */
 #include "standin.h"
 
-#include <math.h>
+#include <tgmath.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,9 +80,9 @@ static void reduce_blocks(const call *own)
 {
     unsigned type = own->what.type, op = own->what.op;
     for (size_t at = 0; at < own->block_bytes; at += standin_type_bytes[type]) {
-        double total = standin_load(type, own->incoming + at);
+        long double total = standin_load(type, own->incoming + at);
         for (int peer = 1; peer < own->comm->ranks; peer++) {
-            double value = standin_load(type, own->incoming + (size_t)peer * own->block_bytes + at);
+            long double value = standin_load(type, own->incoming + (size_t)peer * own->block_bytes + at);
             if (op == MAX || op == MIN)
                 total = op == MAX ? fmax(total, value) : fmin(total, value);
             else

@@ -17,6 +17,7 @@ typedef struct {
     int64_t cycles;  /* 0 for ever */
     int64_t average; /* over the ranks: 0 for rank 0's time, 1 the mean, 2 the least, 3 the most */
     int64_t timeout_s; /* for a size; 0 for none. It ends the process */
+    bool pairs;        /* after each sweep, its last size in every pair of hosts */
     const char *backend, *library, *algorithm, *label; /* each may be NULL */
     const char *command;                               /* the shell line, for the profile */
     FILE *table;                                       /* NULL for no text */

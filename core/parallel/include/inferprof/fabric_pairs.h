@@ -42,12 +42,16 @@ typedef struct {
 /** Fails if the job cannot be measured in pairs. Any rank may ask alone. */
 ifp_status ifp_fabric_can_pair(const ifp_fabric *fabric, ifp_error *err);
 
-/**
- * Runs `what` in every pair, with root 0 and the count that fits `bytes`, which the buffers hold.
- * It fails as ifp_fabric_measure() does.
- */
-ifp_status ifp_fabric_measure_pairs(ifp_fabric *fabric, const ifp_fabric_case *what, size_t bytes,
-                                    const ifp_fabric_timing *timing, ifp_fabric_pairs *out,
-                                    ifp_error *err);
+typedef struct {
+    ifp_fabric_case what; /* but with root 0, and the count that fits `bytes` */
+    size_t bytes;         /* which the buffers hold */
+    ifp_fabric_timing timing;
+    void (*before_round)(void *context);
+    void *context;
+} ifp_fabric_pair_plan;
+
+/** Fails as ifp_fabric_measure() does. */
+ifp_status ifp_fabric_measure_pairs(ifp_fabric *fabric, const ifp_fabric_pair_plan *plan,
+                                    ifp_fabric_pairs *out, ifp_error *err);
 
 #endif

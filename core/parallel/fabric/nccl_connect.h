@@ -1,0 +1,15 @@
+/* Making a communicator of NCCL's for the ranks of one of MPI's. */
+#ifndef CORE_PARALLEL_FABRIC_NCCL_CONNECT_H
+#define CORE_PARALLEL_FABRIC_NCCL_CONNECT_H
+
+#include "nccl_library.h"
+#include <mpi.h>
+
+/**
+ * All ranks of `ranks` call this together, and all get the same status and message. After a failure
+ * the library may still be at work in another thread, so the process should end.
+ */
+ifp_status ifp_nccl_connect(const ifp_nccl_library *library, int device, MPI_Comm ranks,
+                            ifp_nccl_comm *out, ifp_error *err);
+
+#endif
