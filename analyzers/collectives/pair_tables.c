@@ -25,12 +25,19 @@ static const ifp_column columns[] = {
 };
 
 static const ifp_table_plan pairs_plan = {
-    "pairs", "Pairs", "Each pair, the slowest first.", IFP_VOCABULARY(columns),
-    IFP_PICK("run", "first", "second", "ranks", "size_bytes", "time_s", "busbw_gb_s", "wrong", "slow_link"),
+    "pairs",
+    "Pairs",
+    "Each pair, the slowest first.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("run", "first", "second", "ranks", "size_bytes", "time_s", "busbw_gb_s", "wrong",
+             "slow_link"),
 };
 
 static const ifp_table_plan members_plan = {
-    "pair_members", "Members of pairs", "How each did with the others.", IFP_VOCABULARY(columns),
+    "pair_members",
+    "Members of pairs",
+    "How each did with the others.",
+    IFP_VOCABULARY(columns),
     IFP_PICK("run", "name", "least_gb_s", "median_gb_s", "best_gb_s", "slow"),
 };
 
@@ -78,11 +85,13 @@ static size_t pick_columns(const ifp_pairing *pairing, const ifp_pair_member **p
     return count;
 }
 
-static const ifp_table *make_matrix(ifp_builder *builder, const ifp_pairing *pairing, const char *title)
+static const ifp_table *make_matrix(ifp_builder *builder, const ifp_pairing *pairing,
+                                    const char *title)
 {
     const ifp_pair_member *picked[MATRIX_MEMBERS];
     size_t count = pick_columns(pairing, picked);
-    ifp_column vocabulary[1 + MATRIX_MEMBERS] = {{"name", "With", IFP_UNIT_TEXT, 0, "One of the pair."}};
+    ifp_column vocabulary[1 + MATRIX_MEMBERS] = {
+        {"name", "With", IFP_UNIT_TEXT, 0, "One of the pair."}};
     for (size_t i = 0; i < count; i++)
         vocabulary[1 + i] = (ifp_column){ifp_build_text(builder, "with_%zu", i), picked[i]->name,
                                          IFP_UNIT_GB_PER_S, 0, "The pair's bus bandwidth."};
@@ -92,7 +101,8 @@ static const ifp_table *make_matrix(ifp_builder *builder, const ifp_pairing *pai
     for (size_t row = 0; row < count; row++) {
         ifp_draft_row(&draft, 0);
         ifp_put_text(&draft, "name", picked[row]->name);
-        for (const ifp_pair *pair = pairing->pairs; pair < pairing->pairs + pairing->pair_count; pair++) {
+        for (const ifp_pair *pair = pairing->pairs; pair < pairing->pairs + pairing->pair_count;
+             pair++) {
             if (pair->first != picked[row] && pair->second != picked[row])
                 continue;
             const ifp_pair_member *other = pair->first == picked[row] ? pair->second : pair->first;
@@ -102,8 +112,9 @@ static const ifp_table *make_matrix(ifp_builder *builder, const ifp_pairing *pai
         }
     }
     if (count < pairing->member_count)
-        draft.table.note = ifp_build_text(builder, "The %zu of %zu %ss that are in the slowest pairs.",
-                                          count, pairing->member_count, pairing->noun);
+        draft.table.note =
+            ifp_build_text(builder, "The %zu of %zu %ss that are in the slowest pairs.", count,
+                           pairing->member_count, pairing->noun);
     return ifp_draft_finish(&draft);
 }
 
@@ -112,10 +123,12 @@ static void add_answer(const ifp_study *study, const ifp_sweep *sweep, const ifp
 {
     ifp_builder *builder = study->builder;
     const char *run = study->sweep_count > 1 ? ifp_build_text(builder, "%s: ", sweep->name) : "";
-    const char *scope = sweep->run->nodes == 1 ? "The job had one host, so the pairs are of ranks. " : "";
+    const char *scope =
+        sweep->run->nodes == 1 ? "The job had one host, so the pairs are of ranks. " : "";
     ifp_layout_verdict(layout, ifp_build_text(builder, "%s%s%s", run, scope,
                                               ifp_say_pairs_verdict(builder, pairing)));
-    const ifp_table *matrix = make_matrix(builder, pairing,
+    const ifp_table *matrix = make_matrix(
+        builder, pairing,
         ifp_build_text(builder, "%sPairs of %ss at %s", run, pairing->noun,
                        ifp_format_message_size(pairing->pairs[0].row->size_bytes).text));
     ifp_layout_show(layout, matrix);
@@ -129,7 +142,8 @@ void ifp_add_pairs(const ifp_study *study, ifp_layout *layout)
         return;
     ifp_draft pairs = ifp_draft_begin(study->builder, &pairs_plan);
     ifp_draft members = ifp_draft_begin(study->builder, &members_plan);
-    for (const ifp_sweep *sweep = study->sweeps; sweep < study->sweeps + study->sweep_count; sweep++) {
+    for (const ifp_sweep *sweep = study->sweeps; sweep < study->sweeps + study->sweep_count;
+         sweep++) {
         ifp_pairing pairing = ifp_judge_pairs(study, sweep);
         if (pairing.pair_count > 0)
             add_answer(study, sweep, &pairing, layout);

@@ -63,7 +63,8 @@ static void find_members(ifp_builder *builder, bool of_ranks, ifp_pairing *pairi
             .median_gb_s = (ends[(start + end - 1) / 2].gb_s + ends[(start + end) / 2].gb_s) / 2,
             .best_gb_s = ends[end - 1].gb_s,
         };
-        ifp_build_append(builder, &pairing->members, &pairing->member_count, &member, sizeof member);
+        ifp_build_append(builder, &pairing->members, &pairing->member_count, &member,
+                         sizeof member);
     }
 }
 
@@ -157,10 +158,10 @@ static const char *say_slow_members(ifp_builder *builder, const ifp_pairing *pai
         best_gb_s = fmax(best_gb_s, member->best_gb_s);
     }
     bool one = pairing->slow_members == 1;
-    return ifp_build_text(builder,
-                          "The slow %s%s %s: all of %s pairs reach at most %s, against %s for the others.",
-                          pairing->noun, one ? " is" : "s are", names, one ? "its" : "their",
-                          say_rate(builder, best_gb_s), say_rate(builder, pairing->usual_gb_s));
+    return ifp_build_text(
+        builder, "The slow %s%s %s: all of %s pairs reach at most %s, against %s for the others.",
+        pairing->noun, one ? " is" : "s are", names, one ? "its" : "their",
+        say_rate(builder, best_gb_s), say_rate(builder, pairing->usual_gb_s));
 }
 
 static const char *say_slow_links(ifp_builder *builder, const ifp_pairing *pairing)
@@ -170,8 +171,9 @@ static const char *say_slow_links(ifp_builder *builder, const ifp_pairing *pairi
         const ifp_pair *pair = &pairing->pairs[i];
         if (!pair->is_slow_link)
             continue;
-        const char *link = ifp_build_text(builder, "%s to %s (%s)", pair->first->name,
-                                          pair->second->name, say_rate(builder, pair->row->busbw_gb_s));
+        const char *link =
+            ifp_build_text(builder, "%s to %s (%s)", pair->first->name, pair->second->name,
+                           say_rate(builder, pair->row->busbw_gb_s));
         names = say_among(builder, names, link, named++, pairing->slow_links);
     }
     return ifp_build_text(builder, "The slow link%s %s, against the usual %s.",
@@ -195,9 +197,12 @@ const char *ifp_say_pairs_verdict(ifp_builder *builder, const ifp_pairing *pairi
         return slow;
     const char *least = say_rate(builder, pairing->pairs[0].row->busbw_gb_s);
     if (pairing->member_count < 3)
-        return ifp_build_text(builder, "Two %ss make one pair, at %s, which cannot tell whether either is slow. That takes 3 or more.",
+        return ifp_build_text(builder,
+                              "Two %ss make one pair, at %s, which cannot tell whether either is "
+                              "slow. That takes 3 or more.",
                               pairing->noun, least);
-    return ifp_build_text(builder, "No %s or link stands out: the %zu pairs reach %s to %s.",
-                          pairing->noun, pairing->pair_count, least,
-                          say_rate(builder, pairing->pairs[pairing->pair_count - 1].row->busbw_gb_s));
+    return ifp_build_text(
+        builder, "No %s or link stands out: the %zu pairs reach %s to %s.", pairing->noun,
+        pairing->pair_count, least,
+        say_rate(builder, pairing->pairs[pairing->pair_count - 1].row->busbw_gb_s));
 }

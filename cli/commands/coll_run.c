@@ -60,7 +60,8 @@ static const cli_option sweep_options[] = {
 static const cli_option own_options[] = {
     {"--backend", "NAME", "mpi on host memory (default); nccl or rccl, not yet run on real GPUs",
      .text = &cli_coll_settings.backend},
-    {"--lib", "PATH", "the NCCL or RCCL library to load, or its folder", .text = &cli_coll_settings.library},
+    {"--lib", "PATH", "the NCCL or RCCL library to load, or its folder",
+     .text = &cli_coll_settings.library},
     {"--algo", "NAME", "for broadcast: auto, tree, scatter-allgather, chain or mpi (default)",
      .text = &cli_coll_settings.algorithm},
     {"--pairs", NULL, "also run the last size in each pair of hosts, to name a slow one",

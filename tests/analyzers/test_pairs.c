@@ -45,12 +45,20 @@ static void measure(const cluster *given)
     SAMPLE_ADD(profile, coll_runs, run);
     for (int a = 0; a < given->members; a++) {
         for (int b = a + 1; b < given->members; b++) {
-            double gb_s = fmin(given->gb_s[a] ? given->gb_s[a] : 40, given->gb_s[b] ? given->gb_s[b] : 40);
+            double gb_s =
+                fmin(given->gb_s[a] ? given->gb_s[a] : 40, given->gb_s[b] ? given->gb_s[b] : 40);
             if (a == given->link[0] && b == given->link[1])
                 gb_s = given->link_gb_s;
-            ifp_coll_pair_row pair = {0, a, b, ifp_arena_printf(&profile->memory, "n%d", a),
-                                      ifp_arena_printf(&profile->memory, "n%d", b), 2, 1 << 20,
-                                      (1 << 20) / gb_s / 1e9, gb_s, b == 1 ? given->wrong : 0};
+            ifp_coll_pair_row pair = {0,
+                                      a,
+                                      b,
+                                      ifp_arena_printf(&profile->memory, "n%d", a),
+                                      ifp_arena_printf(&profile->memory, "n%d", b),
+                                      2,
+                                      1 << 20,
+                                      (1 << 20) / gb_s / 1e9,
+                                      gb_s,
+                                      b == 1 ? given->wrong : 0};
             SAMPLE_ADD(profile, coll_pairs, pair);
         }
     }
@@ -82,12 +90,16 @@ static void slow_hosts_and_links_are_named(void **state)
         const char *says;
     } cases[] = {
         {{4, .gb_s = {[2] = 10}},
-         "The slow host is n2: all of its pairs reach at most 10.0 GB/s, against 40.0 GB/s for the others."},
+         "The slow host is n2: all of its pairs reach at most 10.0 GB/s, against 40.0 GB/s for the "
+         "others."},
         {{3, .gb_s = {29}}, "The slow host is n0:"},
-        {{4, .gb_s = {0.02, [3] = 0.01}}, "The slow hosts are n0 and n3: all of their pairs reach at most 20.0 MB/s"},
+        {{4, .gb_s = {0.02, [3] = 0.01}},
+         "The slow hosts are n0 and n3: all of their pairs reach at most 20.0 MB/s"},
         {{64, .gb_s = {1, 1, 1, 1, 1, 1, [63] = 1}}, "n0, n1, n2, n3 and 3 more:"},
-        {{3, .link = {0, 2}, .link_gb_s = 20}, "The slow link is n0 to n2 (20.0 GB/s), against the usual 40.0 GB/s."},
-        {{5, .gb_s = {[4] = 10}, .link = {1, 2}, .link_gb_s = 5}, "for the others. The slow link is n1 to n2"},
+        {{3, .link = {0, 2}, .link_gb_s = 20},
+         "The slow link is n0 to n2 (20.0 GB/s), against the usual 40.0 GB/s."},
+        {{5, .gb_s = {[4] = 10}, .link = {1, 2}, .link_gb_s = 5},
+         "for the others. The slow link is n1 to n2"},
         {{4, .gb_s = {[1] = 10}, .one_host = true}, "The slow rank is rank 1:"},
     };
     for (size_t i = 0; i < IFP_COUNT(cases); i++) {
@@ -106,7 +118,8 @@ static void nothing_is_named_without_cause(void **state)
         cluster given;
         const char *says;
     } cases[] = {
-        {{4, .gb_s = {31, 38}}, "No host or link stands out: the 6 pairs reach 31.0 GB/s to 40.0 GB/s."},
+        {{4, .gb_s = {31, 38}},
+         "No host or link stands out: the 6 pairs reach 31.0 GB/s to 40.0 GB/s."},
         {{8, .link = {0, 1}, .link_gb_s = 90}, "No host or link stands out"},
         {{2, .gb_s = {1}}, "Two hosts make one pair, at 1.00 GB/s, which cannot tell"},
     };

@@ -31,7 +31,9 @@ class StandIn(Case):
         text = self.run_ranks(3, "all", *ON_NCCL, *sizes, *QUICK).stdout
         self.assertIn("library=NCCL 2.28.9", text)
         for rank in range(3):
-            self.assertRegex(text, rf"Rank +{rank} .* device +{rank} \[0000:1{rank}:00\] Stand-in GPU {rank}")
+            self.assertRegex(
+                text, rf"Rank +{rank} .* device +{rank} \[0000:1{rank}:00\] Stand-in GPU {rank}"
+            )
         runs = text.split("# Collective test starting: ")[1:]
         self.assertEqual(len(runs), 7)
         for run in runs:
@@ -44,7 +46,9 @@ class StandIn(Case):
         report = json.loads(done.stdout)
         rows = report["runs"][0]["rows"]
         self.assertEqual(len(rows), 12 * 6 - 4)
-        self.assertEqual({row[at]["wrong"] for row in rows for at in ("out_of_place", "in_place")}, {0})
+        self.assertEqual(
+            {row[at]["wrong"] for row in rows for at in ("out_of_place", "in_place")}, {0}
+        )
         self.assertIn("prod of f8e4m3 cannot be checked", done.stderr)
         self.assertEqual([pair["wrong"] for pair in report["pairs"]], [0])
 

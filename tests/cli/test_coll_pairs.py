@@ -10,7 +10,20 @@ LIMIT = ("timeout", "-k", "5", "120")
 
 class Pairs(Case):
     def test_one_host_pairs_its_ranks(self):
-        words = ("coll", "run", "all_gather", "-b", "1K", "-e", "5K", "-f", "4", "-n", "2", "--pairs")
+        words = (
+            "coll",
+            "run",
+            "all_gather",
+            "-b",
+            "1K",
+            "-e",
+            "5K",
+            "-f",
+            "4",
+            "-n",
+            "2",
+            "--pairs",
+        )
         report, _ = self.measure(*words, under=[*LIMIT, *mpirun(3)])
         self.assertCountEqual(
             [(pair["first"], pair["second"]) for pair in report["pairs"]],
@@ -24,7 +37,21 @@ class Pairs(Case):
     def test_the_host_on_a_slower_link_is_named(self):
         hosts = Hosts([2000, 2000, 40, 2000])
         self.addCleanup(hosts.close)
-        words = ("coll", "run", "sendrecv", "-b", "256K", "-e", "256K", "-n", "2", "-w", "0", "-c", "0")
+        words = (
+            "coll",
+            "run",
+            "sendrecv",
+            "-b",
+            "256K",
+            "-e",
+            "256K",
+            "-n",
+            "2",
+            "-w",
+            "0",
+            "-c",
+            "0",
+        )
         report, _ = self.measure(*words, "--pairs", under=[*LIMIT, *hosts.mpirun()])
         self.assertEqual(len(report["pairs"]), 6)
         # Load can hold back sound hosts too, but never as much.

@@ -13,8 +13,10 @@
 #include <nccl.h>
 
 #define HAS_TYPE(value, ...) __builtin_types_compatible_p(__typeof__(value), __VA_ARGS__)
-#define assert_nccl(field, real) assert_true(HAS_TYPE((ifp_nccl_functions){0}.field, __typeof__(&(real))))
-#define assert_gpu(field, real) assert_true(HAS_TYPE((ifp_gpu_functions){0}.field, __typeof__(&(real))))
+#define assert_nccl(field, real)                                                                   \
+    assert_true(HAS_TYPE((ifp_nccl_functions){0}.field, __typeof__(&(real))))
+#define assert_gpu(field, real)                                                                    \
+    assert_true(HAS_TYPE((ifp_gpu_functions){0}.field, __typeof__(&(real))))
 
 static void functions_have_the_real_types(void **state)
 {

@@ -91,8 +91,10 @@ ifp_status ifp_sweep_validate(const coll_sweep *sweep, ifp_error *err)
         IFP_TRY(list_variants(sweep, collective, sweep->job->rank == 0 ? sweep->ledger.log : NULL,
                               variants, &count, err));
         if (sweep->options->pairs && variants[0].count == 0)
-            return ifp_fail(err, IFP_ERR_USAGE, "--pairs measures the last size, and %zu bytes leave %s nothing to send; raise -e",
-                            last_size(plan), ifp_fabric_shapes[collective].name);
+            return ifp_fail(
+                err, IFP_ERR_USAGE,
+                "--pairs measures the last size, and %zu bytes leave %s nothing to send; raise -e",
+                last_size(plan), ifp_fabric_shapes[collective].name);
     }
     return IFP_OK;
 }

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 /* The first is the default. */
-static const fabric_backend *const backends[] = {&ifp_fabric_mpi, &ifp_fabric_nccl, &ifp_fabric_rccl};
+static const fabric_backend *const backends[] = {&ifp_fabric_mpi, &ifp_fabric_nccl,
+                                                 &ifp_fabric_rccl};
 
 int ifp_fabric_start(int *ranks)
 {

@@ -66,7 +66,8 @@ static ifp_status describe(const nccl_state *state, fabric_device *device, ifp_e
                  library->gpu.properties(&properties, member->device) == IFP_GPU_SUCCESS;
     snprintf(member->device_name, sizeof member->device_name, "%.95s",
              named ? properties.name : "GPU");
-    IFP_TRY(check_gpu(state, library->gpu.bus_id(member->bus_id, sizeof member->bus_id, member->device),
+    IFP_TRY(check_gpu(state,
+                      library->gpu.bus_id(member->bus_id, sizeof member->bus_id, member->device),
                       "find the GPU's address", err));
     member->bus_id[strcspn(member->bus_id, ".")] = '\0';
 
@@ -245,7 +246,8 @@ static unsigned exchange(const nccl_group *group, const ifp_fabric_case *what, c
         size_t offset = (size_t)i * block_bytes;
         result = nccl->send(send + offset, what->count, what->type, to, group->comm, stream);
         if (result == IFP_NCCL_SUCCESS)
-            result = nccl->receive(receive + offset, what->count, what->type, from, group->comm, stream);
+            result =
+                nccl->receive(receive + offset, what->count, what->type, from, group->comm, stream);
     }
     unsigned ended = nccl->group_end();
     return result == IFP_NCCL_SUCCESS ? ended : result;
@@ -327,9 +329,9 @@ static ifp_status end_batch(void *joined, ifp_error *err)
     return check_nccl(group, group->nccl->group_end(), "ncclGroupEnd", err);
 }
 
-#define EITHER_STACK \
-    .close = close_stack, .accepts = accepts, .join = join, .leave = leave, .allocate = allocate, \
-    .release = release, .clear = clear, .upload = upload, .download = download, .call = call, \
+#define EITHER_STACK                                                                               \
+    .close = close_stack, .accepts = accepts, .join = join, .leave = leave, .allocate = allocate,  \
+    .release = release, .clear = clear, .upload = upload, .download = download, .call = call,      \
     .wait = wait_for_calls, .begin_batch = begin_batch, .end_batch = end_batch
 
 const fabric_backend ifp_fabric_nccl = {.name = "nccl", .open = open_nccl, EITHER_STACK};

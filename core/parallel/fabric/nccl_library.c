@@ -20,12 +20,24 @@ typedef struct {
 } stack_facts;
 
 static const stack_facts stacks[] = {
-    [IFP_STACK_NVIDIA] = {"NCCL", "CUDA", "NVIDIA", "cuda", "CUDA_HOME", "/usr/local/cuda",
+    [IFP_STACK_NVIDIA] = {"NCCL",
+                          "CUDA",
+                          "NVIDIA",
+                          "cuda",
+                          "CUDA_HOME",
+                          "/usr/local/cuda",
                           {"libnccl.so.2", "libnccl.so"},
-                          {"libcudart.so", "libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0"}},
-    [IFP_STACK_AMD] = {"RCCL", "HIP", "AMD", "hip", "ROCM_PATH", "/opt/rocm",
+                          {"libcudart.so", "libcudart.so.13", "libcudart.so.12",
+                           "libcudart.so.11.0"}},
+    [IFP_STACK_AMD] = {"RCCL",
+                       "HIP",
+                       "AMD",
+                       "hip",
+                       "ROCM_PATH",
+                       "/opt/rocm",
                        {"librccl.so.1", "librccl.so"},
-                       {"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"}},
+                       {"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6",
+                        "libamdhip64.so.5"}},
 };
 
 typedef struct {
@@ -53,8 +65,8 @@ static const symbol nccl_symbols[] = {
     {"ReduceScatter", NCCL(reduce_scatter)},
     {"Send", NCCL(send), .optional = true},
     {"Recv", NCCL(receive), .optional = true},
-{"RedOpCreatePreMulSum", NCCL(create_mulsum), .optional = true},
-{"RedOpDestroy", NCCL(destroy_op), .optional = true},
+    {"RedOpCreatePreMulSum", NCCL(create_mulsum), .optional = true},
+    {"RedOpDestroy", NCCL(destroy_op), .optional = true},
 };
 
 #define GPU(field) .offset = offsetof(ifp_gpu_functions, field)
@@ -63,8 +75,8 @@ static const symbol gpu_symbols[] = {
     {"GetDeviceCount", GPU(device_count)},
     {"SetDevice", GPU(set_device)},
     {"DeviceGetPCIBusId", GPU(bus_id)},
-{"GetDeviceProperties", GPU(properties), .optional = true},
-{"MemsetAsync", GPU(fill)},
+    {"GetDeviceProperties", GPU(properties), .optional = true},
+    {"MemsetAsync", GPU(fill)},
     {"MemGetInfo", GPU(memory_info)},
     {"Malloc", GPU(allocate)},
     {"Free", GPU(release)},
@@ -138,11 +150,13 @@ static ifp_status search_library(const stack_facts *stack, const char *folder, v
     if (why.status != IFP_OK)
         return ifp_fail(err, IFP_ERR_FORMAT, "cannot load %s: %s", stack->name, why.message);
     if (folder)
-        return ifp_fail(err, IFP_ERR_NOT_FOUND, "--lib: there is no %s in %s, or in its lib or lib64",
-                        stack->libraries[0], folder);
+        return ifp_fail(err, IFP_ERR_NOT_FOUND,
+                        "--lib: there is no %s in %s, or in its lib or lib64", stack->libraries[0],
+                        folder);
     return ifp_fail(err, IFP_ERR_NOT_FOUND,
                     "%s (%s) is not on the library path or under %s; give it with --lib PATH, or "
-                    "set %s", stack->name, stack->libraries[0], home_of(stack), stack->home_variable);
+                    "set %s",
+                    stack->name, stack->libraries[0], home_of(stack), stack->home_variable);
 }
 
 static ifp_status open_library(const stack_facts *stack, const char *path, void **out,
@@ -171,11 +185,14 @@ static ifp_status count_devices(const stack_facts *stack, ifp_nccl_library *libr
     if (result == IFP_GPU_SUCCESS || result == IFP_GPU_NO_DEVICE)
         return ifp_fail(err, IFP_ERR_UNSUPPORTED,
                         "%s sees no GPU; ask the scheduler or the container for one, or measure "
-                        "host memory with --backend mpi", stack->runtime_name);
+                        "host memory with --backend mpi",
+                        stack->runtime_name);
     if (result == IFP_GPU_NO_DRIVER || result == IFP_GPU_STUB_DRIVER)
-        return ifp_fail(err, IFP_ERR_UNSUPPORTED,
-                        "there is no %s driver, or it is older than the %s runtime; install one, or "
-                        "measure host memory with --backend mpi", stack->maker, stack->runtime_name);
+        return ifp_fail(
+            err, IFP_ERR_UNSUPPORTED,
+            "there is no %s driver, or it is older than the %s runtime; install one, or "
+            "measure host memory with --backend mpi",
+            stack->maker, stack->runtime_name);
     return ifp_fail(err, IFP_ERR_SYSTEM, "%s cannot count the GPUs: %s", stack->runtime_name,
                     library->gpu.error_string(result));
 }
@@ -193,10 +210,10 @@ static ifp_status open_runtime(const stack_facts *stack, void *handle, ifp_nccl_
 {
     if (bind_runtime(stack, handle, library))
         return count_devices(stack, library, err);
-    ifp_status status = ifp_fail(err, IFP_ERR_NOT_FOUND,
-                                 "the %s runtime (%s) is not on the library path or under %s; set %s",
-                                 stack->runtime_name, stack->runtimes[0], home_of(stack),
-                                 stack->home_variable);
+    ifp_status status =
+        ifp_fail(err, IFP_ERR_NOT_FOUND,
+                 "the %s runtime (%s) is not on the library path or under %s; set %s",
+                 stack->runtime_name, stack->runtimes[0], home_of(stack), stack->home_variable);
     for (const char *const *name = stack->runtimes; *name && status != IFP_OK; name++)
         if (bind_runtime(stack, open_installed(stack, *name, NULL), library))
             status = count_devices(stack, library, err);

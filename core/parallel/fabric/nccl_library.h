@@ -16,8 +16,13 @@ typedef struct {
     char bytes[128];
 } ifp_nccl_id;
 
-enum { IFP_NCCL_SUCCESS = 0, IFP_NCCL_IN_PROGRESS = 7 };
-enum { IFP_NCCL_SCALAR_ON_HOST = 1 };
+enum {
+    IFP_NCCL_SUCCESS = 0,
+    IFP_NCCL_IN_PROGRESS = 7
+};
+enum {
+    IFP_NCCL_SCALAR_ON_HOST = 1
+};
 
 enum {
     IFP_GPU_SUCCESS = 0,
@@ -27,8 +32,13 @@ enum {
     IFP_GPU_NO_DEVICE = 100,
     IFP_GPU_NOT_READY = 600,
 };
-enum { IFP_GPU_TO_DEVICE = 1, IFP_GPU_TO_HOST = 2 };
-enum { IFP_GPU_STREAM_NON_BLOCKING = 1 };
+enum {
+    IFP_GPU_TO_DEVICE = 1,
+    IFP_GPU_TO_HOST = 2
+};
+enum {
+    IFP_GPU_STREAM_NON_BLOCKING = 1
+};
 
 typedef struct {
     unsigned (*get_version)(int *code);
@@ -86,7 +96,10 @@ typedef struct {
     unsigned (*stream_wait)(ifp_gpu_stream stream);
 } ifp_gpu_functions;
 
-typedef enum { IFP_STACK_NVIDIA, IFP_STACK_AMD } ifp_gpu_stack;
+typedef enum {
+    IFP_STACK_NVIDIA,
+    IFP_STACK_AMD
+} ifp_gpu_stack;
 
 typedef struct {
     const char *name;         /* "NCCL" or "RCCL" */

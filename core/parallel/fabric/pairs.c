@@ -96,7 +96,8 @@ static ifp_status play(const tournament *games, MPI_Comm comm, ifp_fabric_result
     fabric_team team;
     IFP_TRY(ifp_fabric_team_open(games->fabric, comm, &team, err));
     /* After a failure the partner may still be in a call, and closing could wait for it. */
-    IFP_TRY(ifp_fabric_team_measure(games->fabric, &team, &games->what, false, games->timing, out, err));
+    IFP_TRY(ifp_fabric_team_measure(games->fabric, &team, &games->what, false, games->timing, out,
+                                    err));
     ifp_fabric_team_close(games->fabric, &team);
     return IFP_OK;
 }
@@ -118,14 +119,15 @@ static ifp_status play_round(const tournament *games, int round, ifp_error *err)
         MPI_Comm_free(&comm);
     }
     ifp_world_all(true); /* asleep, so as to leave the CPUs to pairs that are still at work */
-    MPI_Gather(&mine, sizeof mine, MPI_BYTE, games->results, sizeof mine, MPI_BYTE, 0, MPI_COMM_WORLD);
+    MPI_Gather(&mine, sizeof mine, MPI_BYTE, games->results, sizeof mine, MPI_BYTE, 0,
+               MPI_COMM_WORLD);
     if (games->pairs)
         score_round(games, round);
     return IFP_OK;
 }
 
-ifp_status ifp_fabric_measure_pairs(ifp_fabric *fabric, const ifp_fabric_pair_plan *plan, ifp_fabric_pairs *out,
-                                    ifp_error *err)
+ifp_status ifp_fabric_measure_pairs(ifp_fabric *fabric, const ifp_fabric_pair_plan *plan,
+                                    ifp_fabric_pairs *out, ifp_error *err)
 {
     IFP_TRY(ifp_fabric_can_pair(fabric, err));
     tournament games = {fabric, &plan->timing, plan->what, count_members(&fabric->job),
@@ -144,9 +146,9 @@ ifp_status ifp_fabric_measure_pairs(ifp_fabric *fabric, const ifp_fabric_pair_pl
             status = ifp_fail_memory(err);
     }
     for (int round = 0; round < TURNS * rounds && status == IFP_OK; round++) {
-plan->before_round(plan->context);
+        plan->before_round(plan->context);
         status = play_round(&games, round % rounds, err);
-}
+    }
     free(games.results);
     if (status == IFP_OK)
         *out = (ifp_fabric_pairs){ranks, ifp_fabric_bytes(&games.what, ranks),

@@ -35,8 +35,9 @@ EXPORT unsigned ncclGetVersion(int *code)
 
 EXPORT const char *ncclGetErrorString(unsigned result)
 {
-    static const char *const names[] = {"no error",         "GPU error",     "system error", "internal error",
-                                        "invalid argument", "invalid usage", "remote error"};
+    static const char *const names[] = {"no error",       "GPU error",        "system error",
+                                        "internal error", "invalid argument", "invalid usage",
+                                        "remote error"};
     return result <= REMOTE_ERROR ? names[result] : "unknown";
 }
 
@@ -169,11 +170,15 @@ static const char *place_buffers(call *own, const char *send, char *receive, boo
         return "a buffer is not in device memory, or is too short";
     uintptr_t from = (uintptr_t)send, to = (uintptr_t)receive;
     bool overlap = sends && receives && from < to + receive_bytes && to < from + send_bytes;
-    bool in_place = from + (send_bytes > block ? mine : 0) == to + (receive_bytes > block ? mine : 0);
+    bool in_place =
+        from + (send_bytes > block ? mine : 0) == to + (receive_bytes > block ? mine : 0);
     return overlap && !in_place ? "the buffers overlap, but are not in place" : NULL;
 }
 
-enum { NOBODY = -2, EVERYONE = -1 };
+enum {
+    NOBODY = -2,
+    EVERYONE = -1
+};
 
 static unsigned submit(signature what, const void *send, int to, void *receive, int from,
                        communicator *comm, void *stream)
@@ -190,7 +195,9 @@ static unsigned submit(signature what, const void *send, int to, void *receive, 
         return SUCCESS;
     if (what.kind == POINT_TO_POINT)
         what.root = 0;
-    call own = {.comm = comm, .what = what, .scalar = comm->scalar,
+    call own = {.comm = comm,
+                .what = what,
+                .scalar = comm->scalar,
                 .block_bytes = what.count * standin_type_bytes[what.type]};
     const char *fault = place_buffers(&own, send, receive, to != NOBODY, from != NOBODY);
     if (fault)
@@ -209,7 +216,8 @@ static unsigned submit(signature what, const void *send, int to, void *receive, 
 EXPORT unsigned ncclAllReduce(const void *send, void *receive, size_t count, unsigned type,
                               unsigned op, communicator *comm, void *stream)
 {
-    return submit((signature){count, ALL_REDUCE, type, op, 0}, send, EVERYONE, receive, EVERYONE, comm, stream);
+    return submit((signature){count, ALL_REDUCE, type, op, 0}, send, EVERYONE, receive, EVERYONE,
+                  comm, stream);
 }
 
 EXPORT unsigned ncclBroadcast(const void *send, void *receive, size_t count, unsigned type,
@@ -229,23 +237,27 @@ EXPORT unsigned ncclReduce(const void *send, void *receive, size_t count, unsign
 EXPORT unsigned ncclAllGather(const void *send, void *receive, size_t count, unsigned type,
                               communicator *comm, void *stream)
 {
-    return submit((signature){count, ALL_GATHER, type, SUM, 0}, send, EVERYONE, receive, EVERYONE, comm, stream);
+    return submit((signature){count, ALL_GATHER, type, SUM, 0}, send, EVERYONE, receive, EVERYONE,
+                  comm, stream);
 }
 
 EXPORT unsigned ncclReduceScatter(const void *send, void *receive, size_t count, unsigned type,
                                   unsigned op, communicator *comm, void *stream)
 {
-    return submit((signature){count, REDUCE_SCATTER, type, op, 0}, send, EVERYONE, receive, EVERYONE, comm, stream);
+    return submit((signature){count, REDUCE_SCATTER, type, op, 0}, send, EVERYONE, receive,
+                  EVERYONE, comm, stream);
 }
 
 EXPORT unsigned ncclSend(const void *send, size_t count, unsigned type, int peer,
                          communicator *comm, void *stream)
 {
-    return submit((signature){count, POINT_TO_POINT, type, SUM, peer}, send, peer, NULL, NOBODY, comm, stream);
+    return submit((signature){count, POINT_TO_POINT, type, SUM, peer}, send, peer, NULL, NOBODY,
+                  comm, stream);
 }
 
 EXPORT unsigned ncclRecv(void *receive, size_t count, unsigned type, int peer, communicator *comm,
                          void *stream)
 {
-    return submit((signature){count, POINT_TO_POINT, type, SUM, peer}, NULL, NOBODY, receive, peer, comm, stream);
+    return submit((signature){count, POINT_TO_POINT, type, SUM, peer}, NULL, NOBODY, receive, peer,
+                  comm, stream);
 }

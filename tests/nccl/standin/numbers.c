@@ -1,8 +1,8 @@
 /* Elements as long doubles, which hold every value that the tests use. */
 #include "standin.h"
 
-#include <tgmath.h>
 #include <string.h>
+#include <tgmath.h>
 
 const size_t standin_type_bytes[TYPES] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
 
@@ -28,7 +28,7 @@ long double standin_load(unsigned type, const char *element)
     int exponent = (int)((bits & ~sign) >> fraction_bits);
     uint64_t one = UINT64_C(1) << fraction_bits;
     long double size = ldexp((long double)((bits & (one - 1)) | (exponent ? one : 0)),
-                        (exponent ? exponent : 1) - floats[type].bias - fraction_bits);
+                             (exponent ? exponent : 1) - floats[type].bias - fraction_bits);
     return bits & sign ? -size : size;
 }
 

@@ -15,8 +15,17 @@
 
 #define MEMORY_BYTES ((size_t)64 << 20)
 
-enum { INVALID_VALUE = 1, NO_MEMORY = 2, NO_DRIVER = 35, NO_DEVICE = 100, NOT_READY = 600 };
-enum { TO_DEVICE = 1, TO_HOST = 2 };
+enum {
+    INVALID_VALUE = 1,
+    NO_MEMORY = 2,
+    NO_DRIVER = 35,
+    NO_DEVICE = 100,
+    NOT_READY = 600
+};
+enum {
+    TO_DEVICE = 1,
+    TO_HOST = 2
+};
 
 static struct {
     char *address, *storage;

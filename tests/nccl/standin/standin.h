@@ -21,10 +21,46 @@
 #define MAX_RANKS 8
 #define CHUNK_BYTES 32768
 
-enum { SUCCESS, CUDA_ERROR, SYSTEM_ERROR, INTERNAL_ERROR, INVALID_ARGUMENT, INVALID_USAGE, REMOTE_ERROR };
-enum { INT8, UINT8, INT32, UINT32, INT64, UINT64, HALF, FLOAT, DOUBLE, BFLOAT16, E4M3, E5M2, TYPES };
-enum { SUM, PROD, MAX, MIN, AVG, MULSUM };
-typedef enum { ALL_REDUCE, BROADCAST, REDUCE, ALL_GATHER, REDUCE_SCATTER, POINT_TO_POINT } call_kind;
+enum {
+    SUCCESS,
+    CUDA_ERROR,
+    SYSTEM_ERROR,
+    INTERNAL_ERROR,
+    INVALID_ARGUMENT,
+    INVALID_USAGE,
+    REMOTE_ERROR
+};
+enum {
+    INT8,
+    UINT8,
+    INT32,
+    UINT32,
+    INT64,
+    UINT64,
+    HALF,
+    FLOAT,
+    DOUBLE,
+    BFLOAT16,
+    E4M3,
+    E5M2,
+    TYPES
+};
+enum {
+    SUM,
+    PROD,
+    MAX,
+    MIN,
+    AVG,
+    MULSUM
+};
+typedef enum {
+    ALL_REDUCE,
+    BROADCAST,
+    REDUCE,
+    ALL_GATHER,
+    REDUCE_SCATTER,
+    POINT_TO_POINT
+} call_kind;
 
 /** What both ends of a transfer must agree on. */
 typedef struct {

@@ -1,9 +1,9 @@
 /* The one stream: groups run in order, and the calls of a group side by side. */
 #include "standin.h"
 
-#include <tgmath.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tgmath.h>
 
 static call *first, *last, *last_launched;
 
@@ -82,7 +82,8 @@ static void reduce_blocks(const call *own)
     for (size_t at = 0; at < own->block_bytes; at += standin_type_bytes[type]) {
         long double total = standin_load(type, own->incoming + at);
         for (int peer = 1; peer < own->comm->ranks; peer++) {
-            long double value = standin_load(type, own->incoming + (size_t)peer * own->block_bytes + at);
+            long double value =
+                standin_load(type, own->incoming + (size_t)peer * own->block_bytes + at);
             if (op == MAX || op == MIN)
                 total = op == MAX ? fmax(total, value) : fmin(total, value);
             else
