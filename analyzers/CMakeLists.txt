@@ -2,6 +2,8 @@ ifp_add_layer(analyzers
     SOURCES
         compare/changes.c compare/comparison.c compare/differences.c compare/match.c
         compare/measures.c compare/noise.c compare/pool.c compare/speeds.c
+        compare/size_match.c compare/size_tables.c compare/size_verdicts.c
+        judge/bandwidth.c judge/checks.c judge/curves.c judge/judge.c
         scaling/parts.c scaling/scaling.c scaling/series.c
         job/join.c job/members.c job/ranks.c job/replicas.c job/straggler.c
         collectives/fit.c collectives/names.c collectives/report.c collectives/rows.c

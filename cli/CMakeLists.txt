@@ -4,7 +4,7 @@ add_library(ifp_cli STATIC
     commands/model_info.c commands/model_make.c commands/record.c commands/report.c
     commands/machine.c commands/run.c commands/tokenize.c commands/tune.c)
 target_sources(ifp_cli PRIVATE rendering.c commands/compare.c commands/scale.c)
-target_sources(ifp_cli PRIVATE commands/coll_import.c)
+target_sources(ifp_cli PRIVATE commands/coll_check.c commands/coll_import.c)
 target_include_directories(ifp_cli PUBLIC .)
 # For the engine's limits only: linking the runtime would bring OpenMP into the launcher.
 target_include_directories(ifp_cli PRIVATE

@@ -14,6 +14,7 @@ extern const cli_command cli_batched_bench;
 extern const cli_command cli_perplexity;
 extern const cli_command cli_report;
 extern const cli_command cli_compare;
+extern const cli_command cli_coll_check;
 extern const cli_command cli_scale;
 extern const cli_command cli_machine;
 extern const cli_command cli_tune;

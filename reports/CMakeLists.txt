@@ -9,7 +9,7 @@ endforeach()
 
 ifp_add_layer(reports
     SOURCES
-        cell.c csv.c escape.c folded.c json.c page.c perfetto.c report.c view.c
+        cell.c csv.c escape.c folded.c json.c junit.c page.c perfetto.c report.c view.c
         html/document.c html/machine.c html/markup.c html/states.c html/table.c
         plots/bars.c plots/gnuplot.c plots/lines.c plots/plot.c plots/script.c plots/timeline.c
         plots/log_lines.c plots/roofline.c

@@ -3,11 +3,12 @@
 #include <string.h>
 #include <wchar.h>
 
-/* Besides C0 and C1: line separators, and the marks that reorder the text around them. */
+/* Besides C0 and C1: line separators, the marks that reorder the text around them, and the two
+ * codes that XML forbids. */
 static bool is_control(uint32_t code)
 {
     return ifp_is_control(code) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069);
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
 /* Returns the bytes consumed. */

@@ -41,5 +41,6 @@ void ifp_write_json(ifp_page *page);
 void ifp_write_csv(ifp_page *page);
 void ifp_write_perfetto(ifp_page *page);
 void ifp_write_folded(ifp_page *page);
+void ifp_write_junit(ifp_page *page);
 
 #endif

@@ -24,6 +24,7 @@ static const struct {
     [IFP_REPORT_CSV] = {ifp_write_csv, true},
     [IFP_REPORT_PERFETTO] = {ifp_write_perfetto, false, IFP_EXTRA_TRACE},
     [IFP_REPORT_FOLDED] = {ifp_write_folded, false, IFP_EXTRA_STACKS},
+    [IFP_REPORT_JUNIT] = {ifp_write_junit, false},
 };
 
 unsigned ifp_report_extras(ifp_report_format format)
@@ -81,6 +82,8 @@ ifp_status ifp_report_write(const ifp_analysis *analysis, const ifp_report_optio
         IFP_TRY(choose_table(analysis, options, &page.only, err));
 
     IFP_TRY(check_extras(analysis, formats[options->format].extras, err));
+    if (options->format == IFP_REPORT_JUNIT && !ifp_analysis_table(analysis, "checks"))
+        return ifp_fail(err, IFP_ERR_USAGE, "only a check can be written as JUnit XML");
 
     locale_t locale = new_report_locale();
     if (!locale)

@@ -21,6 +21,8 @@ target_link_libraries(ifp_workflows PRIVATE ifp_link)
 target_compile_definitions(ifp_workflows PRIVATE IFP_HAVE_COURIER=$<BOOL:${IFP_HAVE_COURIER}>)
 
 target_sources(ifp_workflows PRIVATE coll_import/import.c coll_import/operand.c)
+target_sources(ifp_workflows PRIVATE check/check.c check/document.c check/expected.c)
+
 target_sources(ifp_workflows PRIVATE score.c)
 target_link_libraries(ifp_workflows PRIVATE PkgConfig::PCRE2)
 

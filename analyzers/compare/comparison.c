@@ -1,5 +1,5 @@
 /* A comparison from start to finish. */
-#include "sides.h"
+#include "sizes.h"
 
 #include "../wording.h"
 #include <stdlib.h>
@@ -12,6 +12,13 @@ static const ifp_column columns[] = {
     {"started_at", "Started", IFP_UNIT_TEXT, 0, "In UTC."},
     {"wall_s", "Wall time", IFP_UNIT_SECONDS, 0, "From the command's start to its end."},
     {"command", "Command", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "The command that was profiled."},
+    {"collective", "Collective", IFP_UNIT_TEXT, 0, "The operation."},
+    {"ranks", "Ranks", IFP_UNIT_COUNT, 0, "GPUs or processes that took part."},
+    {"nodes", "Nodes", IFP_UNIT_COUNT, 0, "Hosts that took part."},
+    {"tool", "Tool", IFP_UNIT_TEXT, 0, "The benchmark."},
+    {"library", "Library", IFP_UNIT_TEXT, 0, "What it measured."},
+    {"algorithm", "Algorithm", IFP_UNIT_TEXT, 0, "If it was not the library's choice."},
+    {"inferred", "Inferred", IFP_UNIT_TEXT, 0, "What the log does not state, and its basis."},
 };
 
 static const ifp_table_plan profiles_plan = {
@@ -19,7 +26,46 @@ static const ifp_table_plan profiles_plan = {
     "Profiles",
     "What was compared.",
     IFP_VOCABULARY(columns),
+    IFP_PICK("side", "profile", "started_at", "wall_s", "command"),
 };
+
+static const ifp_table_plan runs_plan = {
+    "runs",
+    "Runs",
+    "What was compared.",
+    IFP_VOCABULARY(columns),
+    IFP_PICK("side", "profile", "collective", "ranks", "nodes", "tool", "library", "algorithm",
+             "inferred"),
+};
+
+static bool is_of_collectives(const ifp_compared *input)
+{
+    return input->profile->coll_runs.count > 0;
+}
+
+static void add_runs(const ifp_compared *inputs, size_t count, ifp_layout *layout)
+{
+    ifp_draft draft = ifp_draft_begin(layout->builder, &runs_plan);
+    for (const ifp_compared *input = inputs; input < inputs + count; input++) {
+        for (size_t i = 0; i < input->profile->coll_runs.count; i++) {
+            const ifp_coll_run_row *run = &input->profile->coll_runs.rows[i];
+            ifp_draft_row(&draft, 0);
+            ifp_put_text(&draft, "side", side_names[input->side]);
+            ifp_put_text(&draft, "profile", input->name);
+            ifp_put_text(&draft, "collective", run->collective);
+            ifp_put_integer(&draft, "ranks", run->ranks);
+            ifp_put_integer(&draft, "nodes", run->nodes);
+            const char *texts[][2] = {{"tool", run->tool},
+                                      {"library", run->library},
+                                      {"algorithm", run->algorithm},
+                                      {"inferred", run->inferred}};
+            for (size_t j = 0; j < IFP_COUNT(texts); j++)
+                if (texts[j][1])
+                    ifp_put_text(&draft, texts[j][0], texts[j][1]);
+        }
+    }
+    ifp_layout_table(layout, ifp_draft_finish(&draft));
+}
 
 static void add_profiles(const ifp_compared *inputs, size_t count, ifp_layout *layout)
 {
@@ -67,6 +113,16 @@ static void add_heading(const ifp_comparison *comparison, ifp_layout *layout)
                                side->inputs->name);
         if (side->count > 1)
             sides = ifp_build_text(builder, "%s and %zu more", sides, side->count - 1);
+    }
+    layout->analysis->title = "Comparison";
+    layout->analysis->subtitle = sides;
+}
+
+static void add_notices(const ifp_comparison *comparison, ifp_layout *layout)
+{
+    ifp_builder *builder = layout->builder;
+    for (size_t i = 0; i < comparison->side_count; i++) {
+        const ifp_side *side = &comparison->sides[i];
         warn_of_crowding(side, layout);
         bool compared = i == 0;
         for (size_t j = 0; j < comparison->match_count; j++)
@@ -76,14 +132,20 @@ static void add_heading(const ifp_comparison *comparison, ifp_layout *layout)
             ifp_layout_notice(
                 layout, ifp_build_text(builder, "%s and A have no speed in common.", side->name));
     }
-    layout->analysis->title = "Comparison";
-    layout->analysis->subtitle = sides;
 }
 
 static void lay_out(ifp_comparison *comparison, size_t count, double limit_pct, ifp_layout *layout)
 {
-    ifp_match_sides(comparison);
     add_heading(comparison, layout);
+    if (is_of_collectives(comparison->sides[0].inputs)) {
+        ifp_lay_out_size_comparison(comparison, limit_pct, layout);
+        ifp_layout_section(layout, "runs", "Runs", "The runs behind each side.");
+        add_runs(comparison->sides[0].inputs, count, layout);
+        ifp_layout_end(layout);
+        return;
+    }
+    ifp_match_sides(comparison);
+    add_notices(comparison, layout);
     ifp_layout_section(layout, "speeds", "Speeds", "What changed, and whether that is noise.");
     if (!isnan(limit_pct))
         ifp_add_check(comparison, limit_pct, layout);
@@ -107,6 +169,14 @@ static ifp_status check_sides(const ifp_compared *inputs, size_t count, ifp_erro
                         "a comparison takes 2 to %d sides, each with a profile; give repeats as "
                         "A1 A2 --vs B1 B2",
                         IFP_MAX_SIDES);
+    for (size_t i = 1; i < count; i++) {
+        bool collective = is_of_collectives(&inputs[i]);
+        if (collective != is_of_collectives(inputs))
+            return ifp_fail(err, IFP_ERR_USAGE,
+                            "%s is a collective benchmark and %s is the profile of a program, so "
+                            "they have nothing to compare",
+                            inputs[collective ? i : 0].name, inputs[collective ? 0 : i].name);
+    }
     return IFP_OK;
 }
 

@@ -60,4 +60,10 @@ void ifp_add_changes(const ifp_comparison *comparison, ifp_layout *layout);
 void ifp_add_differences(const ifp_comparison *comparison, ifp_layout *layout);
 void ifp_add_check(const ifp_comparison *comparison, double limit_pct, ifp_layout *layout);
 
+/* The table "check", reason by reason. */
+ifp_draft ifp_begin_check(ifp_builder *builder);
+/** Returns `fails`. */
+bool ifp_add_check_reason(ifp_draft *draft, const ifp_side *side, bool fails, const char *reason);
+void ifp_finish_check(ifp_draft *draft, bool fails, double limit_pct, ifp_layout *layout);
+
 #endif

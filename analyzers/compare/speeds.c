@@ -150,7 +150,12 @@ const char *ifp_run_fault(ifp_builder *builder, const ifp_compared *input)
     return NULL;
 }
 
-static bool add_reason(ifp_draft *draft, const ifp_side *side, bool fails, const char *reason)
+ifp_draft ifp_begin_check(ifp_builder *builder)
+{
+    return ifp_draft_begin(builder, &check_plan);
+}
+
+bool ifp_add_check_reason(ifp_draft *draft, const ifp_side *side, bool fails, const char *reason)
 {
     ifp_draft_row(draft, 0);
     ifp_put_text(draft, "side", side->name);
@@ -172,39 +177,47 @@ static bool check_speeds(const ifp_comparison *comparison, const ifp_side *side,
         compared |= match->measure != NULL;
         /* The margin keeps a drop of exactly the limit from failing by a rounding error. */
         if (!match->measure)
-            fails |= add_reason(draft, side, true,
-                                ifp_build_text(builder, "%s: A has this speed and %s does not.",
-                                               match->label, side->name));
+            fails |= ifp_add_check_reason(draft, side, true,
+                                          ifp_build_text(builder,
+                                                         "%s: A has this speed and %s does not.",
+                                                         match->label, side->name));
         else if (-as_change(match->speedup.ratio) > limit_pct + 1e-9)
-            fails |= add_reason(draft, side, !ifp_match_is_noise(match),
-                                ifp_build_text(builder, "%s.%s", ifp_say_change(builder, match),
-                                               ifp_match_is_noise(match)
-                                                   ? " That is inconclusive: add repeats."
-                                                   : ""));
+            fails |= ifp_add_check_reason(
+                draft, side, !ifp_match_is_noise(match),
+                ifp_build_text(builder, "%s.%s", ifp_say_change(builder, match),
+                               ifp_match_is_noise(match) ? " That is inconclusive: add repeats."
+                                                         : ""));
     }
     if (!compared)
-        fails = add_reason(draft, side, true,
-                           ifp_build_text(builder, "Nothing in %s compares with A.", side->name));
+        fails = ifp_add_check_reason(
+            draft, side, true,
+            ifp_build_text(builder, "Nothing in %s compares with A.", side->name));
     return fails;
 }
 
 void ifp_add_check(const ifp_comparison *comparison, double limit_pct, ifp_layout *layout)
 {
     ifp_builder *builder = comparison->builder;
-    ifp_draft draft = ifp_draft_begin(builder, &check_plan);
+    ifp_draft draft = ifp_begin_check(builder);
     bool fails = false;
     for (size_t i = 0; i < comparison->side_count; i++) {
         const ifp_side *side = &comparison->sides[i];
         for (size_t j = 0; j < side->count; j++) {
             const char *fault = ifp_run_fault(builder, &side->inputs[j]);
             if (fault)
-                fails = add_reason(&draft, side, true, fault);
+                fails = ifp_add_check_reason(&draft, side, true, fault);
         }
         if (i > 0)
             fails |= check_speeds(comparison, side, limit_pct, &draft);
     }
-    const char *outcome = draft.table.row_count > 0 ? "passes, but inconclusively" : "passes";
-    ifp_layout_verdict(layout, ifp_build_text(builder, "The check for a drop of more than %g%% %s.",
-                                              limit_pct, fails ? "fails" : outcome));
-    ifp_layout_table(layout, ifp_draft_finish(&draft));
+    ifp_finish_check(&draft, fails, limit_pct, layout);
+}
+
+void ifp_finish_check(ifp_draft *draft, bool fails, double limit_pct, ifp_layout *layout)
+{
+    const char *outcome = draft->table.row_count > 0 ? "passes, but inconclusively" : "passes";
+    ifp_layout_verdict(layout,
+                       ifp_build_text(draft->builder, "The check for a drop of more than %g%% %s.",
+                                      limit_pct, fails ? "fails" : outcome));
+    ifp_layout_table(layout, ifp_draft_finish(draft));
 }

@@ -7,6 +7,8 @@
 #include <string.h>
 
 static double slower_limit_pct = NAN;
+static const char *collective;
+static int64_t ranks;
 static bool has_groups;
 static bool json;
 
@@ -15,6 +17,8 @@ static const cli_option options[] = {
      .flag = &has_groups},
     {"--fail-if-slower", "PCT", "exit with 1 if a speed drops by more than this, or is missing",
      .real = &slower_limit_pct, .min = 0, .max = 99},
+    {"--collective", "NAME", "for logs that do not say", .text = &collective},
+    {"--ranks", "N", "for logs that do not say", .integer = &ranks, .min = 1, .max = 1e7},
     {"--json", NULL, "the same as --format json", .flag = &json},
     {0},
 };
@@ -49,6 +53,8 @@ static int run(const cli_command *command, const cli_arguments *arguments)
     ifp_compare_options compare = {.paths = (const char *const *)arguments->operands,
                                    .sides = sides,
                                    .count = (size_t)arguments->operand_count,
+                                   .collective = collective,
+                                   .ranks = ranks,
                                    .slower_limit_pct = slower_limit_pct,
                                    .output = cli_rendering.output,
                                    .stream = stdout,
@@ -70,8 +76,9 @@ static int run(const cli_command *command, const cli_arguments *arguments)
 const cli_command cli_compare = {
     .name = "compare",
     .usage = "A B... [OPTIONS]",
-    .summary = "Show what changed between profiles, why, and whether it is noise.\n"
-               "The first side is the baseline.",
+    .summary =
+        "Show what changed between profiles, why, and whether it is noise.\n"
+        "The first side is the baseline. Logs of collective benchmarks are compared size by size.",
     .example = "old-*.ifp --vs new-*.ifp --fail-if-slower 5",
     .options = {options, cli_rendering_options},
     .min_operands = 2,

@@ -13,6 +13,7 @@ typedef enum {
     IFP_REPORT_CSV,
     IFP_REPORT_PERFETTO, /* Chrome's trace events */
     IFP_REPORT_FOLDED,   /* stacks for flame graphs */
+    IFP_REPORT_JUNIT,    /* of an analysis that has the table "checks" */
 } ifp_report_format;
 
 typedef struct {

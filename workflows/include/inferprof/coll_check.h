@@ -2,8 +2,7 @@
 #ifndef INFERPROF_COLL_CHECK_H
 #define INFERPROF_COLL_CHECK_H
 
-#include <inferprof/rank_files.h>
-#include <inferprof/report.h>
+#include <inferprof/coll_import.h>
 
 /** Start from {0}. Without a file or a list, only the data and the runs' ends are checked. */
 typedef struct {
@@ -12,7 +11,7 @@ typedef struct {
     const double *tolerance_pct; /* NULL: the file's, else 5 */
     const char *nic;             /* which part of a CVS file that has several; may be NULL */
     const char *placement;       /* "in-place", "out-of-place" or "both"; NULL: the file's */
-    bool require_all;            /* each of the file's collectives must have a run */
+    const char *unmatched; /* "fail" or "skip" an expectation without a run; NULL: by the file */
 } ifp_coll_expected;
 
 typedef struct {
@@ -25,7 +24,7 @@ typedef struct {
     ifp_report_options report;
     const char *output; /* a file, written whole or not at all; NULL for `stream` */
     FILE *stream;
-    ifp_notify notify; /* of what the readers inferred or left out; may be NULL */
+    ifp_notify notify; /* told the verdict if the report goes to a file; may be NULL */
 } ifp_coll_check_options;
 
 /** Reads the expectations and no more, to find a mistake in them before a long build or run. */

@@ -8,9 +8,11 @@
 #define IFP_MAX_COMPARED 1024
 
 typedef struct {
-    const char *const *paths; /* [count] side after side */
+    const char *const *paths; /* [count] side after side; logs as in coll_import.h */
     const unsigned *sides;    /* [count] 0 is the baseline; files of one side are repeats */
     size_t count;
+    const char *collective;  /* for logs that do not say; may be NULL */
+    int64_t ranks;           /* likewise; 0 if not given */
     double slower_limit_pct; /* NAN for no check */
     ifp_report_options report;
     const char *output; /* a file, written whole or not at all; NULL for `stream` */

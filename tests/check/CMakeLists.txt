@@ -1,0 +1,2 @@
+ifp_add_fuzzer(expectations SOURCES fuzz_expectations.c USES ifp_workflows PkgConfig::JANSSON RUNS 3000)
+target_include_directories(fuzz_expectations PRIVATE ${PROJECT_SOURCE_DIR}/workflows)
