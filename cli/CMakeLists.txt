@@ -5,6 +5,7 @@ add_library(ifp_cli STATIC
     commands/machine.c commands/run.c commands/tokenize.c commands/tune.c)
 target_sources(ifp_cli PRIVATE rendering.c commands/compare.c commands/scale.c)
 target_sources(ifp_cli PRIVATE commands/coll_check.c commands/coll_import.c)
+target_sources(ifp_cli PRIVATE commands/coll_install.c)
 target_include_directories(ifp_cli PUBLIC .)
 # For the engine's limits only: linking the runtime would bring OpenMP into the launcher.
 target_include_directories(ifp_cli PRIVATE

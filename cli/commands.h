@@ -21,6 +21,7 @@ extern const cli_command cli_tune;
 extern const cli_command cli_coll_run;
 extern const cli_command cli_coll_import;
 extern const cli_command cli_tokenize;
+extern const cli_command cli_coll_install;
 extern const cli_command cli_model_pull;
 extern const cli_command cli_model_convert;
 extern const cli_command cli_model_synth;

@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 static const cli_command *const commands[] = {
-    &cli_run,           &cli_bench,       &cli_batched_bench, &cli_perplexity, &cli_record,
-    &cli_report,        &cli_compare,     &cli_scale,         &cli_machine,    &cli_tune,
-    &cli_coll_run,      &cli_coll_import, &cli_coll_check,    &cli_tokenize,   &cli_model_pull,
-    &cli_model_convert, &cli_model_synth, &cli_model_info,
+    &cli_run,        &cli_bench,         &cli_batched_bench, &cli_perplexity,   &cli_record,
+    &cli_report,     &cli_compare,       &cli_scale,         &cli_machine,      &cli_tune,
+    &cli_coll_run,   &cli_coll_import,   &cli_coll_check,    &cli_coll_install, &cli_tokenize,
+    &cli_model_pull, &cli_model_convert, &cli_model_synth,   &cli_model_info,
 };
 
 static void print_overview(FILE *stream)

@@ -42,3 +42,7 @@ if(IFP_HAVE_MPI)
         SOURCES coll_run/ledger.c coll_run/run.c coll_run/sweep.c coll_run/table.c
         USES ifp_coll_plan ifp_fabric)
 endif()
+
+target_sources(ifp_workflows PRIVATE
+    install/clone.c install/command.c install/component.c install/config.c install/install.c
+    install/job.c install/keys.c install/store.c install/tools.c install/variables.c)

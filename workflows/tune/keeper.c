@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -18,13 +19,28 @@ enum {
     PIPES
 };
 
-static _Noreturn void become_program(const char *const *argv, int pipes[PIPES][2],
-                                     const sigset_t *mask)
+static void enter(const ifp_keeper_setting *setting)
 {
-    setpgid(0, 0);
+    setsid();
+    for (const char *const *variable = setting->variables; *variable; variable++)
+        if ((strchr(*variable, '=') ? putenv((char *)*variable) : unsetenv(*variable)) != 0)
+            _exit(1);
+    if (setting->folder && chdir(setting->folder) != 0) {
+        dprintf(STDERR_FILENO, "%s: %s\n", setting->folder, strerror(errno));
+        _exit(1);
+    }
+}
+
+static _Noreturn void become_program(const ifp_keeper_setting *setting, const char *const *argv,
+                                     int pipes[PIPES][2], const sigset_t *mask)
+{
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(pipes[OUTPUT][1], STDOUT_FILENO);
     dup2(pipes[ERRORS][1], STDERR_FILENO);
+    if (setting)
+        enter(setting);
+    else
+        setpgid(0, 0);
     sigprocmask(SIG_SETMASK, mask, NULL);
     execvp(argv[0], (char *const *)argv);
     int cause = errno;
@@ -65,8 +81,8 @@ static void await_end_or_order(int program)
         waitid(P_PID, (id_t)program, &info, WEXITED | WNOHANG | WNOWAIT);
 }
 
-static _Noreturn void keep(const char *const *argv, int pipes[PIPES][2], const sigset_t *mask,
-                           int parent)
+static _Noreturn void keep(const ifp_keeper_setting *setting, const char *const *argv,
+                           int pipes[PIPES][2], const sigset_t *mask, int parent)
 {
     /* Not a session: the scheduler may weigh each of those as one task, which would give a trial
      * another share of the CPUs than the same line gets in the user's shell. */
@@ -76,7 +92,7 @@ static _Noreturn void keep(const char *const *argv, int pipes[PIPES][2], const s
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     int program = getppid() == parent ? fork() : -1;
     if (program == 0)
-        become_program(argv, pipes, mask);
+        become_program(setting, argv, pipes, mask);
     if (program < 0)
         _exit(1);
     await_end_or_order(program);
@@ -89,7 +105,8 @@ static _Noreturn void keep(const char *const *argv, int pipes[PIPES][2], const s
     _exit(!told);
 }
 
-ifp_status ifp_keeper_start(const char *const *argv, ifp_keeper *out, ifp_error *err)
+ifp_status ifp_keeper_start_in(const ifp_keeper_setting *setting, const char *const *argv,
+                               ifp_keeper *out, ifp_error *err)
 {
     int pipes[PIPES][2];
     size_t opened = 0;
@@ -101,9 +118,9 @@ ifp_status ifp_keeper_start(const char *const *argv, ifp_keeper *out, ifp_error 
     int parent = getpid();
     int pid = opened == PIPES ? fork() : -1;
     if (pid == 0)
-        keep(argv, pipes, &mask, parent);
+        keep(setting, argv, pipes, &mask, parent);
     ifp_status status =
-        pid < 0 ? ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot start a trial") : IFP_OK;
+        pid < 0 ? ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot start %s", argv[0]) : IFP_OK;
     sigprocmask(SIG_SETMASK, &mask, NULL);
     for (size_t i = 0; i < opened; i++) {
         close(pipes[i][1]);
@@ -115,6 +132,11 @@ ifp_status ifp_keeper_start(const char *const *argv, ifp_keeper *out, ifp_error 
     if (pid > 0)
         *out = (ifp_keeper){pid, {pipes[OUTPUT][0], pipes[ERRORS][0]}, pipes[ENDED][0]};
     return status;
+}
+
+ifp_status ifp_keeper_start(const char *const *argv, ifp_keeper *out, ifp_error *err)
+{
+    return ifp_keeper_start_in(NULL, argv, out, err);
 }
 
 int ifp_keeper_stop(const ifp_keeper *keeper)

@@ -13,6 +13,15 @@ typedef struct {
 /** The program reads from /dev/null. After success, end with ifp_keeper_stop(). */
 ifp_status ifp_keeper_start(const char *const *argv, ifp_keeper *out, ifp_error *err);
 
+typedef struct {
+    const char *folder;           /* NULL for ours */
+    const char *const *variables; /* NAME=value sets, and NAME unsets; NULL after the last */
+} ifp_keeper_setting;
+
+/** The same in a session of its own, where the program has no terminal to ask questions on. */
+ifp_status ifp_keeper_start_in(const ifp_keeper_setting *setting, const char *const *argv,
+                               ifp_keeper *out, ifp_error *err);
+
 /** Kills all that is left, and gives the program's wait status. The caller closes `streams`. */
 int ifp_keeper_stop(const ifp_keeper *keeper);
 

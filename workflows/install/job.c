@@ -1,0 +1,87 @@
+#include "job.h"
+
+#include <inferprof/clock.h>
+#include <inferprof/inspect.h>
+#include <inferprof/random.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+const char *ifp_install_format(ifp_install_job *job, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = ifp_arena_vprintf(&job->result->memory, format, arguments);
+    va_end(arguments);
+    job->out_of_memory |= !text;
+    return text ? text : "";
+}
+
+const char *ifp_install_keep(ifp_install_job *job, ifp_text *text)
+{
+    const char *kept = ifp_install_format(job, "%s", ifp_text_string(text));
+    job->out_of_memory |= text->failed;
+    ifp_text_release(text);
+    return kept;
+}
+
+const char *ifp_install_shown(ifp_install_job *job, const char *line)
+{
+    ifp_text shown = {0};
+    ifp_redact_line(line, &shown);
+    return ifp_install_keep(job, &shown);
+}
+
+void ifp_install_tell(ifp_install_job *job, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *sentence = ifp_arena_vprintf(&job->result->memory, format, arguments);
+    va_end(arguments);
+    if (sentence && job->options->notify)
+        job->options->notify(NULL, sentence);
+}
+
+const char *ifp_install_resolve(ifp_install_job *job, const char *path)
+{
+    char real[PATH_MAX];
+    if (realpath(path, real))
+        return ifp_install_format(job, "%s", real);
+    const char *done = "";
+    for (size_t length; *(path += strspn(path, "/")); path += length) {
+        length = strcspn(path, "/");
+        const char *slash = strrchr(done, '/');
+        if (length == 2 && strncmp(path, "..", 2) == 0)
+            done = ifp_install_format(job, "%.*s", slash ? (int)(slash - done) : 0, done);
+        else if (length != 1 || path[0] != '.')
+            done = ifp_install_format(job, "%s/%.*s", done, (int)length, path);
+        if (realpath(done, real))
+            done = strcmp(real, "/") == 0 ? "" : ifp_install_format(job, "%s", real);
+    }
+    return *done ? done : "/";
+}
+
+bool ifp_path_is_within(const char *path, const char *folder)
+{
+    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+bool ifp_path_is_folder(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+const char *ifp_install_unique_stamp(ifp_install_job *job)
+{
+    char date[32] = "";
+    struct tm fields;
+    if (localtime_r(&(time_t){time(NULL)}, &fields))
+        strftime(date, sizeof date, "%Y%m%d-%H%M%S", &fields);
+    uint64_t digits = ifp_mix64(ifp_now_ns() ^ (uint64_t)getpid() << 40);
+    return ifp_install_format(job, "%s-%06x", date, (unsigned)(digits >> 40));
+}
