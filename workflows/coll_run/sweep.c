@@ -15,7 +15,7 @@ static void time_out(int number)
     (void)number;
     ssize_t written = write(STDERR_FILENO, timeout_message, strlen(timeout_message));
     (void)written;
-    _exit(ifp_exit_code(IFP_ERR_INTERRUPTED));
+    _exit(EXIT_FAILURE);
 }
 
 /* Restarts -T's clock, unless `bytes` is NULL, which stops it. */

@@ -7,7 +7,7 @@
 
 #define FABRIC_MAX_SAMPLES 10000
 /* A check uses two: what should be there, and what is. */
-#define FABRIC_TILE_BYTES (PATTERN_PERIOD * sizeof(uint64_t))
+#define FABRIC_TILE_BYTES ((size_t)PATTERN_PERIOD * 8) /* the widest type */
 
 /** A case as one rank calls it. */
 typedef struct {
