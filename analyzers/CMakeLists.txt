@@ -6,6 +6,8 @@ ifp_add_layer(analyzers
         judge/bandwidth.c judge/checks.c judge/curves.c judge/judge.c
         scaling/parts.c scaling/scaling.c scaling/series.c
         job/join.c job/members.c job/ranks.c job/replicas.c job/straggler.c
+        collectives/cohorts.c collectives/contrasts.c collectives/growth.c collectives/plots.c
+        collectives/ranks.c collectives/speeds.c collectives/tensor_parallel.c collectives/terms.c
         collectives/fit.c collectives/names.c collectives/report.c collectives/rows.c
         collectives/runs.c collectives/sweeps.c findings/sweeps.c
         memory.c

@@ -23,7 +23,7 @@ target_compile_definitions(ifp_workflows PRIVATE IFP_HAVE_COURIER=$<BOOL:${IFP_H
 target_sources(ifp_workflows PRIVATE coll_import/import.c coll_import/operand.c)
 target_sources(ifp_workflows PRIVATE check/check.c check/document.c check/expected.c)
 
-target_sources(ifp_workflows PRIVATE score.c)
+target_sources(ifp_workflows PRIVATE coll_model.c score.c)
 target_link_libraries(ifp_workflows PRIVATE PkgConfig::PCRE2)
 
 target_sources(ifp_workflows PRIVATE launch_line.c local_plan.c)

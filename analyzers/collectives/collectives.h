@@ -9,6 +9,14 @@ void ifp_lay_out_collectives(const ifp_study *study, ifp_analysis *analysis);
 
 /* Each adds its tables to the open section, and its sentences to the top of the report. */
 void ifp_add_sweeps(const ifp_study *study, ifp_layout *layout);
+void ifp_add_sweep_plots(const ifp_study *study, ifp_layout *layout);
+void ifp_add_fits(const ifp_study *study, ifp_layout *layout);
+void ifp_tell_speeds(const ifp_study *study, ifp_layout *layout);
+void ifp_add_growth(const ifp_study *study, ifp_layout *layout);
+void ifp_add_contrasts(const ifp_study *study, ifp_layout *layout);
+void ifp_add_tensor_parallel(const ifp_study *study, ifp_layout *layout);
+void ifp_add_rank_times(const ifp_study *study, ifp_layout *layout);
+void ifp_add_terms(const ifp_study *study, ifp_layout *layout);
 void ifp_add_pairs(const ifp_study *study, ifp_layout *layout);
 void ifp_add_sweep_rows(const ifp_study *study, ifp_layout *layout);
 void ifp_add_sweep_sources(const ifp_study *study, ifp_layout *layout);

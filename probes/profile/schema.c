@@ -529,6 +529,14 @@ static const schema_column coll_pair_columns[] = {
     {FIELD(ifp_coll_pair_row, wrong), .type = COLUMN_INTEGER},
 };
 
+static const schema_column coll_model_columns[] = {
+    {FIELD(ifp_coll_model_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_coll_model_row, name), .type = COLUMN_TEXT},
+    {FIELD(ifp_coll_model_row, layers), .type = COLUMN_INTEGER, .required = true},
+    {FIELD(ifp_coll_model_row, width), .type = COLUMN_INTEGER, .required = true},
+    {FIELD(ifp_coll_model_row, heads), .type = COLUMN_INTEGER},
+};
+
 const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
     [IFP_ROW_RUN] = {TABLE(run, ifp_run_row, run_columns), .max_rows = 1, .order = "rowid"},
     [IFP_ROW_NODE] = {TABLE(nodes, ifp_node_row, node_columns), .max_rows = FEW_ROWS,
@@ -602,6 +610,8 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
                            .max_rows = MANY_ROWS, .rows = ROWS_STUDY},
     [IFP_ROW_COLL_PAIR] = {TABLE(coll_pairs, ifp_coll_pair_row, coll_pair_columns),
                            .max_rows = MANY_ROWS, .rows = ROWS_STUDY},
+    [IFP_ROW_COLL_MODEL] = {TABLE(coll_models, ifp_coll_model_row, coll_model_columns),
+                            .max_rows = 1, .rows = ROWS_STUDY},
     [IFP_ROW_COLL_NOTE] = {TABLE(coll_notes, ifp_coll_note_row, coll_note_columns),
                            .max_rows = FEW_ROWS, .rows = ROWS_STUDY},
 };

@@ -38,7 +38,7 @@ static void forget_studies(void *context, ifp_profile *rank)
     (void)context;
     rank->scale_runs.count = rank->scale_speeds.count = rank->scale_parts.count = 0;
     rank->candidates.count = rank->trials.count = rank->choices.count = 0;
-    rank->coll_ranks.count = rank->coll_pairs.count = 0;
+    rank->coll_ranks.count = rank->coll_pairs.count = rank->coll_models.count = 0;
     rank->coll_runs.count = rank->coll_rows.count = rank->coll_notes.count = 0;
 }
 

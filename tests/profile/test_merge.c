@@ -7,7 +7,7 @@
 
 #define NO_STUDY                                                                                   \
     "DELETE FROM scale_parts; DELETE FROM scale_speeds; DELETE FROM scale_runs;"                   \
-    "DELETE FROM coll_ranks; DELETE FROM coll_pairs;"                                              \
+    "DELETE FROM coll_ranks; DELETE FROM coll_pairs; DELETE FROM coll_models;"                     \
     "DELETE FROM coll_notes; DELETE FROM coll_rows; DELETE FROM coll_runs;"                        \
     "DELETE FROM choices; DELETE FROM trials; DELETE FROM candidates;"
 #define ON_B "UPDATE nodes SET host = 'node-b';"

@@ -601,4 +601,14 @@ CREATE TABLE coll_pairs (
 ) WITHOUT ROWID;
 INSERT INTO coll_pairs VALUES (0, 0, 1, 'node-a', 'node-b', 4, 1000, 1e-6, 1.5, 0);
 
+CREATE TABLE coll_models (
+  id INTEGER NOT NULL,
+  name TEXT,
+  layers INTEGER NOT NULL,
+  width INTEGER NOT NULL,
+  heads INTEGER,
+  PRIMARY KEY (id)
+);
+INSERT INTO coll_models VALUES (0, 'llama-3.1-8b', 32, 4096, 32);
+
 COMMIT;

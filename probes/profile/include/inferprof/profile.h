@@ -555,6 +555,13 @@ typedef struct {
     int64_t wrong; /* elements; unknown if unchecked */
 } ifp_coll_pair_row;
 
+/** The model for which to estimate what the fabric adds to a token. */
+typedef struct {
+    int64_t id;
+    const char *name;
+    int64_t layers, width, heads;
+} ifp_coll_model_row;
+
 #define IFP_ROWS(type)                                                                             \
     struct {                                                                                       \
         const type *rows;                                                                          \
@@ -607,6 +614,7 @@ typedef struct {
     IFP_ROWS(ifp_coll_note_row) coll_notes;       /* by id, likewise */
     IFP_ROWS(ifp_coll_rank_row) coll_ranks;       /* by coll_row, in_place, rank */
     IFP_ROWS(ifp_coll_pair_row) coll_pairs;       /* by run, first, second */
+    IFP_ROWS(ifp_coll_model_row) coll_models;     /* at most one */
     ifp_arena memory;
 } ifp_profile;
 

@@ -53,6 +53,7 @@ typedef enum {
     IFP_ROW_COLL_NOTE,
     IFP_ROW_COLL_RANK,
     IFP_ROW_COLL_PAIR,
+    IFP_ROW_COLL_MODEL,
     IFP_ROW_KIND_COUNT,
 } ifp_row_kind;
 

@@ -1,0 +1,128 @@
+/* Latency and bandwidth, as a table and in sentences. */
+#include "collectives/collectives.h"
+
+#include "wording.h"
+#include <inferprof/collectives.h>
+
+#define MODELLED IFP_COLUMN_MODELLED
+#define MOST_RUNS_TOLD 2
+
+static const ifp_column columns[] = {
+    {"name", "Run", IFP_UNIT_TEXT, 0, "As in the table of runs."},
+    {"latency_us", "Latency", IFP_UNIT_MICROSECONDS, MODELLED,
+     "The time of a call that carries nothing, from the smallest sizes."},
+    {"algbw", "Bandwidth GB/s", IFP_UNIT_LINK_GB_PER_S, MODELLED,
+     "The rate at which further bytes go, from the largest sizes."},
+    {"busbw", "As busbw GB/s", IFP_UNIT_LINK_GB_PER_S, MODELLED,
+     "That rate, times the collective's factor for this many ranks."},
+    {"half_size", "Half speed at", IFP_UNIT_BYTES, MODELLED,
+     "The size at which latency and bandwidth take equally long, by the formula."},
+    {"misfit_pct", "Worst misfit", IFP_UNIT_PERCENT, 0,
+     "How far the formula is from a measured time, at worst. Protocols change with the size, so "
+     "middle sizes often take longer than it says."},
+    {"misfit_size", "At", IFP_UNIT_MESSAGE_BYTES, 0, "The size of that misfit."},
+};
+
+static const ifp_table_plan plan = {
+    "fits",
+    "Latency and bandwidth",
+    "A fit of time = latency + size / bandwidth.",
+    IFP_VOCABULARY(columns),
+};
+
+static void add_fit(ifp_draft *draft, const ifp_sweep *sweep)
+{
+    const ifp_fit *fit = &sweep->fit;
+    const char *too_few = sweep->curve.count < 3 ? "A fit needs three sizes." : NULL;
+    ifp_draft_row(draft, 0);
+    ifp_put_text(draft, "name", sweep->name);
+    ifp_put_number_or(draft, "latency_us", fit->latency_s * 1e6,
+                      ifp_text_or(too_few, "The time is not level over the smallest sizes. Run "
+                                           "from -b 8, with -f 2."));
+    ifp_put_number_or(draft, "algbw", fit->bytes_per_s / 1e9,
+                      ifp_text_or(too_few, "The time does not grow in step with the largest "
+                                           "sizes. Run to a larger -e, with -f 2."));
+    double factor = ifp_bus_factor(ifp_collective_find(sweep->run->collective), sweep->run->ranks);
+    if (!isnan(fit->bytes_per_s))
+        ifp_put_number_or(draft, "busbw", factor * fit->bytes_per_s / 1e9,
+                          "It takes the collective and the rank count.");
+    if (isnan(fit->misfit_pct))
+        return;
+    ifp_put_number(draft, "half_size", fit->latency_s * fit->bytes_per_s);
+    ifp_put_number(draft, "misfit_pct", fit->misfit_pct);
+    ifp_put_integer(draft, "misfit_size", fit->misfit_bytes);
+}
+
+void ifp_add_fits(const ifp_study *study, ifp_layout *layout)
+{
+    ifp_draft draft = ifp_draft_begin(study->builder, &plan);
+    for (size_t i = 0; i < study->sweep_count; i++)
+        if (study->sweeps[i].curve.count > 0)
+            add_fit(&draft, &study->sweeps[i]);
+    ifp_layout_table(layout, ifp_draft_finish(&draft));
+}
+
+static const char *say_speed(ifp_builder *builder, const ifp_sweep *sweep)
+{
+    const ifp_point *first = sweep->curve.points, *last = first + sweep->curve.count - 1;
+    const char *text =
+        ifp_build_text(builder, "A call takes %s at %s", ifp_say_seconds(first->time_s).text,
+                       ifp_format_message_size(first->bytes).text);
+    if (last != first)
+        text = ifp_build_text(builder, "%s, and %s at %s", text, ifp_say_seconds(last->time_s).text,
+                              ifp_format_message_size(last->bytes).text);
+    if (sweep->run->ranks == 1)
+        return ifp_build_text(builder, "%s. One rank only copies memory, and tests no link.", text);
+    if (sweep->peak_busbw_gb_s > 0 && last == first)
+        return ifp_build_text(builder, "%s: a bus bandwidth of %.2f GB/s.", text,
+                              sweep->peak_busbw_gb_s);
+    if (sweep->peak_busbw_gb_s > 0)
+        return ifp_build_text(builder, "%s. Bus bandwidth peaks at %.2f GB/s, at %s.", text,
+                              sweep->peak_busbw_gb_s,
+                              ifp_format_message_size(sweep->peak_bytes).text);
+    return ifp_build_text(builder, "%s.", text);
+}
+
+/* A peak is easily taken for the fabric's limit, when the sweep only stopped too soon. */
+static void tell_short_sweeps(const ifp_study *study, ifp_layout *layout)
+{
+    size_t count = 0;
+    int64_t largest_bytes = 0;
+    for (const ifp_sweep *sweep = study->sweeps; sweep < study->sweeps + study->sweep_count;
+         sweep++) {
+        if (isnan(sweep->fit.latency_s) || !isnan(sweep->fit.bytes_per_s))
+            continue;
+        int64_t bytes = sweep->curve.points[sweep->curve.count - 1].bytes;
+        largest_bytes = bytes > largest_bytes ? bytes : largest_bytes;
+        count++;
+    }
+    if (count == 0)
+        return;
+    const char *whose = count == study->sweep_count
+                            ? "The sizes"
+                            : ifp_build_text(study->builder, "In %zu of %zu runs, the sizes", count,
+                                             study->sweep_count);
+    ifp_layout_verdict(layout, ifp_build_text(study->builder,
+                                              "%s (up to %s) show the latency, but no steady "
+                                              "bandwidth. That takes a larger -e.",
+                                              whose, ifp_format_message_size(largest_bytes).text));
+}
+
+void ifp_tell_speeds(const ifp_study *study, ifp_layout *layout)
+{
+    const ifp_sweep *told[MOST_RUNS_TOLD];
+    size_t count = 0;
+    for (size_t i = 0; i < study->sweep_count; i++)
+        if (study->sweeps[i].curve.count > 0 && count++ < MOST_RUNS_TOLD)
+            told[count - 1] = &study->sweeps[i];
+    if (count == 0)
+        ifp_layout_verdict(layout, "No size has a time, so there is no speed to report.");
+    for (size_t i = 0; count <= MOST_RUNS_TOLD && i < count; i++) {
+        const char *text = say_speed(study->builder, told[i]);
+        ifp_layout_verdict(layout,
+                           study->sweep_count == 1
+                               ? text
+                               : ifp_build_text(study->builder, "%s: %s", told[i]->name, text));
+    }
+    tell_short_sweeps(study, layout);
+}
