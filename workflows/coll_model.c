@@ -51,7 +51,7 @@ ifp_status ifp_coll_describe_model(const char *spec, const ifp_progress *progres
     ifp_status status = ifp_model_open(fetched ? fetched : spec, &model, err);
     if (status == IFP_OK) {
         const ifp_model_info *info = ifp_model_describe(model);
-        status = describe(ifp_text_or(info->name, spec), &info->config, memory, out, err);
+        status = describe(info->name ? info->name : spec, &info->config, memory, out, err);
     }
     ifp_model_close(model);
     free(fetched);

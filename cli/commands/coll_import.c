@@ -15,6 +15,8 @@ static const cli_option options[] = {
     {"--nodes", "N", "likewise, the number of nodes", .integer = &inputs.nodes, .min = 1,
      .max = IFP_COLL_MAX_RANKS},
     {"--label", "TEXT", "a name for the runs, such as their network", .text = &inputs.label},
+    {"-m, --model", "MODEL", "estimate the fabric's cost for each token of this model or shape",
+     .text = &inputs.model},
     {"--profile", "FILE", "save the profile here (default: a new name in this folder)",
      .text = &cli_profile.profile},
     {"--html", "FILE", "save the HTML report here (default: beside the profile)",
@@ -29,6 +31,7 @@ static int run(const cli_command *command, const cli_arguments *arguments)
     (void)command;
     inputs.operands = (const char *const *)arguments->operands;
     inputs.operand_count = (size_t)arguments->operand_count;
+    inputs.progress = cli_progress();
     ifp_launch_options launch = cli_launch_options(stdout);
     if (!cli_profile.json)
         launch.summary.format = IFP_REPORT_TEXT;

@@ -1,5 +1,6 @@
 #include "operand.h"
 
+#include <inferprof/coll_model.h>
 #include <inferprof/encoding.h>
 #include <inferprof/profile_merge.h>
 #include <math.h>
@@ -234,7 +235,8 @@ ifp_status ifp_coll_check_output(const ifp_coll_inputs *inputs, const char *outp
                  : ifp_fail_memory(err);
     }
     ifp_arena_release(&memory);
-    return status;
+    return status == IFP_OK && inputs->model ? ifp_check_distinct(output, inputs->model, err)
+                                             : status;
 }
 
 static ifp_status save(void *profile, const ifp_record_options *record, ifp_record_result *out,
@@ -245,6 +247,17 @@ static ifp_status save(void *profile, const ifp_record_options *record, ifp_reco
     return IFP_OK;
 }
 
+static ifp_status add_model(const ifp_coll_inputs *inputs, ifp_profile *profile, ifp_error *err)
+{
+    ifp_coll_model_row *model = ifp_arena_alloc(&profile->memory, 1, sizeof *model);
+    if (!model)
+        return ifp_fail_memory(err);
+    IFP_TRY(ifp_coll_describe_model(inputs->model, inputs->progress, &profile->memory, model, err));
+    profile->coll_models.rows = model;
+    profile->coll_models.count = 1;
+    return IFP_OK;
+}
+
 ifp_status ifp_coll_import(const ifp_coll_inputs *inputs, const ifp_launch_options *launch,
                            ifp_error *err)
 {
@@ -252,7 +265,9 @@ ifp_status ifp_coll_import(const ifp_coll_inputs *inputs, const ifp_launch_optio
     IFP_TRY(ifp_coll_check_output(inputs, launch->html_path, err));
     ifp_profile *profile;
     IFP_TRY(ifp_coll_load(inputs, &profile, err));
-    ifp_status status = ifp_launch_job(launch, save, profile, &(ifp_record_result){0}, err);
+    ifp_status status = inputs->model ? add_model(inputs, profile, err) : IFP_OK;
+    if (status == IFP_OK)
+        status = ifp_launch_job(launch, save, profile, &(ifp_record_result){0}, err);
     ifp_profile_free(profile);
     return status;
 }

@@ -3,6 +3,7 @@
 #define INFERPROF_COLL_IMPORT_H
 
 #include <inferprof/launch.h>
+#include <inferprof/progress.h>
 
 #define IFP_MAX_COLL_OPERANDS 10000
 
@@ -15,6 +16,8 @@ typedef struct {
     const char *collective;
     int64_t ranks, nodes;
     const char *label;
+    const char *model;            /* as for ifp_coll_describe_model(); may be NULL */
+    const ifp_progress *progress; /* of its download; may be NULL */
 } ifp_coll_inputs;
 
 /**
