@@ -15,12 +15,13 @@ static const ifp_column columns[] = {
     {"size_bytes", "Size", IFP_UNIT_MESSAGE_BYTES, 0, "Of the call."},
     {"time_s", "Time", IFP_UNIT_SECONDS, 0,
      "A call's mean time for the slowest rank, in the better of two turns."},
-    {"busbw_gb_s", "Bus bandwidth", IFP_UNIT_GB_PER_S, 0, "From that time."},
+    {"busbw_gb_s", "busbw GB/s", IFP_UNIT_LINK_GB_PER_S, 0, "From that time."},
     {"wrong", "Wrong", IFP_UNIT_COUNT, 0, "Wrong elements in the pair's results."},
     {"slow_link", "Slow link", IFP_UNIT_TEXT, 0, "The pair is slow, though neither member is."},
-    {"least_gb_s", "Slowest pair", IFP_UNIT_GB_PER_S, 0, "The least bus bandwidth of its pairs."},
-    {"median_gb_s", "Median", IFP_UNIT_GB_PER_S, 0, "The median of its pairs."},
-    {"best_gb_s", "Best pair", IFP_UNIT_GB_PER_S, 0, "The greatest."},
+    {"least_gb_s", "Slowest GB/s", IFP_UNIT_LINK_GB_PER_S, 0,
+     "The least bus bandwidth of its pairs."},
+    {"median_gb_s", "Median GB/s", IFP_UNIT_LINK_GB_PER_S, 0, "The median of its pairs."},
+    {"best_gb_s", "Best GB/s", IFP_UNIT_LINK_GB_PER_S, 0, "The greatest."},
     {"slow", "Slow", IFP_UNIT_TEXT, 0, "All of its pairs are slow."},
 };
 
@@ -94,7 +95,7 @@ static const ifp_table *make_matrix(ifp_builder *builder, const ifp_pairing *pai
         {"name", "With", IFP_UNIT_TEXT, 0, "One of the pair."}};
     for (size_t i = 0; i < count; i++)
         vocabulary[1 + i] = (ifp_column){ifp_build_text(builder, "with_%zu", i), picked[i]->name,
-                                         IFP_UNIT_GB_PER_S, 0, "The pair's bus bandwidth."};
+                                         IFP_UNIT_LINK_GB_PER_S, 0, "The pair's bus bandwidth."};
     ifp_table_plan plan = {"pair_matrix", title, "The bus bandwidth of each pair on its own.",
                            .vocabulary = vocabulary, .vocabulary_count = 1 + count};
     ifp_draft draft = ifp_draft_begin(builder, &plan);
@@ -123,13 +124,19 @@ static void add_answer(const ifp_study *study, const ifp_sweep *sweep, const ifp
 {
     ifp_builder *builder = study->builder;
     const char *run = study->sweep_count > 1 ? ifp_build_text(builder, "%s: ", sweep->name) : "";
-    const char *scope =
-        sweep->run->nodes == 1 ? "The job had one host, so the pairs are of ranks. " : "";
-    ifp_layout_verdict(layout, ifp_build_text(builder, "%s%s%s", run, scope,
-                                              ifp_say_pairs_verdict(builder, pairing)));
+    bool is_clear = pairing->slow_members + pairing->slow_links == 0;
+    if (sweep->run->nodes == 1 && sweep == study->sweeps)
+        ifp_layout_notice(
+            layout,
+            ifp_build_text(
+                builder,
+                "%sThe job had one host, so the pairs are of ranks, and measure no network.", run));
+    if (is_clear) /* else the finding has the answer */
+        ifp_layout_verdict(
+            layout, ifp_build_text(builder, "%s%s", run, ifp_say_even_pairs(builder, pairing)));
     const ifp_table *matrix = make_matrix(
         builder, pairing,
-        ifp_build_text(builder, "%sPairs of %ss at %s", run, pairing->noun,
+        ifp_build_text(builder, "%sPairs of %ss at %s, GB/s", run, pairing->noun,
                        ifp_format_message_size(pairing->pairs[0].row->size_bytes).text));
     ifp_layout_show(layout, matrix);
     if (study->sweep_count == 1)

@@ -190,11 +190,8 @@ const char *ifp_say_slow_pairs(ifp_builder *builder, const ifp_pairing *pairing)
     return members ? members : links;
 }
 
-const char *ifp_say_pairs_verdict(ifp_builder *builder, const ifp_pairing *pairing)
+const char *ifp_say_even_pairs(ifp_builder *builder, const ifp_pairing *pairing)
 {
-    const char *slow = ifp_say_slow_pairs(builder, pairing);
-    if (slow)
-        return slow;
     const char *least = say_rate(builder, pairing->pairs[0].row->busbw_gb_s);
     if (pairing->member_count < 3)
         return ifp_build_text(builder,

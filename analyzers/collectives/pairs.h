@@ -31,7 +31,7 @@ ifp_pairing ifp_judge_pairs(const ifp_study *study, const ifp_sweep *sweep);
 
 /** Sentences on the slow members and links; NULL if there are none. */
 const char *ifp_say_slow_pairs(ifp_builder *builder, const ifp_pairing *pairing);
-/** The answer in any case, for a pairing that is not empty. */
-const char *ifp_say_pairs_verdict(ifp_builder *builder, const ifp_pairing *pairing);
+/** The answer if there are none, for a pairing that is not empty. */
+const char *ifp_say_even_pairs(ifp_builder *builder, const ifp_pairing *pairing);
 
 #endif

@@ -64,9 +64,11 @@ static const char *describe_wrong_pairs(const ifp_study *study)
 
 ifp_finding ifp_find_wrong_results(const ifp_study *study)
 {
-    const char *message = describe_runs(study, describe_wrong, "gave wrong results");
+    const char *runs = describe_runs(study, describe_wrong, "gave wrong results");
+    const char *pairs = describe_wrong_pairs(study);
     return (ifp_finding){
-        .message = message ? message : describe_wrong_pairs(study),
+        .message = runs && pairs ? ifp_build_text(study->builder, "%s %s", runs, pairs)
+                                 : ifp_text_or(runs, pairs),
         .fix = "Do not use this setup until it passes. Run it on one node, then on pairs of nodes, "
                "to find the device or link. Check that all ranks load the same library.",
     };

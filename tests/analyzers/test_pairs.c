@@ -106,9 +106,9 @@ static void slow_hosts_and_links_are_named(void **state)
         measure(&cases[i].given);
         assert_non_null(finding("slow-node"));
         assert_contains(finding("slow-node"), cases[i].says);
-        assert_verdict(cases[i].says);
+        assert_int_equal(analysis->notice_count, cases[i].given.one_host);
     }
-    assert_verdict("one host, so the pairs are of ranks");
+    assert_contains(analysis->notices[0], "one host, so the pairs are of ranks");
 }
 
 static void nothing_is_named_without_cause(void **state)

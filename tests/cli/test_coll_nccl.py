@@ -21,6 +21,8 @@ class StandIn(Case):
     def setUp(self):
         super().setUp()
         launcher()
+        # Or mpirun pauses for seconds after a failure.
+        self.environment["OMPI_MCA_odls_base_sigkill_timeout"] = "0"
 
     def run_ranks(self, ranks, *words, **options):
         under = ["timeout", "-k", "5", "120", *mpirun(ranks)]
@@ -54,22 +56,24 @@ class StandIn(Case):
 
     def test_wrong_data_is_counted(self):
         fault = {"STANDIN_FAULT": "corrupt"}
-        done = self.run_ranks(2, "all_gather", *ON_NCCL, *SMALL, env=fault, status=1)
+        done = self.run_ranks(2, "all_gather", *ON_NCCL, *SMALL, "--pairs", env=fault, status=1)
         self.assertEqual([(row[8], row[12]) for row in rows_of(done.stdout)], [("1", "1")])
+        self.assertRegex(done.stderr, r"1\s+pair\s+gave\s+wrong")
 
     def test_failures_of_one_rank_end_the_job(self):
         for fault, words, message in (
-            ("init", (), "ncclCommInitRank: system error (no usable network interface)"),
-            ("network", (), "remote error (the connection was closed)"),
-            ("hang", ("-T", "1"), "Test timeout (1s)"),
+            ("init", (), "ncclCommInitRank: system error .no usable network interface"),
+            ("network", (), "remote error .the connection was closed"),
+            ("hang", ("-T", "1"), "Test timeout|within -T's 1 s"),
+            ("absent", ("-T", "1"), "NCCL did not connect the ranks within -T's 1 s"),
         ):
             with self.subTest(fault):
-                env = {"STANDIN_FAULT": fault, "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+                env = {"STANDIN_FAULT": fault}
                 done = self.run_ranks(2, "all_reduce", *ON_NCCL, *SMALL, *words, env=env, status=1)
-                self.assertIn(message, done.stderr)
+                self.assertRegex(done.stderr, message)
 
     def test_each_rank_needs_a_gpu(self):
-        env = {"STANDIN_GPUS": "2", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+        env = {"STANDIN_GPUS": "2"}
         done = self.run_ranks(3, "all_reduce", *ON_NCCL, *SMALL, env=env, status=2)
         self.assertIn("more ranks than the 2 GPUs", done.stderr)
 
@@ -78,7 +82,8 @@ class StandIn(Case):
         done = self.inferprof(*words, env={"STANDIN_VERSION": "2708"})
         self.assertEqual(len(rows_of(done.stdout)), 9 * 4)
         for name, version in ("bfloat16", 10), ("avg", 10), ("mulsum", 11), ("f8e5m2", 24):
-            self.assertIn(f"{name} needs NCCL 2.{version} or later, and this is 2.7.8", done.stderr)
+            note = f"{name} needs NCCL 2.{version} or later, and this is 2.7.8"
+            self.assertEqual(done.stderr.count(note), 1, done.stderr)
         words = ("coll", "run", "alltoall", *ON_NCCL, *SMALL)
         self.assert_refused(words, "alltoall needs NCCL 2.7", env={"STANDIN_VERSION": "2604"})
 

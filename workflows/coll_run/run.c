@@ -68,8 +68,10 @@ ifp_status ifp_coll_run(const ifp_coll_run_options *options, const ifp_launch_op
     benchmark self = {.sweep = {.options = options}};
     coll_sweep *sweep = &self.sweep;
     IFP_TRY(ifp_fabric_agree(ifp_coll_plan(options, &sweep->plan, err), err));
-    ifp_fabric_settings settings = {
-        .backend = options->backend, .library = options->library, .algorithm = options->algorithm};
+    ifp_fabric_settings settings = {.backend = options->backend,
+                                    .library = options->library,
+                                    .algorithm = options->algorithm,
+                                    .timeout_s = options->timeout_s};
     IFP_TRY(ifp_fabric_open(&settings, &sweep->fabric, err));
     sweep->job = ifp_fabric_describe(sweep->fabric);
     sweep->ledger = (coll_ledger){.options = options,

@@ -48,6 +48,16 @@ static size_t last_size(const coll_plan *plan)
     return bytes;
 }
 
+/* A type that the library lacks is missing for every operation. */
+static void note_once(FILE *log, const char *reason, char *noted, size_t capacity)
+{
+    if (strstr(noted, reason))
+        return;
+    size_t used = strlen(noted);
+    snprintf(noted + used, capacity - used, "%s", reason);
+    fprintf(log, "note: left out: %s\n", reason);
+}
+
 /* Each type with each operation. As in nccl-tests, `all` means those that the library has. */
 static ifp_status list_variants(const coll_sweep *sweep, ifp_fabric_collective collective,
                                 FILE *log, ifp_fabric_case *out, int *count, ifp_error *err)
@@ -56,6 +66,7 @@ static ifp_status list_variants(const coll_sweep *sweep, ifp_fabric_collective c
     bool reduces = ifp_fabric_shapes[collective].reduces;
     int operations = reduces ? plan->operations.count : 1;
     ifp_error why = {.status = IFP_ERR_UNSUPPORTED};
+    char noted[2048] = "";
     *count = 0;
     for (int i = 0; i < plan->types.count * operations; i++) {
         ifp_fabric_case what = {.collective = collective,
@@ -69,7 +80,7 @@ static ifp_status list_variants(const coll_sweep *sweep, ifp_fabric_collective c
         else if (status != IFP_ERR_UNSUPPORTED || !(plan->types.is_all || plan->operations.is_all))
             return ifp_fail(err, status, "%s", why.message);
         else if (log)
-            fprintf(log, "note: left out: %s\n", why.message);
+            note_once(log, why.message, noted, sizeof noted);
     }
     return *count > 0 ? IFP_OK : ifp_fail(err, IFP_ERR_UNSUPPORTED, "%s", why.message);
 }

@@ -15,6 +15,7 @@ typedef struct {
     ifp_nccl_library library;
     ifp_gpu_stack stack;
     int device;
+    int64_t timeout_s;
     ifp_gpu_stream stream;
 } nccl_state;
 
@@ -86,7 +87,7 @@ static ifp_status open_stack(ifp_gpu_stack stack, const ifp_fabric_settings *set
     if (settings->algorithm)
         return ifp_fail(err, IFP_ERR_USAGE,
                         "--algo is for --backend mpi; NCCL_ALGO chooses this library's algorithm");
-    nccl_state state = {.stack = stack};
+    nccl_state state = {.stack = stack, .timeout_s = settings->timeout_s};
     const ifp_gpu_functions *gpu = &state.library.gpu;
     IFP_TRY(ifp_nccl_load(stack, settings->library, &state.library, err));
     IFP_TRY(choose_device(&state.library, world, &state.device, err));
@@ -168,7 +169,8 @@ static ifp_status join(void *opened, MPI_Comm comm, void **out, ifp_error *err)
     nccl_group group = {.state = state, .nccl = &state->library.nccl};
     MPI_Comm_rank(comm, &group.rank);
     MPI_Comm_size(comm, &group.ranks);
-    IFP_TRY(ifp_nccl_connect(&state->library, state->device, comm, &group.comm, err));
+    IFP_TRY(
+        ifp_nccl_connect(&state->library, state->device, state->timeout_s, comm, &group.comm, err));
     *out = malloc(sizeof group);
     if (!*out) {
         group.nccl->abort(group.comm);

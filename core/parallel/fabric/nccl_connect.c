@@ -34,16 +34,19 @@ static void *initialise(void *given)
 }
 
 /* Until all have ended or one has failed. Returns the lowest rank that failed, or INT_MAX. */
-static int follow(const attempt *own, bool has_failed, MPI_Comm ranks)
+static int follow(const attempt *own, int64_t timeout_s, MPI_Comm ranks, ifp_error *failure)
 {
     uint64_t start_ns = ifp_now_ns();
     for (;;) {
-        bool has_ended = has_failed || own->has_ended;
-        has_failed = has_failed || (has_ended && own->failure.status != IFP_OK);
-        int rank, least[2];
-        MPI_Comm_rank(ranks, &rank);
-        least[0] = has_failed ? rank : INT_MAX;
-        least[1] = has_ended;
+        bool has_ended = own->has_ended;
+        if (has_ended)
+            *failure = own->failure;
+        else if (timeout_s > 0 && ifp_seconds(ifp_now_ns() - start_ns) > (double)timeout_s)
+            ifp_error_set(failure, IFP_ERR_NETWORK, 0,
+                          "%s did not connect the ranks within -T's %d s; NCCL_DEBUG=INFO shows "
+                          "where it waits",
+                          own->library.name, (int)timeout_s);
+        int least[2] = {failure->status == IFP_OK ? INT_MAX : own->rank, has_ended};
         MPI_Request request;
         MPI_Iallreduce(MPI_IN_PLACE, least, 2, MPI_INT, MPI_MIN, ranks, &request);
         ifp_world_await(&request);
@@ -63,8 +66,8 @@ static ifp_status share_failure(ifp_error *mine, int failed, MPI_Comm ranks, ifp
     return ifp_fail(err, IFP_ERR_SYSTEM, "%s", mine->message);
 }
 
-ifp_status ifp_nccl_connect(const ifp_nccl_library *library, int device, MPI_Comm ranks,
-                            ifp_nccl_comm *out, ifp_error *err)
+ifp_status ifp_nccl_connect(const ifp_nccl_library *library, int device, int64_t timeout_s,
+                            MPI_Comm ranks, ifp_nccl_comm *out, ifp_error *err)
 {
     attempt plan = {.library = *library, .device = device};
     MPI_Comm_rank(ranks, &plan.rank);
@@ -84,23 +87,23 @@ ifp_status ifp_nccl_connect(const ifp_nccl_library *library, int device, MPI_Com
     pthread_t thread;
     if (!own || pthread_create(&thread, NULL, initialise, own) != 0) {
         free(own);
-        ifp_error_set(&failure, IFP_ERR_SYSTEM, 0, "cannot start a thread");
-        return share_failure(&failure, follow(&plan, true, ranks), ranks, err);
+        ifp_error_set(&plan.failure, IFP_ERR_SYSTEM, 0, "cannot start a thread");
+        plan.has_ended = true;
+        return share_failure(&failure, follow(&plan, timeout_s, ranks, &failure), ranks, err);
     }
-    int failed = follow(own, false, ranks);
+    int failed = follow(own, timeout_s, ranks, &failure);
     if (failed != INT_MAX && !own->has_ended) {
         pthread_detach(thread);
         return share_failure(&failure, failed, ranks, err);
     }
     pthread_join(thread, NULL);
-    failure = own->failure;
-    ifp_nccl_comm comm = own->comm;
+    ifp_nccl_comm comm = own->failure.status == IFP_OK ? own->comm : NULL;
     free(own);
     if (failed == INT_MAX) {
         *out = comm;
         return IFP_OK;
     }
-    if (failure.status == IFP_OK)
+    if (comm)
         library->nccl.abort(comm);
     return share_failure(&failure, failed, ranks, err);
 }

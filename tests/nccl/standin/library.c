@@ -79,6 +79,8 @@ EXPORT unsigned ncclCommInitRank(communicator **comm, int ranks, unique_id id, i
         return standin_refuse(INVALID_ARGUMENT, "a bad rank, or no device is set");
     if (rank == 1 && standin_has_fault("init"))
         return standin_refuse(SYSTEM_ERROR, "no usable network interface");
+    while (rank == 1 && standin_has_fault("absent"))
+        pause();
     meeting *shared = meet(&id, rank, ranks);
     if (!shared)
         return standin_refuse(SYSTEM_ERROR, "a bad id");

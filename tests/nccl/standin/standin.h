@@ -7,7 +7,8 @@
  * Tests steer it through the environment:
  *   STANDIN_VERSION  the version code; what that version lacks is refused
  *   STANDIN_GPUS     how many devices each process sees
- *   STANDIN_FAULT    what rank 1 suffers: "corrupt", "hang", "network" or "init"; or "driver"
+ *   STANDIN_FAULT    what rank 1 suffers: "corrupt", "hang", "network", "init" or "absent";
+ *                    or "driver", for all
  */
 #ifndef TESTS_NCCL_STANDIN_H
 #define TESTS_NCCL_STANDIN_H

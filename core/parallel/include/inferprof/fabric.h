@@ -91,6 +91,7 @@ typedef struct {
     const char *backend;   /* NULL for "mpi" */
     const char *library;   /* --lib; NULL to search */
     const char *algorithm; /* of broadcasts; NULL for the library's own */
+    int64_t timeout_s;     /* for a GPU library to connect the ranks; 0 for none */
 } ifp_fabric_settings;
 
 typedef struct {
