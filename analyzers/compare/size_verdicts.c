@@ -5,8 +5,9 @@
 #include "findings/rules.h"
 #include "wording.h"
 
-/* Single runs of a benchmark differ by several percent. */
+/* Single runs of a benchmark differ by several percent. Repeats can show a smaller change. */
 #define LEAST_CHANGE_PCT 10
+#define LEAST_TESTED_CHANGE_PCT 5
 #define MOST_VERDICTS 6
 
 /** Some sizes of one call, in either placement. */
@@ -109,9 +110,12 @@ static void add_verdicts(ifp_call_matches calls, double least_pct, ifp_layout *l
                                                   "but within the noise: add repeats.",
                                                   doubtful, compared, least_pct));
     else if (slowed == 0 && compared > 0)
-        ifp_layout_verdict(layout,
-                           ifp_build_text(builder, "None of %zu timings is more than %g%% slower.",
-                                          compared, least_pct));
+        ifp_layout_verdict(
+            layout,
+            ifp_build_text(
+                builder,
+                "None of %zu timings is more than %g%% slower; the lowest ratio of speeds is %.2f.",
+                compared, least_pct, calls.items[0].worst_ratio));
 }
 
 static void notice_once(ifp_layout *layout, const char *notice)
@@ -208,11 +212,24 @@ static bool check_drops(const ifp_call_match *call, double limit_pct, ifp_draft 
     return all.slower.count > 0;
 }
 
+static bool are_all_tested(ifp_call_matches calls)
+{
+    for (size_t i = 0; i < calls.count; i++) {
+        for (size_t j = 0; j < calls.items[i].size_count; j++) {
+            ifp_ratio speedup = calls.items[i].sizes[j].speedup;
+            if (!isnan(speedup.ratio) && isnan(speedup.low))
+                return false;
+        }
+    }
+    return true;
+}
+
 void ifp_lay_out_size_comparison(const ifp_comparison *comparison, double limit_pct,
                                  ifp_layout *layout)
 {
     ifp_call_matches calls = ifp_match_calls(comparison);
-    double least_pct = fmin(limit_pct, LEAST_CHANGE_PCT);
+    double least_pct =
+        fmin(limit_pct, are_all_tested(calls) ? LEAST_TESTED_CHANGE_PCT : LEAST_CHANGE_PCT);
     add_verdicts(calls, least_pct, layout);
     ifp_draft check = ifp_begin_check(comparison->builder);
     bool fails = false;

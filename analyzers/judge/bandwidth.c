@@ -2,6 +2,7 @@
  */
 #include "judge.h"
 
+#include "collectives/sweeps.h"
 #include "wording.h"
 
 static const char low_fix[] =
@@ -59,11 +60,10 @@ static void explain_absence(const subject *s, const ifp_curve_point *point, ifp_
     check->result = IFP_CHECK_FAIL;
     check->finding = "missing-expected";
     if (!point) {
-        check->message = ifp_build_text(
-            builder,
-            "%g GB/s is expected, but the run lacks this size; its sizes go from %s to %s.",
-            check->expected_gb_s, ifp_format_message_size(curve->points[0].size_bytes).text,
-            ifp_format_message_size(curve->points[curve->point_count - 1].size_bytes).text);
+        check->message =
+            ifp_build_text(builder, "The run lacks this size: it has %s.",
+                           ifp_say_sizes(builder, curve->points[0].size_bytes,
+                                         curve->points[curve->point_count - 1].size_bytes));
         check->fix = "Run the benchmark with -b, -e and -f that reach each expected size.";
     } else if (point->readings[s->placement].run_count == 0) {
         check->message = "The run has this size, but no figures for this placement.";

@@ -1,10 +1,7 @@
 /* The report of a check: its verdict, its findings, and a row for each thing that was judged. */
 #include "judge.h"
 
-#include "wording.h"
 #include <string.h>
-
-#define MOST_EXAMPLES 3
 
 static const char *const result_names[] = {"pass", "fail", "skip"};
 
@@ -90,31 +87,32 @@ static bool fails_as(const ifp_check *check, const char *finding)
     return check->result == IFP_CHECK_FAIL && strcmp(check->finding, finding) == 0;
 }
 
+/* It describes the bandwidth that falls furthest short, or else the first failure. */
 static void add_finding(const ifp_judge *judge, const char *id, ifp_draft *draft)
 {
-    const ifp_check *first = NULL;
-    const char *message = "", *run = NULL;
+    const ifp_check *worst = NULL;
     size_t count = 0;
     for (size_t i = 0; i < judge->check_count; i++) {
         const ifp_check *check = &judge->checks[i];
-        if (!fails_as(check, id) || ++count > MOST_EXAMPLES)
+        if (!fails_as(check, id))
             continue;
-        message = ifp_build_text(judge->builder, "%s%s%s%s%s: %s", message, first ? " " : "",
-                                 check->run == run ? "" : check->run, check->run == run ? "" : ", ",
-                                 check->name, check->message);
-        first = first ? first : check;
-        run = check->run;
+        count++;
+        if (!worst || check->busbw_gb_s * worst->least_gb_s < worst->busbw_gb_s * check->least_gb_s)
+            worst = check;
     }
-    if (!first)
+    if (!worst)
         return;
-    if (count > MOST_EXAMPLES)
-        message = ifp_build_text(judge->builder, "%s The table of checks has %zu more.", message,
-                                 count - MOST_EXAMPLES);
+    const char *message =
+        ifp_build_text(judge->builder, "%s, %s: %s", worst->run, worst->name, worst->message);
+    if (count > 1)
+        message =
+            ifp_build_text(judge->builder, "%s The table of checks has %zu more of this kind.",
+                           message, count - 1);
     ifp_draft_row(draft, 0);
     ifp_put_text(draft, "id", id);
     ifp_put_text(draft, "severity", "critical");
     ifp_put_text(draft, "message", message);
-    ifp_put_text(draft, "fix", first->fix);
+    ifp_put_text(draft, "fix", worst->fix);
 }
 
 static const ifp_table *make_findings(const ifp_judge *judge)
@@ -155,6 +153,5 @@ bool ifp_lay_out_checks(const ifp_judge *judge, ifp_layout *layout)
     ifp_layout_section(layout, "checks", "Checks", "What was judged, and what was not.");
     ifp_layout_table(layout, make_findings(judge));
     ifp_layout_table(layout, make_checks(judge));
-    ifp_layout_end(layout);
     return passed;
 }

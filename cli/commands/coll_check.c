@@ -3,6 +3,7 @@
 #include "rendering.h"
 
 #include <inferprof/coll_check.h>
+#include <inferprof/coll_log.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -24,7 +25,8 @@ static const cli_option options[] = {
      .text = &check.expected.unmatched},
     {"--nic", "NAME", "the part of a CVS file to use", .text = &check.expected.nic},
     {"--collective", "NAME", "for logs that do not say", .text = &check.collective},
-    {"--ranks", "N", "for logs that do not say", .integer = &check.ranks, .min = 1, .max = 1e7},
+    {"--ranks", "N", "for logs that do not say", .integer = &check.ranks, .min = 1,
+     .max = IFP_COLL_MAX_RANKS},
     {"--junit", "FILE", "also write the checks as JUnit XML", .text = &check.junit_path},
     {"--json", NULL, "the same as --format json", .flag = &json},
     {0},

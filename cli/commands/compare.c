@@ -2,6 +2,7 @@
 #include "console.h"
 #include "rendering.h"
 
+#include <inferprof/coll_log.h>
 #include <inferprof/compare.h>
 #include <math.h>
 #include <string.h>
@@ -18,7 +19,8 @@ static const cli_option options[] = {
     {"--fail-if-slower", "PCT", "exit with 1 if a speed drops by more than this, or is missing",
      .real = &slower_limit_pct, .min = 0, .max = 99},
     {"--collective", "NAME", "for logs that do not say", .text = &collective},
-    {"--ranks", "N", "for logs that do not say", .integer = &ranks, .min = 1, .max = 1e7},
+    {"--ranks", "N", "for logs that do not say", .integer = &ranks, .min = 1,
+     .max = IFP_COLL_MAX_RANKS},
     {"--json", NULL, "the same as --format json", .flag = &json},
     {0},
 };

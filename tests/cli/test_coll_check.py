@@ -111,6 +111,13 @@ class Check(Logs):
         self.check(exchange, "--expect", "1G=180")
         self.check(exchange, "--expect", "1G=180", "--placement", "both", finds=low)
 
+    def test_what_a_log_does_not_say_must_be_given(self):
+        osu = f"# OSU MPI Allreduce Latency Test v7.4\n# Size  Avg Latency(us)\n{M} 1000.0\n"
+        self.check(osu, "--expect", "1M=1.5", finds=["missing-expected"])
+        checks = self.check(osu, "--expect", "1M=1.5", "--ranks", "4")
+        self.assertAlmostEqual(checks[-1]["busbw"], 1.5 * M / 1e6, places=2)
+        self.assertEqual(self.results(checks, "skip"), ["right data", "complete"])
+
     def test_the_example_and_a_saved_profile(self):
         example = SOURCE / "examples/expectations.json"
         logs = self.save("a.log", log()), self.save("b.log", log(name="all_gather"))
@@ -153,6 +160,7 @@ class Check(Logs):
             ({"all_redcue": {"1G": 1}}, "unknown key 'all_redcue'"),
             ({**good, "tolerence_pct": 1}, "unknown key 'tolerence_pct'"),
             ({"results": good, "tolerance": 0.1}, "unknown key 'tolerance'"),
+            ({"results": good, "reduce": {"1G": 1}}, "'reduce' is outside the results"),
             ({"rccl": {"reslts": good}}, "needs 'results'"),
             ({"results": {"all_reduce_perf": {"bus_bandwidth": {"8": 1}}}}, "'bus_bandwidth'"),
             ({"results": {**good, "al_gather_perf": {"bus_bw": {"8": 1}}}}, "'al_gather_perf'"),
@@ -227,6 +235,9 @@ class Compare(Logs):
         report = self.compare(*words, *side("slow", 0.79, 0.8, 0.81), status=1)
         found = {(row["size"], row["verdict"], row["repeats"]) for row in report["regressions"]}
         self.assertEqual(found, {(G, "slower", 3)})
+        slightly = side("slightly", 0.91, 0.92, 0.93)
+        self.assertEqual(len(self.compare(*words[:3], "--vs", *slightly)["regressions"]), 2)
+        self.assertIn("ratio of speeds is 0.92", self.compare(words[1], slightly[1])["verdicts"][0])
 
     def test_what_is_lacking_or_unsound_fails_the_check(self):
         old = self.save("a.log", log())

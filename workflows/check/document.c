@@ -198,6 +198,8 @@ static ifp_status add_config(const reader *r, json_t *config, json_t *results, c
         if (!is_setting && (strncasecmp(key, "tol", 3) == 0 || strncasecmp(key, "plac", 4) == 0))
             return ifp_fail(r->err, IFP_ERR_FORMAT,
                             "unknown key '%.64s'; write tolerance_pct or placement", key);
+        if (ifp_expected_parse_test(r->expected, key, &(ifp_expectation){0}))
+            return ifp_fail(r->err, IFP_ERR_FORMAT, "'%.64s' is outside the results", key);
     }
     if (!nic && find_members(config, "nic_model", &model) == 1)
         nic = json_string_value(model);
