@@ -52,7 +52,11 @@ static void say_what_is_missing(log_draft *draft, bool has_footer)
         if ((int64_t)draft->row_count < planned)
             ifp_text_printf(&draft->missing, ", with %zu of its %lld sizes", draft->row_count,
                             (long long)planned);
-        ifp_text_puts(&draft->missing, *footer ? ", and has no footer." : ".");
+        if (*footer)
+            ifp_text_puts(&draft->missing, draft->marks[MARK_BOUNDS]
+                                               ? ", and its footer lacks the mean bus bandwidth"
+                                               : ", and has no footer");
+        ifp_text_putc(&draft->missing, '.');
     } else if (draft->marks[MARK_HEADER]) {
         ifp_log_say(&draft->missing, "The table has its header, but no %srows%s.",
                     draft->note_count ? "usable " : "", footer);

@@ -39,6 +39,12 @@ static bool has_early_layout(const log_draft *draft)
            !(draft->table->has[FIELD_REDOP] && draft->table->has[FIELD_ROOT]);
 }
 
+/* Sizes were then one rank's part, and the bus bandwidth a whole multiple of the other. */
+static bool is_part_from_2017(const log_draft *draft, const ifp_collective *collective)
+{
+    return collective->divides && draft->table && draft->table->is_from_2017;
+}
+
 static void narrow_by_bandwidth(const log_draft *draft, const ifp_collective *collective,
                                 const ifp_coll_row *row, const ifp_coll_figures *figures,
                                 log_range *ranks)
@@ -46,8 +52,8 @@ static void narrow_by_bandwidth(const log_draft *draft, const ifp_collective *co
     double bus = figures->busbw_gb_s, rate = figures->algbw_gb_s;
     double slow = rate - bandwidth_slack(draft, rate), fast = rate + bandwidth_slack(draft, rate);
     /* Until 2020 the algbw of a collective that divides its data was the bus bandwidth again. */
-    if (isnan(rate) ||
-        (collective->bus == IFP_BUS_OTHERS && rate == bus && has_early_layout(draft))) {
+    if (isnan(rate) || (collective->bus == IFP_BUS_OTHERS && rate == bus &&
+                        has_early_layout(draft) && !draft->table->is_from_2017)) {
         double slack_s = time_slack_s(draft, figures->time_s);
         slow = (double)row->size_bytes / (figures->time_s + slack_s) / 1e9;
         fast = (double)row->size_bytes / fmax(figures->time_s - slack_s, 0) / 1e9;
@@ -56,7 +62,10 @@ static void narrow_by_bandwidth(const log_draft *draft, const ifp_collective *co
         return;
     double low = (bus - bandwidth_slack(draft, bus)) / fast,
            high = (bus + bandwidth_slack(draft, bus)) / slow;
-    if (collective->bus == IFP_BUS_ONE) {
+    if (is_part_from_2017(draft, collective)) {
+        if (ceil(low) > high)
+            *ranks = no_ranks;
+    } else if (collective->bus == IFP_BUS_ONE) {
         if (low > 1 || high < 1)
             *ranks = no_ranks;
     } else if (draft->form == FORM_UCC && collective->divides) { /* its size is one rank's part */
@@ -75,7 +84,7 @@ static bool narrow_by_count(const log_draft *draft, const ifp_collective *collec
     double parts =
         (double)row->size_bytes / (double)row->count / (double)ifp_log_type_bytes(row->type);
     if (row->count <= 0 || !isfinite(parts) || draft->form == FORM_UCC ||
-        collective->kind == IFP_COLL_ALLTOALLV)
+        collective->kind == IFP_COLL_ALLTOALLV || is_part_from_2017(draft, collective))
         return false;
     if (collective->divides)
         narrow(ranks, parts, parts);
@@ -100,6 +109,8 @@ static bool has_its_habits(const log_draft *draft, const ifp_collective *collect
                            const ifp_coll_row *row)
 {
     ifp_coll_kind kind = collective->kind;
+    if (draft->table && draft->table->is_from_2017) /* NCCL had five collectives then */
+        return kind <= IFP_COLL_REDUCE_SCATTER;
     bool skips_check = kind == IFP_COLL_ALLTOALL || kind == IFP_COLL_SENDRECV;
     if (is_checked(&row->out_of_place) && !isnan(row->in_place.time_s) &&
         is_checked(&row->in_place) == skips_check)
@@ -115,9 +126,8 @@ log_fit ifp_log_fit(const log_draft *draft, const ifp_collective *collective)
 {
     log_fit fit = {.ranks = {1, IFP_COLL_MAX_RANKS}, .is_as_printed = true};
     bool is_nccl = draft->form == FORM_NCCL || draft->form == FORM_NCCL_JSON;
-    /* NCCL 1 gave these collectives' sizes for one rank, and ucc_perftest times a root apart. */
-    bool is_opaque = (collective->divides && draft->table && draft->table->is_from_2017) ||
-                     (draft->form == FORM_UCC && collective->has_root);
+    /* ucc_perftest takes the bandwidth of these from another time than the mean. */
+    bool is_opaque = draft->form == FORM_UCC && collective->has_root;
     for (size_t i = 0; i < draft->row_count; i++) {
         const ifp_coll_row *row = &draft->rows[i];
         if (!is_opaque) {

@@ -8,6 +8,8 @@
 /* `text` starts at the rule's phrase, and `words` are those after that. */
 typedef struct {
     const char *text;
+    const char *phrase;
+    bool starts_line;
     log_words words;
 } mark_line;
 
@@ -185,6 +187,14 @@ static void read_failure(log_reader *reader, const mark_line *line)
         draft->run.failure = ifp_log_keep(reader, line->text);
 }
 
+/* The shell or the scheduler wrote this line, and its rest may be a command with secrets. */
+static void read_death(log_reader *reader, const mark_line *line)
+{
+    log_draft *draft = latest(reader);
+    if (draft && !draft->run.failure)
+        draft->run.failure = line->phrase;
+}
+
 /* "OSU MPI-CUDA Allreduce Latency Test v7.4" */
 static void read_osu_title(log_reader *reader, const mark_line *line)
 {
@@ -198,7 +208,8 @@ static void read_osu_title(log_reader *reader, const mark_line *line)
 
 static void read_ucc_title(log_reader *reader, const mark_line *line)
 {
-    bool is_known = line->words.count == 1 && ifp_collective_find(first_word(line));
+    bool is_known =
+        line->words.count == 1 && (line->starts_line || ifp_collective_find(first_word(line)));
     log_draft *draft = is_known ? ifp_log_mark(reader, MARK_TITLE, FORM_UCC) : NULL;
     if (draft)
         ifp_log_name_collective(reader, draft, first_word(line));
@@ -253,8 +264,8 @@ static const struct {
     {"Cuda failure", read_failure},
     {"Invalid number of GPUs", read_failure},
     {"DATA VALIDATION ERROR", read_failure},
-    {"Segmentation fault", read_failure},
-    {"DUE TO TIME LIMIT", read_failure},
+    {"Segmentation fault", read_death},
+    {"DUE TO TIME LIMIT", read_death},
     {"Rank ", read_rank},
     {"Device ", read_rank},
     {"OSU ", read_osu_title},
@@ -273,15 +284,17 @@ bool ifp_log_read_mark(log_reader *reader, const char *line)
             continue;
         mark_line mark;
         mark.text = found;
+        mark.phrase = rules[i].phrase;
+        mark.starts_line = found == line;
         const char *rest = found + strlen(rules[i].phrase);
         ifp_log_split(rest + (*rest == ':'), &mark.words);
-        /* A failure may be printed into the middle of a row. */
-        if (rules[i].read == read_failure && log_is_digit(*line)) {
+        /* A failure, or another run's line, may be printed into the middle of a row. */
+        if (log_is_digit(*line)) {
             char before[LOG_MAX_LINE];
             snprintf(before, sizeof before, "%.*s", (int)(found - line), line);
             log_words words;
             ifp_log_split(before, &words);
-            words.count -= words.count > 0 && strchr(words.at[words.count - 1], ':');
+            words.count -= words.count > 0 && strpbrk(words.at[words.count - 1], ":#");
             ifp_log_read_row(reader, &words);
         }
         rules[i].read(reader, &mark);

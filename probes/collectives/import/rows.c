@@ -34,10 +34,12 @@ static bool assume_header(log_reader *reader, log_draft *draft, const log_words 
         return false;
     bool has_redop = !ifp_log_is_figure(words->at[first + 3]);
     bool has_root = count - has_redop > 3 + 2 * GROUP_WORDS;
-    const char *check = has_root && (has_redop || words->at[first + 3][0] == '-') &&
-                                strcspn(words->at[words->count - 1], "e") != 1
-                            ? "#wrong"
-                            : "error";
+    /* An error is printed as 2e-07, and a large count as 1.04858e+06. */
+    const char *value = words->at[words->count - 1 - GROUP_WORDS];
+    const char *check =
+        value[1] == 'e' && !(has_redop && has_root && strcmp(words->at[first + 4], "-1") == 0)
+            ? "error"
+            : "#wrong";
     char header[128];
     snprintf(header, sizeof header, "size count type %s %s time algbw busbw %s time algbw busbw %s",
              has_redop ? "redop" : "", has_root ? "root" : "", check, check);

@@ -1,0 +1,1 @@
+ifp_add_fuzzer(coll_log SOURCES fuzz_coll_log.c USES ifp_probes ifp_profile RUNS 4000)
