@@ -223,7 +223,14 @@ class Text(Importing):
 
     def test_runs_cut_short_say_what_they_lack(self):
         failure = "7b: Test NCCL failure common.cu:1 'remote error'"
-        runs = self.read(log()[:5] + log()[:8] + [*log()[:6], failure] + log()[:-1] + log())
+        runs = self.read(
+            log()[:5]
+            + log()[:8]
+            + [*log()[:6], failure]
+            + log()[:-1]
+            + log()
+            + ["# Collective test concluded: x", "real 0.5"]
+        )
         parts = [
             "before its table",
             "2097152 bytes, with 2 of its 3 sizes",
@@ -245,7 +252,7 @@ class Text(Importing):
     def test_separate_runs_of_one_launch(self):
         a, b = log(hosts="a"), log(hosts="b")
         mixed = [line for pair in zip(a, b) for line in pair]
-        for run in self.read(mixed, a[:7] + b + a[7:]):
+        for run in self.read(mixed, a[:7] + b + a[7:], a[:5] + b[:1] + a[5:7] + b[1:] + a[7:]):
             self.assert_has(run, ranks=4, nodes=1, complete=1, conflict=None)
             self.assertEqual(len(run["rows"]), 6)
             self.assertIn("2 runs are mixed", run["separate_runs"])
@@ -297,7 +304,7 @@ class OtherLayouts(Importing):
         names += "size, type, redop, inplace, time, algbw, busbw, #wrong"
         values = [", ".join(map(json.dumps, record.values())) for record in records()]
         runs = self.read(
-            [json.dumps(record) for record in records()],
+            [json.dumps({**record, "size": float(record["size"])}) for record in records()],
             "A title\n" + json.dumps(list(records()), indent=2),
             [names, *values],
             [

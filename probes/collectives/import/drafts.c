@@ -106,7 +106,7 @@ static void absorb_earlier(log_draft *draft)
 static bool is_owed(log_draft *draft, log_mark mark)
 {
     while (draft->marks[mark] >= draft->marks[MARK_PARAMETERS] && draft->earlier &&
-           draft->earlier->marks[mark] == 0 && draft->earlier->marks[MARK_PARAMETERS] > 0)
+           draft->earlier->marks[mark] < draft->earlier->marks[MARK_PARAMETERS])
         absorb_earlier(draft);
     return draft->marks[mark] < draft->marks[MARK_PARAMETERS];
 }
@@ -118,7 +118,7 @@ static bool continues(log_draft *draft, log_mark mark)
         is_past |= draft->marks[later] > 0;
     if (!is_past || mark <= MARK_PARAMETERS)
         return !is_past;
-    if (draft->marks[mark] > 0 && is_owed(draft, mark))
+    if ((draft->marks[mark] > 0 || !has_footer(draft)) && is_owed(draft, mark))
         return true;
     /* A paste may lack the lines that began the other runs. */
     return mark >= MARK_BOUNDS ||
@@ -142,7 +142,16 @@ log_draft *ifp_log_open_draft(log_reader *reader)
     log_draft *draft = reader->stream->draft;
     if (!draft || draft->form == FORM_RECORDS)
         return NULL;
-    return !has_footer(draft) || is_owed(draft, MARK_AVERAGE) ? draft : NULL;
+    return !has_footer(draft) || draft->marks[MARK_AVERAGE] < draft->marks[MARK_PARAMETERS] ? draft
+                                                                                            : NULL;
+}
+
+log_draft *ifp_log_draft_for_row(log_reader *reader)
+{
+    log_draft *draft = reader->stream->draft;
+    bool goes_on =
+        draft && draft->form == FORM_NCCL && (!has_footer(draft) || is_owed(draft, MARK_AVERAGE));
+    return goes_on ? draft : ifp_log_begin(reader, FORM_NCCL);
 }
 
 void ifp_log_add_row(log_reader *reader, log_draft *draft, ifp_coll_row row)

@@ -68,6 +68,8 @@ static int compare_streams(const void *a, const void *b)
 /* False if there is no such stream, and `may_be_new` is not set. */
 static bool enter_stream(log_reader *reader, const char *start, size_t length, bool may_be_new)
 {
+    for (; length > 1 && *start == '0'; length--) /* the padding depends on the job's size */
+        start++;
     char name[MAX_NAME];
     snprintf(name, sizeof name, "%.*s", (int)length, start);
     log_stream **found = tfind(&(log_stream){.name = name}, &reader->streams, compare_streams);

@@ -88,10 +88,11 @@ static void count_hosts(const log_reader *reader, log_draft **runs)
 /* Only rank 0 of a run prints, so a second writer or a second rank 0 means a second run. */
 static const char *describe_separate(log_reader *reader, const log_draft *draft, size_t writers)
 {
+    static const log_mark telling[] = {MARK_PARAMETERS, MARK_FIRST_RANK, MARK_BOUNDS};
     long long copies = 1;
-    for (int mark = MARK_PARAMETERS; mark < MARK_COUNT; mark++)
-        if (draft->marks[mark] > copies && mark != MARK_HEADER)
-            copies = draft->marks[mark];
+    for (size_t i = 0; i < IFP_COUNT(telling); i++)
+        if (draft->marks[telling[i]] > copies)
+            copies = draft->marks[telling[i]];
     if (copies > 1)
         return ifp_log_need(reader,
                             ifp_arena_printf(reader->kept,

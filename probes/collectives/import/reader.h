@@ -109,6 +109,8 @@ log_draft *ifp_log_begin(log_reader *reader, log_form form);
 log_draft *ifp_log_mark(log_reader *reader, log_mark mark, log_form form);
 /** The current stream's run, unless its footer has been read. */
 log_draft *ifp_log_open_draft(log_reader *reader);
+/** The run that a row of nccl-tests belongs to, which may be a new one. */
+log_draft *ifp_log_draft_for_row(log_reader *reader);
 void ifp_log_add_row(log_reader *reader, log_draft *draft, ifp_coll_row row);
 void ifp_log_note(log_reader *reader, log_draft *draft, int64_t line, const char *format, ...)
     IFP_PRINTF(4, 5);

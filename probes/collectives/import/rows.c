@@ -150,11 +150,10 @@ void ifp_log_read_row(log_reader *reader, const log_words *words)
     bool starts = first < words->count && (first == 0 || figures >= GROUP_WORDS + 2);
     if (!starts && 2 * figures < words->count && !is_ellipsis(words))
         return;
-    log_draft *draft = ifp_log_open_draft(reader);
     bool is_stray_group = !reader->stream->draft && reader->saw_messages &&
                           figures == words->count && figures == GROUP_WORDS;
-    if ((starts && (!draft || draft->form != FORM_NCCL)) || is_stray_group)
-        draft = ifp_log_begin(reader, FORM_NCCL);
+    log_draft *draft =
+        starts || is_stray_group ? ifp_log_draft_for_row(reader) : ifp_log_open_draft(reader);
     if (!draft)
         return;
     if (starts) {

@@ -45,7 +45,8 @@ bool ifp_log_same(const char *a, const char *b)
 int64_t ifp_log_whole(const char *word)
 {
     size_t digits = strspn(word, LOG_DIGITS);
-    return digits > 0 && digits <= 18 && !word[digits] ? strtoll(word, NULL, 10) : IFP_UNKNOWN;
+    bool ends = !word[digits] || strcmp(word + digits, ".0") == 0;
+    return digits > 0 && digits <= 18 && ends ? strtoll(word, NULL, 10) : IFP_UNKNOWN;
 }
 
 double ifp_log_number(const char *word)

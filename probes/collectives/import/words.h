@@ -23,7 +23,7 @@ const char *ifp_log_after(const log_words *words, const char *key);
 
 /** Equal but for the case of ASCII letters. */
 bool ifp_log_same(const char *a, const char *b);
-/** Digits only; IFP_UNKNOWN for anything else. */
+/** Digits, and the ".0" that scripts add; IFP_UNKNOWN for anything else. */
 int64_t ifp_log_whole(const char *word);
 /** A decimal number of any sign; NAN for anything else. */
 double ifp_log_number(const char *word);
