@@ -9,7 +9,7 @@ import statistics
 import unittest
 
 from harness import BUILD, PROGRAM, SANITIZED, Case, main
-from hosts import mpirun
+from hosts import launcher, mpirun
 
 BUS_FACTORS_OF_3 = {
     "all_reduce": 4 / 3,
@@ -39,8 +39,8 @@ class Runs(Case):
         self.environment["OMPI_MCA_btl"] = "self,vader"
 
     def bench(self, ranks, flags, fault=None, env=None, **options):
-        """With 0 ranks there is no launcher."""
-        words = ["timeout", "100", *(mpirun(ranks) if ranks else [])]
+        """One rank runs without a launcher."""
+        words = ["timeout", "100", *(mpirun(ranks) if ranks > 1 else [])]
         if fault:
             words += ["env", f"FAULT={fault}", "ASAN_OPTIONS=verify_asan_link_order=0"]
             words += [f"LD_PRELOAD={BUILD}/tests/fabric/libfaulty_mpi.so"]
@@ -54,8 +54,10 @@ class Runs(Case):
 
     def test_every_collective_type_and_operation_is_right_on_1_to_5_ranks(self):
         for ranks in range(1, 6):
-            # Waiting ranks crowd two CPUs, so the larger jobs take fewer types.
-            types, count = ("all", 12) if ranks <= 2 else ("int8,float,f8e5m2", 3)
+            # Waiting ranks crowd two CPUs, so the larger jobs take fewer types. So does MPICH,
+            # whose version 4.0 gets the max and min of unsigned types wrong.
+            takes_all = ranks <= 2 and launcher()[1]
+            types, count = ("all", 12) if takes_all else ("int8,float,f8e5m2", 3)
             root = ranks // 2
             flags = f"all -d {types} -o all -b 1000 -e 1000 -r {root} {QUICK}"
             rows = rows_of(self.bench(ranks, flags).stdout)
@@ -127,7 +129,7 @@ class Runs(Case):
     def test_c_counts_the_checks(self):
         for checks, wrong in ((0, ("N/A", "N/A")), (1, ("0", "2")), (2, ("2", "2"))):
             flags = f"all_reduce -b 64 -e 64 -c {checks} {QUICK}"
-            (row,) = rows_of(self.bench(0, flags, "late", status=min(checks, 1)).stdout)
+            (row,) = rows_of(self.bench(1, flags, "late", status=min(checks, 1)).stdout)
             self.assertEqual((row[8], row[12]), wrong)
 
     def test_each_rank_has_its_times(self):
@@ -144,7 +146,7 @@ class Runs(Case):
         flags = f"all_reduce -b 64 -e 1K -f 2 {QUICK}"
         for ranks, fault, extra, message in (
             (2, "fail", "", r"rank 1 on \S+: all_reduce failed in MPI"),
-            (0, "hang", " -T 1", r"Test timeout \(1s\) at 256 bytes"),
+            (1, "hang", " -T 1", r"Test timeout \(1s\) at 256 bytes"),
         ):
             self.assertRegex(self.bench(ranks, flags + extra, fault, status=1).stderr, message)
             report = json.loads(self.inferprof("report", "p.ifp", "--format", "json").stdout)
@@ -153,18 +155,18 @@ class Runs(Case):
         self.assertEqual([row["size"] for row in report["runs"][0]["rows"]], [64, 128])
 
     def test_a_mistake_is_named_once(self):
-        for flags, status, message in (
-            ("all_reduce -g 8", 2, "-g 8 is not supported"),
-            ("broadcast -b 8 -e 8 -r 2", 2, "ranks are 0 to 1"),
-            ("reduce -b 8 -e 8 --profile absent/p.ifp", 2, "absent/p.ifp"),
+        for flags, message in (
+            ("all_reduce -g 8", "-g 8 is not supported"),
+            ("broadcast -b 8 -e 8 -r 2", "ranks are 0 to 1"),
+            ("reduce -b 8 -e 8 --profile absent/p.ifp", "absent/p.ifp"),
         ):
-            done = self.bench(2, flags, status=status)
+            done = self.bench(2, flags, status=2)
             self.assertEqual((done.stdout, done.stderr.count(message)), ("", 1), done.stderr)
         self.assertEqual(list(self.folder.glob("*.ifp")), [])
 
     def test_the_least_bandwidth_is_enforced(self):
         flags = f"sendrecv -b 8 -e 8 {QUICK}"
-        done = self.bench(0, flags, env={"NCCL_TESTS_MIN_BW": "1e6"}, status=1)
+        done = self.bench(1, flags, env={"NCCL_TESTS_MIN_BW": "1e6"}, status=1)
         self.assertRegex(done.stdout, r"# Avg bus bandwidth    : \S+ FAILED")
 
     @unittest.skipIf(SANITIZED, "ASan needs unlimited address space")
@@ -172,7 +174,7 @@ class Runs(Case):
         def limit():
             resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
-        done = self.bench(0, f"all_reduce -b 8 -e 64G -i 8G {QUICK}", preexec_fn=limit)
+        done = self.bench(1, f"all_reduce -b 8 -e 64G -i 8G {QUICK}", preexec_fn=limit)
         lowered = re.search(r"# Reducing maxBytes to (\d+) due to memory limitation", done.stdout)
         self.assertLess(int(lowered[1] if lowered else "inf"), 1 << 29)
         self.assertEqual([row[0] for row in rows_of(done.stdout)], ["8"])

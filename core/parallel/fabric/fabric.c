@@ -12,6 +12,8 @@ static const fabric_backend *const backends[] = {&ifp_fabric_mpi, &ifp_fabric_nc
 int ifp_fabric_start(int *ranks)
 {
     int rank;
+    /* Without a launcher Open MPI would start a daemon, and fail where there is no ssh. */
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, ranks);
