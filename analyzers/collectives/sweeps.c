@@ -1,5 +1,6 @@
 #include "collectives/sweeps.h"
 
+#include <inferprof/collectives.h>
 #include <inferprof/statistics.h>
 #include <stdlib.h>
 
@@ -55,6 +56,13 @@ static double true_time_s(const ifp_coll_run_row *run, const ifp_coll_row *row)
     return figures->algbw_gb_s >= 0.5 ? (double)row->size_bytes / figures->algbw_gb_s / 1e9 : NAN;
 }
 
+/* In nccl-tests' terms, which the bus factors and the other runs' curves are in. */
+static int64_t whole_size(const ifp_coll_run_row *run, const ifp_coll_row *row)
+{
+    double bytes = ifp_coll_size_parts(run) * (double)row->size_bytes;
+    return bytes < 0x1p53 ? (int64_t)bytes : row->size_bytes;
+}
+
 static void draw_curve(const ifp_study *study, ifp_sweep *sweep)
 {
     ifp_point *points = ifp_build_array(study->builder, sweep->rows.count, sizeof *points);
@@ -64,7 +72,8 @@ static void draw_curve(const ifp_study *study, ifp_sweep *sweep)
         double time_s = true_time_s(sweep->run, row);
         if (row->size_bytes > 0 && time_s > 0 && ifp_same_text(row->type, sweep->first->type) &&
             ifp_same_text(row->redop, sweep->first->redop))
-            points[count++] = (ifp_point){row->size_bytes, time_s, main_figures(row)->busbw_gb_s};
+            points[count++] =
+                (ifp_point){whole_size(sweep->run, row), time_s, main_figures(row)->busbw_gb_s};
     }
     sweep->curve = ifp_merge_points(study->builder, points, count);
 }
@@ -97,7 +106,7 @@ static void add_row(ifp_sweep *sweep, const ifp_coll_row *row)
     double busbw = main_figures(row)->busbw_gb_s;
     if (busbw >= 0 && !(busbw <= sweep->peak_busbw_gb_s)) {
         sweep->peak_busbw_gb_s = busbw;
-        sweep->peak_bytes = row->size_bytes;
+        sweep->peak_bytes = whole_size(sweep->run, row);
     }
     bool bad = add_checks(sweep, row, &row->out_of_place);
     bad |= add_checks(sweep, row, &row->in_place);

@@ -377,6 +377,18 @@ class Command(Importing):
         _, again = self.load(*self.save(log("reduce")), "saved.ifp:label=old")
         self.assert_standard(again, label="old")
 
+    def test_the_report_takes_a_ranks_part_as_a_part(self):
+        table = [f"{size} {size / 1000:.2f}" for size in SIZES]
+        self.save(
+            [
+                "# OSU MPI All-to-All Personalized Exchange Latency Test",
+                "# Size Avg Latency(us)",
+                *table,
+            ]
+        )
+        done = self.inferprof("coll", "import", "0.log:ranks=8", "--no-html")
+        self.assertIn("32 MiB", done.stdout)
+
     def test_it_saves_a_profile_and_a_report(self):
         done = self.inferprof("coll", "import", *self.save(log()))
         self.assertIn("all_reduce", done.stdout)

@@ -217,9 +217,11 @@ static void derive_bandwidths(log_draft *draft)
         if (isnan(figures->busbw_gb_s))
             figures->busbw_gb_s = figures->algbw_gb_s * factor;
     }
-    ifp_log_say(
-        &draft->inferred, "Bandwidths that the log lacks were worked out from size and time%s.",
-        parts > 1 ? "; its sizes are one rank's part, where nccl-tests prints the whole" : "");
+    ifp_log_say(&draft->inferred,
+                "Bandwidths that the log lacks were worked out from size and time%s.",
+                parts > 1 ? "; the rows' sizes are one rank's part, and plots and fits use the "
+                            "whole, as nccl-tests does"
+                          : "");
 }
 
 void ifp_log_infer(log_draft *draft, const ifp_coll_given *given)
