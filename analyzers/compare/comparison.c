@@ -169,6 +169,11 @@ static ifp_status check_sides(const ifp_compared *inputs, size_t count, ifp_erro
                         "a comparison takes 2 to %d sides, each with a profile; give repeats as "
                         "A1 A2 --vs B1 B2",
                         IFP_MAX_SIDES);
+    return IFP_OK;
+}
+
+static ifp_status check_kinds(const ifp_compared *inputs, size_t count, ifp_error *err)
+{
     for (size_t i = 1; i < count; i++) {
         bool collective = is_of_collectives(&inputs[i]);
         if (collective != is_of_collectives(inputs))
@@ -184,6 +189,7 @@ ifp_status ifp_analyze_comparison(const ifp_compared *inputs, size_t count, doub
                                   ifp_analysis **out, ifp_error *err)
 {
     IFP_TRY(check_sides(inputs, count, err));
+    IFP_TRY(check_kinds(inputs, count, err));
     ifp_analysis *analysis = calloc(1, sizeof *analysis);
     if (!analysis)
         return ifp_fail_memory(err);
