@@ -42,6 +42,9 @@ ifp_status ifp_json_file_parse(ifp_text *content, const char *source, json_t **o
     }
     if (json_error_code(&error) == json_error_out_of_memory)
         return ifp_fail_memory(err);
+    if (json_error_code(&error) == json_error_null_character)
+        return ifp_fail(err, IFP_ERR_FORMAT, "%s: line %d: text may not hold \\u0000", source,
+                        error.line);
     return ifp_fail(err, IFP_ERR_FORMAT, "%s: line %d, column %d: not valid JSON: %s%s", source,
                     error.line, error.column, error.text,
                     json_error_code(&error) == json_error_invalid_utf8 ? "; save it as UTF-8" : "");

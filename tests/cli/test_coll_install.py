@@ -1,9 +1,11 @@
 """coll install, on local repositories. Builds are shell lines, but for the example's."""
 
+import http.server
 import json
 import os
 import shutil
 import subprocess
+import threading
 import time
 import unittest
 
@@ -18,6 +20,16 @@ TABLE = """# Collective test starting: all_reduce_perf
 # Out of bounds values : 0 OK
 # Avg bus bandwidth    : 15
 """
+
+
+class AsksForLogin(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(401)
+        self.send_header("WWW-Authenticate", 'Basic realm="test"')
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
 
 
 @unittest.skipUnless(shutil.which("git"), "needs git")
@@ -275,6 +287,18 @@ class Install(Case):
         saved = [path.read_bytes() for path in (self.site / "stack").rglob("*") if path.is_file()]
         self.assertIn(b"\nhttps://REDACTED@git.invalid/r", b"".join(saved))
         self.assertNotIn(b"hunter22", b"".join(saved) + (done.stdout + done.stderr).encode())
+
+    def test_git_asks_for_no_password(self):
+        server = http.server.HTTPServer(("127.0.0.1", 0), AsksForLogin)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        self.addCleanup(server.server_close)
+        self.addCleanup(server.shutdown)
+        asker = self.write("asker", '#!/bin/sh\ntouch "$0.ran"')
+        self.environment.update(GIT_ASKPASS=str(asker), no_proxy="127.0.0.1")
+        self.tests["repository"] = f"http://token123@127.0.0.1:{server.server_port}/r"
+        report = self.failed("git fetch")
+        self.assertNotIn("token123", json.dumps(report))
+        self.assertFalse((self.site / "asker.ran").exists())
 
     def test_the_check_decides_the_exit_status(self):
         check = {"command": 'cat "$INFERPROF_DIR_MY_TESTS/table"', "expect": "1M=oops"}

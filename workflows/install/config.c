@@ -13,7 +13,7 @@
 #define MAX_TIMEOUT_S 604800
 #define MAX_NAME_BYTES 64
 
-#define KEY(type, field, key_kind) .name = #field, .kind = key_kind, .offset = offsetof(type, field)
+#define KEY(type, field, how) .name = #field, .kind = (how), .offset = offsetof(type, field)
 
 static const ifp_key top_keys[] = {
     {KEY(ifp_install_config, directory, IFP_KEY_PATH)},
