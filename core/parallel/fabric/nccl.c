@@ -133,18 +133,18 @@ static ifp_status accepts(void *opened, const ifp_fabric_case *what, int ranks, 
     const char *operation = ifp_fabric_operation_names[what->operation];
     bool is_float8 = what->type == IFP_FABRIC_F8E4M3 || what->type == IFP_FABRIC_F8E5M2;
     const struct {
-        bool asked;
         const char *name;
         int since_minor; /* of version 2 */
-        bool is_exported;
+        bool asked, is_exported;
     } features[] = {
-        {what->collective == IFP_FABRIC_ALLTOALL || what->collective == IFP_FABRIC_SENDRECV,
-         ifp_fabric_shapes[what->collective].name, 7, library->nccl.send && library->nccl.receive},
-        {what->type == IFP_FABRIC_BFLOAT16, type, 10, true},
-        {what->operation == IFP_FABRIC_AVG, operation, 10, true},
-        {what->operation == IFP_FABRIC_MULSUM, operation, 11,
+        {ifp_fabric_shapes[what->collective].name, 7,
+         what->collective == IFP_FABRIC_ALLTOALL || what->collective == IFP_FABRIC_SENDRECV,
+         library->nccl.send && library->nccl.receive},
+        {type, 10, what->type == IFP_FABRIC_BFLOAT16, true},
+        {operation, 10, what->operation == IFP_FABRIC_AVG, true},
+        {operation, 11, what->operation == IFP_FABRIC_MULSUM,
          library->nccl.create_mulsum && library->nccl.destroy_op},
-        {is_float8, type, 24, true},
+        {type, 24, is_float8, true},
     };
     for (size_t i = 0; i < IFP_COUNT(features); i++) {
         bool is_older = library->major <= 2 && library->minor < features[i].since_minor;

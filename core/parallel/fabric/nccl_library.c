@@ -179,6 +179,7 @@ static ifp_status open_library(const stack_facts *stack, const char *path, void 
 
 static ifp_status count_devices(const stack_facts *stack, ifp_nccl_library *library, ifp_error *err)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): bind_symbols() set it, by offset */
     unsigned result = library->gpu.device_count(&library->devices);
     if (result == IFP_GPU_SUCCESS && library->devices > 0)
         return IFP_OK;
@@ -233,6 +234,7 @@ ifp_status ifp_nccl_load(ifp_gpu_stack stack, const char *path, ifp_nccl_library
         return ifp_fail(err, IFP_ERR_UNSUPPORTED, "%s is not %s 2.4 or later: it has no nccl%s",
                         path ? path : facts->libraries[0], facts->name, missing);
     int code = 0;
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): bind_symbols() set it, by offset */
     library.nccl.get_version(&code);
     int per_major = code < 10000 ? 1000 : 10000; /* the code grew a digit in 2.9 */
     library.major = code / per_major;
