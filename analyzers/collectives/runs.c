@@ -5,21 +5,20 @@
 
 #define MOST_SKIPPED_SHOWN 50
 #define DATA IFP_COLUMN_DATA_ONLY
-#define DETAIL IFP_COLUMN_DETAIL
 
 static const ifp_column columns[] = {
     {"name", "Run", IFP_UNIT_TEXT, 0, "Its label or file, and what else tells it from the others."},
-    {"collective", "Collective", IFP_UNIT_TEXT, DETAIL, "The operation."},
+    {"collective", "Collective", IFP_UNIT_TEXT, 0, "The operation."},
     {"label", "Label", IFP_UNIT_TEXT, DATA, "The one that you gave it."},
     {"ranks", "Ranks", IFP_UNIT_COUNT, 0, "GPUs or processes that took part."},
     {"nodes", "Nodes", IFP_UNIT_COUNT, 0, "Hosts that took part."},
     {"row_count", "Rows", IFP_UNIT_COUNT, 0, "Lines of its table."},
     {"sizes", "Sizes", IFP_UNIT_TEXT, 0, "The least and the greatest that have a time."},
-    {"least_time_us", "Smallest size", IFP_UNIT_MICROSECONDS, 0,
+    {"least_time_us", "Time at smallest", IFP_UNIT_MICROSECONDS, 0,
      "The time of a call at that size."},
     {"peak_busbw", "Peak busbw GB/s", IFP_UNIT_LINK_GB_PER_S, 0,
      "The highest bus bandwidth: out of place, unless only in place was run."},
-    {"peak_size", "At", IFP_UNIT_MESSAGE_BYTES, DETAIL, "The size of that peak."},
+    {"peak_size", "At", IFP_UNIT_MESSAGE_BYTES, DATA, "The size of that peak."},
     {"avg_busbw", "Footer's mean", IFP_UNIT_LINK_GB_PER_S, DATA, "Bus bandwidth, over all rows."},
     {"wrong", "Wrong", IFP_UNIT_COUNT, DATA, "Elements, over all rows."},
     {"out_of_bounds", "Failed checks", IFP_UNIT_COUNT, DATA, "From the footer."},
@@ -165,6 +164,8 @@ void ifp_add_sweeps(const ifp_study *study, ifp_layout *layout)
             &whole, "rows",
             (ifp_cell){.kind = IFP_CELL_TABLE, .table = ifp_make_sweep_rows(study, sweep)});
     }
+    /* The title or the runs' names give it. */
+    ifp_draft_hide(&summary, "collective");
     ifp_layout_export(layout, ifp_draft_finish(&whole));
     ifp_layout_show(layout, ifp_draft_finish(&summary));
     ifp_layout_brief(layout, ifp_draft_finish(&summary));

@@ -6,6 +6,8 @@
 
 #define MODELLED IFP_COLUMN_MODELLED
 #define MOST_RUNS_TOLD 2
+/* By this size, the bandwidth of any fabric has levelled off. */
+#define AMPLE_BYTES (1 << 30)
 
 static const ifp_column columns[] = {
     {"name", "Run", IFP_UNIT_TEXT, 0, "As in the table of runs."},
@@ -102,10 +104,32 @@ static void tell_short_sweeps(const ifp_study *study, ifp_layout *layout)
                             ? "The sizes"
                             : ifp_build_text(study->builder, "In %zu of %zu runs, the sizes", count,
                                              study->sweep_count);
-    ifp_layout_verdict(layout, ifp_build_text(study->builder,
-                                              "%s (up to %s) show the latency, but no steady "
-                                              "bandwidth. That takes a larger -e.",
-                                              whose, ifp_format_message_size(largest_bytes).text));
+    const char *advice = largest_bytes < AMPLE_BYTES
+                             ? "That takes a larger -e."
+                             : "Repeat the run, to see if it was disturbed.";
+    ifp_layout_verdict(layout,
+                       ifp_build_text(study->builder,
+                                      "%s (up to %s) show the latency, but no steady bandwidth. %s",
+                                      whose, ifp_format_message_size(largest_bytes).text, advice));
+}
+
+/* Of runs that are too many for a sentence each. */
+static void tell_peaks(const ifp_study *study, ifp_layout *layout)
+{
+    const ifp_sweep *best = NULL, *worst = NULL;
+    for (const ifp_sweep *sweep = study->sweeps; sweep < study->sweeps + study->sweep_count;
+         sweep++) {
+        if (!(sweep->peak_busbw_gb_s > 0))
+            continue;
+        best = !best || sweep->peak_busbw_gb_s > best->peak_busbw_gb_s ? sweep : best;
+        worst = !worst || sweep->peak_busbw_gb_s <= worst->peak_busbw_gb_s ? sweep : worst;
+    }
+    if (best != worst)
+        ifp_layout_verdict(
+            layout,
+            ifp_build_text(study->builder,
+                           "Peak bus bandwidth ranges from %.2f GB/s (%s) to %.2f GB/s (%s).",
+                           worst->peak_busbw_gb_s, worst->name, best->peak_busbw_gb_s, best->name));
 }
 
 void ifp_tell_speeds(const ifp_study *study, ifp_layout *layout)
@@ -124,5 +148,7 @@ void ifp_tell_speeds(const ifp_study *study, ifp_layout *layout)
                                ? text
                                : ifp_build_text(study->builder, "%s: %s", told[i]->name, text));
     }
+    if (count > MOST_RUNS_TOLD)
+        tell_peaks(study, layout);
     tell_short_sweeps(study, layout);
 }

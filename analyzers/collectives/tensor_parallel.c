@@ -113,20 +113,21 @@ static void tell(ifp_layout *layout, const ifp_coll_model_row *model, const ifp_
     ifp_builder *builder = layout->builder;
     estimate low = estimate_pass(builder, model, best, 0),
              high = estimate_pass(builder, model, worst, 0);
-    const char *added = say_added(builder, model, low);
-    if (best != worst)
-        added = ifp_build_text(builder, "between %s (%s) and %s (%s)", added, best->name,
-                               say_added(builder, model, high), worst->name);
-    const char *caveat = low.side || high.side
-                             ? ifp_build_text(builder, "; %s", low.side ? low.basis : high.basis)
-                             : "";
+    const char *where =
+        best == worst ? ""
+                      : ifp_build_text(builder, " on the best run (%s), and %s on the worst (%s)",
+                                       best->name, say_added(builder, model, high), worst->name);
+    const char *caveat = low.side || high.side ? ifp_build_text(builder, ", but %s",
+                                                                low.side ? low.basis : high.basis)
+                                               : "";
     ifp_layout_verdict(
-        layout, ifp_build_text(builder,
-                               "Modelled: with tensor parallelism, the fabric would add %s to each "
-                               "token of %s (%lld calls of %s%s).",
-                               added, ifp_text_or(model->name, "the model"),
-                               CALLS_PER_LAYER * (long long)model->layers,
-                               ifp_format_message_size(low.bytes).text, caveat));
+        layout,
+        ifp_build_text(builder,
+                       "Modelled: the fabric would add %s to each token of a tensor-parallel "
+                       "%s%s. That is %lld calls of %s%s.",
+                       say_added(builder, model, low), ifp_text_or(model->name, "model"), where,
+                       CALLS_PER_LAYER * (long long)model->layers,
+                       ifp_format_message_size(low.bytes).text, caveat));
 }
 
 static bool can_split(const ifp_sweep *sweep)

@@ -4,19 +4,14 @@
 #include <inferprof/collectives.h>
 
 static const ifp_column columns[] = {
-    {"algbw", "Algorithm bandwidth", IFP_UNIT_TEXT, 0, "The benchmarks' algbw."},
-    {"busbw", "Bus bandwidth", IFP_UNIT_TEXT, 0, "The benchmarks' busbw."},
-    {"line_rate", "Above line rate", IFP_UNIT_TEXT, 0, "Why it can exceed a link's speed."},
-    {"average", "The footer's average", IFP_UNIT_TEXT, 0, "Avg bus bandwidth."},
-    {"error", "Error", IFP_UNIT_TEXT, 0, "The column of logs from before 2022."},
-    {"timing", "Timing", IFP_UNIT_TEXT, 0, "How the tools differ."},
+    {"term", "Term", IFP_UNIT_TEXT, 0, "A figure of the benchmarks."},
+    {"meaning", "Meaning", IFP_UNIT_TEXT, 0, "How to read it."},
 };
 
 static const ifp_table_plan plan = {
     "terms",
     "What the figures mean",
     "GB is 10⁹ bytes, while sizes count in powers of 1024.",
-    .shape = IFP_TABLE_RECORD,
     IFP_VOCABULARY(columns),
 };
 
@@ -34,48 +29,58 @@ static const char *say_bus_bandwidth(const ifp_study *study)
     return ifp_build_text(study->builder, "%s Here the factor is %.4g.", meaning, factor);
 }
 
+static void add_term(ifp_draft *draft, const char *term, const char *meaning)
+{
+    ifp_draft_row(draft, 0);
+    ifp_put_text(draft, "term", term);
+    ifp_put_text(draft, "meaning", meaning);
+}
+
 void ifp_add_terms(const ifp_study *study, ifp_layout *layout)
 {
     double rounding = NAN;
+    bool has_wrong = false;
     bool has_error = false, has_average = false, has_isolated = false, has_other = false;
     for (const ifp_sweep *sweep = study->sweeps; sweep < study->sweeps + study->sweep_count;
          sweep++) {
         has_error |= !isnan(sweep->most_error);
         has_average |= !isnan(sweep->run->avg_busbw_gb_s);
-        *(ifp_same_text(sweep->run->timing, "isolated") ? &has_isolated : &has_other) = true;
+        has_isolated |= ifp_same_text(sweep->run->timing, "isolated");
+        has_other |= !ifp_same_text(sweep->run->timing, "isolated");
+        has_wrong |= ifp_sweep_is_wrong(sweep);
         if (!ifp_sweep_is_wrong(sweep))
             rounding = fmax(rounding, sweep->most_error);
     }
     ifp_draft draft = ifp_draft_begin(study->builder, &plan);
-    ifp_draft_row(&draft, 0);
-    ifp_put_text(&draft, "algbw", "The size over the time: the rate that a program sees.");
-    ifp_put_text(&draft, "busbw", say_bus_bandwidth(study));
-    ifp_put_text(&draft, "line_rate",
-                 "Bus bandwidth is the link speed that a flat network would need, not traffic "
-                 "that was counted. It can exceed the network's line rate where less crosses the "
-                 "network: with a tree on two nodes, with switches that reduce (NVLS, SHARP), or "
-                 "where much of the data stays within a node.");
+    add_term(&draft, "Algorithm bandwidth",
+             "The size over the time: the rate that a program sees.");
+    add_term(&draft, "Bus bandwidth", say_bus_bandwidth(study));
+    add_term(&draft, "Above line rate",
+             "Bus bandwidth is the link speed that a flat network would need, not traffic "
+             "that was counted. It can exceed the network's line rate where less crosses the "
+             "network: with a tree on two nodes, with switches that reduce (NVLS, SHARP), or "
+             "where much of the data stays within a node.");
     if (has_average)
-        ifp_put_text(&draft, "average",
-                     "The mean over all rows, small sizes included. It depends on the sweep, so "
-                     "compare sizes or peaks instead.");
+        add_term(&draft, "Avg bus bandwidth",
+                 "The mean over all rows, small sizes included. It depends on the sweep, so "
+                 "compare sizes or peaks instead.");
     if (has_error)
-        ifp_put_text(&draft, "error",
-                     "The largest difference from the expected value. Ranks add in another order "
-                     "than the check does, so a small one is rounding. For each rank but one, "
-                     "nccl-tests allows 1e-05 for float, 1e-02 for half and 1e-12 for double.");
+        add_term(&draft, "Error",
+                 "The largest difference from the expected value. Ranks add in another order "
+                 "than the check does, so a small one is rounding. For each rank but one, "
+                 "nccl-tests allows 1e-05 for float, 1e-02 for half and 1e-12 for double.");
     if (has_isolated)
-        ifp_put_text(&draft, "timing",
-                     "OSU and ucc_perftest time each call alone. nccl-tests and inferprof time "
-                     "calls that follow each other, and may overlap. Their times for small sizes "
-                     "do not compare.");
+        add_term(&draft, "Timing",
+                 "OSU and ucc_perftest time each call alone. nccl-tests and inferprof time "
+                 "calls that follow each other, and may overlap. Their times for small sizes "
+                 "do not compare.");
     ifp_layout_table(layout, ifp_draft_finish(&draft));
     if (has_isolated && has_other)
         ifp_layout_notice(layout, "Some runs time each call alone and others do not, so they are "
                                   "not set against each other.");
     if (rounding > 0)
-        ifp_layout_verdict(layout,
-                           ifp_build_text(study->builder,
-                                          "An error of up to %.2g is rounding, not corruption.",
-                                          rounding));
+        ifp_layout_verdict(
+            layout,
+            ifp_build_text(study->builder, "%s error of up to %.2g is rounding, not corruption.",
+                           has_wrong ? "In the runs that passed, an" : "An", rounding));
 }

@@ -64,7 +64,7 @@ static void put_y_tics(ifp_script *script, ifp_axis y)
             top = value > y.high ? fmin(top, value) : top;
         }
     }
-    ifp_text_printf(out, ")\nset yrange [%e:%e]\n", bottom, top);
+    ifp_text_printf(out, ")\nset yrange [%e:%e]\n", bottom / 1.01, top * 1.01);
 }
 
 bool ifp_script_log_lines(ifp_script *script)
@@ -85,7 +85,7 @@ bool ifp_script_log_lines(ifp_script *script)
         ifp_script_begin_text(script);
     else
         ifp_script_begin_svg(script, HEIGHT_PX, "xtics ytics");
-    ifp_text_puts(out, "set logscale xy\nunset mxtics\nunset mytics\nset format '%g'\n");
+    ifp_text_puts(out, "set logscale xy\nunset mxtics\nunset mytics\nset format '%.8g'\n");
     put_x_tics(script, x, x_column->unit == IFP_UNIT_MESSAGE_BYTES);
     put_y_tics(script, y);
     for (size_t i = 0; i < plot->series_count; i++) {

@@ -72,7 +72,19 @@ void ifp_write_summary(ifp_page *page)
             page->out.length = start;
         }
     }
-    put_findings(page, 1);
-    ifp_print_overview(page, SENTENCE_LINES);
-    put_tables(page, 0, 0);
+    /* Then the last verdicts go, which matter least. */
+    const ifp_analysis *whole = page->analysis;
+    ifp_analysis shorter = *whole;
+    page->analysis = &shorter;
+    for (;; shorter.verdict_count--) {
+        put_findings(page, 1);
+        ifp_print_overview(page, SENTENCE_LINES);
+        put_tables(page, 0, 0);
+        if (shorter.verdict_count < whole->verdict_count)
+            ifp_print_paragraph(page, IFP_STYLE_FAINT, "", "… and more in the full report.", 1);
+        if (ifp_lines_since(page, 0) <= SCREEN_LINES || shorter.verdict_count <= 1)
+            break;
+        page->out.length = start;
+    }
+    page->analysis = whole;
 }
