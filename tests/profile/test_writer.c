@@ -151,7 +151,7 @@ static void commits_survive_a_kill(void **state)
 static void run_out_of_room(const char *path)
 {
     signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, 200000});
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){400000, 400000});
     ifp_profile_writer *writer = open_writer(path);
     put_nodes(writer, 2, "fits");
     bool right = ifp_profile_writer_commit(writer, NULL) == IFP_OK;
