@@ -32,6 +32,17 @@ static const ifp_table_plan plan = {
     IFP_VOCABULARY(columns),
 };
 
+/* Tools differ in what a size counts, so the run's own figures come before the catalogue's. */
+static double bus_factor(const ifp_sweep *sweep)
+{
+    const ifp_point *last = &sweep->curve.points[sweep->curve.count - 1];
+    if (last->busbw_gb_s >= 1)
+        return last->busbw_gb_s * 1e9 * last->time_s / (double)last->bytes;
+    if (ifp_same_text(sweep->run->tool, "osu") || ifp_same_text(sweep->run->tool, "ucc_perftest"))
+        return NAN;
+    return ifp_bus_factor(ifp_collective_find(sweep->run->collective), sweep->run->ranks);
+}
+
 static void add_fit(ifp_draft *draft, const ifp_sweep *sweep)
 {
     const ifp_fit *fit = &sweep->fit;
@@ -44,10 +55,9 @@ static void add_fit(ifp_draft *draft, const ifp_sweep *sweep)
     ifp_put_number_or(draft, "algbw", fit->bytes_per_s / 1e9,
                       ifp_text_or(too_few, "The time does not grow in step with the largest "
                                            "sizes. Run to a larger -e, with -f 2."));
-    double factor = ifp_bus_factor(ifp_collective_find(sweep->run->collective), sweep->run->ranks);
     if (!isnan(fit->bytes_per_s))
-        ifp_put_number_or(draft, "busbw", factor * fit->bytes_per_s / 1e9,
-                          "It takes the collective and the rank count.");
+        ifp_put_number_or(draft, "busbw", bus_factor(sweep) * fit->bytes_per_s / 1e9,
+                          "The run gives no bus bandwidth to scale by.");
     if (isnan(fit->misfit_pct))
         return;
     ifp_put_number(draft, "half_size", fit->latency_s * fit->bytes_per_s);
@@ -75,9 +85,9 @@ static const char *say_speed(ifp_builder *builder, const ifp_sweep *sweep)
                               ifp_format_message_size(last->bytes).text);
     if (sweep->run->ranks == 1)
         return ifp_build_text(builder, "%s. One rank only copies memory, and tests no link.", text);
-    if (sweep->peak_busbw_gb_s > 0 && last == first)
+    if (first->busbw_gb_s > 0 && last == first)
         return ifp_build_text(builder, "%s: a bus bandwidth of %.2f GB/s.", text,
-                              sweep->peak_busbw_gb_s);
+                              first->busbw_gb_s);
     if (sweep->peak_busbw_gb_s > 0)
         return ifp_build_text(builder, "%s. Bus bandwidth peaks at %.2f GB/s, at %s.", text,
                               sweep->peak_busbw_gb_s,
