@@ -103,14 +103,16 @@ static void warn_of_crowding(const ifp_side *side, ifp_layout *layout)
                 side->inputs[worst].name, side->name, ifp_say_percent(100 * share).text));
 }
 
-static void add_heading(const ifp_comparison *comparison, ifp_layout *layout)
+static void add_heading(const ifp_comparison *comparison, const ifp_compared *inputs,
+                        ifp_layout *layout)
 {
     ifp_builder *builder = layout->builder;
     const char *sides = "";
     for (size_t i = 0; i < comparison->side_count; i++) {
         const ifp_side *side = &comparison->sides[i];
-        sides = ifp_build_text(builder, "%s%s%s: %s", sides, i ? ", " : "", side->name,
-                               side->inputs->name);
+        sides =
+            ifp_build_text(builder, "%s%s%s: %s", sides, i ? ", " : "", side->name, inputs->name);
+        inputs += side->count;
         if (side->count > 1)
             sides = ifp_build_text(builder, "%s and %zu more", sides, side->count - 1);
     }
@@ -134,13 +136,14 @@ static void add_notices(const ifp_comparison *comparison, ifp_layout *layout)
     }
 }
 
-static void lay_out(ifp_comparison *comparison, size_t count, double limit_pct, ifp_layout *layout)
+static void lay_out(ifp_comparison *comparison, const ifp_compared *inputs, size_t count,
+                    double limit_pct, ifp_layout *layout)
 {
-    add_heading(comparison, layout);
-    if (is_of_collectives(comparison->sides[0].inputs)) {
+    add_heading(comparison, inputs, layout);
+    if (is_of_collectives(inputs)) {
         ifp_lay_out_size_comparison(comparison, limit_pct, layout);
         ifp_layout_section(layout, "runs", "Runs", "The runs behind each side.");
-        add_runs(comparison->sides[0].inputs, count, layout);
+        add_runs(inputs, count, layout);
         ifp_layout_end(layout);
         return;
     }
@@ -155,7 +158,7 @@ static void lay_out(ifp_comparison *comparison, size_t count, double limit_pct, 
     ifp_add_differences(comparison, layout);
     ifp_add_changes(comparison, layout);
     ifp_layout_section(layout, "profiles", "Profiles", "The runs behind each side.");
-    add_profiles(comparison->sides[0].inputs, count, layout);
+    add_profiles(inputs, count, layout);
     ifp_layout_end(layout);
 }
 
@@ -206,7 +209,7 @@ ifp_status ifp_analyze_comparison(const ifp_compared *inputs, size_t count, doub
         ifp_study_open(input->profile, &builder, &studies[opened]);
     }
     if (builder.status == IFP_OK)
-        lay_out(&comparison, count, slower_limit_pct,
+        lay_out(&comparison, inputs, count, slower_limit_pct,
                 &(ifp_layout){.builder = &builder, .analysis = analysis});
     while (opened > 0)
         ifp_study_release(&studies[--opened]);
