@@ -134,7 +134,8 @@ void ifp_study_sweeps(ifp_study *study)
                              .most_error = NAN};
         for (size_t j = 0; j < rows[i].count; j++)
             add_row(sweep, &profile->coll_rows.rows[rows[i].rows[j]]);
-        draw_curve(study, sweep);
+        if (sweep->first)
+            draw_curve(study, sweep);
         sweep->fit = ifp_fit_curve(study->builder, sweep->curve);
     }
     ifp_name_sweeps(study->builder, sweeps, count);
