@@ -33,8 +33,6 @@ static int run(const cli_command *command, const cli_arguments *arguments)
     inputs.operand_count = (size_t)arguments->operand_count;
     inputs.progress = cli_progress();
     ifp_launch_options launch = cli_launch_options(stdout);
-    if (!cli_profile.json)
-        launch.summary.format = IFP_REPORT_TEXT;
     ifp_error err;
     return cli_finish(ifp_coll_import(&inputs, &launch, &err), &err);
 }
