@@ -29,10 +29,10 @@ target_link_libraries(ifp_workflows PRIVATE PkgConfig::PCRE2)
 target_sources(ifp_workflows PRIVATE launch_line.c local_plan.c)
 target_link_libraries(ifp_workflows PUBLIC ifp_topology)
 target_sources(ifp_workflows PRIVATE
-    tune/candidates.c tune/engine.c tune/keeper.c tune/notebook.c tune/search.c tune/trial.c
+    tune/candidates.c tune/engine.c tune/notebook.c tune/search.c tune/trial.c
     tune/tune.c tune/verdict.c tune/watch.c)
 
-target_sources(ifp_workflows PRIVATE json_file.c)
+target_sources(ifp_workflows PRIVATE json_file.c keeper.c size_text.c)
 target_link_libraries(ifp_workflows PRIVATE PkgConfig::JANSSON)
 
 # Running collectives brings in MPI, so only their own program links it.

@@ -45,8 +45,9 @@ void ifp_add_terms(const ifp_study *study, ifp_layout *layout)
          sweep++) {
         has_error |= !isnan(sweep->most_error);
         has_average |= !isnan(sweep->run->avg_busbw_gb_s);
-        has_isolated |= ifp_same_text(sweep->run->timing, "isolated");
-        has_other |= !ifp_same_text(sweep->run->timing, "isolated");
+        bool is_isolated = ifp_same_text(sweep->run->timing, "isolated");
+        has_isolated |= sweep->curve.count > 0 && is_isolated;
+        has_other |= sweep->curve.count > 0 && !is_isolated;
         has_wrong |= ifp_sweep_is_wrong(sweep);
         if (!ifp_sweep_is_wrong(sweep))
             rounding = fmax(rounding, sweep->most_error);

@@ -244,6 +244,15 @@ class Text(Importing):
         self.assertEqual(runs[2]["failure"], failure[4:])
         self.assert_standard(runs[4])
 
+    def test_a_fragment_says_where_its_parts_are(self):
+        info = "7a:11:11 [0] NCCL INFO tuning"
+        start, figures, _ = next(iter(rows()))
+        runs = self.read([info, start + info], [info, figures, start + info], [start + info] * 3)
+        for run, part in zip(runs, ("on line 2.", "lines 2 and 3.", "3 places, from line 1 to 3.")):
+            self.assertIn("This is a fragment", run["missing"])
+            self.assertIn(part, run["missing"])
+        self.assertEqual([run["rows"] for run in runs], [[]] * 3)
+
     def test_rows_without_a_header(self):
         (run,) = self.read(log()[6:9])
         self.assert_standard(run, complete=0, nodes=None)

@@ -147,6 +147,26 @@ class Install(Case):
         (self.site / "mpi/include/mpi.h").unlink()
         self.refused("has no include/mpi.h")
 
+    def test_against_cuda(self):
+        library = self.write("cuda/targets/x86_64-linux/lib/libnccl.so.2")
+        compiler = self.write("cuda/bin/nvcc")
+        for name in "HIPCC", "ROCM_PATH", "CUSTOM_RCCL_LIB", "LD_LIBRARY_PATH":
+            self.environment.pop(name, None)
+        self.config.update(cuda="cuda", compiler="nvcc")
+        self.install()
+        variables = self.variables()
+        expected = {"CUDA_HOME": self.site / "cuda", "NVCC": compiler, "INFERPROF_LIBRARY": library}
+        expected.update(NCCL_HOME=library.parent.parent, LD_LIBRARY_PATH=library.parent)
+        for name, value in expected.items():
+            self.assertEqual(variables[name], str(value))
+        self.assertEqual(variables.keys() & {"HIPCC", "ROCM_PATH", "CUSTOM_RCCL_LIB"}, set())
+        self.assertTrue(variables["PATH"].startswith(f"{compiler.parent}:"))
+        shutil.copytree(self.site / "cuda", self.site / "newer")
+        self.config["cuda"] = "newer"
+        self.assertEqual(self.actions("-n"), [("would build", "CUDA changed")])
+        self.config["rocm"] = "cuda"
+        self.refused("exclude each other")
+
     def failed(self, part):
         report = self.install(status=1)
         self.assertIn(part, report["error"])
@@ -236,8 +256,10 @@ class Install(Case):
         notes = self.write("stack/my-tests/build-mine/notes", "keep")
         self.write("theirs/.inferprof-build")
         (old.parent / "build-link").symlink_to(precious.parent)
+        copy = shutil.copytree(old, f"{old}.good", symlinks=True)
         self.install("--rebuild")
         self.assertFalse(old.exists())
+        self.assertTrue(os.path.exists(f"{copy}/clone/my tests/made"))
         self.assertEqual((precious.read_text(), notes.read_text()), ("keep", "keep"))
 
     def test_destinations_must_be_apart(self):

@@ -44,6 +44,14 @@ class Report(Case):
     def test_an_unknown_model_lists_the_shapes(self):
         self.assert_refused(["coll", "import", "a.log", "--model", "llama-9"], "llama-3.1-70b")
 
+    def test_only_runs_with_times_differ_in_their_timing(self):
+        osu = "# OSU MPI Allreduce Latency Test v7.4\n# Size  Avg Latency(us)\n8 2.00\n"
+        (self.folder / "osu.log").write_text(osu)
+        (self.folder / "empty.log").write_text(HEADER)
+        notice = "Some runs time each call alone"
+        self.assertIn(notice, json.dumps(self.imported("osu.log", "a.log")))
+        self.assertNotIn(notice, json.dumps(self.imported("osu.log", "empty.log")))
+
     def test_labels_stay_text_beside_the_plots(self):
         if not shutil.which("gnuplot"):
             self.skipTest("needs gnuplot")

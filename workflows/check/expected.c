@@ -1,12 +1,13 @@
 #include "expected.h"
 
+#include "../size_text.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #define DEFAULT_TOLERANCE_PCT 5
-#define MOST_BYTES 0x1p50
 #define DIGITS "0123456789"
 
 /* A decimal number, with spaces around it. Returns what follows; *out is NAN if there is none. */
@@ -22,18 +23,13 @@ static const char *read_number(const char *text, double *out)
 
 static ifp_status parse_size(const char *text, int64_t *out, ifp_error *err)
 {
-    static const char prefixes[] = "kKmMgG";
-    double bytes;
-    const char *unit = read_number(text, &bytes);
-    const char *prefix = *unit ? strchr(prefixes, *unit) : NULL;
-    if (prefix) {
-        bytes = ldexp(bytes, 10 * (1 + (int)(prefix - prefixes) / 2));
-        unit += strcasecmp(unit + 1, "iB") == 0 ? 2 : 1;
-    }
-    if ((*unit && strcasecmp(unit, "B") != 0) || !(bytes >= 1 && bytes <= MOST_BYTES) ||
-        (!prefix && bytes != floor(bytes)))
+    ifp_size_text size;
+    if (!ifp_read_size(text, &size) || size.bytes < 1 ||
+        (!size.has_letter && size.bytes != floor(size.bytes)) ||
+        (*size.rest && strcasecmp(size.rest, "B") != 0 &&
+         !(size.has_letter && strcasecmp(size.rest, "iB") == 0)))
         return ifp_fail(err, IFP_ERR_FORMAT, "'%.64s' is not a size such as 1024, 8M or 16G", text);
-    *out = (int64_t)bytes;
+    *out = (int64_t)size.bytes;
     return IFP_OK;
 }
 

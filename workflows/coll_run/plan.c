@@ -1,14 +1,13 @@
 #include "plan.h"
 
+#include "../size_text.h"
+
 #include <inferprof/checked.h>
 #include <inferprof/collectives.h>
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-#define LARGEST_SIZE_BYTES 0x1p50
 
 typedef struct {
     const char *flag;
@@ -97,18 +96,12 @@ static ifp_status parse_choice(const vocabulary *words, const char *list, coll_c
 /* As in nccl-tests, what follows the letter is ignored, so 1MB and 1MiB are 1M. */
 static ifp_status parse_size(const char *flag, const char *text, size_t *out, ifp_error *err)
 {
-    static const char letters[] = "KkMmGg";
-    char *end;
-    double bytes = strtod(text, &end);
-    const char *unit = end + strspn(end, " ");
-    const char *letter = *unit ? strchr(letters, *unit) : NULL;
-    if (letter)
-        bytes = ldexp(bytes, 10 * (1 + (int)(letter - letters) / 2));
-    if (end == text || (*unit && !letter) || !(bytes >= 0 && bytes <= LARGEST_SIZE_BYTES))
+    ifp_size_text size;
+    if (!ifp_read_size(text, &size) || (*size.rest && !size.has_letter))
         return ifp_fail(err, IFP_ERR_USAGE,
                         "%s takes a size in bytes, such as 8, 64K, 1.5M or 16G, not '%s'", flag,
                         text);
-    *out = (size_t)bytes;
+    *out = (size_t)size.bytes;
     return IFP_OK;
 }
 

@@ -1,5 +1,5 @@
 /* Runs one program under a time limit, and keeps its log. */
-#include "../tune/keeper.h"
+#include "../keeper.h"
 #include "job.h"
 
 #include <errno.h>

@@ -73,14 +73,6 @@ ifp_status ifp_install_claim(ifp_install_job *job, ifp_install_part *part)
     return IFP_OK;
 }
 
-static bool is_our_build(ifp_install_job *job, const ifp_install_part *part, const char *name)
-{
-    return strncmp(name, BUILD_PREFIX, strlen(BUILD_PREFIX)) == 0 &&
-           type_of(job, part->destination, name) == S_IFDIR &&
-           type_of(job, part->destination, ifp_install_format(job, "%s/" BUILD_MARK, name)) ==
-               S_IFREG;
-}
-
 const char *ifp_install_note(ifp_install_job *job, const char *build, const char *name)
 {
     ifp_text note = {0};
@@ -88,6 +80,25 @@ const char *ifp_install_note(ifp_install_job *job, const char *build, const char
         ifp_file_read(ifp_install_format(job, "%s/%s", build, name), MAX_NOTE_BYTES, &note, NULL);
     const char *text = ifp_install_keep(job, &note);
     return status == IFP_OK ? text : NULL;
+}
+
+/* It names its folder, so that a user's copy of a build, such as build-good, is not taken as ours.
+ */
+static const char *build_mark(ifp_install_job *job, const char *name)
+{
+    return ifp_install_format(
+        job, "inferprof coll install made %s, and removes it when outdated.\n", name);
+}
+
+static bool is_our_build(ifp_install_job *job, const ifp_install_part *part, const char *name)
+{
+    const char *build = ifp_install_format(job, "%s/%s", part->destination, name);
+    if (strncmp(name, BUILD_PREFIX, strlen(BUILD_PREFIX)) != 0 ||
+        type_of(job, part->destination, name) != S_IFDIR ||
+        type_of(job, build, BUILD_MARK) != S_IFREG)
+        return false;
+    const char *mark = ifp_install_note(job, build, BUILD_MARK);
+    return mark && strcmp(mark, build_mark(job, name)) == 0;
 }
 
 const char *ifp_install_current_build(ifp_install_job *job, const ifp_install_part *part)
@@ -117,8 +128,7 @@ ifp_status ifp_install_new_build(ifp_install_job *job, const ifp_install_part *p
     if (mkdir(path, 0777) != 0)
         return ifp_fail_errno(job->err, IFP_ERR_IO, "%s: cannot make the folder", path);
     *build = path;
-    return write_note(job, path, BUILD_MARK,
-                      "inferprof coll install made this folder, and removes it when outdated.\n");
+    return write_note(job, path, BUILD_MARK, build_mark(job, strrchr(path, '/') + 1));
 }
 
 ifp_status ifp_install_publish(ifp_install_job *job, const ifp_install_part *part,

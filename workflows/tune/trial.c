@@ -1,6 +1,6 @@
 #include "trial.h"
 
-#include "keeper.h"
+#include "../keeper.h"
 
 #include <inferprof/clock.h>
 #include <math.h>

@@ -1,6 +1,7 @@
 #include "watch.h"
 
-#include <dirent.h>
+#include "../keeper.h"
+
 #include <inferprof/checked.h>
 #include <inferprof/inspect.h>
 #include <stdio.h>
@@ -20,19 +21,6 @@ typedef struct {
     int session, keeper, pid;
     ifp_look look;
 } scan;
-
-void ifp_visit_ids(const char *folder, void (*visit)(void *context, int id), void *context)
-{
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        int id = (int)strtol(entry->d_name, NULL, 10);
-        if (id > 0)
-            visit(context, id);
-    }
-    closedir(listing);
-}
 
 static bool has_worked(ifp_watch *watch, int tid, uint64_t cpu_ticks)
 {

@@ -21,9 +21,6 @@ typedef struct {
     unsigned most_working;
 } ifp_watch;
 
-/** Calls `visit` for each entry of a folder of /proc whose name is a number. */
-void ifp_visit_ids(const char *folder, void (*visit)(void *context, int id), void *context);
-
 /** Looks at the descendants of `keeper` that are in our session, and notes what it saw. */
 void ifp_watch_look(ifp_watch *watch, int keeper);
 void ifp_watch_note(ifp_watch *watch, const ifp_look *look);

@@ -39,6 +39,19 @@ static void check_against_footer(log_draft *draft)
             "The rows' mean bus bandwidth is not the footer's, so rows were lost or changed.");
 }
 
+static void say_where_parts_are(log_draft *draft)
+{
+    size_t count = draft->note_count;
+    long long first = draft->notes[0].line, last = draft->notes[count - 1].line;
+    if (first == last)
+        ifp_log_say(&draft->missing, "Part of a row is on line %lld.", first);
+    else if (count == 2)
+        ifp_log_say(&draft->missing, "Parts of rows are on lines %lld and %lld.", first, last);
+    else
+        ifp_log_say(&draft->missing, "Parts of rows are in %zu places, from line %lld to %lld.",
+                    count, first, last);
+}
+
 static void say_what_is_missing(log_draft *draft, bool has_footer)
 {
     bool is_nccl = draft->form == FORM_NCCL || draft->form == FORM_NCCL_JSON;
@@ -68,6 +81,8 @@ static void say_what_is_missing(log_draft *draft, bool has_footer)
     } else {
         ifp_log_say(&draft->missing, "This is a fragment: it has no %sheader, no whole row%s.",
                     has_start ? "" : "list of ranks, no ", footer);
+        if (draft->notes)
+            say_where_parts_are(draft);
     }
     if (!draft->run.failure && has_start && !has_footer)
         ifp_log_say(&draft->missing, "The log gives no reason.");

@@ -62,7 +62,7 @@ static void gather_rows(const log_reader *reader, log_draft **runs, size_t run_c
     }
 }
 
-static void gather_notes(const log_reader *reader, ifp_coll_note_row *notes)
+static void gather_notes(const log_reader *reader, log_draft **runs, ifp_coll_note_row *notes)
 {
     for (size_t i = 0; i < reader->notes.count; i++) {
         notes[i] = reader->notes.items[i];
@@ -70,8 +70,10 @@ static void gather_notes(const log_reader *reader, ifp_coll_note_row *notes)
         notes[i].run = final_id(reader, notes[i].run);
     }
     qsort(notes, reader->notes.count, sizeof *notes, compare_notes);
-    for (size_t i = 0; i < reader->notes.count; i++)
+    for (size_t i = reader->notes.count; i-- > 0;) {
         notes[i].id = (int64_t)i;
+        runs[notes[i].run]->notes = &notes[i];
+    }
 }
 
 static void count_hosts(const log_reader *reader, log_draft **runs)
@@ -148,7 +150,7 @@ static void fill_profile(log_reader *reader, const ifp_coll_given *given, ifp_pr
         if (!reader->drafts.items[i]->absorbed_by)
             drafts[reader->drafts.items[i]->run.id] = reader->drafts.items[i];
     gather_rows(reader, drafts, count, rows);
-    gather_notes(reader, notes);
+    gather_notes(reader, drafts, notes);
     count_hosts(reader, drafts);
     size_t writers = count_writers(reader, drafts, count);
     const char *source = keep_whole(reader, reader->name),

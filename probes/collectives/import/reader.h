@@ -62,7 +62,8 @@ struct log_draft {
     int64_t piece_line;
 
     size_t row_count, note_count;
-    ifp_coll_row *rows; /* set when the whole log has been read */
+    ifp_coll_row *rows;             /* set when the whole log has been read */
+    const ifp_coll_note_row *notes; /* likewise, and by line */
     ifp_text inferred, conflict, missing;
 };
 

@@ -1,10 +1,10 @@
 #include "keeper.h"
 
-#include "watch.h"
-
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +46,19 @@ static _Noreturn void become_program(const ifp_keeper_setting *setting, const ch
     int cause = errno;
     dprintf(STDERR_FILENO, "%s: %s\n", argv[0], strerror(cause));
     _exit(ifp_exit_code(cause == ENOENT ? IFP_ERR_NO_PROGRAM : IFP_ERR_CANNOT_RUN));
+}
+
+void ifp_visit_ids(const char *folder, void (*visit)(void *context, int id), void *context)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        int id = (int)strtol(entry->d_name, NULL, 10);
+        if (id > 0)
+            visit(context, id);
+    }
+    closedir(listing);
 }
 
 static void kill_if_child(void *killed, int pid)
