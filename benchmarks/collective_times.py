@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 BUILD = Path(os.environ.get("INFERPROF_BUILD", Path(__file__).resolve().parents[1] / "build"))
-ITERATIONS = {8: 10000, 8 << 10: 1000, 256 << 10: 100, 4 << 20: 10}
+ITERATIONS = {8: 10000, 8 << 10: 1000, 256 << 10: 100, 4 << 20: 40}
 # Open MPI's settings, which other MPIs ignore. Looking for network cards would slow each launch.
 SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -47,7 +47,7 @@ def times_us(size: int) -> tuple[float, float]:
     """Ours and the bare loop's."""
     bare = [f"LD_PRELOAD={BUILD}/benchmarks/liballreduce_loop.so"]
     bare += [f"BARE_BYTES={size}", f"BARE_ITERATIONS={ITERATIONS[size]}"]
-    flags = f"-b {size} -e {size} -n {ITERATIONS[size]} -N 15 --json --no-html".split()
+    flags = f"-b {size} -e {size} -n {ITERATIONS[size]} -N 9 --json --no-html".split()
     done = launch("env", *bare, BUILD / "inferprof", "coll", "run", "all_reduce", *flags)
     rows = json.loads(done.stdout)["runs"][0]["rows"]
     return (

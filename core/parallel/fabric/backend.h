@@ -44,6 +44,10 @@ typedef struct {
      */
     ifp_status (*call)(void *group, const ifp_fabric_case *what, const void *send, void *receive,
                        ifp_error *err);
+    /* The same call many times, without the cost of preparing each: that is a tenth of the time of
+     * a small message in shared memory. May be NULL. */
+    ifp_status (*repeat)(void *group, const ifp_fabric_case *what, const void *send, void *receive,
+                         int64_t times, ifp_error *err);
     /** Until all calls have finished. NULL if call() finishes them. */
     ifp_status (*wait)(void *group, ifp_error *err);
     /** Around the calls of one iteration, if -m makes them several. Both may be NULL. */

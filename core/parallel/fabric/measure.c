@@ -57,14 +57,14 @@ static ifp_status start_calls(const fabric_trial *trial, int64_t calls, size_t *
     return batched ? backend->end_batch(group, err) : IFP_OK;
 }
 
-/* As nccl-tests does: an untimed call, a barrier, and all calls back to back with one wait. */
-static ifp_status time_loop(const fabric_trial *trial, const ifp_fabric_timing *timing,
-                            double *time_s, ifp_error *err)
+static ifp_status run_iterations(const fabric_trial *trial, const ifp_fabric_timing *timing,
+                                 ifp_error *err)
 {
-    IFP_TRY(ifp_trial_call(trial, err));
-    MPI_Barrier(trial->team->comm);
+    const fabric_backend *backend = trial->fabric->backend;
+    if (backend->repeat && timing->blocking != BLOCKING_WITH_BARRIER)
+        return backend->repeat(trial->team->group, trial->what, trial->send, trial->receive,
+                               timing->iterations * timing->aggregated, err);
     size_t offset = 0;
-    uint64_t start_ns = ifp_now_ns();
     for (int64_t i = 0; i < timing->iterations; i++) {
         IFP_TRY(start_calls(trial, timing->aggregated, &offset, err));
         if (timing->blocking)
@@ -72,7 +72,17 @@ static ifp_status time_loop(const fabric_trial *trial, const ifp_fabric_timing *
         if (timing->blocking == BLOCKING_WITH_BARRIER)
             MPI_Barrier(trial->team->comm);
     }
-    IFP_TRY(finish_calls(trial, err));
+    return finish_calls(trial, err);
+}
+
+/* As nccl-tests does: an untimed call, a barrier, and all calls back to back with one wait. */
+static ifp_status time_loop(const fabric_trial *trial, const ifp_fabric_timing *timing,
+                            double *time_s, ifp_error *err)
+{
+    IFP_TRY(ifp_trial_call(trial, err));
+    MPI_Barrier(trial->team->comm);
+    uint64_t start_ns = ifp_now_ns();
+    IFP_TRY(run_iterations(trial, timing, err));
     *time_s = ifp_seconds(ifp_now_ns() - start_ns) /
               ((double)timing->iterations * (double)timing->aggregated);
     return IFP_OK;

@@ -146,4 +146,5 @@ const fabric_backend ifp_fabric_mpi = {
     .upload = copy,
     .download = copy,
     .call = ifp_mpi_call,
+    .repeat = ifp_mpi_repeat,
 };

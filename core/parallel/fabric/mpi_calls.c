@@ -101,26 +101,51 @@ ifp_status ifp_mpi_accepts(void *state, const ifp_fabric_case *what, int ranks, 
     return IFP_OK;
 }
 
-static ifp_status call_in_pieces(const fabric_mpi_group *group, const ifp_fabric_case *what,
-                                 piece *next, ifp_error *err)
+static ifp_status fail_in_mpi(const ifp_fabric_case *what, int code, ifp_error *err)
+{
+    char reason[MPI_MAX_ERROR_STRING];
+    int length;
+    MPI_Error_string(code, reason, &length);
+    return ifp_fail(err, IFP_ERR_NETWORK, "%s failed in MPI: %s",
+                    ifp_fabric_shapes[what->collective].name, reason);
+}
+
+/* Gives the piece as many of `left` elements as one call can take. */
+static void size_piece(piece *next, const ifp_fabric_case *what, size_t left)
 {
     const ifp_fabric_shape *shape = &ifp_fabric_shapes[what->collective];
     size_t most = shape->sends_blocks || shape->receives_blocks ? INT_MAX : PIECE_COUNT;
-    next->type = group->types[what->type].type;
-    next->operation = group->types[what->type].operations[what->operation];
+    next->count = (int)ifp_min_size(left, most);
+    next->bytes = (size_t)next->count * ifp_fabric_formats[what->type].bytes;
+}
+
+static piece first_piece(const fabric_mpi_group *group, const ifp_fabric_case *what,
+                         const void *send, void *receive)
+{
+    piece first = {.group = group,
+                   .send = send,
+                   .receive = receive,
+                   .root = what->root,
+                   .type = group->types[what->type].type,
+                   .operation = group->types[what->type].operations[what->operation]};
+    size_piece(&first, what, what->count);
+    size_t own_block = (size_t)group->rank * first.bytes;
+    first.in_place = first.send + (what->collective == IFP_FABRIC_REDUCE_SCATTER ? own_block : 0) ==
+                     first.receive + (what->collective == IFP_FABRIC_ALL_GATHER ? own_block : 0);
+    return first;
+}
+
+static ifp_status call_in_pieces(const ifp_fabric_case *what, piece *next, ifp_error *err)
+{
     size_t left = what->count;
     do {
-        next->count = (int)ifp_min_size(left, most);
-        next->bytes = (size_t)next->count * ifp_fabric_formats[what->type].bytes;
-        int code = calls[what->collective](next), length;
-        if (code != MPI_SUCCESS) {
-            char reason[MPI_MAX_ERROR_STRING];
-            MPI_Error_string(code, reason, &length);
-            return ifp_fail(err, IFP_ERR_NETWORK, "%s failed in MPI: %s", shape->name, reason);
-        }
+        int code = calls[what->collective](next);
+        if (code != MPI_SUCCESS)
+            return fail_in_mpi(what, code, err);
         left -= (size_t)next->count;
         next->send += next->bytes;
         next->receive += next->bytes;
+        size_piece(next, what, left);
     } while (left > 0);
     return IFP_OK;
 }
@@ -145,10 +170,7 @@ ifp_status ifp_mpi_call(void *group, const ifp_fabric_case *what, const void *se
 {
     fabric_mpi_group *self = group;
     size_t bytes = what->count * ifp_fabric_formats[what->type].bytes;
-    piece first = {.group = self, .send = send, .receive = receive, .root = what->root};
-    size_t own_block = (size_t)self->rank * bytes;
-    first.in_place = first.send + (what->collective == IFP_FABRIC_REDUCE_SCATTER ? own_block : 0) ==
-                     first.receive + (what->collective == IFP_FABRIC_ALL_GATHER ? own_block : 0);
+    piece first = first_piece(self, what, send, receive);
     if (what->collective == IFP_FABRIC_BROADCAST) {
         if (self->rank == what->root && !first.in_place)
             memcpy(receive, send, bytes);
@@ -158,9 +180,35 @@ ifp_status ifp_mpi_call(void *group, const ifp_fabric_case *what, const void *se
     }
     if (what->operation == IFP_FABRIC_MULSUM)
         IFP_TRY(scale_input(self, what, &first, err));
-    IFP_TRY(call_in_pieces(self, what, &first, err));
+    IFP_TRY(call_in_pieces(what, &first, err));
     if (what->operation == IFP_FABRIC_AVG &&
         (what->collective != IFP_FABRIC_REDUCE || self->rank == what->root))
         ifp_elements_divide(what->type, receive, what->count, self->ranks);
     return IFP_OK;
+}
+
+/* Whether ifp_mpi_call() would do nothing but one call of MPI's. */
+static bool is_one_call(const piece *first, const ifp_fabric_case *what)
+{
+    if (what->collective == IFP_FABRIC_BROADCAST &&
+        (first->group->broadcaster || (first->group->rank == what->root && !first->in_place)))
+        return false;
+    return what->operation != IFP_FABRIC_MULSUM && what->operation != IFP_FABRIC_AVG &&
+           (size_t)first->count == what->count;
+}
+
+ifp_status ifp_mpi_repeat(void *group, const ifp_fabric_case *what, const void *send, void *receive,
+                          int64_t times, ifp_error *err)
+{
+    piece whole = first_piece(group, what, send, receive);
+    if (!is_one_call(&whole, what)) {
+        for (int64_t i = 0; i < times; i++)
+            IFP_TRY(ifp_mpi_call(group, what, send, receive, err));
+        return IFP_OK;
+    }
+    int (*call)(const piece *) = calls[what->collective];
+    int code = MPI_SUCCESS;
+    for (int64_t i = 0; i < times && code == MPI_SUCCESS; i++)
+        code = call(&whole);
+    return code == MPI_SUCCESS ? IFP_OK : fail_in_mpi(what, code, err);
 }

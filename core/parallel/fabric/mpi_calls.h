@@ -16,9 +16,11 @@ typedef struct {
     size_t scaled_bytes;
 } fabric_mpi_group;
 
-/** The back end's accepts() and call(). */
+/** The back end's accepts(), call() and repeat(). */
 ifp_status ifp_mpi_accepts(void *state, const ifp_fabric_case *what, int ranks, ifp_error *err);
 ifp_status ifp_mpi_call(void *group, const ifp_fabric_case *what, const void *send, void *receive,
                         ifp_error *err);
+ifp_status ifp_mpi_repeat(void *group, const ifp_fabric_case *what, const void *send, void *receive,
+                          int64_t times, ifp_error *err);
 
 #endif
