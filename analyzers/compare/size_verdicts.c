@@ -157,6 +157,18 @@ static bool add_reason(ifp_layout *layout, ifp_draft *draft, const ifp_side *sid
     return ifp_add_check_reason(draft, side, true, reason);
 }
 
+/* An error of a run that is not known to be cut short, as a crash after the footer is. */
+static ifp_finding find_late_failure(const ifp_study *study)
+{
+    for (size_t i = 0; i < study->sweep_count; i++) {
+        const ifp_coll_run_row *run = study->sweeps[i].run;
+        if (run->complete != 0 && run->failure)
+            return (ifp_finding){
+                .message = ifp_build_text(study->builder, "A run reported: %s", run->failure)};
+    }
+    return (ifp_finding){0};
+}
+
 /* Adds what makes a side unfit to compare, both as notices and as reasons. */
 static bool check_side(const ifp_side *side, ifp_call_matches calls, bool is_baseline,
                        ifp_draft *draft, ifp_layout *layout)
@@ -166,7 +178,7 @@ static bool check_side(const ifp_side *side, ifp_call_matches calls, bool is_bas
     for (size_t i = 0; i < side->count; i++) {
         const ifp_study *study = &side->studies[i];
         ifp_finding found[] = {ifp_find_wrong_results(study), ifp_find_separate_runs(study),
-                               ifp_find_incomplete_run(study)};
+                               ifp_find_incomplete_run(study), find_late_failure(study)};
         for (size_t j = 0; j < IFP_COUNT(found); j++)
             if (found[j].message)
                 fails = add_reason(

@@ -39,12 +39,14 @@ static const char *describe_wrong(ifp_builder *builder, const ifp_sweep *sweep)
     if (sweep->bad_rows == 0)
         return ifp_build_text(builder, "The footer counts %lld failed check%s.", checks,
                               ifp_plural((double)checks));
+    /* OSU and logs with an error column mark a row as wrong, and count nothing. */
+    bool is_counted = isnan(sweep->most_error) && !ifp_same_text(sweep->run->tool, "osu");
     return ifp_build_text(
         builder, "%zu of %zu rows failed, the first at %s, with %s.", sweep->bad_rows,
         sweep->rows.count, ifp_format_message_size(sweep->first_bad_bytes).text,
         sweep->wrong > 0
-            ? ifp_build_text(builder, "%.0f wrong element%s in all", sweep->wrong,
-                             ifp_plural(sweep->wrong))
+            ? ifp_build_text(builder, "%s%.0f wrong element%s in all",
+                             is_counted ? "" : "at least ", sweep->wrong, ifp_plural(sweep->wrong))
             : ifp_build_text(builder, "an error of up to %.2g, which is more than rounding",
                              sweep->most_error));
 }

@@ -38,6 +38,19 @@ static void add_rule(ifp_judge *judge, ifp_check outcome, ifp_finding found)
     ifp_judge_add(judge, outcome);
 }
 
+/* Without this row, JUnit's results would not show that a part of the log was never judged. */
+static void note_unusable_lines(ifp_judge *judge, const ifp_study *study, const char *name,
+                                ifp_selection notes)
+{
+    if (notes.count == 0)
+        return;
+    long long line = study->profile->coll_notes.rows[notes.rows[0]].line;
+    const char *message =
+        ifp_build_text(judge->builder, "%zu line%s, from line %lld on, could not be judged whole.",
+                       notes.count, ifp_plural((double)notes.count), line);
+    ifp_judge_add(judge, (ifp_check){name, "unusable lines", IFP_CHECK_SKIP, .message = message});
+}
+
 /* `alone` is a study of one run. Returns whether its data was checked. */
 static bool judge_soundness(ifp_judge *judge, const ifp_study *alone, const char *name)
 {
@@ -136,7 +149,7 @@ static const char *name_of(ifp_builder *builder, const ifp_study *study, const i
 }
 
 static void judge_run(ifp_judge *judge, agenda *docket, const ifp_study *study,
-                      const ifp_sweep *sweep)
+                      const ifp_sweep *sweep, ifp_selection notes)
 {
     ifp_builder *builder = judge->builder;
     const char *name = name_of(builder, study, sweep);
@@ -148,6 +161,7 @@ static void judge_run(ifp_judge *judge, agenda *docket, const ifp_study *study,
                                          "Its data is unchecked, and no bandwidth is expected.",
                                          "missing-expected",
                                          .fix = "Give --expect, or run the benchmark with -c 1."});
+    note_unusable_lines(judge, study, name, notes);
     ifp_curve_row *rows = ifp_build_array(builder, sweep->rows.count, sizeof *rows);
     if (!rows)
         return;
@@ -222,7 +236,9 @@ static bool judge_all(const ifp_study *study, const ifp_expectations *expected, 
     agenda docket = {ifp_build_array(builder, count, sizeof(void *)),
                      ifp_build_array(builder, count, sizeof(void *)),
                      ifp_build_array(builder, count, sizeof(bool)), count};
-    if (!docket.items || !docket.chosen || !docket.settled)
+    ifp_selection *notes =
+        IFP_GROUP(builder, study->profile->coll_notes, ifp_coll_note_row, run, study->sweep_count);
+    if (!notes || !docket.items || !docket.chosen || !docket.settled)
         return false;
     for (size_t i = 0; i < count; i++)
         docket.items[i] = &expected->items[i];
@@ -230,7 +246,7 @@ static bool judge_all(const ifp_study *study, const ifp_expectations *expected, 
 
     ifp_judge judge = {builder, .expected = expected};
     for (size_t i = 0; i < study->sweep_count && builder->status == IFP_OK; i++)
-        judge_run(&judge, &docket, study, &study->sweeps[i]);
+        judge_run(&judge, &docket, study, &study->sweeps[i], notes[i]);
     if (builder->status != IFP_OK)
         return false;
     report_unmatched(&judge, &docket, layout);

@@ -202,7 +202,7 @@ static void wrong_results_are_told_from_rounding(void **state)
     run->out_of_bounds = 0;
     assert_int_equal(analyzed("findings")->row_count, 0);
     rows[2].in_place.wrong = 7;
-    assert_finding("wrong-results", "critical", "at 32 B, with 7 wrong elements");
+    assert_finding("wrong-results", "critical", "at 32 B, with at least 7 wrong elements");
     rows[2].in_place.wrong = 0;
     rows[1].out_of_place.error = NAN;
     run->out_of_bounds = 2;

@@ -85,6 +85,17 @@ class Check(Logs):
             log({}, ended=False), "--expect", "1G=1", finds=["incomplete-run", "missing-expected"]
         )
 
+    def test_a_row_that_cannot_be_read_is_listed_as_not_judged(self):
+        expect = ["--expect", "256M=100,8G=100"]
+        self.assertEqual(self.results(self.check(log(), *expect), "skip"), [])
+        checks = self.check(log().replace(" 180.00 ", " 18x.00 "), *expect)
+        self.assertEqual(self.results(checks, "skip"), ["unusable lines"])
+
+    def test_a_mark_of_wrong_data_is_not_taken_for_a_count(self):
+        osu = "# OSU MPI Allreduce Latency Test\n# Size Avg Latency(us) Validation\n8 2.0 Fail\n"
+        for text, words in (osu, "with at least 1 wrong"), (log(wrong=3), "with 30 wrong"):
+            self.assertIn(words, self.check(text, finds=["wrong-results"])[0]["message"])
+
     def test_it_never_passes_for_want_of_something_to_check(self):
         missing = ["missing-expected"]
         checks = self.check(log(), "--expect", "1G=1,16G=1", finds=missing)
@@ -246,6 +257,7 @@ class Compare(Logs):
             (log(name="all_gather"), "A has this call"),
             (log(wrong=1), "wrong results"),
             (log(ended=False), "did not reach the end"),
+            (log() + "Segmentation fault\n", "reported: Segmentation fault"),
         ]:
             report = self.compare(old, self.save("b.log", text), "--fail-if-slower", "5", status=1)
             self.assertIn(reason, report["check"][0]["reason"])

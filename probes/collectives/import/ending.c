@@ -81,7 +81,7 @@ static void say_what_is_missing(log_draft *draft, bool has_footer)
     } else {
         ifp_log_say(&draft->missing, "This is a fragment: it has no %sheader, no whole row%s.",
                     has_start ? "" : "list of ranks, no ", footer);
-        if (draft->notes)
+        if (draft->note_count > 0)
             say_where_parts_are(draft);
     }
     if (!draft->run.failure && has_start && !has_footer)
