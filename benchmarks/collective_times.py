@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The times of `coll run all_reduce` against a bare MPI loop's, taking turns on two bound ranks.
 
-The bare loop is preloaded into the same launch, which gives a ratio of the two medians. Fails unless,
+The bare loop is preloaded into the same launch, which gives a ratio of two medians. Fails unless,
 at every size, the median of the launches' ratios is within 5% of 1. The machine must be quiet.
 """
 

@@ -17,6 +17,7 @@ PHASES = {"prefill": "speed_pp", "decode": "speed_tg"}
 BASELINE = "2 processes"
 # Prompt, generated tokens and batch size; each replica or process has one sequence.
 CASES = ((256, 64, 512), (320, 64, 128))
+Launches = dict[str, list[list[str]]]
 
 
 def summed_speeds(commands: list[list[str]]) -> dict[str, float]:
@@ -28,7 +29,7 @@ def summed_speeds(commands: list[list[str]]) -> dict[str, float]:
     rows = []
     for process, (output, log) in [(process, process.communicate()) for process in running]:
         if process.returncode != 0:
-            sys.exit(f"{' '.join(process.args)} failed:\n{log}")
+            sys.exit(f"{process.args!r} failed:\n{log}")
         rows += [json.loads(line) for line in output.splitlines() if line.startswith("{")]
     return {phase: sum(row[key] for row in rows) for phase, key in PHASES.items()}
 
@@ -39,7 +40,7 @@ def mpirun_words(program: str) -> list[str]:
     return [*words, "--allow-run-as-root", "--oversubscribe"] if "open-mpi" in version else words
 
 
-def launches(arguments: argparse.Namespace, case: tuple[int, ...], folder: str) -> dict[str, list]:
+def launches(arguments: argparse.Namespace, case: tuple[int, ...], folder: str) -> Launches:
     prompt, generated, batch = map(str, case)
     bench = [arguments.inferprof, "batched-bench", "-m", arguments.model, "-t", "1", "-b", batch]
     bench += ["-npp", prompt, "-ntg", generated, "--output-format", "jsonl", "--no-html"]
@@ -57,7 +58,7 @@ def launches(arguments: argparse.Namespace, case: tuple[int, ...], folder: str) 
     return ways
 
 
-def compare(ways: dict[str, list], title: str, rounds: int) -> bool:
+def compare(ways: Launches, title: str, rounds: int) -> bool:
     speeds = defaultdict(list)
     names = list(ways)
     for index in range(rounds):
@@ -82,7 +83,7 @@ def compare(ways: dict[str, list], title: str, rounds: int) -> bool:
 
 def two_cores() -> str:
     """The first allowed CPUs that are not SMT siblings."""
-    cores = {}
+    cores: dict[str, str] = {}
     for cpu in sorted(os.sched_getaffinity(0)):
         siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
         cores.setdefault(siblings.read_text(), str(cpu))

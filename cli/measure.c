@@ -12,15 +12,19 @@
 
 cli_profile_settings cli_profile = {.sample_hz = IFP_DEFAULT_SAMPLE_HZ};
 
-const cli_option cli_profile_options[] = {
+const cli_option cli_saving_options[] = {
     {"--profile", "FILE", "save the profile here (default: a new name in this folder)",
      .text = &cli_profile.profile},
     {"--html", "FILE", "save the HTML report here (default: beside the profile)",
      .text = &cli_profile.html},
     {"--no-html", NULL, "make no HTML report", .flag = &cli_profile.no_html},
+    {"--json", NULL, "end with the report as JSON on standard output", .flag = &cli_profile.json},
+    {0},
+};
+
+const cli_option cli_recording_options[] = {
     {"--rate", "HZ", "samples in a second of a thread's CPU time; 0 for none (default: 199)",
      .integer = &cli_profile.sample_hz, .min = 0, .max = IFP_MAX_SAMPLE_HZ},
-    {"--json", NULL, "end with the report as JSON on standard output", .flag = &cli_profile.json},
     {"--events", "A,B",
      "PAPI events to count, or none; the engine then counts by kernel, at a cost",
      .text = &cli_profile.events},

@@ -18,7 +18,7 @@ typedef struct {
 } cli_profile_settings;
 
 extern cli_profile_settings cli_profile;
-extern const cli_option cli_profile_options[];
+extern const cli_option cli_saving_options[], cli_recording_options[];
 
 /** What those options ask for. The summary goes to `stream`, unless it is JSON. */
 ifp_launch_options cli_launch_options(FILE *stream);

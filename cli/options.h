@@ -41,7 +41,7 @@ struct cli_command {
     const char *usage;
     const char *summary;
     const char *example;
-    const cli_option *options[8]; /* tables that end with {0}; NULL after the last */
+    const cli_option *options[12]; /* tables that end with {0}; NULL after the last */
     int min_operands, max_operands;
     bool operands_are_command; /* so our options end at the first of them */
     bool prints_table;         /* which scripts read, so the summary goes to standard error */

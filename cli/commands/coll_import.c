@@ -17,12 +17,6 @@ static const cli_option options[] = {
     {"--label", "TEXT", "a name for the runs, such as their network", .text = &inputs.label},
     {"-m, --model", "MODEL", "estimate the fabric's cost for each token of this model or shape",
      .text = &inputs.model},
-    {"--profile", "FILE", "save the profile here (default: a new name in this folder)",
-     .text = &cli_profile.profile},
-    {"--html", "FILE", "save the HTML report here (default: beside the profile)",
-     .text = &cli_profile.html},
-    {"--no-html", NULL, "make no HTML report", .flag = &cli_profile.no_html},
-    {"--json", NULL, "print one JSON object", .flag = &cli_profile.json},
     {0},
 };
 
@@ -43,7 +37,7 @@ const cli_command cli_coll_import = {
     .summary = "Read logs of nccl-tests, rccl-tests, OSU or ucc_perftest, and report on them.\n"
                "A file's own keys are collective, ranks, nodes and label; - is standard input.",
     .example = "two.log:nodes=2,label=efa four.log:nodes=4,label=efa",
-    .options = {options},
+    .options = {options, cli_saving_options},
     .min_operands = 1,
     .max_operands = IFP_MAX_COLL_OPERANDS,
     .run = run,

@@ -67,12 +67,6 @@ static const cli_option own_options[] = {
     {"--pairs", NULL, "also run the last size in each pair of hosts, to name a slow one",
      .flag = &cli_coll_settings.pairs},
     {"--label", "TEXT", "a name for the run in reports", .text = &cli_coll_settings.label},
-    {"--profile", "FILE", "save the profile here (default: a new name in this folder)",
-     .text = &cli_profile.profile},
-    {"--html", "FILE", "save the HTML report here (default: beside the profile)",
-     .text = &cli_profile.html},
-    {"--no-html", NULL, "make no HTML report", .flag = &cli_profile.no_html},
-    {"--json", NULL, "print one JSON object instead of the table", .flag = &cli_profile.json},
     {0},
 };
 
@@ -143,7 +137,7 @@ const cli_command cli_coll_run = {
                "Start it with mpirun or srun. COLLECTIVE is all_reduce, broadcast, reduce, "
                "all_gather,\nreduce_scatter, alltoall or sendrecv; several between commas; or all.",
     .example = "all_reduce -b 8 -e 128M -f 2",
-    .options = {sweep_options, own_options, foreign_options},
+    .options = {sweep_options, own_options, cli_saving_options, foreign_options},
     .min_operands = 1,
     .max_operands = 1,
     .follows_nccl_tests = true,

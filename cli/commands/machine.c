@@ -14,12 +14,6 @@ static const cli_option options[] = {
     {"--seconds", "S", "how long to measure the ceilings (default: 4)", .real = &seconds,
      .min = 0.1, .max = 600},
     {"--no-cross-check", NULL, "do not run likwid-bench", .flag = &no_cross_check},
-    {"--profile", "FILE", "save the profile here (default: a new name in this folder)",
-     .text = &cli_profile.profile},
-    {"--html", "FILE", "save the HTML report here (default: beside the profile)",
-     .text = &cli_profile.html},
-    {"--no-html", NULL, "make no HTML report", .flag = &cli_profile.no_html},
-    {"--json", NULL, "print one JSON object", .flag = &cli_profile.json},
     {0},
 };
 
@@ -47,6 +41,6 @@ const cli_command cli_machine = {
     .usage = "[OPTIONS]",
     .summary = "Measure this machine's ceilings, and show its topology and limits.",
     .example = "--cached --json",
-    .options = {options},
+    .options = {options, cli_saving_options},
     .run = run,
 };

@@ -79,7 +79,7 @@ const cli_command cli_record = {
     .summary = "Profile any program as it is: its threads, functions and vector widths.\n"
                "The exit status is the program's, and the summary goes to standard error.",
     .example = "-- llama-completion -m model.gguf -no-cnv -n 512 -p \"what is a LLM?\"",
-    .options = {options, cli_profile_options},
+    .options = {options, cli_saving_options, cli_recording_options},
     .max_operands = INT_MAX,
     .operands_are_command = true,
     .run = run,

@@ -30,12 +30,6 @@ static const cli_option options[] = {
     {"--plan", NULL, "list the candidates, and run nothing", .flag = &plan_only},
     {"--topology", "FILE", "plan for this hwloc XML file or synthetic description",
      .text = &topology},
-    {"--profile", "FILE", "save the trials here (default: a new name in this folder)",
-     .text = &cli_profile.profile},
-    {"--html", "FILE", "save the HTML report here (default: beside the profile)",
-     .text = &cli_profile.html},
-    {"--no-html", NULL, "make no HTML report", .flag = &cli_profile.no_html},
-    {"--json", NULL, "print the result as JSON", .flag = &cli_profile.json},
     {0},
 };
 
@@ -118,7 +112,7 @@ const cli_command cli_tune = {
     .summary = "Find the fastest threads and placement, and prove it against your own launch.\n"
                "{threads}, {replicas}, {cpus} and <OMP_NUM_THREADS> are replaced in the command.",
     .example = "-- llama-bench -m model.gguf -t {threads} -p 0 -n 32 -r 1",
-    .options = {options},
+    .options = {options, cli_saving_options},
     .max_operands = INT_MAX,
     .operands_are_command = true,
     .run = run,

@@ -15,7 +15,7 @@ bool fuzz_seed(size_t index, ifp_text *seed)
     static const char *const seeds[] = {
         "# nccl-tests version 2.1 nccl-library=22807\n# Collective test starting: "
         "all_reduce_perf\n" START "# Rank 0 Group 0 Pid 1 on a device 0 [0x1] G\n# Rank 1 Group 0 "
-                                  "Pid 2 on b device 0 [0x1] G\n" HEADER ROW FOOTER,
+        "Pid 2 on b device 0 [0x1] G\n" HEADER ROW FOOTER,
         START START HEADER ROW HEADER ROW FOOTER "...\n" ROW FOOTER,
         "[1,0]<stdout>:" HEADER " 1: " HEADER
         "[0] 8 2 float sum -1a:1:2 [0] NCCL INFO x\n[0] 1.0 0.01 0.01 0\n"
