@@ -146,7 +146,7 @@ static ifp_phase_facts join(const ifp_study *study, const member *members, size_
         whole.team += part->team;
         start_s = fmin(start_s, part->row->start_s);
     }
-    if (builder->status != IFP_OK)
+    if (builder->status != IFP_OK || !whole.parts)
         return *members->phase;
     *row = *whole.parts[0]->row;
     row->start_s = start_s;

@@ -440,7 +440,7 @@ static const schema_column choice_columns[] = {
 };
 
 #define FIGURE(prefix, place, field)                                                               \
-    .name = prefix #field,                                                                         \
+    .name = #prefix #field,                                                                        \
     .offset = offsetof(ifp_coll_row, place) + offsetof(ifp_coll_figures, field)
 
 static const schema_column coll_run_columns[] = {
@@ -476,20 +476,20 @@ static const schema_column coll_row_columns[] = {
     {FIELD(ifp_coll_row, type), .type = COLUMN_TEXT},
     {FIELD(ifp_coll_row, redop), .type = COLUMN_TEXT},
     {FIELD(ifp_coll_row, root), .type = COLUMN_INTEGER},
-    {FIGURE("out_", out_of_place, time_s), .type = COLUMN_REAL},
-    {FIGURE("out_", out_of_place, algbw_gb_s), .type = COLUMN_REAL},
-    {FIGURE("out_", out_of_place, busbw_gb_s), .type = COLUMN_REAL},
-    {FIGURE("out_", out_of_place, wrong), .type = COLUMN_INTEGER},
-    {FIGURE("out_", out_of_place, error), .type = COLUMN_REAL, .maximum = MAX_RATE},
-    {FIGURE("out_", out_of_place, min_s), .type = COLUMN_REAL},
-    {FIGURE("out_", out_of_place, max_s), .type = COLUMN_REAL},
-    {FIGURE("in_", in_place, time_s), .type = COLUMN_REAL},
-    {FIGURE("in_", in_place, algbw_gb_s), .type = COLUMN_REAL},
-    {FIGURE("in_", in_place, busbw_gb_s), .type = COLUMN_REAL},
-    {FIGURE("in_", in_place, wrong), .type = COLUMN_INTEGER},
-    {FIGURE("in_", in_place, error), .type = COLUMN_REAL, .maximum = MAX_RATE},
-    {FIGURE("in_", in_place, min_s), .type = COLUMN_REAL},
-    {FIGURE("in_", in_place, max_s), .type = COLUMN_REAL},
+    {FIGURE(out_, out_of_place, time_s), .type = COLUMN_REAL},
+    {FIGURE(out_, out_of_place, algbw_gb_s), .type = COLUMN_REAL},
+    {FIGURE(out_, out_of_place, busbw_gb_s), .type = COLUMN_REAL},
+    {FIGURE(out_, out_of_place, wrong), .type = COLUMN_INTEGER},
+    {FIGURE(out_, out_of_place, error), .type = COLUMN_REAL, .maximum = MAX_RATE},
+    {FIGURE(out_, out_of_place, min_s), .type = COLUMN_REAL},
+    {FIGURE(out_, out_of_place, max_s), .type = COLUMN_REAL},
+    {FIGURE(in_, in_place, time_s), .type = COLUMN_REAL},
+    {FIGURE(in_, in_place, algbw_gb_s), .type = COLUMN_REAL},
+    {FIGURE(in_, in_place, busbw_gb_s), .type = COLUMN_REAL},
+    {FIGURE(in_, in_place, wrong), .type = COLUMN_INTEGER},
+    {FIGURE(in_, in_place, error), .type = COLUMN_REAL, .maximum = MAX_RATE},
+    {FIGURE(in_, in_place, min_s), .type = COLUMN_REAL},
+    {FIGURE(in_, in_place, max_s), .type = COLUMN_REAL},
 };
 
 static const schema_column coll_note_columns[] = {
