@@ -11,6 +11,7 @@
 #define LEAST_LIFE_S 0.1 /* a mask may have been read before a briefer thread pinned itself */
 #define LEAST_MOVES 200
 #define LEAST_MOVES_PER_S 50
+#define LEAST_NEAR_MOVES_PER_S 500 /* under one cache, where a move refills only the core's own */
 
 /** What a process asked of each of its threads' masks. */
 typedef struct {
@@ -190,6 +191,20 @@ static ifp_finding check_pinning(const ifp_study *study, const ifp_scene *scene)
     return found;
 }
 
+static bool share_one_cache(const ifp_topology *topology, const ifp_cpuset *cpus)
+{
+    int cache = -1;
+    for (size_t i = 0; topology && i < topology->cpu_count; i++) {
+        const ifp_cpu *cpu = &topology->cpus[i];
+        if (!ifp_cpuset_has(cpus, (size_t)cpu->number))
+            continue;
+        if (cpu->cache < 0 || (cache >= 0 && cpu->cache != cache))
+            return false;
+        cache = cpu->cache;
+    }
+    return cache >= 0;
+}
+
 static ifp_finding check_migrations(const ifp_study *study, const ifp_scene *scene)
 {
     double moves = 0, time_s = 0;
@@ -200,7 +215,10 @@ static ifp_finding check_migrations(const ifp_study *study, const ifp_scene *sce
         moves += (double)thread->row->migrations;
         time_s += thread->elapsed_s;
     }
-    if (moves < LEAST_MOVES || moves < LEAST_MOVES_PER_S * time_s)
+    double least_per_s = share_one_cache(scene->node->topology, &scene->all.cpus)
+                             ? LEAST_NEAR_MOVES_PER_S
+                             : LEAST_MOVES_PER_S;
+    if (moves < LEAST_MOVES || moves < least_per_s * time_s)
         return (ifp_finding){0};
     const char *command =
         scene->all.at_once <= ifp_count_cores(scene, &scene->all.cpus)

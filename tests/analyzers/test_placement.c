@@ -1,6 +1,8 @@
 /* The findings about threads and their CPUs, on 10 s runs. */
 #include "checks.h"
 
+#include <inferprof/topology.h>
+
 static ifp_profile *profile;
 static ifp_analysis *analysis;
 static const ifp_table *findings;
@@ -294,6 +296,29 @@ static void migrations(void **state)
     expect_text("migrations", "message", "4000 times, or 100 times a second");
 }
 
+static void migrate_on(const char *machine, int64_t moves)
+{
+    begin("solver");
+    ifp_topology *topology;
+    assert_ok(ifp_topology_from_synthetic(machine, &topology, &test_error));
+    ((ifp_node_row *)profile->nodes.rows)->topology_xml =
+        ifp_arena_strdup(&profile->memory, topology->xml);
+    ifp_topology_free(topology);
+    add_threads_like(2, (ifp_thread_row){.end_s = 10, .cpu_s = 10, .migrations = moves});
+}
+
+/* A reader of the program's output can make two threads swap their CPUs at every token. */
+static void moves_under_one_cache_must_be_many(void **state)
+{
+    (void)state;
+    migrate_on("l3:1 core:4 pu:1", 1000);
+    expect("");
+    migrate_on("l3:2 core:2 pu:1", 1000);
+    expect_text("migrations", "message", "100 times a second");
+    migrate_on("l3:1 core:4 pu:1", 6000);
+    expect_text("migrations", "message", "600 times a second");
+}
+
 static void lines_are_rewritten_only_where_safe(void **state)
 {
     (void)state;
@@ -346,6 +371,7 @@ int main(void)
         cmocka_unit_test(quota),
         cmocka_unit_test(pinning),
         cmocka_unit_test(migrations),
+        cmocka_unit_test(moves_under_one_cache_must_be_many),
         cmocka_unit_test(lines_are_rewritten_only_where_safe),
     };
     return cmocka_run_group_tests(tests, NULL, clean_up);
