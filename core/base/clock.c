@@ -45,3 +45,11 @@ double ifp_ticks_per_second(void)
     pthread_once(&once, measure_tick_rate);
     return tick_rate;
 }
+
+ifp_timestamp ifp_format_utc(time_t when)
+{
+    ifp_timestamp stamp = {0};
+    struct tm calendar;
+    strftime(stamp.text, sizeof stamp.text, "%FT%TZ", gmtime_r(&when, &calendar));
+    return stamp;
+}

@@ -157,9 +157,7 @@ static ifp_ceiling_row make_row(const workshop *shop, const trial_plan *trial, c
     const char *isas[IFP_COUNT(kinds)] = {[TRIAL_READ] = shop->loops->read_isa,
                                           [TRIAL_INT8] = shop->loops->int8.isa,
                                           [TRIAL_FLOAT] = shop->loops->floats.isa};
-    char now[32];
-    struct tm calendar;
-    strftime(now, sizeof now, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &calendar));
+    ifp_timestamp now = ifp_format_utc(time(NULL));
     return (ifp_ceiling_row){
         .kind = kinds[trial->kind].name,
         .level = trial->kind == TRIAL_READ ? levels[trial->cache_level] : NULL,
@@ -170,7 +168,7 @@ static ifp_ceiling_row make_row(const workshop *shop, const trial_plan *trial, c
         .isa = isas[trial->kind],
         .value = trial->kind == TRIAL_BARRIER ? 1 / result.rate : result.rate,
         .source = "inferprof",
-        .measured_at = ifp_arena_strdup(shop->memory, now),
+        .measured_at = ifp_arena_strdup(shop->memory, now.text),
         .note = make_note(shop, trial, result.cpu_share),
     };
 }

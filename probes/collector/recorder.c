@@ -36,7 +36,7 @@ typedef struct {
     ifp_run_row run;
     ifp_text command, note;
     char *directory;
-    char started_at[32];
+    ifp_timestamp started_at;
     uint64_t alive_ns; /* when the program was last known to run */
     bool saved, timed_out;
     ifp_error failure; /* the first, in saving */
@@ -202,18 +202,16 @@ static ifp_status describe_launch(recording *state, ifp_error *err)
     for (char **variable = environ; !options->pid && variable && *variable; variable++)
         ifp_environment_keep(*variable, &program->environment);
 
-    struct tm calendar;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     int64_t age_ns = (int64_t)(ifp_now_ns() - state->collector.tasks.origin_ns);
-    strftime(state->started_at, sizeof state->started_at, "%Y-%m-%dT%H:%M:%SZ",
-             gmtime_r(&now.tv_sec, &calendar));
+    state->started_at = ifp_format_utc(now.tv_sec);
     state->run =
         (ifp_run_row){.version = IFP_VERSION,
                       .command = state->command.data,
                       .launcher = options->pid ? NULL : ifp_detect_launcher(options->argv[0]),
                       .directory = state->directory,
-                      .started_at = state->started_at,
+                      .started_at = state->started_at.text,
                       .origin_ns = now.tv_sec * 1000000000 + now.tv_nsec - age_ns,
                       .exit_code = IFP_UNKNOWN};
     return failed ? ifp_fail_memory(err) : IFP_OK;

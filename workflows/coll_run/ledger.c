@@ -19,16 +19,15 @@
 static void describe_launch(coll_ledger *ledger)
 {
     ifp_arena *memory = &ledger->memory;
-    char started_at[32], *directory = getcwd(NULL, 0);
-    struct tm calendar;
-    strftime(started_at, sizeof started_at, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &calendar));
+    char *directory = getcwd(NULL, 0);
+    ifp_timestamp started_at = ifp_format_utc(time(NULL));
     ifp_text command = {0};
     ifp_redact_line(ledger->options->command, &command);
     ledger->header =
         (ifp_run_row){.version = IFP_VERSION,
                       .command = ifp_arena_strdup(memory, ifp_text_string(&command)),
                       .directory = directory ? ifp_arena_strdup(memory, directory) : NULL,
-                      .started_at = ifp_arena_strdup(memory, started_at),
+                      .started_at = ifp_arena_strdup(memory, started_at.text),
                       .exit_code = IFP_UNKNOWN,
                       .collector = IFP_COLL_COLLECTOR,
                       .lost_events = IFP_UNKNOWN,

@@ -1,5 +1,6 @@
 #include "bench_table.h"
 
+#include <inferprof/clock.h>
 #include <jansson.h>
 #include <math.h>
 #include <string.h>
@@ -61,13 +62,11 @@ static void add_measurements(json_t *row, const ifp_bench_result *r)
         json_array_append_new(
             speeds, json_real((double)(r->test.prompt + r->test.generated) / r->seconds[i]));
     }
-    char now[32];
-    struct tm calendar;
-    strftime(now, sizeof now, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &calendar));
+    ifp_timestamp now = ifp_format_utc(time(NULL));
     json_object_set_new(row, "n_prompt", whole((double)r->test.prompt));
     json_object_set_new(row, "n_gen", whole((double)r->test.generated));
     json_object_set_new(row, "n_depth", whole((double)r->test.depth));
-    json_object_set_new(row, "test_time", json_string(now));
+    json_object_set_new(row, "test_time", json_string(now.text));
     json_object_set_new(row, "avg_ns", whole(spread_of(times).mean));
     json_object_set_new(row, "stddev_ns", whole(spread_of(times).deviation));
     json_object_set_new(row, "avg_ts", json_real(spread_of(speeds).mean));

@@ -1,6 +1,7 @@
 /* A tuning's profile. It is whole after each trial, and keeps nothing that the program printed. */
 #include "tuning.h"
 
+#include <inferprof/clock.h>
 #include <inferprof/inspect.h>
 #include <inferprof/launch_line.h>
 #include <math.h>
@@ -60,15 +61,13 @@ ifp_status ifp_notebook_begin(ifp_tuning *tuning, const char *typed_command, ifp
     ifp_arena *memory = &tuning->memory;
     ifp_node_row node = ifp_describe_node(memory);
     ifp_profile_writer_put(tuning->writer, IFP_ROW_NODE, &node);
-    char started_at[32];
-    struct tm calendar;
-    strftime(started_at, sizeof started_at, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &calendar));
+    ifp_timestamp started_at = ifp_format_utc(time(NULL));
     char *directory = getcwd(NULL, 0);
     tuning->run = (ifp_run_row){.version = IFP_VERSION,
                                 .origin_ns = IFP_UNKNOWN,
                                 .command = without_secrets(memory, typed_command),
                                 .directory = directory ? ifp_arena_strdup(memory, directory) : NULL,
-                                .started_at = ifp_arena_strdup(memory, started_at),
+                                .started_at = ifp_arena_strdup(memory, started_at.text),
                                 .exit_code = IFP_UNKNOWN,
                                 .lost_events = IFP_UNKNOWN};
     free(directory);
