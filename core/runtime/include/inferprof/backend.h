@@ -1,0 +1,99 @@
+/*
+ * The seam for a GPU back end: a module, loaded at run time, that exports one ifp_backend. The
+ * engine checks batches and keeps the sequences' lengths; the module holds the weights and the KV
+ * cache, and runs passes. Both sides come from the same build, so this is no stable interface.
+ */
+#ifndef INFERPROF_BACKEND_H
+#define INFERPROF_BACKEND_H
+
+#include <inferprof/model.h>
+#include <inferprof/team.h>
+
+#define IFP_CUDA_MODULE "libinferprof-cuda.so"
+#define IFP_BACKEND_SYMBOL "ifp_backend_table"
+
+/* Passes of up to this many tokens use other kernels than longer ones. */
+#define IFP_BACKEND_FEW_TOKENS 32
+
+/** One model on one card. Several may share a card. One thread at a time may use each. */
+typedef struct ifp_gpu ifp_gpu;
+
+typedef struct {
+    char name[96];
+    char bus_id[32]; /* domain:bus:device.function, in hexadecimal */
+    uint64_t memory_bytes;
+} ifp_card;
+
+/** As in ifp_engine_options, and within their limits. */
+typedef struct {
+    size_t sequences, context, batch, outputs;
+    bool timed; /* as most passes will be, so that their graphs are ready */
+} ifp_gpu_room;
+
+/** A size that would wrap is UINT64_MAX. */
+typedef struct {
+    uint64_t weight_bytes, cache_bytes, buffer_bytes; /* on the card */
+    uint64_t host_bytes;
+} ifp_gpu_plan;
+
+typedef struct {
+    const ifp_model *model;
+    const ifp_model_info *info;
+    ifp_status (*read_rows)(const ifp_model *model, const ifp_tensor *tensor, size_t first_row,
+                            size_t row_count, void *rows, ifp_error *err);
+} ifp_gpu_source;
+
+typedef struct {
+    ifp_token token;
+    uint32_t sequence, position;
+    bool wants_logits;
+} ifp_gpu_token;
+
+/** Kernels between two events on the card. It starts where the step before it ends. */
+typedef struct {
+    ifp_step step;
+    int layer; /* -1 outside the layers */
+    double time_s;
+    uint64_t bytes, ops; /* as in ifp_span */
+} ifp_gpu_step;
+
+/** All of it is the back end's, in host memory, and valid until its next call. */
+typedef struct {
+    float *logits; /* [tokens that wanted them][logit_stride]; the caller may overwrite them */
+    size_t logit_stride; /* a multiple of 32 */
+    const ifp_gpu_step *steps;
+    size_t step_count; /* 0 unless the pass was timed */
+    /* ifp_ticks() just before the first step was queued, and when the last was seen to end. The
+     * calling thread spins or launches kernels from the one to the other. */
+    uint64_t queued_ticks, done_ticks;
+} ifp_gpu_pass;
+
+typedef struct {
+    const char *version; /* IFP_VERSION */
+
+    /** Fails, naming the cause, unless there is a driver and at least one visible card. */
+    ifp_status (*count_cards)(unsigned *out, ifp_error *err);
+    ifp_status (*describe_card)(unsigned card, ifp_card *out, ifp_error *err);
+    ifp_status (*free_bytes)(unsigned card, uint64_t *out, ifp_error *err);
+    /** Reads a buffer far larger than the card's cache, and checks its sum. Takes under 0.1 s. */
+    ifp_status (*measure_bandwidth)(unsigned card, double *bytes_per_s, ifp_error *err);
+
+    ifp_gpu_plan (*plan)(const ifp_model_info *info, const ifp_gpu_room *room);
+
+    /** Uploads the weights; `source` is not used afterwards. There is no room yet. */
+    ifp_status (*open)(unsigned card, const ifp_gpu_source *source, ifp_gpu **out, ifp_error *err);
+    void (*close)(ifp_gpu *gpu);
+
+    /** Replaces the KV cache with an empty one. NULL, or a failure, leaves none. */
+    ifp_status (*resize)(ifp_gpu *gpu, const ifp_gpu_room *room, ifp_error *err);
+
+    /** The tokens fit the room. It returns when the card has finished. */
+    ifp_status (*forward)(ifp_gpu *gpu, const ifp_gpu_token *tokens, size_t count, bool timed,
+                          ifp_gpu_pass *out, ifp_error *err);
+
+    /** Copies the first `length` positions of sequence 0 to the sequences from 1 to count - 1. */
+    ifp_status (*fan_out)(ifp_gpu *gpu, size_t count, size_t length, bool timed, ifp_gpu_pass *out,
+                          ifp_error *err);
+} ifp_backend;
+
+#endif
