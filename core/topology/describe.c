@@ -126,6 +126,28 @@ static ifp_status list_cpus(hwloc_topology_t machine, ifp_description *descripti
     return IFP_OK;
 }
 
+static ifp_status list_devices(hwloc_topology_t machine, ifp_description *description)
+{
+    for (hwloc_obj_t found = hwloc_get_next_pcidev(machine, NULL); found;
+         found = found->next_cousin) {
+        if (description->counts.device_count == IFP_TOPOLOGY_MAX_DEVICES)
+            return IFP_ERR_LIMIT;
+        const struct hwloc_pcidev_attr_s *address = &found->attr->pcidev;
+        hwloc_const_cpuset_t near = hwloc_get_non_io_ancestor_obj(machine, found)->cpuset;
+        hwloc_obj_t first = hwloc_get_obj_inside_cpuset_by_type(machine, near, HWLOC_OBJ_PU, 0);
+        description->devices[description->counts.device_count++] = (ifp_pci_device){
+            .domain = address->domain,
+            .bus = address->bus,
+            .slot = address->dev,
+            .function = address->func,
+            .first_cpu = first ? first->logical_index : 0,
+            .cpu_count =
+                (size_t)hwloc_get_nbobjs_inside_cpuset_by_type(machine, near, HWLOC_OBJ_PU),
+        };
+    }
+    return IFP_OK;
+}
+
 static ifp_cpuset allowed_of(hwloc_topology_t machine, hwloc_obj_type_t type,
                              hwloc_const_bitmap_t allowed)
 {
@@ -158,14 +180,28 @@ static int choose_source(hwloc_topology_t machine, ifp_topology_source source, c
     return 0;
 }
 
-ifp_status ifp_describe(ifp_topology_source source, const char *text, ifp_description *description)
+static int ask_for_devices(hwloc_topology_t machine, ifp_topology_source source)
+{
+    /* Linux lists PCI devices by itself. These would start drivers or call on X servers. */
+    static const char *const unwanted[] = {"cuda",   "gl",  "levelzero", "nvml",
+                                           "opencl", "pci", "rsmi"};
+    for (size_t i = 0; source == IFP_SOURCE_MACHINE && i < IFP_COUNT(unwanted); i++)
+        hwloc_topology_set_components(machine, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,
+                                      unwanted[i]);
+    return hwloc_topology_set_type_filter(machine, HWLOC_OBJ_PCI_DEVICE,
+                                          HWLOC_TYPE_FILTER_KEEP_ALL);
+}
+
+ifp_status ifp_describe(const ifp_topology_query *query, ifp_description *description)
 {
     hwloc_topology_t machine;
     if (hwloc_topology_init(&machine) != 0)
         return IFP_ERR_FORMAT;
     ifp_status status = IFP_ERR_FORMAT;
     if (hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) == 0 &&
-        choose_source(machine, source, text) == 0 && hwloc_topology_load(machine) == 0)
+        (!query->with_devices || ask_for_devices(machine, query->source) == 0) &&
+        choose_source(machine, query->source, query->text) == 0 &&
+        hwloc_topology_load(machine) == 0)
         status = list_cpus(machine, description);
     if (status == IFP_OK) {
         ifp_topology *counts = &description->counts;
@@ -177,7 +213,8 @@ ifp_status ifp_describe(ifp_topology_source source, const char *text, ifp_descri
             ifp_kinds_add_core_types(machine);
         ifp_kinds_mark_slow(machine, description->cpus, counts->cpu_count);
         snprintf(description->cpu_model, sizeof description->cpu_model, "%s", cpu_model(machine));
-        status = export_xml(machine, description);
+        status = query->with_devices ? list_devices(machine, description)
+                                     : export_xml(machine, description);
     }
     hwloc_topology_destroy(machine);
     return status;

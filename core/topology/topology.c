@@ -1,6 +1,7 @@
 #include "describe.h"
 
 #include <errno.h>
+#include <inferprof/gpu_places.h>
 #include <inferprof/memory.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -31,7 +32,7 @@ static const char *const failures[] = {
         "not a synthetic topology such as \"pack:2 core:8 pu:2\", or too large",
 };
 
-static _Noreturn void describe_and_exit(ifp_topology_source source, const char *text, answer *reply)
+static _Noreturn void describe_and_exit(const ifp_topology_query *query, answer *reply)
 {
     /* A crash here is an answer: no handler of the caller's, no core file and no message. */
     for (int number = 1; number < NSIG; number++)
@@ -39,19 +40,18 @@ static _Noreturn void describe_and_exit(ifp_topology_source source, const char *
     prctl(PR_SET_DUMPABLE, 0);
     close(STDERR_FILENO);
     setrlimit(RLIMIT_CPU, &(struct rlimit){READER_CPU_SECONDS, READER_CPU_SECONDS});
-    reply->status = ifp_describe(source, text, &reply->description);
+    reply->status = ifp_describe(query, &reply->description);
     _exit(0);
 }
 
-static ifp_status describe_in_child(ifp_topology_source source, const char *text, answer *reply,
-                                    ifp_error *err)
+static ifp_status describe_in_child(const ifp_topology_query *query, answer *reply, ifp_error *err)
 {
     reply->status = IFP_ERR_FORMAT;
     pid_t child = fork();
     if (child < 0)
         return ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot start a process to read the topology");
     if (child == 0)
-        describe_and_exit(source, text, reply);
+        describe_and_exit(query, reply);
     while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
         continue;
     return IFP_OK;
@@ -68,7 +68,12 @@ static bool is_sound(const ifp_description *description)
     const ifp_topology *counts = &description->counts;
     size_t total = counts->cpu_count;
     bool sound = total > 0 && total <= IFP_MAX_CPUS && counts->core_count <= total &&
-                 counts->cache_count <= total && counts->socket_count <= total;
+                 counts->cache_count <= total && counts->socket_count <= total &&
+                 counts->device_count <= IFP_TOPOLOGY_MAX_DEVICES;
+    for (size_t i = 0; sound && i < counts->device_count; i++) {
+        const ifp_pci_device *device = &description->devices[i];
+        sound = device->first_cpu < total && device->cpu_count <= total - device->first_cpu;
+    }
     ifp_cpuset numbers = {0};
     for (size_t i = 0; sound && i < total; i++) {
         const ifp_cpu *cpu = &description->cpus[i];
@@ -88,65 +93,78 @@ static ifp_status copy_out(const ifp_description *description, ifp_topology **ou
     ifp_topology *topology = &owned->topology;
     *topology = description->counts;
     ifp_cpu *cpus = ifp_arena_alloc(&owned->memory, topology->cpu_count, sizeof *cpus);
+    ifp_pci_device *devices =
+        ifp_arena_alloc(&owned->memory, topology->device_count, sizeof *devices);
     const char *model =
         ifp_arena_strndup(&owned->memory, description->cpu_model, sizeof description->cpu_model);
     topology->xml = ifp_arena_strndup(&owned->memory, description->xml,
                                       strnlen(description->xml, sizeof description->xml));
-    if (!cpus || !model || !topology->xml) {
+    if (!cpus || !devices || !model || !topology->xml) {
         ifp_topology_free(topology);
         return ifp_fail_memory(err);
     }
     topology->cpus = memcpy(cpus, description->cpus, topology->cpu_count * sizeof *cpus);
+    topology->devices =
+        memcpy(devices, description->devices, topology->device_count * sizeof *devices);
     topology->cpu_model = *model ? model : NULL;
     *out = topology;
     return IFP_OK;
 }
 
-static ifp_status read_into(answer *reply, ifp_topology_source source, const char *text,
-                            ifp_topology **out, ifp_error *err)
+static ifp_status read_into(answer *reply, const ifp_topology_query *query, ifp_topology **out,
+                            ifp_error *err)
 {
-    if (source == IFP_SOURCE_MACHINE)
-        reply->status = ifp_describe(source, text, &reply->description);
+    if (query->source == IFP_SOURCE_MACHINE)
+        reply->status = ifp_describe(query, &reply->description);
     else
-        IFP_TRY(describe_in_child(source, text, reply, err));
+        IFP_TRY(describe_in_child(query, reply, err));
     if (reply->status == IFP_ERR_LIMIT)
         return ifp_fail(err, IFP_ERR_LIMIT,
-                        "the topology is past the limit of %d CPUs or %s of XML", IFP_MAX_CPUS,
+                        "the topology is past the limit of %d CPUs, %d PCI devices or %s of XML",
+                        IFP_MAX_CPUS, IFP_TOPOLOGY_MAX_DEVICES,
                         ifp_format_bytes(IFP_TOPOLOGY_MAX_XML_BYTES).text);
     if (reply->status != IFP_OK || !is_sound(&reply->description))
-        return ifp_fail(err, source == IFP_SOURCE_MACHINE ? IFP_ERR_SYSTEM : IFP_ERR_FORMAT, "%s",
-                        failures[source]);
+        return ifp_fail(err, query->source == IFP_SOURCE_MACHINE ? IFP_ERR_SYSTEM : IFP_ERR_FORMAT,
+                        "%s", failures[query->source]);
     return copy_out(&reply->description, out, err);
 }
 
-static ifp_status load(ifp_topology_source source, const char *text, ifp_topology **out,
-                       ifp_error *err)
+static ifp_status load(const ifp_topology_query *query, ifp_topology **out, ifp_error *err)
 {
-    if (strnlen(text, IFP_TOPOLOGY_MAX_XML_BYTES) == IFP_TOPOLOGY_MAX_XML_BYTES)
+    if (strnlen(query->text, IFP_TOPOLOGY_MAX_XML_BYTES) == IFP_TOPOLOGY_MAX_XML_BYTES)
         return ifp_fail(err, IFP_ERR_LIMIT, "the topology's text is past the limit of %s",
                         ifp_format_bytes(IFP_TOPOLOGY_MAX_XML_BYTES).text);
     answer *reply =
         mmap(NULL, sizeof *reply, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (reply == MAP_FAILED)
         return ifp_fail_memory(err);
-    ifp_status status = read_into(reply, source, text, out, err);
+    ifp_status status = read_into(reply, query, out, err);
     munmap(reply, sizeof *reply);
     return status;
 }
 
 ifp_status ifp_topology_load(ifp_topology **out, ifp_error *err)
 {
-    return load(IFP_SOURCE_MACHINE, "", out, err);
+    return load(&(ifp_topology_query){.source = IFP_SOURCE_MACHINE, .text = ""}, out, err);
 }
 
 ifp_status ifp_topology_from_xml(const char *xml, ifp_topology **out, ifp_error *err)
 {
-    return load(IFP_SOURCE_XML, xml, out, err);
+    return load(&(ifp_topology_query){.source = IFP_SOURCE_XML, .text = xml}, out, err);
 }
 
 ifp_status ifp_topology_from_synthetic(const char *description, ifp_topology **out, ifp_error *err)
 {
-    return load(IFP_SOURCE_SYNTHETIC, description, out, err);
+    return load(&(ifp_topology_query){.source = IFP_SOURCE_SYNTHETIC, .text = description}, out,
+                err);
+}
+
+ifp_status ifp_topology_with_devices(const char *xml, ifp_topology **out, ifp_error *err)
+{
+    ifp_topology_query query = {.source = xml ? IFP_SOURCE_XML : IFP_SOURCE_MACHINE,
+                                .text = xml ? xml : "",
+                                .with_devices = true};
+    return load(&query, out, err);
 }
 
 void ifp_topology_free(ifp_topology *topology)

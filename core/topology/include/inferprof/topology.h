@@ -5,6 +5,7 @@
 #include <inferprof/cpuset.h>
 
 #define IFP_TOPOLOGY_MAX_XML_BYTES (16 << 20)
+#define IFP_TOPOLOGY_MAX_DEVICES 16384
 
 /**
  * One hardware thread. `core`, `cache` and `socket` count from 0 in topology order across the whole
@@ -24,6 +25,11 @@ typedef struct {
 } ifp_cpu;
 
 typedef struct {
+    unsigned domain, bus, slot, function;
+    size_t first_cpu, cpu_count; /* the stretch of the topology's `cpus` that it is attached to */
+} ifp_pci_device;
+
+typedef struct {
     const ifp_cpu *cpus; /* in topology order: those that share a core or a cache are neighbours */
     size_t cpu_count;    /* at least 1 */
     size_t core_count, cache_count, socket_count;
@@ -35,6 +41,8 @@ typedef struct {
      * ifp_cpuset_of_thread() reads, may narrow the CPUs further. */
     ifp_cpuset allowed_cpus;
     ifp_cpuset allowed_numa_nodes;
+    const ifp_pci_device *devices; /* none, except from ifp_topology_with_devices() */
+    size_t device_count;
 } ifp_topology;
 
 /** This machine, with the CPUs that we may not use. Release *out with ifp_topology_free(). */
