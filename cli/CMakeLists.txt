@@ -1,5 +1,5 @@
 add_library(ifp_cli STATIC
-    console.c foreign.c lists.c measure.c options.c
+    console.c device.c foreign.c lists.c measure.c options.c
     commands/batched_bench.c commands/bench.c commands/perplexity.c
     commands/model_info.c commands/model_make.c commands/record.c commands/report.c
     commands/machine.c commands/run.c commands/tokenize.c commands/tune.c)

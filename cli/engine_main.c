@@ -2,6 +2,7 @@
  */
 #include "commands.h"
 #include "console.h"
+#include "device.h"
 #include "measure.h"
 
 #include <inferprof/clock.h>
@@ -58,6 +59,9 @@ static ifp_status run_job(int argc, char **argv, ifp_error *err)
         bool wants_help;
         IFP_TRY(cli_parse(jobs[i].command, argc - 3, argv + 3, &arguments, &wants_help, NULL, err));
         free(arguments.operands);
+        if (cli_lists_devices)
+            return ifp_job_list_devices(stdout, err);
+        IFP_TRY(cli_choose_device(&cli_job, err));
         cli_job.model = argv[1];
         cli_job.events = cli_profile.events;
         cli_job.output = cli_profile.json ? stderr : stdout;

@@ -3,7 +3,7 @@
 #define ANY "*"
 #define NONE ""
 
-#define CPU_ONLY "the engine runs on the CPU"
+#define UNDIVIDED "a replica runs whole on the CPU or on one GPU"
 #define OWN_MEMORY "weights are always read and repacked into the engine's own memory"
 #define PLACEMENT "place threads with OMP_PLACES and OMP_PROC_BIND, taskset or numactl"
 #define NO_LOG "there is no log"
@@ -11,12 +11,11 @@
 #define AS_STATED "the model runs as its file states it"
 
 const cli_option cli_foreign_options[] = {
-    {"-ngl, --n-gpu-layers, --gpu-layers", "N", CPU_ONLY, .harmless = ANY},
-    {"-sm, --split-mode, -mg, --main-gpu, -ts, --tensor-split", "X", CPU_ONLY, .harmless = ANY},
-    {"-ncmoe, --n-cpu-moe, -ot, --override-tensor", "X", CPU_ONLY, .harmless = ANY},
-    {"-fitt, --fit-target, -fitc, --fit-ctx", "N", CPU_ONLY, .harmless = ANY},
-    {"-dev, --device", "NAME", CPU_ONLY, .harmless = "auto,none,cpu,CPU"},
-    {"--list-devices, --rpc, -rpc", NULL, CPU_ONLY, .harmless = NONE},
+    {"-mg, --main-gpu", "N", "name a card with --device, such as CUDA1", .harmless = ANY},
+    {"-sm, --split-mode, -ts, --tensor-split", "X", UNDIVIDED, .harmless = ANY},
+    {"-ncmoe, --n-cpu-moe, -ot, --override-tensor", "X", UNDIVIDED, .harmless = ANY},
+    {"-fitt, --fit-target, -fitc, --fit-ctx", "N", UNDIVIDED, .harmless = ANY},
+    {"--rpc, -rpc", NULL, UNDIVIDED, .harmless = NONE},
     {"-fa, --flash-attn", "[MODE]", "attention is always tiled", .harmless = ANY},
     {"-ctk, --cache-type-k, -ctv, --cache-type-v", "TYPE", "the KV cache is always f16",
      .harmless = "f16"},
@@ -34,7 +33,8 @@ const cli_option cli_foreign_options[] = {
 };
 
 const cli_option cli_foreign_bench_options[] = {
-    {"-nkvo, --no-kv-offload, -nopo, --no-op-offload, --no-host", "0|1", CPU_ONLY, .harmless = ANY},
+    {"-nkvo, --no-kv-offload, -nopo, --no-op-offload, --no-host", "0|1", UNDIVIDED,
+     .harmless = ANY},
     {"-mmp, --mmap, -dio, --direct-io, -rtr, --run-time-repack", "0|1", OWN_MEMORY,
      .harmless = ANY},
     {"-embd, --embeddings", "0|1", "the engine makes no embeddings", .harmless = "0"},
@@ -45,8 +45,8 @@ const cli_option cli_foreign_bench_options[] = {
 const cli_option cli_foreign_tool_options[] = {
     {"-kvo, --kv-offload, -nkvo, --no-kv-offload, --op-offload, --no-op-offload, --no-host, -cmoe, "
      "--cpu-moe",
-     NULL, CPU_ONLY, .harmless = ANY},
-    {"-fit, --fit", "on|off", CPU_ONLY, .harmless = ANY},
+     NULL, UNDIVIDED, .harmless = ANY},
+    {"-fit, --fit", "on|off", UNDIVIDED, .harmless = ANY},
     {"--mmap, --no-mmap, --mlock, --repack, -nr, --no-repack, -dio, --direct-io, -ndio, "
      "--no-direct-io, -rtr, --run-time-repack",
      NULL, OWN_MEMORY, .harmless = ANY},

@@ -1,6 +1,7 @@
 /* The inferprof program. It links no OpenMP, which would pin it, and its children, before main. */
 #include "commands.h"
 #include "console.h"
+#include "device.h"
 #include "measure.h"
 
 #include <fcntl.h>
@@ -25,6 +26,7 @@ static void print_overview(FILE *stream)
     for (size_t i = 0; i < IFP_COUNT(commands); i++)
         fprintf(stream, "  %-16s%.*s\n", commands[i]->name,
                 (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
+    fputs("\nThe " CLI_GPU_CAVEAT " (--device cuda).\n", stream);
     fprintf(stream, "\nexample:\n  inferprof %s %s\n\n'inferprof COMMAND --help' tells more.\n",
             cli_run.name, cli_run.example);
 }

@@ -1,12 +1,15 @@
 #include "measure.h"
 
 #include "console.h"
+#include "device.h"
 
+#include <errno.h>
 #include <inferprof/engine.h>
 #include <inferprof/launch_ranks.h>
 #include <inferprof/memory.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define ENGINE_PROGRAM "inferprof-engine"
 
@@ -155,6 +158,7 @@ static ifp_status prepare(void *context, bool is_first, ifp_launch_options *opti
 {
     engine_launch *launch = context;
     const cli_command *command = launch->command;
+    IFP_TRY(cli_choose_device(&cli_job, err));
     IFP_TRY(is_first
                 ? cli_find_engine(command, launch->input, &launch->helper, &launch->models, err)
                 : ifp_find_helper(ENGINE_PROGRAM, &launch->helper, err));
@@ -183,9 +187,22 @@ static ifp_status launch_alone(engine_launch *launch, ifp_record_result *result,
     return IFP_OK;
 }
 
+/* Only the engine's program can load the back end. This returns only if that did not start. */
+static ifp_status list_devices(const cli_command *command, ifp_error *err)
+{
+    char *helper;
+    IFP_TRY(ifp_find_helper(ENGINE_PROGRAM, &helper, err));
+    execl(helper, helper, "", command->name, "--list-devices", (char *)NULL);
+    ifp_error_set(err, IFP_ERR_SYSTEM, errno, "cannot start %s", helper);
+    free(helper);
+    return IFP_ERR_SYSTEM;
+}
+
 int cli_launch_engine(const cli_command *command, const cli_arguments *arguments, const char *input)
 {
     ifp_error err;
+    if (cli_lists_devices)
+        return cli_finish(list_devices(command, &err), &err);
     ifp_rank rank;
     ifp_record_result result = {0};
     engine_launch launch = {.command = command, .arguments = arguments, .input = input};

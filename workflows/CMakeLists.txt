@@ -8,7 +8,7 @@ target_sources(ifp_workflows PRIVATE scale/points.c scale/quiet.c scale/rows.c s
 ifp_add_layer(jobs
     SOURCES engine/batched_bench.c engine/bench.c engine/bench_table.c engine/drill.c
             engine/generate.c engine/meter.c engine/perplexity.c engine/session.c
-            engine/exchange.c engine/replicas.c engine/seating.c
+            engine/exchange.c engine/replicas.c engine/seating.c engine/census.c engine/gpu_seats.c
     USES ifp_base
     PRIVATE_USES ifp_link ifp_probes ifp_runtime ifp_text ifp_topology ifp_workflows PkgConfig::JANSSON)
 

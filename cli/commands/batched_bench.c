@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "device.h"
 #include "foreign.h"
 #include "measure.h"
 
@@ -35,9 +36,9 @@ const cli_command cli_batched_bench = {
     .usage = "-m MODEL -npp LIST -ntg LIST -npl LIST [OPTIONS]",
     .summary = "Measure several sequences at once, as llama-batched-bench does.",
     .example = "-m synth:tinyllama-1.1b:q8_0 -npp 128 -ntg 32 -npl 1,4,8",
-    .options = {cli_single_run_options, options, cli_engine_options, cli_saving_options,
-                cli_recording_options, cli_foreign_options, cli_foreign_tool_options,
-                cli_foreign_text_options},
+    .options = {cli_single_run_options, options, cli_engine_options, cli_device_options,
+                cli_saving_options, cli_recording_options, cli_foreign_options,
+                cli_foreign_tool_options, cli_foreign_text_options},
     .prints_table = true,
     .joins_ranks = true,
     .run = run,

@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "device.h"
 #include "foreign.h"
 #include "measure.h"
 
@@ -64,8 +65,8 @@ const cli_command cli_bench = {
     .summary = "Measure prompt and generation speed, as llama-bench does.\n"
                "A LIST is like 1,2,4 or 1-8 or 8-32+8 or 8-64*2; every combination is a row.",
     .example = "-m synth:tinyllama-1.1b:q4_k_m -p 512 -n 128 -t 1,2 -o json",
-    .options = {options, cli_engine_options, cli_saving_options, cli_recording_options,
-                cli_foreign_options, cli_foreign_bench_options},
+    .options = {options, cli_engine_options, cli_device_options, cli_saving_options,
+                cli_recording_options, cli_foreign_options, cli_foreign_bench_options},
     .prints_table = true,
     .takes_models = true,
     .run = run,

@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "device.h"
 #include "foreign.h"
 #include "measure.h"
 
@@ -36,9 +37,9 @@ const cli_command cli_perplexity = {
     .usage = "-m MODEL -f FILE [OPTIONS]",
     .summary = "Measure how well a model predicts a text, as llama-perplexity does.",
     .example = "-m model.gguf -f wiki.test.raw --chunks 8",
-    .options = {cli_single_run_options, options, cli_engine_options, cli_saving_options,
-                cli_recording_options, foreign, cli_foreign_options, cli_foreign_tool_options,
-                cli_foreign_text_options},
+    .options = {cli_single_run_options, options, cli_engine_options, cli_device_options,
+                cli_saving_options, cli_recording_options, foreign, cli_foreign_options,
+                cli_foreign_tool_options, cli_foreign_text_options},
     .prints_table = true,
     .joins_ranks = true,
     .run = run,

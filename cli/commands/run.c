@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "device.h"
 #include "foreign.h"
 #include "measure.h"
 
@@ -54,7 +55,8 @@ const cli_command cli_run = {
     .usage = "-m MODEL -p TEXT [OPTIONS]",
     .summary = "Generate text, and report where every thread's and kernel's time went.",
     .example = "-m hf:HuggingFaceTB/SmolLM2-135M-Instruct -p \"what is a LLM?\" -n 128",
-    .options = {cli_single_run_options, cli_engine_options, options, cli_saving_options,
-                cli_recording_options, foreign, cli_foreign_options, cli_foreign_tool_options},
+    .options = {cli_single_run_options, cli_engine_options, cli_device_options, options,
+                cli_saving_options, cli_recording_options, foreign, cli_foreign_options,
+                cli_foreign_tool_options},
     .run = run,
 };

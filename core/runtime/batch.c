@@ -1,5 +1,5 @@
 /* From a caller's batch to the token sets of a pass. */
-#include "state.h"
+#include "device.h"
 
 static ifp_status check_tokens(const ifp_engine *engine, const ifp_batch_token *tokens,
                                size_t count, ifp_error *err)
@@ -24,14 +24,19 @@ static ifp_status check_tokens(const ifp_engine *engine, const ifp_batch_token *
     return IFP_OK;
 }
 
+static void take_back(ifp_engine *engine, const ifp_batch_token *tokens, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        engine->lengths[tokens[i].sequence]--;
+}
+
 static ifp_status check_room(ifp_engine *engine, const ifp_batch_token *tokens, size_t count,
                              ifp_error *err)
 {
     size_t fitted = 0;
     while (fitted < count && engine->lengths[tokens[fitted].sequence] < engine->options.context)
         engine->lengths[tokens[fitted++].sequence]++;
-    for (size_t i = 0; i < fitted; i++)
-        engine->lengths[tokens[i].sequence]--;
+    take_back(engine, tokens, fitted);
     if (fitted < count)
         return ifp_fail(err, IFP_ERR_LIMIT, "sequence %u would pass the context of %zu tokens",
                         tokens[fitted].sequence, engine->options.context);
@@ -55,12 +60,10 @@ static void find_runs(ifp_token_set *set, size_t longest)
     }
 }
 
-ifp_status ifp_engine_forward(ifp_engine *engine, const ifp_batch_token *tokens, size_t count,
-                              ifp_error *err)
+ifp_status ifp_cpu_forward(ifp_engine *engine, const ifp_batch_token *tokens, size_t count,
+                           ifp_error *err)
 {
-    IFP_TRY(check_tokens(engine, tokens, count, err));
-    IFP_TRY(check_room(engine, tokens, count, err));
-
+    (void)err;
     engine->all.count = count;
     engine->outputs.count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -77,6 +80,19 @@ ifp_status ifp_engine_forward(ifp_engine *engine, const ifp_batch_token *tokens,
     ifp_team_size_to(engine->team, count);
     ifp_team_dispatch(engine->team, IFP_STEP_SETUP, ifp_forward, engine);
     return IFP_OK;
+}
+
+ifp_status ifp_engine_forward(ifp_engine *engine, const ifp_batch_token *tokens, size_t count,
+                              ifp_error *err)
+{
+    IFP_TRY(check_tokens(engine, tokens, count, err));
+    IFP_TRY(check_room(engine, tokens, count, err));
+    ifp_status status = engine->device->forward(engine, tokens, count, err);
+    if (status != IFP_OK) {
+        take_back(engine, tokens, count);
+        engine->outputs.count = 0;
+    }
+    return status;
 }
 
 const float *ifp_engine_logits(const ifp_engine *engine, size_t index)

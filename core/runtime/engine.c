@@ -1,12 +1,7 @@
-/* Creating an engine, and checking that it fits. */
-#include "places.h"
-#include "state.h"
+/* Creating and resizing an engine, on either device. */
+#include "device.h"
 
-#include <inferprof/limits.h>
-#include <inferprof/text.h>
-#include <math.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 static ifp_status check_range(const char *what, size_t value, size_t limit, ifp_error *err)
 {
@@ -15,157 +10,61 @@ static ifp_status check_range(const char *what, size_t value, size_t limit, ifp_
     return ifp_fail(err, IFP_ERR_LIMIT, "%s is %zu; it must be from 1 to %zu", what, value, limit);
 }
 
-static ifp_engine_plan plan_of(const ifp_engine *engine)
-{
-    return (ifp_engine_plan){.isa = engine->kernels->name,
-                             .weight_bytes = engine->weights.panel_bytes,
-                             .cache_bytes = engine->cache.bytes,
-                             .buffer_bytes = engine->buffer_bytes};
-}
-
-/* `weights` is how many bytes of them are still to be loaded. */
-static ifp_status check_memory(const ifp_engine_plan *plan, double weights, ifp_error *err)
-{
-    ifp_limits limits = ifp_limits_read("");
-    double cache = (double)plan->cache_bytes;
-    double needed = weights + cache + (double)plan->buffer_bytes;
-    if (needed <= (double)limits.memory_available_bytes && plan->cache_bytes != SIZE_MAX)
-        return IFP_OK;
-    return ifp_fail(err, IFP_ERR_MEMORY,
-                    "too little memory: this needs %s%s (weights %s, KV cache %s), and %s leaves "
-                    "%s; use %s",
-                    ifp_format_bytes(needed).text, weights > 0 ? "" : " beside the weights",
-                    ifp_format_bytes((double)plan->weight_bytes).text, ifp_format_bytes(cache).text,
-                    limits.memory_bound,
-                    ifp_format_bytes((double)limits.memory_available_bytes).text,
-                    weights > cache ? "a smaller model or type" : "fewer tokens or sequences");
-}
-
-/* Stacks take no memory until used, but count against ulimit -v, and OpenMP exits if one fails. */
-static ifp_status check_stacks(const ifp_engine_plan *plan, unsigned threads, ifp_error *err)
-{
-    double stacks = (threads - 1) * ifp_stack_bytes();
-    size_t bytes =
-        plan->weight_bytes + plan->cache_bytes + plan->buffer_bytes + (size_t)fmin(stacks, 0x1p62);
-    void *room = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (room == MAP_FAILED)
-        return ifp_fail(err, IFP_ERR_MEMORY,
-                        "too little memory: the address space (ulimit -v) has no room for the "
-                        "model and %s of stacks; use fewer than %u threads, or lower OMP_STACKSIZE",
-                        ifp_format_bytes(stacks).text, threads);
-    munmap(room, bytes);
-    return IFP_OK;
-}
-
-static uint64_t capped_sum(uint64_t a, uint64_t b)
-{
-    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
-}
-
-void ifp_engine_plan_add(ifp_engine_plan *total, const ifp_engine_plan *plan)
-{
-    total->cache_bytes = capped_sum(total->cache_bytes, plan->cache_bytes);
-    total->buffer_bytes = capped_sum(total->buffer_bytes, plan->buffer_bytes);
-}
-
-ifp_status ifp_engine_check_total(const ifp_engine_plan *total, unsigned threads, ifp_error *err)
-{
-    IFP_TRY(check_memory(total, (double)total->weight_bytes, err));
-    return check_stacks(total, threads, err);
-}
-
-ifp_status ifp_engine_check_room(const ifp_engine_plan *total, ifp_error *err)
-{
-    return check_memory(total, 0, err);
-}
-
 static ifp_status plan_room(ifp_engine *engine, const ifp_engine_options *options, unsigned threads,
-                            ifp_error *err)
+                            ifp_engine_plan *out, ifp_error *err)
 {
     IFP_TRY(check_range("the number of sequences", options->sequences, IFP_MAX_SEQUENCES, err));
     IFP_TRY(check_range("the context", options->context, IFP_MAX_CONTEXT, err));
     IFP_TRY(check_range("the batch size", options->batch, IFP_MAX_BATCH, err));
     IFP_TRY(check_range("the number of outputs", options->outputs, options->batch, err));
     engine->options = *options;
-    engine->cache = ifp_kv_cache_plan(&engine->config, options->sequences, options->context);
-    engine->buffer_bytes = ifp_buffers_lay_out(engine, threads, NULL);
+    *out = engine->device->plan_room(engine, threads);
     return IFP_OK;
+}
+
+static ifp_engine blank_engine(ifp_team *team, const ifp_engine_options *options)
+{
+    return (ifp_engine){.team = team,
+                        .device = options->gpu.used ? &ifp_gpu_device : &ifp_cpu_device,
+                        .options = *options};
 }
 
 /* Fills in everything but the large allocations. */
 static ifp_status plan_engine(const ifp_model *model, const ifp_engine_options *options,
-                              unsigned threads, ifp_engine *engine, ifp_error *err)
+                              unsigned threads, ifp_engine *engine, ifp_engine_plan *out,
+                              ifp_error *err)
 {
     const ifp_model_info *info = ifp_model_describe(model);
     IFP_TRY(check_range("the thread count", threads, IFP_MAX_THREADS, err));
     IFP_TRY(ifp_kernels_select(options->isa, &engine->kernels, err));
-    IFP_TRY(ifp_weights_plan(info, &engine->weights, err));
     engine->config = info->config;
-    engine->group = info->config.heads / info->config.kv_heads;
-    engine->run_tokens = ifp_max_size(1, IFP_ATTENTION_ROWS / engine->group);
-    IFP_TRY(plan_room(engine, options, threads, err));
-    ifp_engine_plan plan = plan_of(engine);
-    /* Sharers were checked together, and the others are allocating by now. */
-    if (!options->weights.pages && check_memory(&plan, (double)plan.weight_bytes, err) != IFP_OK)
-        return ifp_fail(err, IFP_ERR_MEMORY, "%s: %s", info->source, err ? err->message : "");
+    IFP_TRY(engine->device->plan_weights(engine, info, threads, err));
+    IFP_TRY(plan_room(engine, options, threads, out, err));
+    ifp_status status = engine->device->check_all(engine, out, err);
+    if (status != IFP_OK)
+        return ifp_fail(err, status, "%s: %s", info->source, err ? err->message : "");
     return IFP_OK;
 }
 
 ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *options,
                             unsigned threads, ifp_engine_plan *out, ifp_error *err)
 {
-    ifp_engine engine = {0};
-    ifp_status status = plan_engine(model, options, threads, &engine, err);
-    ifp_engine_plan plan = status == IFP_OK ? plan_of(&engine) : (ifp_engine_plan){0};
-    if (status == IFP_OK && !options->weights.pages)
-        status = check_stacks(&plan, threads, err);
-    if (status == IFP_OK)
-        *out = plan;
-    ifp_weights_release(&engine.weights);
-    return status;
-}
-
-static void touch_share(const ifp_worker *worker, void *memory, size_t bytes)
-{
-    enum {
-        PAGE_BYTES = 4096
-    };
-    size_t pages = ifp_div_up(bytes, PAGE_BYTES);
-    size_t end = ifp_share_start(pages, worker->member + 1, worker->members);
-    for (size_t page = ifp_share_start(pages, worker->member, worker->members); page < end; page++)
-        ((volatile char *)memory)[page * PAGE_BYTES] = 0;
-}
-
-/* Takes the page faults now rather than in the first tokens, and spreads the pages over the NUMA
- * nodes roughly as attention will divide them. */
-static void touch_memory(ifp_worker *worker, void *context)
-{
-    const ifp_engine *engine = context;
-    size_t layer_bytes = engine->cache.bytes / engine->config.layers;
-    for (size_t layer = 0; layer < engine->config.layers; layer++)
-        touch_share(worker, (char *)engine->cache.halves + layer * layer_bytes, layer_bytes);
-    touch_share(worker, engine->buffers, engine->buffer_bytes);
-    ifp_worker_end_step(worker, IFP_STEP_PACK, IFP_NO_LAYER);
-}
-
-static ifp_status make_room(ifp_engine *engine, ifp_error *err)
-{
-    engine->cache.halves = ifp_pages_alloc(engine->cache.bytes);
-    engine->buffers = ifp_pages_alloc(engine->buffer_bytes);
-    if (!engine->cache.halves || !engine->buffers)
-        return ifp_fail(err, IFP_ERR_MEMORY, "too little memory for a KV cache of %s",
-                        ifp_format_bytes((double)engine->cache.bytes).text);
-    ifp_team_dispatch(engine->team, IFP_STEP_OPEN, touch_memory, engine);
-    ifp_buffers_lay_out(engine, ifp_team_members(engine->team), engine->buffers);
+    ifp_engine engine = blank_engine(NULL, options);
+    ifp_engine_plan plan;
+    ifp_status status = plan_engine(model, options, threads, &engine, &plan, err);
+    engine.device->release(&engine);
+    IFP_TRY(status);
+    if (options->gpu.used)
+        IFP_TRY(ifp_self_check(ifp_model_describe(model), options->gpu.card, err));
+    else if (!options->weights.pages)
+        IFP_TRY(ifp_check_stacks(&plan, threads, err));
+    *out = plan;
     return IFP_OK;
 }
 
 static void free_room(ifp_engine *engine)
 {
-    ifp_pages_free(engine->cache.halves, engine->cache.bytes);
-    ifp_pages_free(engine->buffers, engine->buffer_bytes);
-    engine->cache.halves = NULL;
-    engine->buffers = NULL;
+    engine->device->free_room(engine);
     engine->options = (ifp_engine_options){0};
     engine->outputs.count = 0;
 }
@@ -173,13 +72,13 @@ static void free_room(ifp_engine *engine)
 ifp_status ifp_engine_resize(ifp_engine *engine, const ifp_engine_options *options,
                              ifp_engine_plan *out, ifp_error *err)
 {
+    ifp_engine_plan plan;
     free_room(engine);
-    ifp_status status = plan_room(engine, options, ifp_team_members(engine->team), err);
-    ifp_engine_plan plan = plan_of(engine);
+    ifp_status status = plan_room(engine, options, ifp_team_members(engine->team), &plan, err);
     if (status == IFP_OK)
-        status = ifp_engine_check_room(&plan, err);
+        status = engine->device->check_room(engine, &plan, err);
     if (status == IFP_OK)
-        status = make_room(engine, err);
+        status = engine->device->make_room(engine, err);
     if (status == IFP_OK)
         *out = plan;
     else
@@ -193,8 +92,7 @@ ifp_status ifp_engine_vacate(ifp_engine *engine, const ifp_engine_options *optio
     free_room(engine);
     if (!options)
         return IFP_OK;
-    IFP_TRY(plan_room(engine, options, ifp_team_members(engine->team), err));
-    *out = plan_of(engine);
+    IFP_TRY(plan_room(engine, options, ifp_team_members(engine->team), out, err));
     free_room(engine);
     return IFP_OK;
 }
@@ -202,18 +100,19 @@ ifp_status ifp_engine_vacate(ifp_engine *engine, const ifp_engine_options *optio
 static ifp_status fill_engine(const ifp_model *model, const ifp_engine_options *options,
                               ifp_engine *engine, ifp_error *err)
 {
-    IFP_TRY(plan_engine(model, options, ifp_team_members(engine->team), engine, err));
-    IFP_TRY(ifp_weights_load(engine->team, model, options->weights, &engine->weights, err));
-    return make_room(engine, err);
+    ifp_engine_plan plan;
+    IFP_TRY(plan_engine(model, options, ifp_team_members(engine->team), engine, &plan, err));
+    IFP_TRY(engine->device->load(engine, model, err));
+    return engine->device->make_room(engine, err);
 }
 
-ifp_status ifp_engine_create(ifp_team *team, const ifp_model *model,
-                             const ifp_engine_options *options, ifp_engine **out, ifp_error *err)
+ifp_status ifp_engine_build(ifp_team *team, const ifp_model *model,
+                            const ifp_engine_options *options, ifp_engine **out, ifp_error *err)
 {
-    ifp_engine *engine = calloc(1, sizeof *engine);
+    ifp_engine *engine = malloc(sizeof *engine);
     if (!engine)
         return ifp_fail_memory(err);
-    engine->team = team;
+    *engine = blank_engine(team, options);
     ifp_status status = fill_engine(model, options, engine, err);
     if (status == IFP_OK)
         *out = engine;
@@ -222,11 +121,19 @@ ifp_status ifp_engine_create(ifp_team *team, const ifp_model *model,
     return status;
 }
 
+ifp_status ifp_engine_create(ifp_team *team, const ifp_model *model,
+                             const ifp_engine_options *options, ifp_engine **out, ifp_error *err)
+{
+    if (options->gpu.used)
+        IFP_TRY(ifp_self_check(ifp_model_describe(model), options->gpu.card, err));
+    return ifp_engine_build(team, model, options, out, err);
+}
+
 void ifp_engine_destroy(ifp_engine *engine)
 {
     if (!engine)
         return;
-    ifp_weights_release(&engine->weights);
     free_room(engine);
+    engine->device->release(engine);
     free(engine);
 }

@@ -1,5 +1,5 @@
 /* Copying a shared prompt's keys and values to other sequences. */
-#include "state.h"
+#include "device.h"
 
 #include <string.h>
 
@@ -26,12 +26,20 @@ static void copy_heads(ifp_worker *worker, void *context)
     ifp_worker_end_step(worker, IFP_STEP_COPY, IFP_NO_LAYER);
 }
 
-void ifp_engine_fan_out(ifp_engine *engine, size_t count)
+ifp_status ifp_cpu_fan_out(ifp_engine *engine, size_t count, ifp_error *err)
+{
+    (void)err;
+    ifp_team_dispatch(engine->team, IFP_STEP_SETUP, copy_heads, &(fanning){engine, count - 1});
+    return IFP_OK;
+}
+
+ifp_status ifp_engine_fan_out(ifp_engine *engine, size_t count, ifp_error *err)
 {
     count = ifp_min_size(count, engine->options.sequences);
     if (count < 2)
-        return;
-    ifp_team_dispatch(engine->team, IFP_STEP_SETUP, copy_heads, &(fanning){engine, count - 1});
+        return IFP_OK;
+    IFP_TRY(engine->device->fan_out(engine, count, err));
     for (size_t sequence = 1; sequence < count; sequence++)
         engine->lengths[sequence] = engine->lengths[0];
+    return IFP_OK;
 }

@@ -77,11 +77,11 @@ char *ifp_place_cpus(void)
     return list.data;
 }
 
-char *ifp_take_place(const ifp_part *part, unsigned member, unsigned members)
+char *ifp_take_place(const ifp_part *part, unsigned member, bool whole)
 {
     ifp_cpuset cpus = {0};
     ifp_text list = {0};
-    if (members <= part->cpu_count)
+    if (!whole)
         ifp_cpuset_add(&cpus, part->cpus[member]);
     else
         cpus = part->set;

@@ -7,8 +7,8 @@
 /** The CPUs of the calling thread's place, as a list that the caller frees; NULL if unbound. */
 char *ifp_place_cpus(void);
 
-/** Pins the calling member of a team within a part, and returns its CPUs likewise. */
-char *ifp_take_place(const ifp_part *part, unsigned member, unsigned members);
+/** Pins the calling member to a CPU of a part, or to all of it, and returns its CPUs likewise. */
+char *ifp_take_place(const ifp_part *part, unsigned member, bool whole);
 
 /** How long a team of this size should spin at a barrier before it sleeps. `part` may be NULL. */
 double ifp_spin_seconds(unsigned threads, const ifp_part *part);

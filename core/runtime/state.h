@@ -75,8 +75,14 @@ typedef struct {
     ifp_attention_part total;
 } ifp_scratch;
 
+typedef struct ifp_device ifp_device;
+typedef struct ifp_on_card ifp_on_card;
+
+/** On a GPU, the weights, the cache and the buffers are unused, but for `lengths` and `logits`. */
 struct ifp_engine {
     ifp_team *team;
+    const ifp_device *device;
+    ifp_on_card *on_card; /* NULL on the CPU */
     const ifp_kernels *kernels;
     ifp_model_config config;
     ifp_engine_options options;

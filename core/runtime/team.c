@@ -249,6 +249,22 @@ void ifp_team_observe(ifp_team *team, const ifp_observer *observer)
     team->lead.observer = observer;
 }
 
+bool ifp_team_is_observed(const ifp_team *team)
+{
+    return team->lead.observer != NULL;
+}
+
+void ifp_team_report_past(ifp_team *team, ifp_span span)
+{
+    ifp_worker *worker = &team->lead;
+    span.start = worker->start;
+    span.arrival = span.end = span.end > span.start ? span.end : span.start;
+    span.arrived_last = true;
+    worker->observer->span(worker->observer->context, worker->member, &span);
+    worker->steps++;
+    worker->start = span.end;
+}
+
 unsigned ifp_team_members(const ifp_team *team)
 {
     return team->barrier.threads;
@@ -266,8 +282,10 @@ static ifp_worker join(ifp_team *team, const ifp_team_options *options)
                          .member = (unsigned)omp_get_thread_num(),
                          .members = team->barrier.threads,
                          .start = options->start_ticks ? options->start_ticks : ifp_ticks()};
-    char *cpus = options->part ? ifp_take_place(options->part, worker.member, worker.members)
-                               : ifp_place_cpus();
+    const ifp_part *part = options->part;
+    char *cpus = part ? ifp_take_place(part, worker.member,
+                                       options->roams || worker.members > part->cpu_count)
+                      : ifp_place_cpus();
     if (options->join)
         options->join(options->context, worker.member, cpus);
     free(cpus);

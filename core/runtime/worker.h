@@ -32,6 +32,13 @@ unsigned ifp_team_members(const ifp_team *team);
  */
 unsigned ifp_team_size_to(ifp_team *team, size_t tokens);
 
+bool ifp_team_is_observed(const ifp_team *team);
+/**
+ * In an observed team of one, reports a step that is already over. It starts where the last one
+ * ended, and is all work; `span` gives its end, kernel, layer, counts and whether it is serial.
+ */
+void ifp_team_report_past(ifp_team *team, ifp_span span);
+
 /** Waits for the team, and reports this member's span. */
 void ifp_worker_end_step(ifp_worker *worker, ifp_step step, int layer);
 

@@ -97,7 +97,7 @@ class Bench(Profiled):
         database.close()
 
     def test_foreign_flags_are_noted_or_refused(self):
-        done = self.inferprof(*BENCH, "-p", 2, "-n", 0, "-ngl", 0, "-ctk", "f16", "-fa", "0,1")
+        done = self.inferprof(*BENCH, "-p", 2, "-n", 0, "-sm", "row", "-ctk", "f16", "-fa", "0,1")
         self.assertEqual(done.stderr.count("changes nothing here"), 2)
         self.assert_refused((*BENCH, "-ctk", "f16,q8_0"), "-ctk f16,q8_0", "f16")
         self.assert_refused((*BENCH, "--numa", "distribute"), "--numa", "numactl")

@@ -311,7 +311,7 @@ static ifp_status lead_fan_out(ifp_team *team, void *model, ifp_error *err)
     ifp_engine_truncate(engine, 0, 0);
     feed(engine, 1, 50, 140); /* which the copy must replace */
     feed(engine, 0, 0, PROMPT);
-    ifp_engine_fan_out(engine, 3);
+    IFP_TRY(ifp_engine_fan_out(engine, 3, err));
     feed(engine, 0, PROMPT, 1);
     memcpy(continued, ifp_engine_logits(engine, 0), sizeof continued);
     for (uint32_t sequence = 1; sequence < 4; sequence++) {

@@ -47,14 +47,14 @@ static void print_header(const batched_bench *b)
     const ifp_session *session = b->drill.session;
     fprintf(b->replica->output,
             "\nmain: n_kv_max = %zu, n_batch = %" PRId64 ", n_ubatch = %zu, flash_attn = 1, "
-            "is_pp_shared = %d, is_tg_separate = %d, n_gpu_layers = 0, n_threads = %u, "
+            "is_pp_shared = %d, is_tg_separate = %d, n_gpu_layers = %zu, n_threads = %u, "
             "n_threads_batch = %u\n\n"
             "|%6s | %6s | %4s | %6s | %8s | %8s | %8s | %8s | %8s | %8s |\n"
             "|-------|--------|------|--------|----------|----------|----------|----------|"
             "----------|----------|\n",
             b->kv_limit, b->job->batch, ifp_job_batch(b->job), b->options->shared_prompt,
-            b->options->separate, session->threads, session->batch_threads, "PP", "TG", "B", "N_KV",
-            "T_PP s", "S_PP t/s", "T_TG s", "S_TG t/s", "T s", "S t/s");
+            b->options->separate, session->gpu_layers, session->threads, session->batch_threads,
+            "PP", "TG", "B", "N_KV", "T_PP s", "S_PP t/s", "T_TG s", "S_TG t/s", "T s", "S t/s");
     fflush(b->replica->output);
 }
 
@@ -72,10 +72,10 @@ static void print_row(const batched_bench *b, const row *r)
         fprintf(b->replica->output,
                 "{\"n_kv_max\": %zu, \"n_batch\": %" PRId64
                 ", \"n_ubatch\": %zu, \"flash_attn\": 1, "
-                "\"is_pp_shared\": %d, \"n_gpu_layers\": 0, \"n_threads\": %u, "
+                "\"is_pp_shared\": %d, \"n_gpu_layers\": %zu, \"n_threads\": %u, "
                 "\"n_threads_batch\": %u, ",
                 b->kv_limit, b->job->batch, ifp_job_batch(b->job), b->options->shared_prompt,
-                session->threads, session->batch_threads);
+                session->gpu_layers, session->threads, session->batch_threads);
     fprintf(b->replica->output,
             b->as_jsonl ? "\"pp\": %zu, \"tg\": %zu, \"pl\": %zu, \"n_kv\": %zu, \"t_pp\": %f, "
                           "\"speed_pp\": %f, \"t_tg\": %f, \"speed_tg\": %f, \"t\": %f, "
@@ -158,7 +158,7 @@ static ifp_status decode(batched_bench *b, row *r, ifp_error *err)
     size_t own = own_sequences(b, r);
     if (b->options->shared_prompt && r->sequences > b->replica->count) {
         ifp_drill_phase(drill, "fill");
-        ifp_engine_fan_out(drill->session->engine, own);
+        IFP_TRY(ifp_engine_fan_out(drill->session->engine, own, err));
         IFP_TRY(end_phase(b, NULL, err));
     }
     if (own > 0)

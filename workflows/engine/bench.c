@@ -124,6 +124,9 @@ static ifp_status run_tests(ifp_session *session, void *context, ifp_error *err)
     ifp_bench_result result = {.model = b->drill.model,
                                .cpu = b->cpu,
                                .threads = session->threads,
+                               .gpu_name = session->gpu ? session->gpu->card.name : NULL,
+                               .card = session->gpu ? session->gpu->choice.card : 0,
+                               .gpu_layers = session->gpu_layers,
                                .seconds = b->seconds,
                                .repetitions = (size_t)b->options->repetitions};
     const ifp_bench_test *t = &result.test;

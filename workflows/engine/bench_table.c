@@ -75,6 +75,15 @@ static void add_measurements(json_t *row, const ifp_bench_result *r)
     json_object_set_new(row, "samples_ts", speeds);
 }
 
+static void add_gpu(json_t *row, const ifp_bench_result *r)
+{
+    json_object_set_new(row, "gpu_info", plain_text(r->gpu_name));
+    json_object_set_new(row, "backends", json_string("CUDA"));
+    json_object_set_new(row, "n_gpu_layers", whole((double)r->gpu_layers));
+    json_object_set_new(row, "split_mode", json_string("none"));
+    json_object_set_new(row, "devices", json_sprintf("CUDA%u", r->card));
+}
+
 static json_t *make_row(const ifp_bench_result *r)
 {
     const ifp_model_info *model = r->model;
@@ -91,6 +100,8 @@ static json_t *make_row(const ifp_bench_result *r)
     json_t *fixed = json_loads(fixed_fields, 0, NULL);
     json_object_update(row, fixed);
     json_decref(fixed);
+    if (r->gpu_name)
+        add_gpu(row, r);
     add_measurements(row, r);
     return row;
 }
@@ -103,22 +114,26 @@ static double number(json_t *row, const char *key)
 static void print_markdown(const ifp_bench_table *table, json_t *row, const char *name)
 {
     FILE *out = table->stream;
+    /* As llama-bench, it shows the layers on a GPU in place of the threads. */
+    bool on_gpu = number(row, "n_gpu_layers") > 0;
     if (table->rows == 0) {
-        fprintf(out, "| %-30s | %10s | %10s | %-10s | threads |%s%s %15s | %20s |\n", "model",
-                "size", "params", "backend", table->shows_batch ? " n_batch |" : "",
+        fprintf(out, "| %-30s | %10s | %10s | %-10s | %s |%s%s %15s | %20s |\n", "model", "size",
+                "params", "backend", on_gpu ? "ngl" : "threads",
+                table->shows_batch ? " n_batch |" : "",
                 table->shows_micro_batch ? " n_ubatch |" : "", "test", "t/s");
         fprintf(out,
-                "| ------------------------------ | ---------: | ---------: | ---------- | ------: "
+                "| ------------------------------ | ---------: | ---------: | ---------- | %s: "
                 "|%s%s --------------: | -------------------: |\n",
-                table->shows_batch ? " ------: |" : "",
+                on_gpu ? "--" : "------", table->shows_batch ? " ------: |" : "",
                 table->shows_micro_batch ? " -------: |" : "");
     }
     double bytes = number(row, "model_size"), parameters = number(row, "model_n_params");
-    fprintf(out, "| %-30s | %6.2f %s | %8.2f %s | %-10s | %7.0f |",
+    fprintf(out, "| %-30s | %6.2f %s | %8.2f %s | %-10s | %*.0f |",
             json_string_value(json_object_get(row, "model_type")),
             bytes / (bytes < 0x1p30 ? 0x1p20 : 0x1p30), bytes < 0x1p30 ? "MiB" : "GiB",
-            parameters / (parameters < 1e9 ? 1e6 : 1e9), parameters < 1e9 ? "M" : "B", "CPU",
-            number(row, "n_threads"));
+            parameters / (parameters < 1e9 ? 1e6 : 1e9), parameters < 1e9 ? "M" : "B",
+            json_string_value(json_object_get(row, "backends")), on_gpu ? 3 : 7,
+            number(row, on_gpu ? "n_gpu_layers" : "n_threads"));
     if (table->shows_batch)
         fprintf(out, " %7.0f |", number(row, "n_batch"));
     if (table->shows_micro_batch)

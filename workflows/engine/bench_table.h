@@ -14,7 +14,9 @@ typedef struct {
     ifp_bench_test test;
     const ifp_model_info *model;
     const char *cpu;
-    unsigned threads;
+    const char *gpu_name; /* NULL on the CPU */
+    unsigned card, threads;
+    size_t gpu_layers;
     const double *seconds; /* [repetitions] */
     size_t repetitions;
 } ifp_bench_result;

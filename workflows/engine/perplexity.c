@@ -99,7 +99,7 @@ static ifp_status score_chunk(const scorer *own, ifp_item_result *result, ifp_er
         ifp_session_end_step(session, IFP_STEP_SETUP);
         ifp_session_end_pass(session, end - done);
     }
-    if (isnan(result->sums[SUM]))
+    if (!isfinite(result->sums[SUM]))
         return ifp_fail(err, IFP_ERR_FORMAT, "%s: its logits are not numbers: damaged weights?",
                         s->job->model);
     return IFP_OK;

@@ -1,5 +1,7 @@
 #include "replicas.h"
 
+#include "gpu_seats.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +50,8 @@ ifp_status ifp_rank_open(const ifp_job_options *job, ifp_rank_job *rank, ifp_err
         return ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot open /dev/null");
     if (ifp_link_rank(rank->link) > 0)
         rank->job.output = rank->job.log = rank->nowhere;
+    if (job->gpu_layers > 0)
+        IFP_TRY(ifp_gpus_require(job, err));
     return ifp_seating_plan(&rank->job, rank->link, &rank->seating, err);
 }
 
@@ -100,6 +104,9 @@ ifp_status ifp_replica_vacate(ifp_replica *replica, ifp_engine_options room, ifp
     room.size = sizeof room;
     ifp_status status =
         ifp_engine_vacate(replica->session->engine, room.sequences > 0 ? &room : NULL, &plan, err);
+    if (rank->job.gpu_layers >
+        0) /* its cache is not in the host's memory, and resizing checks it */
+        return status;
     if (ifp_link_ranks(rank->link) > 1)
         ifp_exchange_claim(rank->exchange, replica->number,
                            (double)plan.cache_bytes + (double)plan.buffer_bytes);
@@ -211,7 +218,11 @@ ifp_status ifp_rank_run(ifp_rank_job *rank, ifp_engine_options engine, ifp_items
 {
     engine.size = sizeof engine;
     engine.isa = rank->job.isa;
-    IFP_TRY(ifp_seating_reserve(&rank->seating, rank->model, engine, err));
+    if (rank->job.gpu_layers > 0)
+        IFP_TRY(
+            ifp_gpus_seat(&rank->job, rank->link, rank->model, engine, rank->seating.seats, err));
+    else
+        IFP_TRY(ifp_seating_reserve(&rank->seating, rank->model, engine, err));
     replica_run *runs = calloc(rank->seating.count, sizeof *runs);
     if (!runs)
         return ifp_fail_memory(err);

@@ -6,6 +6,10 @@
 
 static void count_threads(const ifp_job_options *job, unsigned usual, ifp_seat *seat)
 {
+    if (job->gpu_layers > 0) {
+        seat->threads = seat->batch_threads = 1;
+        return;
+    }
     seat->threads = ifp_team_size_for(job->threads > 0 ? (unsigned)job->threads : usual);
     seat->batch_threads =
         job->batch_threads > 0 ? ifp_team_size_for((unsigned)job->batch_threads) : seat->threads;
@@ -90,8 +94,17 @@ ifp_status ifp_seating_plan(const ifp_job_options *job, const ifp_link *link, if
     if (!seating->seats)
         return ifp_fail_memory(err);
     seating->count = count;
-    if (job_replicas == 1) {
-        seating->seats[0] = ifp_seat_alone(job);
+    for (unsigned i = 0; i < count; i++) {
+        seating->seats[i] = (ifp_seat){.replica = ifp_link_rank(link) * count + i,
+                                       .job_replicas = (unsigned)job_replicas,
+                                       .index = i,
+                                       .count = count};
+    }
+    if (job_replicas == 1 || job->gpu_layers > 0) {
+        for (; seating->copies < count; seating->copies++) {
+            seating->seats[seating->copies].copy = seating->copies;
+            count_threads(job, 0, &seating->seats[seating->copies]);
+        }
         return IFP_OK;
     }
 
@@ -102,10 +115,6 @@ ifp_status ifp_seating_plan(const ifp_job_options *job, const ifp_link *link, if
     unsigned usual = ifp_team_size_for(0);
     for (unsigned i = 0; i < count; i++) {
         ifp_seat *seat = &seating->seats[i];
-        *seat = (ifp_seat){.replica = ifp_link_rank(link) * count + i,
-                           .job_replicas = (unsigned)job_replicas,
-                           .index = i,
-                           .count = count};
         unsigned threads = usual;
         if (parts > 1) {
             seat->part = &seating->division.parts[(size_t)neighbours.index * count + i];

@@ -3,10 +3,22 @@
 #ifndef WORKFLOWS_ENGINE_SEATING_H
 #define WORKFLOWS_ENGINE_SEATING_H
 
+#include <inferprof/cards.h>
 #include <inferprof/engine.h>
 #include <inferprof/jobs.h>
 #include <inferprof/link.h>
 #include <inferprof/parts.h>
+
+/** All zero on the CPU. */
+typedef struct {
+    ifp_gpu_choice choice;
+    ifp_card card;
+    unsigned sharers; /* the host's replicas on the card, this one included */
+    double bytes_per_s;
+    bool is_far;
+    ifp_part part; /* the host thread may move within its `set` */
+    unsigned cpu;  /* the part's list */
+} ifp_gpu_seat;
 
 typedef struct {
     unsigned replica, job_replicas; /* its number in the whole job, and their count */
@@ -15,6 +27,7 @@ typedef struct {
     const ifp_part *part; /* NULL if it has the CPUs to itself, and OpenMP places its threads */
     unsigned copy;        /* which copy of the weights it reads, from 0 */
     ifp_weight_copy weights;
+    ifp_gpu_seat gpu;
 } ifp_seat;
 
 typedef struct {
@@ -29,7 +42,7 @@ ifp_seat ifp_seat_alone(const ifp_job_options *job);
 
 /**
  * Seats this rank's replicas, and notes any crowding in job->log. Start from {0}, and release
- * *seating whatever the outcome.
+ * *seating whatever the outcome. On GPUs it only numbers them, for ifp_gpus_seat().
  */
 ifp_status ifp_seating_plan(const ifp_job_options *job, const ifp_link *link, ifp_seating *seating,
                             ifp_error *err);

@@ -1,5 +1,7 @@
 #include "session.h"
 
+#include "gpu_seats.h"
+
 #include <inferprof/checked.h>
 #include <inferprof/clock.h>
 #include <inferprof/model_settings.h>
@@ -93,6 +95,8 @@ ifp_status ifp_session_resize(ifp_session *session, ifp_engine_options options, 
 static void save_engine(session_run *run, const ifp_engine_plan *plan)
 {
     ifp_session *session = &run->session;
+    if (session->gpu)
+        ifp_session_setting(session, "engine", "device", "cuda");
     ifp_session_setting(session, "engine", "isa", "%s", plan->isa);
     ifp_session_setting(session, "engine", "threads", "%u", session->threads);
     if (session->batch_threads != session->threads)
@@ -117,6 +121,17 @@ static void save_seat(ifp_session *session, const ifp_seat *seat)
     ifp_session_setting(session, "engine", key, "CPUs %s, threads %u, copy %u of the weights",
                         ifp_text_string(&cpus), seat->threads, seat->copy);
     ifp_text_release(&cpus);
+}
+
+static void save_card(ifp_session *session, const ifp_seat *seat)
+{
+    const ifp_gpu_seat *gpu = &seat->gpu;
+    char key[48];
+    snprintf(key, sizeof key, "gpu %u", seat->replica);
+    ifp_session_setting(session, "engine", key, "%u, %s, %s", gpu->choice.card, gpu->card.bus_id,
+                        gpu->card.name);
+    snprintf(key, sizeof key, "gpu_bytes_per_s %u", seat->replica);
+    ifp_session_setting(session, "engine", key, "%.0f", gpu->bytes_per_s);
 }
 
 static void join(void *context, unsigned member, const char *place_cpus)
@@ -146,6 +161,12 @@ ifp_status ifp_session_run(const ifp_job_options *job, const ifp_model *model,
                            ifp_error *err)
 {
     ifp_seat seat = ifp_seat_alone(job);
+    engine.size = sizeof engine;
+    engine.isa = job->isa;
+    if (job->gpu_layers > 0) {
+        IFP_TRY(ifp_gpus_require(job, err));
+        IFP_TRY(ifp_gpus_seat(job, NULL, model, engine, &seat, err));
+    }
     return ifp_session_run_seated(job, &seat, model, engine, body, context, err);
 }
 
@@ -156,16 +177,18 @@ ifp_status ifp_session_run_seated(const ifp_job_options *job, const ifp_seat *se
     const ifp_model_info *info = ifp_model_describe(model);
     unsigned threads = seat->threads, batch_threads = seat->batch_threads;
     unsigned most = (unsigned)ifp_max_size(threads, batch_threads);
-    if (job->threads > most || job->batch_threads > most)
+    bool on_gpu = seat->gpu.choice.used;
+    if (!on_gpu && (job->threads > most || job->batch_threads > most))
         fprintf(job->log, "note: OMP_THREAD_LIMIT allows only %u threads\n", most);
-    engine.size = sizeof engine;
-    engine.isa = job->isa;
     engine.weights = seat->weights;
+    engine.gpu = seat->gpu.choice;
     ifp_engine_plan plan;
     IFP_TRY(ifp_engine_check(model, &engine, most, &plan, err));
 
     session_run run = {.session.ticks = job->start_ticks ? job->start_ticks : ifp_ticks(),
                        .session.isa = plan.isa,
+                       .session.gpu = on_gpu ? &seat->gpu : NULL,
+                       .session.gpu_layers = on_gpu ? info->config.layers + 1 : 0,
                        .session.threads = threads,
                        .session.batch_threads = batch_threads,
                        .session.describes_process = seat->index == 0,
@@ -191,6 +214,8 @@ ifp_status ifp_session_run_seated(const ifp_job_options *job, const ifp_seat *se
     }
     if (seat->job_replicas > 1)
         save_seat(&run.session, seat);
+    if (on_gpu)
+        save_card(&run.session, seat);
 
     ifp_team_options team = {.size = sizeof team,
                              .threads = threads,
@@ -199,7 +224,8 @@ ifp_status ifp_session_run_seated(const ifp_job_options *job, const ifp_seat *se
                              .join = join,
                              .context = &run,
                              .start_ticks = run.session.ticks,
-                             .part = seat->part};
+                             .part = seat->part,
+                             .roams = on_gpu};
     ifp_status status = ifp_team_run(&team, err);
     ifp_engine_destroy(run.session.engine);
     ifp_probe_await_reading(run.session.probe); /* OpenMP keeps its threads until this one ends */

@@ -122,6 +122,11 @@ unsigned ifp_link_first_on_host(const ifp_link *link)
     return link->place.first_on_host;
 }
 
+unsigned ifp_link_index_on_host(const ifp_link *link)
+{
+    return link->place.index_on_host;
+}
+
 ifp_link_neighbours ifp_link_sharing_cpus(const ifp_link *link)
 {
     return link->place.neighbours;

@@ -45,7 +45,7 @@ typedef struct {
 #define FRAME_MAX_BYTES (FRAME_HEADER_BYTES + IFP_LINK_MAX_MESSAGE_BYTES)
 
 typedef struct {
-    unsigned rank, ranks, first_on_host;
+    unsigned rank, ranks, first_on_host, index_on_host;
     ifp_link_neighbours neighbours;
 } link_welcome;
 

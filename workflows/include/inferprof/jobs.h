@@ -13,6 +13,13 @@
 #define IFP_MAX_REPLICAS 1024 /* in one process */
 #define IFP_MAX_JOB_REPLICAS 65536
 
+#define IFP_MAX_LIST 256
+
+typedef struct {
+    int64_t values[IFP_MAX_LIST];
+    size_t count;
+} ifp_int_list;
+
 /** What every job takes. */
 typedef struct {
     const char *model; /* as for ifp_model_open() */
@@ -21,12 +28,17 @@ typedef struct {
     int64_t batch_threads;      /* for passes of more than one token; 0 or less: as `threads` */
     int64_t batch, micro_batch; /* a pass has at most the smaller of these many tokens */
     int64_t replicas;           /* in each rank; 0 for 1. The thread counts are for each. */
+    int64_t gpu_layers;         /* 0: the CPU. Any more puts all of them on a GPU. */
+    ifp_int_list cards;         /* that the replicas take in turn; none for all that are visible */
     bool no_probes;
     const char *events;   /* to count in each kernel; may be NULL */
     uint64_t start_ticks; /* when the load phase began */
     FILE *output;         /* results */
     FILE *log;            /* notes */
 } ifp_job_options;
+
+/** Prints the GPUs as llama.cpp does, or why there are none. */
+IFP_API ifp_status ifp_job_list_devices(FILE *output, ifp_error *err);
 
 /** Sampling values of -1 or NAN mean the model file's default, or else llama.cpp's. */
 typedef struct {
@@ -47,13 +59,6 @@ typedef struct {
 /** Streams a completion of the prompt to job->output. */
 IFP_API ifp_status ifp_job_generate(const ifp_job_options *job, const ifp_generate_options *options,
                                     ifp_error *err);
-
-#define IFP_MAX_LIST 256
-
-typedef struct {
-    int64_t values[IFP_MAX_LIST];
-    size_t count;
-} ifp_int_list;
 
 /** A row is measured for every combination. The lists replace the job's own single values. */
 typedef struct {

@@ -29,6 +29,8 @@ IFP_API unsigned ifp_link_rank(const ifp_link *link);
 IFP_API unsigned ifp_link_ranks(const ifp_link *link);
 /** The lowest of the ranks that share this one's memory. */
 IFP_API unsigned ifp_link_first_on_host(const ifp_link *link);
+/** How many of those ranks are lower than this one. */
+IFP_API unsigned ifp_link_index_on_host(const ifp_link *link);
 
 /** The ranks on this host that may use the same CPUs as this one, and so must divide them. */
 typedef struct {

@@ -22,6 +22,13 @@ typedef struct {
     unsigned threads; /* the team size that they are laid out for; the same for all sharers */
 } ifp_weight_copy;
 
+/** An engine on a GPU has a team of one thread, and no ifp_weight_copy. */
+typedef struct {
+    bool used;
+    unsigned card;    /* as in cards.h */
+    unsigned sharers; /* engines like this one that have yet to load onto the card; 0 for 1 */
+} ifp_gpu_choice;
+
 typedef struct {
     size_t size;      /* sizeof this struct */
     const char *isa;  /* as for ifp_kernels_select() */
@@ -30,8 +37,10 @@ typedef struct {
     size_t batch;     /* the most tokens in one pass */
     size_t outputs;   /* the most tokens of one pass that ask for logits */
     ifp_weight_copy weights;
+    ifp_gpu_choice gpu;
 } ifp_engine_options;
 
+/** For a GPU, `isa` is "cuda" and the sizes are of the card's memory. */
 typedef struct {
     const char *isa;
     uint64_t weight_bytes;
@@ -39,7 +48,10 @@ typedef struct {
     uint64_t buffer_bytes;
 } ifp_engine_plan;
 
-/** Checks the options, and that the memory is there, without allocating it. */
+/**
+ * Checks the options, and that the memory is there, without allocating it. The first time that a
+ * card is named, here or in creating an engine, it must also match the CPU on a tiny model.
+ */
 IFP_API ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *options,
                                     unsigned threads, ifp_engine_plan *out, ifp_error *err);
 
@@ -76,8 +88,8 @@ typedef struct {
 
 /**
  * One pass over the model, without allocating. Sequences may be mixed in any order. A token's
- * logits are the same, bit for bit, whatever the thread count and whatever else is in the batch.
- * On failure nothing has changed.
+ * logits on the CPU are the same, bit for bit, whatever the thread count and whatever else is in
+ * the batch. On failure the sequences are as they were. A GPU fails if its logits are not finite.
  */
 IFP_API ifp_status ifp_engine_forward(ifp_engine *engine, const ifp_batch_token *tokens,
                                       size_t count, ifp_error *err);
@@ -92,7 +104,7 @@ IFP_API const float *ifp_engine_logits(const ifp_engine *engine, size_t index);
 IFP_API void ifp_engine_score(ifp_engine *engine, const ifp_token *targets, double *surprisals);
 
 /** Makes the sequences from 1 to count - 1 copies of sequence 0. */
-IFP_API void ifp_engine_fan_out(ifp_engine *engine, size_t count);
+IFP_API ifp_status ifp_engine_fan_out(ifp_engine *engine, size_t count, ifp_error *err);
 
 /** Forgets all but the first `length` tokens of a sequence. */
 IFP_API void ifp_engine_truncate(ifp_engine *engine, size_t sequence, size_t length);

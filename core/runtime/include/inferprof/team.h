@@ -63,6 +63,7 @@ typedef struct {
     /* If set, it overrides OpenMP's places. Each member is pinned to one of its CPUs, or all to
      * the whole part if they outnumber those. */
     const ifp_part *part;
+    bool roams; /* all have the whole part in any case */
 } ifp_team_options;
 
 /** Returns what `lead` returns. The functions below are for `lead` to call. */

@@ -1,0 +1,163 @@
+/* An engine on the CPU: its memory, and whether that fits. */
+#include "device.h"
+#include "places.h"
+
+#include <inferprof/limits.h>
+#include <inferprof/text.h>
+#include <math.h>
+#include <sys/mman.h>
+
+/* `weights` is how many bytes of them are still to be loaded. */
+static ifp_status check_memory(const ifp_engine_plan *plan, double weights, ifp_error *err)
+{
+    ifp_limits limits = ifp_limits_read("");
+    double cache = (double)plan->cache_bytes;
+    double needed = weights + cache + (double)plan->buffer_bytes;
+    if (needed <= (double)limits.memory_available_bytes && plan->cache_bytes != SIZE_MAX)
+        return IFP_OK;
+    return ifp_fail(err, IFP_ERR_MEMORY,
+                    "too little memory: this needs %s%s (weights %s, KV cache %s), and %s leaves "
+                    "%s; use %s",
+                    ifp_format_bytes(needed).text, weights > 0 ? "" : " beside the weights",
+                    ifp_format_bytes((double)plan->weight_bytes).text, ifp_format_bytes(cache).text,
+                    limits.memory_bound,
+                    ifp_format_bytes((double)limits.memory_available_bytes).text,
+                    weights > cache ? "a smaller model or type" : "fewer tokens or sequences");
+}
+
+/* Stacks take no memory until used, but count against ulimit -v, and OpenMP exits if one fails. */
+ifp_status ifp_check_stacks(const ifp_engine_plan *plan, unsigned threads, ifp_error *err)
+{
+    double stacks = (threads - 1) * ifp_stack_bytes();
+    size_t bytes =
+        plan->weight_bytes + plan->cache_bytes + plan->buffer_bytes + (size_t)fmin(stacks, 0x1p62);
+    void *room = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED)
+        return ifp_fail(err, IFP_ERR_MEMORY,
+                        "too little memory: the address space (ulimit -v) has no room for the "
+                        "model and %s of stacks; use fewer than %u threads, or lower OMP_STACKSIZE",
+                        ifp_format_bytes(stacks).text, threads);
+    munmap(room, bytes);
+    return IFP_OK;
+}
+
+static uint64_t capped_sum(uint64_t a, uint64_t b)
+{
+    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
+
+void ifp_engine_plan_add(ifp_engine_plan *total, const ifp_engine_plan *plan)
+{
+    total->cache_bytes = capped_sum(total->cache_bytes, plan->cache_bytes);
+    total->buffer_bytes = capped_sum(total->buffer_bytes, plan->buffer_bytes);
+}
+
+ifp_status ifp_engine_check_total(const ifp_engine_plan *total, unsigned threads, ifp_error *err)
+{
+    IFP_TRY(check_memory(total, (double)total->weight_bytes, err));
+    return ifp_check_stacks(total, threads, err);
+}
+
+ifp_status ifp_engine_check_room(const ifp_engine_plan *total, ifp_error *err)
+{
+    return check_memory(total, 0, err);
+}
+
+static ifp_status plan_weights(ifp_engine *engine, const ifp_model_info *info, unsigned threads,
+                               ifp_error *err)
+{
+    (void)threads;
+    engine->group = info->config.heads / info->config.kv_heads;
+    engine->run_tokens = ifp_max_size(1, IFP_ATTENTION_ROWS / engine->group);
+    return ifp_weights_plan(info, &engine->weights, err);
+}
+
+static ifp_engine_plan plan_room(ifp_engine *engine, unsigned threads)
+{
+    engine->cache =
+        ifp_kv_cache_plan(&engine->config, engine->options.sequences, engine->options.context);
+    engine->buffer_bytes = ifp_buffers_lay_out(engine, threads, NULL);
+    return (ifp_engine_plan){.isa = engine->kernels->name,
+                             .weight_bytes = engine->weights.panel_bytes,
+                             .cache_bytes = engine->cache.bytes,
+                             .buffer_bytes = engine->buffer_bytes};
+}
+
+static ifp_status check_all(const ifp_engine *engine, const ifp_engine_plan *plan, ifp_error *err)
+{
+    /* Sharers were checked together, and the others are allocating by now. */
+    return engine->options.weights.pages ? IFP_OK
+                                         : check_memory(plan, (double)plan->weight_bytes, err);
+}
+
+static ifp_status check_room(const ifp_engine *engine, const ifp_engine_plan *plan, ifp_error *err)
+{
+    (void)engine;
+    return ifp_engine_check_room(plan, err);
+}
+
+static ifp_status load(ifp_engine *engine, const ifp_model *model, ifp_error *err)
+{
+    return ifp_weights_load(engine->team, model, engine->options.weights, &engine->weights, err);
+}
+
+static void touch_share(const ifp_worker *worker, void *memory, size_t bytes)
+{
+    enum {
+        PAGE_BYTES = 4096
+    };
+    size_t pages = ifp_div_up(bytes, PAGE_BYTES);
+    size_t end = ifp_share_start(pages, worker->member + 1, worker->members);
+    for (size_t page = ifp_share_start(pages, worker->member, worker->members); page < end; page++)
+        ((volatile char *)memory)[page * PAGE_BYTES] = 0;
+}
+
+/* Takes the page faults now rather than in the first tokens, and spreads the pages over the NUMA
+ * nodes roughly as attention will divide them. */
+static void touch_memory(ifp_worker *worker, void *context)
+{
+    const ifp_engine *engine = context;
+    size_t layer_bytes = engine->cache.bytes / engine->config.layers;
+    for (size_t layer = 0; layer < engine->config.layers; layer++)
+        touch_share(worker, (char *)engine->cache.halves + layer * layer_bytes, layer_bytes);
+    touch_share(worker, engine->buffers, engine->buffer_bytes);
+    ifp_worker_end_step(worker, IFP_STEP_PACK, IFP_NO_LAYER);
+}
+
+static ifp_status make_room(ifp_engine *engine, ifp_error *err)
+{
+    engine->cache.halves = ifp_pages_alloc(engine->cache.bytes);
+    engine->buffers = ifp_pages_alloc(engine->buffer_bytes);
+    if (!engine->cache.halves || !engine->buffers)
+        return ifp_fail(err, IFP_ERR_MEMORY, "too little memory for a KV cache of %s",
+                        ifp_format_bytes((double)engine->cache.bytes).text);
+    ifp_team_dispatch(engine->team, IFP_STEP_OPEN, touch_memory, engine);
+    ifp_buffers_lay_out(engine, ifp_team_members(engine->team), engine->buffers);
+    return IFP_OK;
+}
+
+static void free_room(ifp_engine *engine)
+{
+    ifp_pages_free(engine->cache.halves, engine->cache.bytes);
+    ifp_pages_free(engine->buffers, engine->buffer_bytes);
+    engine->cache.halves = NULL;
+    engine->buffers = NULL;
+}
+
+static void release(ifp_engine *engine)
+{
+    ifp_weights_release(&engine->weights);
+}
+
+const ifp_device ifp_cpu_device = {
+    .plan_weights = plan_weights,
+    .plan_room = plan_room,
+    .check_all = check_all,
+    .check_room = check_room,
+    .load = load,
+    .make_room = make_room,
+    .free_room = free_room,
+    .release = release,
+    .forward = ifp_cpu_forward,
+    .fan_out = ifp_cpu_fan_out,
+};
