@@ -15,6 +15,7 @@ ifp_add_layer(analyzers
         study.c study_nodes.c study_phases.c study_threads.c
         study_foreign.c study_samples.c study_team.c ggml.c stacks.c
         roofline.c roofs.c work.c
+        cards.c findings/host.c
         categories.c ceiling_tables.c exports.c loops.c state_timeline.c
         activity.c affinity.c analyze.c functions.c kernels.c layer_chart.c machine.c
         phases.c run.c summary.c threads.c timeline.c tokens.c verdicts.c counters.c likwid.c facilities.c

@@ -17,7 +17,8 @@ static const ifp_column columns[] = {
     {"useful_pct", "Useful", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
      "The share of the threads' lifetimes spent on a CPU and not waiting."},
     {"spin_pct", "Spin", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
-     "The share of the threads' lifetimes spent on a CPU, waiting in a barrier, lock or runtime."},
+     "The share of the threads' lifetimes spent on a CPU, waiting in a barrier, lock or runtime, "
+     "or for a GPU."},
     {"runqueue_pct", "Run queue", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
      "The share of the threads' lifetimes spent ready to "
      "run, but without a CPU."},
@@ -124,6 +125,11 @@ static void put_states(const ifp_study *study, ifp_draft *draft)
                       why);
     ifp_put_number_or(draft, "perfect_balance_speedup",
                       ifp_quotient(active.max_s * (double)useful.count, useful.sum_s), why);
+    if (study->any_gpu) {
+        static const char why_none[] = "The threads' spin is their wait for a GPU, not for OpenMP.";
+        ifp_put_unknown(draft, "perfect_runtime_speedup", why_none);
+        ifp_put_unknown(draft, "perfect_balance_speedup", why_none);
+    }
 }
 
 void ifp_add_activity(const ifp_study *study, ifp_layout *layout)

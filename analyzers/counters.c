@@ -231,11 +231,13 @@ static void add_kernels(const ifp_study *study, const event_list *events, ifp_la
     for (size_t i = 0; groups && i < study->phase_count; i++) {
         const ifp_phase_facts *phase = &study->phases[i];
         ifp_selection rows = {0};
-        for (size_t j = 0; j < phase->part_count; j++)
+        for (size_t j = 0; !phase->cards && j < phase->part_count; j++)
             ifp_select_also(study->builder, &rows, groups[phase->parts[j] - study->team_phases]);
         add_phase(study, events, &draft, phase, rows);
     }
-    if (profile->kernel_counts.count > 0)
+    if (study->only_gpus && events->count > 0)
+        draft.table.note = "The CPU's counters see only the host, so a GPU's kernels have none.";
+    else if (profile->kernel_counts.count > 0)
         draft.table.note =
             "Reading the counters took a system call for each event after every "
             "kernel, on every thread. The run's times and these counts include that.";

@@ -1,4 +1,5 @@
 /* The large tables from which traces and flame graphs are written. */
+#include "cards.h"
 #include "layout.h"
 #include "stacks.h"
 
@@ -44,7 +45,8 @@ typedef enum {
     STATES,
     CPUS,
     KERNELS,
-    PHASES, /* of a process, not of a thread */
+    CARD_KERNELS, /* that the thread waited for */
+    PHASES,       /* of a process, not of a thread */
     TRACK_KINDS,
 } track_kind;
 
@@ -137,15 +139,20 @@ static void add_cpus(const ifp_study *study, ifp_draft *draft, const ifp_thread_
 
 static void add_spans(const ifp_study *study, ifp_draft *draft)
 {
-    bool *named = ifp_build_array(study->builder, study->profile->threads.count, sizeof *named);
+    bool(*named)[2] = ifp_build_array(study->builder, study->profile->threads.count, sizeof *named);
     for (size_t i = 0; named && i < study->profile->spans.count; i++) {
         const ifp_span_row *span = &study->profile->spans.rows[i];
         const ifp_thread_facts *thread = &study->threads[span->thread];
-        track place = track_of(thread->row->process, span->thread, KERNELS);
-        if (!named[span->thread])
+        bool on_card = ifp_is_card_step(study, thread->row->process, span->kernel);
+        track place =
+            track_of(thread->row->process, span->thread, on_card ? CARD_KERNELS : KERNELS);
+        if (!named[span->thread][on_card])
             add_row(draft, place, IFP_TRACE_TRACK,
-                    ifp_build_text(study->builder, "%s kernels", thread->label));
-        named[span->thread] = true;
+                    on_card ? ifp_build_text(
+                                  study->builder, "%s kernels (CUDA events)",
+                                  ifp_card_lane(study, &study->profile->phases.rows[span->phase]))
+                            : ifp_build_text(study->builder, "%s kernels", thread->label));
+        named[span->thread][on_card] = true;
         if (add_event(draft, place, "kernel", span->kernel, span->start_s, span->work_s))
             ifp_put_integer(draft, "layer", span->layer);
         add_event(draft, place, "wait", IFP_TIMELINE_WAITING, span->start_s + span->work_s,

@@ -1,4 +1,5 @@
 /* Time by phase, kernel and layer. */
+#include "cards.h"
 #include "layout.h"
 
 #include <inttypes.h>
@@ -10,7 +11,11 @@ static const ifp_column columns[] = {
     IFP_SECTION_COLUMN,
     {"phase", "Phase", IFP_UNIT_TEXT, 0, "The phase in which the kernel ran."},
     {"phase_id", "Phase #", IFP_UNIT_ID, 0, "Tells phases of the same name apart."},
-    {"name", "Kernel", IFP_UNIT_TEXT, 0, "The work between two barriers."},
+    {"name", "Kernel", IFP_UNIT_TEXT, 0,
+     "The work between two barriers, or between two events on a GPU."},
+    {"device", "On", IFP_UNIT_TEXT, 0,
+     "In a run on GPUs: GPU, with the card's time from CUDA events, or host. Blank for a sum of "
+     "both."},
     {"part", "Phase, kernel, layer", IFP_UNIT_TEXT, 0,
      "A phase, one of its kernels, or that kernel in one of the model's layers."},
     {"layer", "Layer", IFP_UNIT_ID, IFP_COLUMN_DATA_ONLY, "The model's layer, from 0."},
@@ -23,6 +28,8 @@ static const ifp_column columns[] = {
      "Time divided by the phase's passes over the model. In decode a pass is a token."},
     {"pass_work_s", "Working", IFP_UNIT_SECONDS, 0, "The mean thread's work in one pass."},
     {"pass_wait_s", "Waiting", IFP_UNIT_SECONDS, 0, "The mean thread's wait in one pass."},
+    {"pass_gpu_s", "On the GPU", IFP_UNIT_SECONDS, 0, "The card's time in one pass."},
+    {"pass_host_s", "On the host", IFP_UNIT_SECONDS, 0, "The host's own time in one pass."},
     {"wait_s", "Wait", IFP_UNIT_SECONDS, 0,
      "The part of Time that the mean thread spent at the barrier, spinning or asleep."},
     {"wait_pct", "Wait %", IFP_UNIT_PERCENT, 0, "Wait as a share of Time."},
@@ -36,6 +43,7 @@ static const ifp_column columns[] = {
     {"gb_per_s", "Bandwidth", IFP_UNIT_GB_PER_S, IFP_COLUMN_MODELLED,
      "Weights and KV cache to read, counted from tensor shapes, divided by Time. Some may have "
      "come from a cache."},
+    IFP_CARD_SHARE_COLUMN,
     {"gop_per_s", "Compute", IFP_UNIT_GOP_PER_S, IFP_COLUMN_MODELLED,
      "Operations, counted from tensor shapes, divided by Time. A multiply-add is two."},
 };
@@ -46,8 +54,9 @@ static const ifp_table_plan kernels_plan = {
     "Exact totals over all layers and tokens: the main phase first, and in each the longest "
     "kernel.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("section", "phase", "phase_id", "name", "serial", "calls", "time_s", "share_pct",
-             "wait_s", "wait_pct", "balance_pct", "bytes", "ops", "gb_per_s", "gop_per_s"),
+    IFP_PICK("section", "phase", "phase_id", "name", "device", "serial", "calls", "time_s",
+             "share_pct", "wait_s", "wait_pct", "balance_pct", "bytes", "ops", "gb_per_s",
+             "gpu_bandwidth_pct", "gop_per_s"),
 };
 
 static const ifp_table_plan tree_plan = {
@@ -56,8 +65,8 @@ static const ifp_table_plan tree_plan = {
     "The same totals, with each kernel split by layer.",
     IFP_TABLE_TREE,
     IFP_VOCABULARY(columns),
-    IFP_PICK("part", "layer", "calls", "time_s", "share_pct", "wait_s", "wait_pct", "balance_pct",
-             "bytes", "ops", "gb_per_s", "gop_per_s"),
+    IFP_PICK("part", "layer", "device", "calls", "time_s", "share_pct", "wait_s", "wait_pct",
+             "balance_pct", "bytes", "ops", "gb_per_s", "gpu_bandwidth_pct", "gop_per_s"),
 };
 
 static const ifp_table_plan brief_plan = {
@@ -65,7 +74,8 @@ static const ifp_table_plan brief_plan = {
     "Kernels",
     "The longest kernels.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("name", "pass_s", "share_pct", "wait_pct", "balance_pct", "gb_per_s"),
+    IFP_PICK("name", "device", "pass_s", "share_pct", "wait_pct", "balance_pct", "gb_per_s",
+             "gpu_bandwidth_pct"),
 };
 
 static const ifp_table_plan chart_plan = {
@@ -73,8 +83,33 @@ static const ifp_table_plan chart_plan = {
     "Kernels",
     "Each kernel's time over all layers, split into work and waiting at its barrier.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("name", "pass_work_s", "pass_wait_s"),
+    IFP_PICK("name", "pass_work_s", "pass_wait_s", "pass_gpu_s", "pass_host_s"),
 };
+
+static ifp_draft begin(const ifp_study *study, const ifp_table_plan *plan)
+{
+    ifp_draft draft = ifp_draft_begin(study->builder, plan);
+    if (!study->any_gpu) {
+        ifp_draft_hide(&draft, "device");
+        ifp_draft_hide(&draft, "gpu_bandwidth_pct");
+    } else if (study->only_gpus) {
+        ifp_draft_hide(&draft, "wait_s");
+        ifp_draft_hide(&draft, "wait_pct");
+        ifp_draft_hide(&draft, "balance_pct");
+    }
+    return draft;
+}
+
+static void put_device(ifp_draft *draft, const ifp_phase_facts *phase, const ifp_steps *steps)
+{
+    double passes = ifp_phase_unit_of(phase).count;
+    if (steps->card_s == 0 || steps->card_s == steps->work_s)
+        ifp_put_text(draft, "device", steps->card_s > 0 ? "GPU" : "host");
+    ifp_put_number(draft, "pass_gpu_s", steps->card_s / passes);
+    ifp_put_number(draft, "pass_host_s",
+                   ifp_between(steps->card_s, ifp_steps_time(steps)) / passes);
+    ifp_put_card_share(draft, phase, steps);
+}
 
 static void add_steps(ifp_draft *draft, unsigned depth, const ifp_phase_facts *phase,
                       const ifp_steps *steps, bool serial)
@@ -93,7 +128,9 @@ static void add_steps(ifp_draft *draft, unsigned depth, const ifp_phase_facts *p
     ifp_put_number(draft, "pass_wait_s", steps->wait_s / passes);
     ifp_put_number(draft, "wait_s", steps->wait_s);
     ifp_put_number(draft, "wait_pct", ifp_percent(steps->wait_s, time_s));
-    if (!serial)
+    if (phase->cards)
+        put_device(draft, phase, steps);
+    else if (!serial)
         ifp_put_number(draft, "balance_pct", ifp_percent(steps->work_s, steps->longest_s));
     ifp_put_number(draft, "bytes", steps->bytes);
     ifp_put_number(draft, "ops", steps->ops);
@@ -156,13 +193,14 @@ static void add_phase(ifp_draft *flat, ifp_draft *tree, const ifp_phase_facts *p
         add_layers(tree, phase, &phase->kernels[i]);
 }
 
-static void add_focus(const ifp_phase_facts *phase, ifp_layout *layout)
+static void add_focus(const ifp_study *study, ifp_layout *layout)
 {
+    const ifp_phase_facts *phase = study->focus;
     ifp_builder *builder = layout->builder;
     const char *noun = ifp_phase_unit_of(phase).noun;
     const char *per_unit = ifp_build_text(builder, "Time per %s", noun);
 
-    ifp_draft brief = ifp_draft_begin(builder, &brief_plan);
+    ifp_draft brief = begin(study, &brief_plan);
     brief.table.title = ifp_build_text(builder, "Kernels in %s", phase->label);
     ifp_draft_retitle(&brief, "pass_s", per_unit);
     add_kernels(&brief, phase, BRIEF_KERNELS);
@@ -170,12 +208,15 @@ static void add_focus(const ifp_phase_facts *phase, ifp_layout *layout)
 
     ifp_draft bars = ifp_draft_begin(builder, &chart_plan);
     bars.table.title = ifp_build_text(builder, "Where a %s %s's time goes", phase->label, noun);
+    if (phase->cards)
+        bars.table.help = "Each kernel's time over all layers. " IFP_CARD_TIMES;
     add_kernels(&bars, phase, CHART_KERNELS);
     ifp_chart chart = {
         .kind = IFP_CHART_STACKED_BARS,
         .table = ifp_draft_finish(&bars),
         .x = "name",
-        .y = {"pass_work_s", "pass_wait_s"},
+        .y = {phase->cards ? "pass_gpu_s" : "pass_work_s",
+              phase->cards ? "pass_host_s" : "pass_wait_s"},
         .y_title = per_unit,
     };
     ifp_layout_chart(layout, chart);
@@ -205,8 +246,8 @@ static void add_sampled(const ifp_team_facts *team, ifp_draft *draft)
 
 void ifp_add_kernels(const ifp_study *study, ifp_layout *layout)
 {
-    ifp_draft flat = ifp_draft_begin(study->builder, &kernels_plan);
-    ifp_draft tree = ifp_draft_begin(study->builder, &tree_plan);
+    ifp_draft flat = begin(study, &kernels_plan);
+    ifp_draft tree = begin(study, &tree_plan);
     const ifp_phase_facts *prefill = study->prefill != study->focus ? study->prefill : NULL;
     add_phase(&flat, &tree, study->focus);
     add_phase(&flat, &tree, prefill);
@@ -219,6 +260,9 @@ void ifp_add_kernels(const ifp_study *study, ifp_layout *layout)
     if (study->replica_count > 1)
         flat.table.note = "Times are those of the mean replica that had work. Calls, bytes, "
                           "operations and rates are of all replicas together.";
+    if (study->only_gpus)
+        layout->section.help = "Where the time goes. A kernel is one step of the model, on the GPU "
+                               "or on the host thread that drives it. " IFP_CARD_TIMES;
     if (study->team.kernel_count > 0)
         add_sampled(&study->team, &flat);
     else if (study->profile->kernels.count == 0)
@@ -229,5 +273,5 @@ void ifp_add_kernels(const ifp_study *study, ifp_layout *layout)
         ifp_layout_export(layout, ifp_draft_finish(&flat));
     ifp_layout_table(layout, ifp_draft_finish(&tree));
     if (study->focus)
-        add_focus(study->focus, layout);
+        add_focus(study, layout);
 }

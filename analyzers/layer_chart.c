@@ -1,4 +1,5 @@
 /* A bar for each layer of the model, split by kernel. */
+#include "cards.h"
 #include "layout.h"
 
 #include <inferprof/checked.h>
@@ -79,6 +80,8 @@ void ifp_add_layer_chart(const ifp_study *study, ifp_layout *layout)
 
     ifp_draft draft = ifp_draft_begin(builder, &plan);
     draft.table.title = ifp_build_text(builder, "A %s %s's time by layer", phase->label, unit.noun);
+    if (phase->cards)
+        draft.table.help = ifp_build_text(builder, "%s " IFP_CARD_TIMES, plan.help);
     for (uint64_t first = 0; first < sums.layer_count; first += sums.layers_per_bar) {
         uint64_t last = ifp_min_size(first + sums.layers_per_bar, sums.layer_count) - 1;
         ifp_draft_row(&draft, 0);

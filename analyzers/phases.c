@@ -1,4 +1,5 @@
 /* The tables with a row for each phase: speed, and parallel efficiency. */
+#include "cards.h"
 #include "layout.h"
 
 #include <inferprof/checked.h>
@@ -34,6 +35,10 @@ static const ifp_column columns[] = {
     {"coverage_pct", "In kernels", IFP_UNIT_PERCENT, 0,
      "The share of the phase's wall time that the kernels account for, on the thread that "
      "times the phase."},
+    {"gpu_pct", "On the GPU", IFP_UNIT_PERCENT, 0,
+     "The share of the mean replica's time in which its GPU ran its kernels, by CUDA events. In "
+     "the "
+     "rest, they waited for the host."},
     {"threads", "Threads", IFP_UNIT_COUNT, 0, "Threads in the team, or in all replicas."},
     {"parallel_efficiency_pct", "Parallel efficiency", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
      "The share of the team's time spent working, not waiting: load balance times communication. "
@@ -67,7 +72,8 @@ static const ifp_table_plan phases_plan = {
     "The run's phases, in order.",
     IFP_VOCABULARY(columns),
     IFP_PICK("section", "name", "id", "node", "pid", "replicas", "start_s", "time_s", "tokens",
-             "passes", "tokens_per_s", "gb_per_s", "gop_per_s", "coverage_pct", "source", "label"),
+             "passes", "tokens_per_s", "gb_per_s", "gop_per_s", "coverage_pct", "gpu_pct", "source",
+             "label"),
 };
 
 static const ifp_table_plan efficiency_plan = {
@@ -93,7 +99,8 @@ static const ifp_table_plan brief_plan = {
     "Phases",
     "The run's phases, in order.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("name", "time_s", "tokens", "tokens_per_s", "gop_per_s", "parallel_efficiency_pct"),
+    IFP_PICK("name", "time_s", "tokens", "tokens_per_s", "gop_per_s", "parallel_efficiency_pct",
+             "gpu_pct"),
 };
 
 static void put_efficiency(ifp_draft *draft, const ifp_phase_facts *phase, const char *why)
@@ -161,9 +168,11 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
     /* Not capped at 100: more would be a fault in the probes, and should show. */
     ifp_put_number(draft, "coverage_pct", 100 * ifp_quotient(phase->covered_s, phase->busy_s));
     ifp_put_number(draft, "threads", (double)phase->team);
-    if (phase->all.marked) {
+    if (phase->all.card_s > 0)
+        ifp_put_number(draft, "gpu_pct", ifp_percent(phase->all.card_s, phase->busy_s));
+    if (phase->all.marked || phase->cards) {
         ifp_phase_facts untimed = {.all = {.work_s = NAN}};
-        put_efficiency(draft, &untimed, IFP_WHY_NO_BARRIERS);
+        put_efficiency(draft, &untimed, phase->cards ? IFP_WHY_NO_TEAM : IFP_WHY_NO_BARRIERS);
         return;
     }
     put_efficiency(
@@ -171,10 +180,20 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
         "The kernels took no time, or the probes could not compare the threads step by step.");
 }
 
+static ifp_draft begin(const ifp_study *study, const ifp_table_plan *plan)
+{
+    ifp_draft draft = ifp_draft_begin(study->builder, plan);
+    if (!study->any_gpu)
+        ifp_draft_hide(&draft, "gpu_pct");
+    if (study->only_gpus)
+        ifp_draft_hide(&draft, "parallel_efficiency_pct");
+    return draft;
+}
+
 /** The phases that end with the one in focus, or else the first ones. */
 static const ifp_table *brief_phases(const ifp_study *study)
 {
-    ifp_draft draft = ifp_draft_begin(study->builder, &brief_plan);
+    ifp_draft draft = begin(study, &brief_plan);
     size_t count = study->phase_count;
     size_t through_focus = study->focus ? (size_t)(study->focus - study->phases) + 1 : 0;
     size_t end = ifp_min_size(ifp_max_size(through_focus, BRIEF_PHASES), count);
@@ -190,7 +209,7 @@ static const ifp_table *brief_phases(const ifp_study *study)
 
 static ifp_draft list_phases(const ifp_study *study, const ifp_table_plan *plan)
 {
-    ifp_draft draft = ifp_draft_begin(study->builder, plan);
+    ifp_draft draft = begin(study, plan);
     ifp_hide_sole_process(study, &draft);
     ifp_hide_phase_marks(study, &draft, "id");
     if (study->replica_count > 0) {
@@ -279,7 +298,8 @@ void ifp_add_efficiency(const ifp_study *study, ifp_layout *layout)
         bool sampled = plans[i] == &efficiency_plan && study->team.threads.count > 1;
         if (sampled)
             add_team(study, &draft);
-        if (study->profile->kernels.count > 0 || (sampled && !isnan(study->team.useful_s)))
+        if ((study->profile->kernels.count > 0 && !study->only_gpus) ||
+            (sampled && !isnan(study->team.useful_s)))
             ifp_layout_table(layout, ifp_draft_finish(&draft));
         else
             ifp_layout_export(layout, ifp_draft_finish(&draft));

@@ -20,13 +20,14 @@ static const ifp_column columns[] = {
     {"gop_per_s", "Compute", IFP_UNIT_GOP_PER_S, IFP_COLUMN_MODELLED,
      "Operations, counted from tensor shapes, divided by the time."},
     {"bound", "Limit", IFP_UNIT_TEXT, 0,
-     "The ceiling that allows least: reading from memory or a cache, or int8 or float arithmetic."},
+     "The ceiling that allows least: reading from memory or a cache, or int8 or float arithmetic. "
+     "On a GPU, only reading its memory is measured."},
     {"limit_gb_per_s", "Bandwidth limit", IFP_UNIT_GB_PER_S, IFP_COLUMN_DATA_ONLY,
-     "The read bandwidth measured with as many threads."},
+     "The read bandwidth measured with as many threads, or on the GPUs."},
     {"limit_gop_per_s", "Compute limit", IFP_UNIT_GOP_PER_S, IFP_COLUMN_DATA_ONLY,
      "The most operations a second that the limit allows at this intensity."},
     {"limit_pct", "Of the limit", IFP_UNIT_PERCENT, IFP_COLUMN_MODELLED,
-     "The share of that ceiling, as measured with as many threads."},
+     "The share of that ceiling, as measured with as many threads. On GPUs, of their bandwidth."},
     {"allocation_pct", "Of all CPUs' limit", IFP_UNIT_PERCENT, IFP_COLUMN_MODELLED,
      "The share of what all the CPUs that the run was allowed could do."},
     {"caveat", "Caveat", IFP_UNIT_TEXT, IFP_COLUMN_DATA_ONLY, "Why the share may mislead."},
@@ -74,6 +75,16 @@ static void add_note(ifp_draft *draft, const char *sentence)
         draft->table.note = ifp_build_text(draft->builder, "%s %s", note, sentence);
 }
 
+static void withhold_cpu_limits(ifp_draft *draft, const ifp_work *work,
+                                const ifp_standing *standing)
+{
+    ifp_put_unknown(draft, "limit_gop_per_s", IFP_WHY_NO_CARD_PEAK);
+    ifp_put_unknown(draft, "allocation_pct", IFP_WHY_NO_CARD_PEAK);
+    if (ifp_may_be_arithmetic(work, standing))
+        ifp_put_unknown(draft, "bound", IFP_WHY_NO_CARD_PEAK);
+    add_note(draft, "There is no roofline for work on a GPU. " IFP_WHY_NO_CARD_PEAK);
+}
+
 static void add_work(const ifp_study *study, ifp_draft *draft, ifp_work work)
 {
     ifp_standing own = ifp_stand(study, &work, work.threads);
@@ -95,6 +106,8 @@ static void add_work(const ifp_study *study, ifp_draft *draft, ifp_work work)
                       ifp_quotient(ops_of(&work), work.time_s * own.share_pct / 100) / 1e9, why);
     ifp_put_number_or(draft, "limit_pct", own.share_pct, why);
     ifp_put_number_or(draft, "allocation_pct", all.share_pct, why);
+    if (work.cards)
+        withhold_cpu_limits(draft, &work, &own);
     const char *caveat = ifp_share_caveat(study, &work, known);
     if (caveat) {
         ifp_put_text(draft, "caveat", caveat);
@@ -106,7 +119,7 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
 {
     if (!phase || !(phase->tokens > 0))
         return;
-    phase = phase->on_node ? phase->on_node : phase;
+    phase = ifp_judged_part(phase);
     add_work(study, draft, ifp_phase_work(study, phase));
     for (size_t i = 0; i < phase->kernel_count; i++)
         if (phase->kernels[i].steps.ops > 0)
@@ -122,6 +135,21 @@ static const ifp_table *list_shares(const ifp_study *study)
     for (size_t i = 0; i < study->phase_count; i++)
         if (&study->phases[i] != study->focus)
             add_phase(study, &draft, &study->phases[i]);
+    if (study->only_gpus && study->focus && study->focus->cards) {
+        const ifp_card_set *cards = study->focus->cards;
+        ifp_draft_hide(&draft, "threads");
+        ifp_draft_hide(&draft, "allocation_pct");
+        ifp_draft_retitle(&draft, "limit_pct", "Of the GPU's bandwidth");
+        draft.table.help = ifp_build_text(
+            study->builder,
+            "Each phase, and each kernel that multiplies, against the read bandwidth measured on "
+            "%s%s. A phase's time includes the host's steps.",
+            cards->names,
+            isnan(cards->bytes_per_s)
+                ? ""
+                : ifp_build_text(study->builder, ": %s GB/s",
+                                 ifp_say_number(cards->bytes_per_s / 1e9).text));
+    }
     const ifp_speed_row *first =
         study->printed_decode ? study->printed_decode : study->printed_prefill;
     if (!first)
@@ -180,7 +208,7 @@ static void add_points(const ifp_study *study, ifp_draft *draft, const ifp_work 
 static void add_chart(const ifp_study *study, ifp_layout *layout, const ifp_work *main_work)
 {
     ifp_standing standing = ifp_stand(study, main_work, main_work->threads);
-    if (isnan(standing.share_pct))
+    if (isnan(standing.share_pct) || main_work->cards)
         return;
     ifp_work prefill = {.threads = NAN};
     if (study->prefill && study->prefill != study->focus)

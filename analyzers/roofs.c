@@ -116,12 +116,29 @@ static double least_time(double amount, double rate)
     return amount == 0 ? 0 : ifp_quotient(amount, rate);
 }
 
+static ifp_standing stand_on_cards(const ifp_work *work)
+{
+    double rate = ifp_quotient(work->bytes, work->time_s), limit = work->cards->bytes_per_s;
+    return (ifp_standing){{"GPU memory", limit, NAN, NAN},
+                          .by_bandwidth = true,
+                          .rate = rate,
+                          .limit = limit,
+                          .share_pct = ifp_known(100 * ifp_quotient(rate, limit))};
+}
+
+bool ifp_may_be_arithmetic(const ifp_work *work, const ifp_standing *standing)
+{
+    return work->cards && work->tokens > work->passes && standing->share_pct < IFP_BOUND_PCT;
+}
+
 ifp_standing ifp_stand(const ifp_study *study, const ifp_work *work, double threads)
 {
     ifp_standing standing = {
         {"memory", NAN, NAN, NAN}, .rate = NAN, .limit = NAN, .share_pct = NAN};
     if (work->why_unknown || isnan(threads))
         return standing;
+    if (work->cards)
+        return stand_on_cards(work);
     standing.roof = roof_over(study, work, threads);
     double reading_s = least_time(work->bytes, standing.roof.read);
     double computing_s = least_time(work->int8_ops, standing.roof.int8) +
@@ -140,6 +157,9 @@ const char *ifp_why_no_share(const ifp_study *study, const ifp_work *work)
 {
     if (work->why_unknown)
         return work->why_unknown;
+    if (work->cards)
+        return isnan(work->cards->bytes_per_s) ? IFP_WHY_NO_CARD_BANDWIDTH
+                                               : "The work took no time.";
     if (study->profile->ceilings.count == 0)
         return "This machine's limits were not measured: run inferprof machine once.";
     if (isnan(work->threads))
@@ -158,12 +178,27 @@ static const char *ceiling_note(const ifp_study *study, const ifp_work *work, cu
     return NULL;
 }
 
+static const char *card_caveat(const ifp_work *work, const ifp_standing *standing)
+{
+    if (work->kernel && work->cards->shared)
+        return "Replicas share a GPU, so a kernel's time may include the others' turns, and only a "
+               "whole phase's share is sure.";
+    if (standing->share_pct > 100)
+        return "Over 100%: the GPU's cache served some bytes, or the card was busier when its "
+               "bandwidth was measured.";
+    return ifp_may_be_arithmetic(work, standing)
+               ? "With several tokens in a pass, the limit may be the GPU's arithmetic."
+               : NULL;
+}
+
 const char *ifp_share_caveat(const ifp_study *study, const ifp_work *work,
                              const ifp_standing *standing)
 {
     bool over = standing->share_pct > 100;
     if (isnan(standing->share_pct))
         return NULL;
+    if (work->cards)
+        return card_caveat(work, standing);
     if (!standing->by_bandwidth) {
         curve peak = {work->int8_ops > 0 ? "int8" : "float", NULL, IFP_UNKNOWN};
         return ifp_text_or(ceiling_note(study, work, peak),

@@ -2,7 +2,7 @@
 #ifndef ANALYZERS_ROOFS_H
 #define ANALYZERS_ROOFS_H
 
-#include "study.h"
+#include "cards.h"
 
 /* From this share of a limit on, work counts as held back by it. */
 #define IFP_BOUND_PCT 70.0
@@ -17,6 +17,7 @@ typedef struct {
     const char *kernel;           /* NULL for all of it */
     const ifp_phase_facts *phase; /* NULL for a printed speed */
     const ifp_node_facts *node;
+    const ifp_card_set *cards; /* NULL on the CPU; else the only limit is their bandwidth */
     double threads;
     double time_s, tokens, passes;
     double bytes, int8_ops, float_ops;
@@ -37,7 +38,14 @@ typedef struct {
     double share_pct;
 } ifp_standing;
 
-/** Ceilings are a node's, so of a job on several nodes this is the first one's part. */
+/** The CPUs' ceilings are a node's, so of their job on several nodes this is the first one's part.
+ */
+static inline const ifp_phase_facts *ifp_judged_part(const ifp_phase_facts *phase)
+{
+    return phase->on_node && !phase->cards ? phase->on_node : phase;
+}
+
+/** Of that part. */
 ifp_work ifp_phase_work(const ifp_study *study, const ifp_phase_facts *phase);
 ifp_work ifp_kernel_work(const ifp_study *study, const ifp_phase_facts *phase,
                          const ifp_kernel_facts *kernel);
@@ -50,6 +58,8 @@ double ifp_model_number(const ifp_study *study, const char *key);
 
 /** `threads` may be INFINITY, for all CPUs that the run was allowed. */
 ifp_standing ifp_stand(const ifp_study *study, const ifp_work *work, double threads);
+/** Whether arithmetic, of which a GPU's limit is unknown, may be what holds the work back. */
+bool ifp_may_be_arithmetic(const ifp_work *work, const ifp_standing *standing);
 /** The last-level caches of the allowed CPUs, together. */
 double ifp_cache_bytes(const ifp_node_facts *node);
 /** Why ifp_stand() gives no share at the work's own thread count. */

@@ -86,7 +86,7 @@ void ifp_add_state_timeline(const ifp_study *study, ifp_layout *layout)
             lanes++;
         }
     }
-    if (study->sampled_s > 0)
+    if (study->sampled_s > 0 && !study->only_gpus)
         draft.table.help =
             ifp_build_text(study->builder, "%s Spin is estimated from samples.", plan.help);
     else if (profile->kernels.count > 0)

@@ -1,5 +1,6 @@
 #include "study.h"
 
+#include "cards.h"
 #include "collectives/sweeps.h"
 #include "ggml.h"
 #include <string.h>
@@ -7,6 +8,8 @@
 ifp_status ifp_study_open(const ifp_profile *profile, ifp_builder *builder, ifp_study *study)
 {
     *study = (ifp_study){.profile = profile, .builder = builder};
+    ifp_study_cards(study);
+    IFP_TRY(builder->status);
     ifp_study_threads(study);
     IFP_TRY(builder->status);
     ifp_study_nodes(study);
@@ -22,6 +25,8 @@ ifp_status ifp_study_open(const ifp_profile *profile, ifp_builder *builder, ifp_
     ifp_study_sweeps(study);
     study->why_no_kernels = "No kernel was timed here. That takes probes in the program.";
     study->why_no_spin = "There are neither probes nor samples to tell work from waiting.";
+    if (study->only_gpus)
+        study->why_no_spin = "Only probes can tell a thread's work from its wait for a GPU.";
     if (ifp_study_setting_is(study, "engine", "probes", "off"))
         study->why_no_kernels = study->why_no_spin =
             "The probes were off. Run without --no-probes to time work and waiting.";

@@ -18,8 +18,9 @@ typedef struct {
     ifp_cell cpu_time;                             /* IFP_CELL_PER_CPU, where known */
     ifp_selection samples, slices;
     double sampled_s, sampled_spin_s;
-    bool probed; /* it has kernel rows; any other thread's spin is estimated from samples */
-    bool works;  /* neither a wrapper nor an idle helper */
+    bool probed;     /* it has kernel rows; any other thread's spin is estimated from samples */
+    bool beside_gpu; /* its process runs our engine on GPUs */
+    bool works;      /* neither a wrapper nor an idle helper */
 } ifp_thread_facts;
 
 /** A stretch of a thread's life. */
@@ -88,6 +89,7 @@ typedef struct {
     double calls;
     double work_s, wait_s; /* means over the team */
     double longest_s;      /* the sum over steps of the slowest thread's work */
+    double card_s;         /* the part of work_s that is a GPU's time */
     double bytes, ops;
     double idle_s; /* in a job: these steps' share of the mean replica's wait for the last */
     bool marked;   /* by the program itself: there are no barriers, and so no known waits */
@@ -121,7 +123,8 @@ typedef struct ifp_phase_facts {
     size_t team;                          /* threads with kernel rows */
     const struct ifp_phase_facts **parts; /* of the replicas that worked; else only itself */
     size_t part_count;
-    struct ifp_phase_facts *on_node; /* the first node's replicas; NULL if that is all of them */
+    struct ifp_phase_facts *on_node;  /* the first node's replicas; NULL if that is all of them */
+    const struct ifp_card_set *cards; /* NULL on the CPU: see cards.h */
     ifp_steps all, parallel;
     double covered_s; /* by the kernels of member 0, which times the phase; else the team's mean */
     double busiest_s; /* the most work that one thread did */
@@ -149,6 +152,10 @@ typedef struct {
 typedef struct {
     const ifp_profile *profile;
     ifp_builder *builder;
+    bool *on_gpu;            /* [processes]: our engine, with its passes on GPUs */
+    bool any_gpu, only_gpus; /* of the processes that handled tokens */
+    struct ifp_card_facts *cards;
+    size_t card_count;
     ifp_thread_facts *threads;      /* one for each of the profile's */
     ifp_selection *process_threads; /* [processes] */
     ifp_node_facts *nodes;

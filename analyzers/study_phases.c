@@ -1,6 +1,7 @@
 /* Each phase's kernel rows, summed over its team, and the choice of phases to describe. */
 #include "study.h"
 
+#include "cards.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@ void ifp_steps_add(ifp_steps *sum, const ifp_steps *steps)
     sum->work_s += steps->work_s;
     sum->wait_s += steps->wait_s;
     sum->longest_s += steps->longest_s;
+    sum->card_s += steps->card_s;
     sum->bytes += steps->bytes;
     sum->ops += steps->ops;
     sum->idle_s += steps->idle_s;
@@ -146,6 +148,8 @@ static ifp_steps sum_team(const ifp_study *study, double team, ifp_selection row
     }
     /* It can be out of bounds when the program died in the middle of a step. */
     steps.longest_s = ifp_clamp(steps.longest_s, steps.work_s, ifp_steps_time(&steps));
+    if (ifp_is_card_step(study, study->profile->threads.rows[first->thread].process, first->kernel))
+        steps.card_s = steps.work_s;
     return steps;
 }
 
@@ -356,6 +360,8 @@ void ifp_study_phases(ifp_study *study)
         study->phases[i].covered_s = covered_time(study, &study->phases[i], kernels[i]);
     }
     study->phase_count = count;
+    for (size_t i = 0; i < count; i++)
+        study->phases[i].cards = ifp_gather_cards(study, &study->phases[i]);
     ifp_join_replicas(study);
     if (builder->status != IFP_OK)
         return;

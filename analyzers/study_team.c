@@ -37,8 +37,9 @@ ifp_states ifp_slice_states(const ifp_thread_facts *thread, const ifp_slice_row 
     ifp_states states = {.elapsed_s = ifp_between(slice->start_s, slice->end_s)};
     states.cpu_s = ifp_clamp(ifp_known(slice->cpu_s), 0, states.elapsed_s);
     states.spin_s = ifp_clamp(ifp_known(slice->spin_s), 0, states.cpu_s);
-    /* A slice without a sample of its own is taken to be like the rest of the thread. */
-    if (isnan(states.spin_s))
+    /* A slice without a sample of its own is taken to be like the rest of the thread. So is
+     * any beside a GPU, as samples do not show the wait for it. */
+    if (isnan(states.spin_s) || thread->beside_gpu)
         states.spin_s =
             states.cpu_s > 0 ? states.cpu_s * ifp_quotient(thread->spin_s, thread->time_s) : 0;
     states.runqueue_s = ifp_clamp(ifp_known(slice->runqueue_s), 0, states.elapsed_s - states.cpu_s);

@@ -1,11 +1,23 @@
 /* Each thread's four states, and its CPUs. */
 #include "study.h"
 
+#include "cards.h"
 #include <inttypes.h>
 #include <string.h>
 
 /* A thread that ran for less than this may well have no sample, and cannot have spun for long. */
 #define MOMENT_S 0.01
+
+/* It spins or launches kernels throughout a card's step, unless it has lost its CPU. That is taken
+ * to happen as often as in the rest of its life. */
+static double spin_for_card(const ifp_study *study, const ifp_kernel_row *row)
+{
+    const ifp_thread_row *thread = &study->profile->threads.rows[row->thread];
+    if (!ifp_is_card_step(study, thread->process, row->kernel))
+        return 0;
+    double on_cpu = ifp_quotient(thread->cpu_s, thread->cpu_s + ifp_known(thread->runqueue_s));
+    return ifp_known(row->work_s) * fmin(on_cpu, 1);
+}
 
 static void sum_probed_spin(ifp_study *study)
 {
@@ -13,15 +25,16 @@ static void sum_probed_spin(ifp_study *study)
         const ifp_kernel_row *row = &study->profile->kernels.rows[i];
         if (ifp_kernel_is_marked(row))
             continue;
-        study->threads[row->thread].spin_s += ifp_known(row->spin_s);
+        study->threads[row->thread].spin_s += ifp_known(row->spin_s) + spin_for_card(study, row);
         study->threads[row->thread].probed = true;
     }
 }
 
-/* The system's CPU time is exact, so the samples give only the proportion. */
+/* The system's CPU time is exact, so the samples give only the proportion. They cannot tell
+ * where a GPU's driver waits. */
 static double estimate_spin(const ifp_thread_facts *thread)
 {
-    if (thread->sampled_s > 0)
+    if (thread->sampled_s > 0 && !thread->beside_gpu)
         return thread->time_s * (thread->sampled_spin_s / thread->sampled_s);
     return thread->time_s <= MOMENT_S ? 0 : NAN;
 }
@@ -129,6 +142,7 @@ void ifp_study_threads(ifp_study *study)
         thread->process = &profile->processes.rows[thread->row->process];
         thread->label = make_label(builder, thread, one_team, replicated);
         thread->slices = slices[i];
+        thread->beside_gpu = study->on_gpu[thread->row->process];
         split_lifetime(thread);
         read_masks(study, i);
         observe_cpus(study, thread, cpu_rows[i], by_cpu_s);

@@ -1,4 +1,5 @@
 /* The top of a report: its title, what a reader must not miss, and the headline numbers. */
+#include "cards.h"
 #include "job/job.h"
 #include "layout.h"
 #include "stacks.h"
@@ -44,7 +45,8 @@ static const char *make_subtitle(const ifp_study *study)
     const ifp_profile *profile = study->profile;
     ifp_builder *builder = study->builder;
     size_t threads = profile->workers.count > 0 ? profile->workers.count : profile->threads.count;
-    const char *text = ifp_build_text(builder, "%zu thread%s", threads, ifp_plural(threads));
+    const char *text = ifp_build_text(builder, "%zu %sthread%s", threads,
+                                      study->only_gpus ? "host " : "", ifp_plural(threads));
     if (study->working_count < threads)
         text = ifp_build_text(builder, "%s (%zu working)", text, study->working_count);
     /* A benchmark's teams run one after another, so their sum never ran at once. */
@@ -61,7 +63,11 @@ static const char *make_subtitle(const ifp_study *study)
     if (profile->ranks.count > 0)
         text = ifp_build_text(builder, "%s, %zu rank%s", text, profile->ranks.count,
                               ifp_plural(profile->ranks.count));
-    if (isa)
+    const ifp_card_set *cards = study->focus ? study->focus->cards : NULL;
+    if (cards)
+        text = ifp_build_text(builder, "%s, CUDA kernels on %s%s", text, cards->names,
+                              cards->shared ? " (shared)" : "");
+    else if (isa)
         text = ifp_build_text(builder, "%s, %s kernels", text, isa);
     if (profile->nodes.count > 1)
         return ifp_build_text(builder, "%s, on %zu nodes", text, profile->nodes.count);
@@ -197,9 +203,10 @@ static void add_share_of_limit(const ifp_study *study, ifp_analysis *analysis)
     const ifp_table *table = ifp_analysis_table(analysis, "roofline");
     if (isnan(ifp_cell_number(ifp_table_cell(table, 0, "limit_pct"))))
         return;
-    const char *detail =
-        ifp_build_text(study->builder, "%s, in %s", ifp_table_cell(table, 0, "bound")->text,
-                       ifp_table_cell(table, 0, "phase")->text);
+    const ifp_card_set *cards = study->focus ? study->focus->cards : NULL;
+    const char *detail = ifp_build_text(
+        study->builder, "%s, in %s", cards ? cards->names : ifp_table_cell(table, 0, "bound")->text,
+        ifp_table_cell(table, 0, "phase")->text);
     add_figure(study, analysis,
                (figure_source){"roofline", .column = "limit_pct", .detail = detail});
 }
@@ -221,6 +228,7 @@ static void add_figures(const ifp_study *study, ifp_analysis *analysis)
         add_figure(study, analysis, (figure_source){"phases", focus, "gb_per_s", .detail = where});
         add_figure(study, analysis,
                    (figure_source){"efficiency", focus, "replica_balance_pct", .detail = where});
+        add_figure(study, analysis, (figure_source){"phases", focus, "gpu_pct", .detail = where});
         if (study->replica_count > 1)
             where = ifp_build_text(study->builder, "%s, within a replica", where);
         add_figure(

@@ -29,7 +29,8 @@ static const ifp_column columns[] = {
     {"max_same_cpu_s", "Maximum Time on the Same CPU", IFP_UNIT_SECONDS, 0,
      "The longest stretch of wall time without a move to another CPU."},
     {"useful_s", "Useful", IFP_UNIT_SECONDS, 0, "On a CPU, and not waiting."},
-    {"spin_s", "Spin", IFP_UNIT_SECONDS, 0, "On a CPU, waiting in a barrier, lock or runtime."},
+    {"spin_s", "Spin", IFP_UNIT_SECONDS, 0,
+     "On a CPU, waiting in a barrier, lock or runtime, or for a GPU."},
     {"spin_source", "Spin from", IFP_UNIT_TEXT, IFP_COLUMN_DATA_ONLY,
      "probes, which time it, or samples, which estimate it."},
     {"unsplit_s", "Useful or spin", IFP_UNIT_SECONDS, 0, "On a CPU, with nothing to tell which."},
@@ -106,7 +107,7 @@ static void put_states(ifp_draft *draft, const ifp_thread_facts *thread, const c
         ifp_put_number(draft, "useful_s", thread->useful_s);
         ifp_put_number(draft, "spin_s", thread->spin_s);
         ifp_put_text(draft, "spin_source", thread->probed ? "probes" : "samples");
-        if (!thread->probed && thread->sampled_s > 0)
+        if (!thread->probed && thread->sampled_s > 0 && !thread->beside_gpu)
             ifp_draft_retitle(draft, "spin_s", "Spin (estimated)");
         ifp_put_number(draft, "useful_pct", ifp_percent(thread->useful_s, thread->elapsed_s));
     }
@@ -179,6 +180,9 @@ void ifp_add_thread_states(const ifp_study *study, ifp_layout *layout)
 
     ifp_draft states = list_threads(study, &states_plan, SIZE_MAX);
     ifp_hide_sole_process(study, &states);
+    if (study->any_gpu)
+        states.table.note = "A host thread spins or launches kernels while its GPU works. That "
+                            "counts as spin, and is no fault.";
     ifp_layout_table(layout, ifp_draft_finish(&states));
 
     ifp_draft brief = list_threads(study, &brief_plan, BRIEF_THREADS);

@@ -1,4 +1,5 @@
 /* One pass over the model, thread by thread. */
+#include "cards.h"
 #include "layout.h"
 
 #include <inferprof/checked.h>
@@ -110,6 +111,14 @@ static void add_box(ifp_draft *draft, const char *thread, const char *kernel, do
     ifp_put_text(draft, "kernel", kernel);
 }
 
+static const char *lane_of(const ifp_study *study, span_ref span)
+{
+    const ifp_phase_row *phase = &study->profile->phases.rows[span->phase];
+    return ifp_is_card_step(study, phase->process, span->kernel)
+               ? ifp_card_lane(study, phase)
+               : study->threads[span->thread].label;
+}
+
 static void add_lanes(const ifp_study *study, ifp_draft *draft, stretch pass)
 {
     ifp_builder *builder = study->builder;
@@ -128,7 +137,7 @@ static void add_lanes(const ifp_study *study, ifp_draft *draft, stretch pass)
         cut |= steps < lane.count;
         for (size_t j = 0; j < steps; j++) {
             span_ref span = lane.spans[j];
-            const char *thread = study->threads[span->thread].label;
+            const char *thread = lane_of(study, span);
             double start_s = span->start_s - origin_s;
             add_box(draft, thread, ifp_text_or(span->kernel, "unnamed"), start_s, span->work_s);
             add_box(draft, thread, IFP_TIMELINE_WAITING, start_s + span->work_s, span->wait_s);
@@ -153,13 +162,16 @@ void ifp_add_timeline(const ifp_study *study, ifp_layout *layout)
     ifp_draft draft = ifp_draft_begin(study->builder, &plan);
     draft.table.title = ifp_build_text(study->builder, "Timeline of %s pass %" PRId64, phase->label,
                                        pass.spans[0]->pass);
+    if (phase->cards)
+        draft.table.help = "The host thread's own steps, and the card's. " IFP_CARD_TIMES
+                           " They are placed to end when the host saw the last one finish.";
     add_lanes(study, &draft, pass);
     ifp_chart chart = {
         .kind = IFP_CHART_TIMELINE,
         .table = ifp_draft_finish(&draft),
         .x = "start_s",
         .y = {"end_s", "thread", "kernel"},
-        .y_title = "Thread",
+        .y_title = phase->cards ? "Thread or GPU" : "Thread",
     };
     ifp_layout_chart(layout, chart);
 }

@@ -212,8 +212,10 @@ void ifp_add_verdicts(const ifp_study *study, ifp_analysis *analysis)
     const char *how_long = wall_time(study, analysis);
     const char *where =
         ifp_text_or(kernels(study), ifp_text_or(sampled_kernels(study), functions(study)));
-    const char *threads = ifp_text_or(starving(study, analysis),
-                                      ifp_text_or(waiting(study, analysis), team_states(study)));
+    const char *threads =
+        ifp_text_or(starving(study, analysis),
+                    ifp_text_or(ifp_host_verdict(study),
+                                ifp_text_or(waiting(study, analysis), team_states(study))));
     const char *limit = ifp_limit_verdict(study);
     size_t most = limit ? 4 : 3;
     const char *sentences[] = {

@@ -46,6 +46,7 @@ static ifp_work timed_work(const ifp_study *study, const ifp_phase_facts *phase,
         .label = phase->label,
         .phase = phase,
         .node = &study->nodes[phase->process->node],
+        .cards = phase->cards,
         .threads = phase->team > 0 ? (double)phase->team : NAN,
         .time_s = ifp_steps_wall_time(steps),
         .tokens = phase->tokens,
@@ -67,7 +68,7 @@ static double attention_ops(const ifp_kernel_facts *kernel)
 
 ifp_work ifp_phase_work(const ifp_study *study, const ifp_phase_facts *phase)
 {
-    phase = phase->on_node ? phase->on_node : phase;
+    phase = ifp_judged_part(phase);
     double ops = 0;
     for (size_t i = 0; i < phase->kernel_count; i++)
         ops += attention_ops(&phase->kernels[i]);

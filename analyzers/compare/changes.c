@@ -1,6 +1,7 @@
 /* The kernels or functions that explain each change of speed. */
 #include "sides.h"
 
+#include "../cards.h"
 #include "../wording.h"
 #include <stdlib.h>
 #include <string.h>
@@ -147,6 +148,15 @@ static const char *verdict_of(ifp_builder *builder, const ifp_match *match, chan
     return ifp_build_text(builder, "%s.%s", ifp_say_change(builder, match), cause);
 }
 
+static bool has_gpu_side(const ifp_comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->side_count; i++)
+        for (size_t j = 0; j < comparison->sides[i].count; j++)
+            if (comparison->sides[i].studies[j].any_gpu)
+                return true;
+    return false;
+}
+
 void ifp_add_changes(const ifp_comparison *comparison, ifp_layout *layout)
 {
     ifp_builder *builder = comparison->builder;
@@ -178,6 +188,12 @@ void ifp_add_changes(const ifp_comparison *comparison, ifp_layout *layout)
             unexplained ? "A speed is split only if both sides have probes, or samples of a run "
                           "that is nearly all that phase (llama-bench -p 0, or -n 0)."
                         : "");
+    if (has_gpu_side(comparison))
+        draft.table.note =
+            ifp_build_text(builder,
+                           IFP_CARD_TIMES " They include the norms and the quantising, which are "
+                                          "steps of their own on the CPU.%s%s",
+                           draft.table.note ? " " : "", ifp_text_or(draft.table.note, ""));
     if (comparison->side_count == 2) {
         ifp_draft_hide(&draft, "side");
         ifp_draft_retitle(&draft, "time_s", "B's time");

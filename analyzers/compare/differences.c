@@ -1,6 +1,7 @@
 /* What differed between the sides' machines, settings and placement. */
 #include "sides.h"
 
+#include "../cards.h"
 #include <string.h>
 
 /* Matching them takes time with the square of their number. */
@@ -107,6 +108,11 @@ static void note_threads(facts *all, const ifp_study *study)
                          : "none");
 }
 
+static const char *say_cards(const ifp_study *study)
+{
+    return study->focus && study->focus->cards ? study->focus->cards->names : "none";
+}
+
 static void note_run(facts *all, const ifp_study *study)
 {
     const ifp_profile *profile = study->profile;
@@ -120,8 +126,13 @@ static void note_run(facts *all, const ifp_study *study)
     note(all, "program", "collector", profile->run.collector);
     for (size_t i = 0; i < profile->settings.count; i++) {
         const ifp_setting_row *row = &profile->settings.rows[i];
-        note(all, ifp_text_or(row->scope, ""), ifp_text_or(row->key, ""), row->value);
+        if (!ifp_is_card_setting(row))
+            note(all, ifp_text_or(row->scope, ""), ifp_text_or(row->key, ""), row->value);
     }
+    if (ours && !study->only_gpus)
+        note(all, "engine", "device", "cpu");
+    if (ours)
+        note(all, "placement", "GPUs used", say_cards(study));
 }
 
 /** NULL if the side has no value. */

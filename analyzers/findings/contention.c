@@ -72,7 +72,7 @@ static void advise(const ifp_study *study, const ifp_scene *scene, double load, 
 {
     ifp_builder *builder = study->builder;
     ifp_launch_change change = make_room(study, scene, load);
-    if (change.threads == 0 && !change.cpus) {
+    if (study->only_gpus || (change.threads == 0 && !change.cpus)) {
         found->fix = "Stop the other programs, or move them to other CPUs: taskset -acp CPUS PID";
         return;
     }

@@ -95,7 +95,8 @@ static ifp_finding check_slurm_mask(const ifp_study *study, const ifp_scene *sce
 {
     const ifp_crowd *all = &scene->all;
     size_t granted = slurm_count(study, scene, "SLURM_CPUS_PER_TASK");
-    if (all->cpu_count == 0 || scene->usable_count >= granted || all->at_once < scene->usable_count)
+    if (all->cpu_count == 0 || scene->usable_count >= granted ||
+        all->at_once < scene->usable_count || (study->only_gpus && !ifp_is_crowded(all)))
         return (ifp_finding){0};
     return graded(
         study,

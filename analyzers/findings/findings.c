@@ -30,6 +30,7 @@ static const rule program_rules[] = {
     {"imbalance", IFP_SEVERITY_WARNING, ifp_find_imbalance},
     {"serial-phase", IFP_SEVERITY_WARNING, ifp_find_serial_phase},
     {"spin-wait", IFP_SEVERITY_WARNING, ifp_find_spin_wait},
+    {"host-bound", IFP_SEVERITY_WARNING, ifp_find_host_bound},
     {"short-run", IFP_SEVERITY_INFO, ifp_find_short_run},
 };
 
@@ -108,6 +109,8 @@ static size_t run_rules(const ifp_study *study, raised *out)
         study->sweep_count > 0 ? IFP_COUNT(collective_rules) : IFP_COUNT(program_rules);
     for (size_t i = 0; i < rule_count; i++) {
         ifp_finding found = rules[i].check(study);
+        if (study->only_gpus)
+            found = ifp_adapt_to_gpus(rules[i].id, found);
         if (!found.message)
             continue;
         if (found.severity == IFP_SEVERITY_USUAL)

@@ -31,7 +31,8 @@ static bool is_memory_bound(const outlook *view)
 {
     return view->work.threads > 0 && view->own.by_bandwidth &&
            view->own.share_pct >= IFP_BOUND_PCT && view->own.share_pct <= IFP_CREDIBLE_PCT &&
-           view->work.pass_bytes >= IFP_CACHED_FACTOR * ifp_cache_bytes(view->work.node);
+           (view->work.cards ||
+            view->work.pass_bytes >= IFP_CACHED_FACTOR * ifp_cache_bytes(view->work.node));
 }
 
 static bool has_headroom(const outlook *view)
@@ -81,8 +82,14 @@ static const char *type_advice(const ifp_study *study, const outlook *view)
 static const char *say_standing(const ifp_study *study, const outlook *view)
 {
     const ifp_standing *own = &view->own;
-    bool cached = own->by_bandwidth && strcmp(own->roof.level, "memory") != 0;
     const char *label = view->work.label[0] ? view->work.label : "it";
+    if (view->work.cards)
+        return ifp_build_text(
+            study->builder, "%c%s reads %s GB/s, %s of the %s GB/s measured on %s",
+            toupper((unsigned char)label[0]), label + 1, ifp_say_number(own->rate / 1e9).text,
+            ifp_say_percent(own->share_pct).text, ifp_say_number(own->limit / 1e9).text,
+            view->work.cards->names);
+    bool cached = own->by_bandwidth && strcmp(own->roof.level, "memory") != 0;
     bool over = own->share_pct > 100;
     return ifp_build_text(
         study->builder, "%c%s %s %s %s %s %s%s%s%s", toupper((unsigned char)label[0]), label + 1,
@@ -98,10 +105,12 @@ const char *ifp_limit_verdict(const ifp_study *study)
     if (!look(study, &view) || view.work.why_unknown)
         return NULL;
     if (isnan(view.own.share_pct))
-        return study->profile->ceilings.count > 0
+        return study->profile->ceilings.count > 0 || view.work.cards
                    ? NULL
                    : "To see how near that is to the limit, run inferprof machine once.";
     const char *standing = say_standing(study, &view);
+    if (is_memory_bound(&view) && view.work.cards)
+        return ifp_build_text(study->builder, "%s%s.", standing, type_advice(study, &view));
     if (is_memory_bound(&view))
         return ifp_build_text(study->builder, "%s: %s%s.", standing, thread_advice(study, &view),
                               type_advice(study, &view));
@@ -120,11 +129,15 @@ ifp_finding ifp_find_bandwidth_bound(const ifp_study *study)
         fix = "Use more threads: inferprof tune finds how many, and where.";
     else if (!isnan(smaller_s))
         fix = "Use the model's Q4_K_M file, if its lower accuracy will do.";
+    const char *evidence = say_standing(study, &view);
+    if (!view.work.cards)
+        evidence =
+            ifp_build_text(study->builder, "%s (%s): %s", evidence,
+                           ifp_say_percent(view.own.share_pct).text, thread_advice(study, &view));
     return (ifp_finding){
-        .message =
-            ifp_build_text(study->builder, "Memory bandwidth sets the speed. %s (%s): %s%s.",
-                           say_standing(study, &view), ifp_say_percent(view.own.share_pct).text,
-                           thread_advice(study, &view), type_advice(study, &view)),
+        .message = ifp_build_text(study->builder, "%s bandwidth sets the speed. %s%s.",
+                                  view.work.cards ? "The GPU's memory" : "Memory", evidence,
+                                  type_advice(study, &view)),
         .fix = fix,
         .cost_s = view.work.phase && !isnan(smaller_s) ? view.work.time_s - smaller_s : NAN,
     };

@@ -41,6 +41,11 @@ ifp_finding ifp_find_migrations(const ifp_study *study);
 /* duration.c */
 ifp_finding ifp_find_short_run(const ifp_study *study);
 
+/* host.c */
+ifp_finding ifp_find_host_bound(const ifp_study *study);
+/** What is left of the finding of rule `id` where GPUs do the work. */
+ifp_finding ifp_adapt_to_gpus(const char *id, ifp_finding found);
+
 /* limits.c */
 ifp_finding ifp_find_bandwidth_bound(const ifp_study *study);
 

@@ -1,6 +1,7 @@
 /* Joins the replicas' phases into the job's, which is what all other analyzers then describe. */
 #include "study.h"
 
+#include "cards.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,6 +45,7 @@ static void add_mean(ifp_steps *sum, ifp_steps steps, double weight)
     steps.work_s *= weight;
     steps.wait_s *= weight;
     steps.longest_s *= weight;
+    steps.card_s *= weight;
     ifp_steps_add(sum, &steps);
 }
 
@@ -157,6 +159,7 @@ static ifp_phase_facts join(const ifp_study *study, const member *members, size_
         add_part(builder, &whole, whole.parts[i],
                  whole.team > 0 ? (double)whole.parts[i]->team / (double)whole.team
                                 : 1 / (double)whole.part_count);
+    whole.cards = ifp_gather_cards(study, &whole);
     ifp_sort_kernels(&whole);
     if (whole.kernel_count > 0)
         spread_idle_time(&whole);
