@@ -6,6 +6,8 @@
 #define UNDIVIDED "a replica runs whole on the CPU or on one GPU"
 #define OWN_MEMORY "weights are always read and repacked into the engine's own memory"
 #define PLACEMENT "place threads with OMP_PLACES and OMP_PROC_BIND, taskset or numactl"
+#define NO_THREADS                                                                                 \
+    "a run on a GPU has no threads to vary; measure it with 'bench' or 'batched-bench'"
 #define NO_LOG "there is no log"
 #define NO_SAMPLING "nothing is sampled"
 #define AS_STATED "the model runs as its file states it"
@@ -29,6 +31,12 @@ const cli_option cli_foreign_options[] = {
     {"-hf, -hfr, --hf-repo, -hff, --hf-file, -mu, --model-url", NULL,
      "write -m hf:OWNER/NAME[/FILE.gguf]", .harmless = NONE},
     {"-hft, --hf-token", NULL, "set HF_TOKEN", .harmless = NONE},
+    {0},
+};
+
+const cli_option cli_foreign_gpu_options[] = {
+    {"-dev, --device", "NAME", NO_THREADS, .harmless = "auto,none,cpu,CPU"},
+    {"-ngl, --n-gpu-layers, --gpu-layers", "N", NO_THREADS, .harmless = "0"},
     {0},
 };
 

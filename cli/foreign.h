@@ -8,5 +8,6 @@ extern const cli_option cli_foreign_options[];       /* all of its tools take th
 extern const cli_option cli_foreign_bench_options[]; /* only llama-bench */
 extern const cli_option cli_foreign_tool_options[];  /* all but llama-bench */
 extern const cli_option cli_foreign_text_options[];  /* for commands that generate no text */
+extern const cli_option cli_foreign_gpu_options[];   /* for commands that vary the threads */
 
 #endif

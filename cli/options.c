@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "foreign.h"
 #include "lists.h"
 
 #include <errno.h>
@@ -221,7 +222,7 @@ void cli_print_help(const cli_command *command, FILE *stream)
     bool mentions_foreign = false;
     for (size_t t = 0; t < IFP_COUNT(command->options) && command->options[t]; t++) {
         if (command->options[t]->harmless) {
-            mentions_foreign = true;
+            mentions_foreign |= command->options[t] != cli_foreign_gpu_options;
             continue;
         }
         fputc('\n', stream);

@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "console.h"
+#include "foreign.h"
 #include "measure.h"
 
 #include <inferprof/engine.h>
@@ -145,7 +146,8 @@ const cli_command cli_scale = {
     .summary = "Sweep the thread count: speed-up, efficiency, and what stops scaling.\n"
                "In a command, {threads} stands for the count. OMP_NUM_THREADS is set too.",
     .example = "-t 1,2,4,8 -- llama-bench -m model.gguf -t {threads} -p 0 -n 32",
-    .options = {options, cli_engine_options, cli_saving_options, cli_recording_options},
+    .options = {options, cli_engine_options, cli_saving_options, cli_recording_options,
+                cli_foreign_gpu_options},
     .max_operands = INT_MAX,
     .operands_are_command = true,
     .run = run,

@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "console.h"
+#include "foreign.h"
 #include "measure.h"
 
 #include <inferprof/model.h>
@@ -112,7 +113,7 @@ const cli_command cli_tune = {
     .summary = "Find the fastest threads and placement, and prove it against your own launch.\n"
                "{threads}, {replicas}, {cpus} and <OMP_NUM_THREADS> are replaced in the command.",
     .example = "-- llama-bench -m model.gguf -t {threads} -p 0 -n 32 -r 1",
-    .options = {options, cli_saving_options},
+    .options = {options, cli_saving_options, cli_foreign_gpu_options},
     .max_operands = INT_MAX,
     .operands_are_command = true,
     .run = run,
