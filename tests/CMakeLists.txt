@@ -40,3 +40,4 @@ foreach(area base topology text model kernels runtime broadcast fabric profile s
     add_subdirectory(${area})
 endforeach()
 add_subdirectory(nccl)
+add_subdirectory(gpu) # last: it packs programs of the others
