@@ -88,7 +88,9 @@ void ifp_study_cards(ifp_study *study)
 {
     const ifp_profile *profile = study->profile;
     study->on_gpu = ifp_build_array(study->builder, profile->processes.count, sizeof(bool));
-    for (size_t i = 0; study->on_gpu && i < profile->settings.count; i++) {
+    if (!study->on_gpu)
+        return;
+    for (size_t i = 0; i < profile->settings.count; i++) {
         const ifp_setting_row *row = &profile->settings.rows[i];
         if (strcmp(engine_key(row), "device") == 0 && strcmp(row->value, "cuda") == 0)
             study->any_gpu = study->on_gpu[row->process] = true;

@@ -98,6 +98,10 @@ static ifp_draft list_functions(const ifp_study *study, const ifp_table_plan *pl
 
 void ifp_add_functions(const ifp_study *study, ifp_layout *layout)
 {
+    if (study->any_gpu)
+        layout->section.help =
+            "Where samples found the host's threads. They do not see a GPU's kernels, and time in "
+            "its driver, mostly a wait for the card, need not show as spin here.";
     ifp_draft draft = list_functions(study, &functions_plan, SIZE_MAX);
     if (study->hottest.count == 0) {
         draft.table.note = "The profile holds no samples, so time by function is unknown.";

@@ -240,6 +240,8 @@ static void add_chart(const ifp_study *study, ifp_layout *layout, const ifp_work
 
 void ifp_add_roofline(const ifp_study *study, ifp_layout *layout)
 {
+    if (study->only_gpus)
+        layout->section.help = "How near the run came to what its GPUs can read.";
     ifp_layout_top(layout, list_shares(study), SHOWN_ROWS);
     ifp_work work;
     if (ifp_main_work(study, &work))

@@ -192,6 +192,22 @@ static void crowded_host_threads_need_cpus(void **state)
     release(analysis, run);
 }
 
+static void moves_matter_only_where_cpus_compute(void **state)
+{
+    (void)state;
+    static const char *const expected[] = {"migrations", "bandwidth-bound"};
+    const replica replicas[] = {{.sample_s = 0.15}, usual};
+    for (size_t i = 0; i < IFP_COUNT(replicas); i++) {
+        ifp_profile *run = make_run(&replicas[i], 1);
+        ifp_thread_row thread = run->threads.rows[0];
+        thread.migrations = 100000;
+        run->threads.rows = &thread;
+        ifp_analysis *analysis = analyze(run);
+        assert_text(table_of(analysis, "findings"), 0, "id", expected[i]);
+        release(analysis, run);
+    }
+}
+
 static void each_card_counts_once(void **state)
 {
     (void)state;
@@ -273,6 +289,7 @@ int main(void)
         cmocka_unit_test(the_host_spins_while_it_has_a_cpu),
         cmocka_unit_test(slow_sampling_holds_up_the_card),
         cmocka_unit_test(crowded_host_threads_need_cpus),
+        cmocka_unit_test(moves_matter_only_where_cpus_compute),
         cmocka_unit_test(each_card_counts_once),
         cmocka_unit_test(the_cpus_ceiling_never_stands_in),
         cmocka_unit_test(a_batch_may_be_bound_by_arithmetic),
