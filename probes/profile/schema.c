@@ -350,6 +350,40 @@ static const schema_column neighbour_columns[] = {
     {FIELD(ifp_neighbour_row, allowed_cpus), .type = COLUMN_TEXT, .join = JOIN_FIRST},
 };
 
+static const schema_column gpu_columns[] = {
+    {FIELD(ifp_gpu_row, id), .type = COLUMN_ID, .key = true},
+    {FIELD(ifp_gpu_row, node), .type = COLUMN_REFERENCE, .target = IFP_ROW_NODE},
+    {FIELD(ifp_gpu_row, bus_id), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_gpu_row, number), .type = COLUMN_INTEGER, .maximum = MAX_INDEX, .join = JOIN_FIRST},
+    {FIELD(ifp_gpu_row, name), .type = COLUMN_TEXT, .join = JOIN_FIRST},
+    {FIELD(ifp_gpu_row, numa_node), .type = COLUMN_INTEGER, .maximum = MAX_INDEX,
+     .join = JOIN_FIRST},
+    {FIELD(ifp_gpu_row, cpus), .type = COLUMN_TEXT, .join = JOIN_CPUS},
+    {FIELD(ifp_gpu_row, memory_bytes), .type = COLUMN_INTEGER, .join = JOIN_FIRST},
+    {FIELD(ifp_gpu_row, power_limit_w), .type = COLUMN_REAL, .join = JOIN_FIRST},
+    {FIELD(ifp_gpu_row, users_known), .type = COLUMN_INTEGER, .maximum = 1, .join = JOIN_LEAST},
+};
+
+static const schema_column gpu_slice_columns[] = {
+    {FIELD(ifp_gpu_slice_row, gpu), .type = COLUMN_REFERENCE, .target = IFP_ROW_GPU, .key = true},
+    {FIELD(ifp_gpu_slice_row, start_s), .type = COLUMN_REAL, .key = true, .moment = true},
+    {FIELD(ifp_gpu_slice_row, end_s), .type = COLUMN_REAL, .required = true, .moment = true,
+     .join = JOIN_FIRST},
+    {FIELD(ifp_gpu_slice_row, busy_pct), .type = COLUMN_REAL, .maximum = 100, .join = JOIN_FIRST},
+    {FIELD(ifp_gpu_slice_row, memory_busy_pct), .type = COLUMN_REAL, .maximum = 100,
+     .join = JOIN_FIRST},
+    {FIELD(ifp_gpu_slice_row, used_bytes), .type = COLUMN_INTEGER, .join = JOIN_MOST},
+    {FIELD(ifp_gpu_slice_row, power_w), .type = COLUMN_REAL, .join = JOIN_FIRST},
+};
+
+static const schema_column gpu_user_columns[] = {
+    {FIELD(ifp_gpu_user_row, gpu), .type = COLUMN_REFERENCE, .target = IFP_ROW_GPU, .key = true},
+    {FIELD(ifp_gpu_user_row, process), .type = COLUMN_REFERENCE, .target = IFP_ROW_PROCESS,
+     .key = true},
+    {FIELD(ifp_gpu_user_row, evidence), .type = COLUMN_TEXT, .required = true},
+    {FIELD(ifp_gpu_user_row, used_bytes), .type = COLUMN_INTEGER},
+};
+
 static const schema_column transfer_columns[] = {
     {FIELD(ifp_transfer_row, id), .type = COLUMN_ID, .key = true},
     {FIELD(ifp_transfer_row, rank), .type = COLUMN_INTEGER, .required = true, .maximum = MAX_INDEX},
@@ -588,6 +622,12 @@ const schema_table ifp_schema[IFP_ROW_KIND_COUNT] = {
                           .max_rows = MANY_ROWS, .rows = ROWS_SHARED},
     [IFP_ROW_NEIGHBOUR] = {TABLE(neighbours, ifp_neighbour_row, neighbour_columns),
                            .max_rows = FEW_ROWS, .rows = ROWS_SHARED},
+    [IFP_ROW_GPU] = {TABLE(gpus, ifp_gpu_row, gpu_columns), .max_rows = FEW_ROWS,
+                     .rows = ROWS_SHARED},
+    [IFP_ROW_GPU_SLICE] = {TABLE(gpu_slices, ifp_gpu_slice_row, gpu_slice_columns),
+                           .max_rows = MANY_ROWS, .rows = ROWS_SHARED},
+    [IFP_ROW_GPU_USER] = {TABLE(gpu_users, ifp_gpu_user_row, gpu_user_columns),
+                          .max_rows = MANY_ROWS},
     [IFP_ROW_TRANSFER] = {TABLE(transfers, ifp_transfer_row, transfer_columns),
                           .max_rows = FEW_ROWS},
     [IFP_ROW_SCALE_RUN] = {TABLE(scale_runs, ifp_scale_run_row, scale_run_columns),

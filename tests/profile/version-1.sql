@@ -404,6 +404,42 @@ CREATE TABLE neighbours (
 );
 INSERT INTO neighbours VALUES (0, 0, 77, 'backup', 0.25, 1, '0-1');
 
+CREATE TABLE gpus (
+  id INTEGER NOT NULL,
+  node INTEGER NOT NULL,
+  bus_id TEXT NOT NULL,
+  number INTEGER,
+  name TEXT,
+  numa_node INTEGER,
+  cpus TEXT,
+  memory_bytes INTEGER,
+  power_limit_w REAL,
+  users_known INTEGER,
+  PRIMARY KEY (id)
+);
+INSERT INTO gpus VALUES (0, 0, '0000:3b:00.0', 0, 'Example GPU', 0, '0-3', 16000000000, 300, 1);
+
+CREATE TABLE gpu_slices (
+  gpu INTEGER NOT NULL,
+  start_s REAL NOT NULL,
+  end_s REAL NOT NULL,
+  busy_pct REAL,
+  memory_busy_pct REAL,
+  used_bytes INTEGER,
+  power_w REAL,
+  PRIMARY KEY (gpu, start_s)
+);
+INSERT INTO gpu_slices VALUES (0, 0.5, 2.25, 80, 40, 4000000000, 212.5);
+
+CREATE TABLE gpu_users (
+  gpu INTEGER NOT NULL,
+  process INTEGER NOT NULL,
+  evidence TEXT NOT NULL,
+  used_bytes INTEGER,
+  PRIMARY KEY (gpu, process)
+);
+INSERT INTO gpu_users VALUES (0, 0, 'nvml', 3500000000);
+
 CREATE TABLE transfers (
   id INTEGER NOT NULL,
   rank INTEGER NOT NULL,

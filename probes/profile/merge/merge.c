@@ -163,6 +163,27 @@ static void drop_own_neighbours(merger *state)
     job->neighbours.count = kept;
 }
 
+/* Each recorder on a host read all of its cards. Afterwards no moment of a card is there twice. */
+static void drop_overlapping_gpu_slices(ifp_profile *job)
+{
+    ifp_gpu_slice_row *rows = (ifp_gpu_slice_row *)job->gpu_slices.rows; /* the merge's own */
+    size_t kept = 0;
+    for (size_t i = 0; i < job->gpu_slices.count; i++) {
+        ifp_gpu_slice_row row = rows[i];
+        if (kept > 0 && rows[kept - 1].gpu == row.gpu) {
+            ifp_gpu_slice_row *last = &rows[kept - 1];
+            row.start_s = fmax(row.start_s, last->end_s);
+            if (row.start_s >= row.end_s || row.start_s <= last->start_s) {
+                if (row.used_bytes > last->used_bytes)
+                    last->used_bytes = row.used_bytes;
+                continue;
+            }
+        }
+        rows[kept++] = row;
+    }
+    job->gpu_slices.count = kept;
+}
+
 /* Without a count from the launcher, only gaps show. */
 static int64_t note_missing_ranks(merger *state)
 {
@@ -231,6 +252,7 @@ static ifp_status merge(merger *state)
     forget_partial_counts(state);
     IFP_TRY(ifp_merge_finish_rows(state));
     drop_own_neighbours(state);
+    drop_overlapping_gpu_slices(state->job);
     describe_job(state);
     return state->out_of_memory || state->notices.failed ? ifp_fail_memory(state->err) : IFP_OK;
 }

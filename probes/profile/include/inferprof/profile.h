@@ -375,6 +375,40 @@ typedef struct {
     const char *allowed_cpus;
 } ifp_neighbour_row;
 
+/** A card that NVML showed, whether or not the program used it. */
+typedef struct {
+    int64_t id;
+    int64_t node;
+    const char *bus_id; /* as Linux writes it, such as "0000:3b:00.0" */
+    int64_t number;     /* NVML's, which need not be CUDA's */
+    const char *name;
+    int64_t numa_node; /* the nearest */
+    const char *cpus;  /* the nearest */
+    int64_t memory_bytes;
+    double power_limit_w;
+    int64_t users_known; /* 1 if a recorded process that used it would have been noticed */
+} ifp_gpu_row;
+
+/** A stretch of a whole card's time, whoever used it. Bounded: later slices are longer. */
+typedef struct {
+    int64_t gpu;
+    double start_s, end_s;
+    double busy_pct;        /* of the time: a kernel was running */
+    double memory_busy_pct; /* of the time: its memory was being read or written */
+    int64_t used_bytes;     /* the most that was read */
+    double power_w;
+} ifp_gpu_slice_row;
+
+#define IFP_GPU_LISTED "nvml"
+#define IFP_GPU_OPENED "device file" /* which a process may have open and never use */
+
+typedef struct {
+    int64_t gpu;
+    int64_t process;
+    const char *evidence; /* one of those two */
+    int64_t used_bytes;   /* the most that was read */
+} ifp_gpu_user_row;
+
 /** What one rank moved over MPI for one purpose, in one of our own jobs. */
 typedef struct {
     int64_t id;
@@ -602,6 +636,9 @@ typedef struct {
     IFP_ROWS(ifp_node_load_row) node_loads;       /* by node */
     IFP_ROWS(ifp_cpu_load_row) cpu_loads;         /* by node, cpu */
     IFP_ROWS(ifp_neighbour_row) neighbours;       /* by id */
+    IFP_ROWS(ifp_gpu_row) gpus;                   /* by id */
+    IFP_ROWS(ifp_gpu_slice_row) gpu_slices;       /* by gpu, start_s */
+    IFP_ROWS(ifp_gpu_user_row) gpu_users;         /* by gpu, process */
     IFP_ROWS(ifp_transfer_row) transfers;         /* by id */
     IFP_ROWS(ifp_scale_run_row) scale_runs;       /* by id */
     IFP_ROWS(ifp_scale_speed_row) scale_speeds;   /* by id */
