@@ -30,3 +30,4 @@ ifp_add_layer(analyzers
     PRIVATE_USES ifp_topology)
 target_sources(ifp_analyzers PRIVATE tuning/candidates.c tuning/scores.c tuning/trials.c tuning/verdicts.c)
 target_sources(ifp_analyzers PRIVATE collectives/pair_tables.c collectives/pairs.c findings/pairs.c)
+target_sources(ifp_analyzers PRIVATE gpus/usage.c gpus/plots.c gpus/tables.c findings/gpus.c)

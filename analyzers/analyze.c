@@ -1,6 +1,7 @@
 #include <inferprof/analyze.h>
 
 #include "collectives/collectives.h"
+#include "gpus/gpus.h"
 #include "job/job.h"
 #include "layout.h"
 #include "tuning/tuning.h"
@@ -26,6 +27,10 @@ static const ifp_section_plan sections[] = {
      "Where the time goes. A kernel is one step of the model: the threads work on it, then wait "
      "for each other at a barrier.",
      {ifp_add_kernels, ifp_add_layer_chart, ifp_add_timeline}},
+    {"gpus",
+     "GPUs",
+     "What the cards did, and where the threads that drove them ran.",
+     {ifp_add_gpus}},
     {"activity",
      "Active time",
      "What the threads did with their time. A thread that spins at a barrier looks active to the "

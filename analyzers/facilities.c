@@ -1,4 +1,5 @@
 /* A machine without a run: its parts, its limits, and what can be measured on it. */
+#include "gpus/gpus.h"
 #include "layout.h"
 
 static const ifp_column columns[] = {
@@ -140,6 +141,7 @@ void ifp_lay_out_machine(const ifp_study *study, ifp_analysis *analysis)
         analysis->subtitle = study->nodes[0].row->cpu_model;
         add_node(&study->nodes[0], &layout);
         add_cpus(&study->nodes[0], &layout);
+        ifp_add_gpu_list(study, &layout);
     }
     add_limits(study->profile, &layout);
     ifp_layout_section(&layout, "facilities", "Measuring", "What inferprof can use here.");

@@ -1,4 +1,5 @@
 /* The answer in a few sentences. A sentence whose numbers are unknown is left out. */
+#include "gpus/gpus.h"
 #include "job/job.h"
 #include "layout.h"
 #include "roofs.h"
@@ -225,4 +226,8 @@ void ifp_add_verdicts(const ifp_study *study, ifp_analysis *analysis)
         if (sentences[i])
             ifp_build_append(study->builder, &analysis->verdicts, &analysis->verdict_count,
                              &sentences[i], sizeof sentences[i]);
+    const char *gpus = ifp_gpu_verdict(study);
+    if (gpus)
+        ifp_build_append(study->builder, &analysis->verdicts, &analysis->verdict_count, &gpus,
+                         sizeof gpus);
 }

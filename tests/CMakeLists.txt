@@ -40,4 +40,5 @@ foreach(area base topology text model kernels runtime broadcast fabric profile s
     add_subdirectory(${area})
 endforeach()
 add_subdirectory(nccl)
+add_subdirectory(nvml)
 add_subdirectory(gpu) # last: it packs programs of the others

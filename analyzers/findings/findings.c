@@ -27,6 +27,7 @@ static const rule program_rules[] = {
     {"smt-sharing", IFP_SEVERITY_WARNING, ifp_find_smt_sharing},
     {"slow-cores", IFP_SEVERITY_WARNING, ifp_find_slow_cores},
     {"remote-memory", IFP_SEVERITY_WARNING, ifp_find_remote_memory},
+    {"gpu-far-node", IFP_SEVERITY_WARNING, ifp_find_gpu_far_node},
     {"imbalance", IFP_SEVERITY_WARNING, ifp_find_imbalance},
     {"serial-phase", IFP_SEVERITY_WARNING, ifp_find_serial_phase},
     {"spin-wait", IFP_SEVERITY_WARNING, ifp_find_spin_wait},

@@ -46,6 +46,9 @@ ifp_finding ifp_find_host_bound(const ifp_study *study);
 /** What is left of the finding of rule `id` where GPUs do the work. */
 ifp_finding ifp_adapt_to_gpus(const char *id, ifp_finding found);
 
+/* gpus.c */
+ifp_finding ifp_find_gpu_far_node(const ifp_study *study);
+
 /* limits.c */
 ifp_finding ifp_find_bandwidth_bound(const ifp_study *study);
 

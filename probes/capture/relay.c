@@ -1,5 +1,6 @@
 #include "relay.h"
 
+#include "../collector/companion.h"
 #include "terminal.h"
 
 #include <errno.h>
@@ -9,7 +10,6 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define CHUNK_BYTES 65536
@@ -28,13 +28,7 @@ static void keep_only_own_descriptors(ifp_relay *relay)
             *own[i] = fcntl(*own[i], F_DUPFD, count);
     for (int i = 0; i < count; i++)
         *own[i] = dup2(*own[i], i);
-#ifdef SYS_close_range
-    if (syscall(SYS_close_range, count, ~0U, 0) == 0)
-        return;
-#endif
-    long limit = sysconf(_SC_OPEN_MAX);
-    for (int fd = count; fd < limit && fd < 1 << 20; fd++)
-        close(fd);
+    ifp_close_from(count);
 }
 
 /* When the reader has gone we go too, so that the program's next write fails as it would have. A

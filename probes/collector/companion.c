@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* How much memory from argv[0] on is the command line that others see; 0 if it has been moved. */
@@ -34,4 +35,15 @@ int ifp_fork_companion(const char *name)
     if (strlen(name) < command_bytes)
         memcpy(program_invocation_name, name, strlen(name) + 1);
     return 0;
+}
+
+void ifp_close_from(int first)
+{
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+#endif
+    long limit = sysconf(_SC_OPEN_MAX);
+    for (int fd = first; fd < limit && fd < 1 << 20; fd++)
+        close(fd);
 }

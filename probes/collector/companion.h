@@ -8,4 +8,7 @@
  */
 int ifp_fork_companion(const char *name);
 
+/** Closes every descriptor from `first` on. */
+void ifp_close_from(int first);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "../capture/capture.h"
 #include "../counters/counters.h"
+#include "../gpus/gpus.h"
 #include "../spans/receiver.h"
 #include "child.h"
 #include "collector.h"
@@ -32,6 +33,7 @@ typedef struct {
     ifp_collector collector;
     ifp_load load;
     ifp_counters *counters;
+    ifp_gpus *gpus;
     ifp_model_files models;
     ifp_run_row run;
     ifp_text command, note;
@@ -97,6 +99,7 @@ static void save(recording *state)
     ifp_collector_put(&state->collector, state->run.complete, state->writer);
     ifp_put_ranks(tasks, &state->run, state->writer);
     ifp_load_put(&state->load, tasks, ifp_now_ns(), state->run.complete, state->writer);
+    ifp_gpus_put(state->gpus, state->run.complete, state->writer);
     ifp_receiver_names names = {.process_id = process_id,
                                 .thread_id = thread_id,
                                 .context = tasks,
@@ -158,6 +161,7 @@ static void watch(recording *state)
         [PROBES] = {.fd = ifp_receiver_fd(state->receiver), .events = POLLIN},
         [RECORDS] = {.fd = ifp_collector_fd(collector), .events = POLLIN},
     };
+    state->gpus = ifp_gpus_open(ifp_gpu_monitor_start(), "");
     uint64_t next_save_ns = 0;
     for (;;) {
         uint64_t wait_ns = ifp_gain(ifp_now_ns(), collector->next_poll_ns);
@@ -177,6 +181,7 @@ static void watch(recording *state)
         state->alive_ns = now_ns;
         enforce_limit(state);
         ifp_load_update(&state->load, &collector->tasks, now_ns);
+        ifp_gpus_update(state->gpus, &collector->tasks, now_ns);
         if (now_ns >= next_save_ns) {
             save(state);
             next_save_ns = now_ns + SAVE_INTERVAL_NS;
@@ -239,6 +244,7 @@ static ifp_status run_held_child(recording *state, ifp_record_result *out, ifp_e
         watch(state);
         ifp_receiver_accept(state->receiver);
         ifp_collector_update(&state->collector, true);
+        ifp_gpus_update(state->gpus, &state->collector.tasks, ifp_now_ns());
     }
     ifp_record_result result = ifp_child_reap(&state->child);
     if (status != IFP_OK)
@@ -267,6 +273,7 @@ static ifp_status run_attached(recording *state, ifp_record_result *out, ifp_err
     ifp_load_start(&state->load, "", ifp_now_ns());
     watch(state);
     ifp_collector_update(&state->collector, true);
+    ifp_gpus_update(state->gpus, &state->collector.tasks, ifp_now_ns());
     state->run.complete = 1;
     save(state);
     if (state->failure.status != IFP_OK)
@@ -328,6 +335,7 @@ ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out,
     IFP_TRY(ifp_signals_open(&state.signals, err));
     ifp_status status = record(&state, out, err);
     ifp_counters_close(state.counters);
+    ifp_gpus_close(state.gpus);
     ifp_load_release(&state.load);
     ifp_collector_release(&state.collector);
     ifp_capture_close(&state.capture);

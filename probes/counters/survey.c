@@ -3,6 +3,7 @@
 #include "../collector/events.h"
 #include "../collector/rings.h"
 #include "../collector/rows.h"
+#include "../gpus/gpus.h"
 #include "likwid.h"
 #include "papi_query.h"
 
@@ -237,7 +238,7 @@ ifp_status ifp_survey_machine(const ifp_facility_row *more, size_t more_count, i
     if (!profile)
         return ifp_fail_memory(err);
     ifp_arena *memory = &profile->memory;
-    size_t count = IFP_COUNT(facilities) + more_count;
+    size_t count = IFP_COUNT(facilities) + 1 + more_count;
     ifp_node_row *node = ifp_arena_alloc(memory, 1, sizeof *node);
     ifp_process_row *process =
         ifp_arena_alloc(memory, 1, sizeof *process); /* that has the limits */
@@ -252,13 +253,17 @@ ifp_status ifp_survey_machine(const ifp_facility_row *more, size_t more_count, i
                                  .start_s = NAN,
                                  .end_s = NAN,
                                  .rank = IFP_UNKNOWN};
-    for (size_t i = 0; i < count; i++) {
-        bool ours = i < IFP_COUNT(facilities);
-        rows[i] = ours ? facilities[i].try(memory) : more[i - IFP_COUNT(facilities)];
-        rows[i].id = (int64_t)i;
-        if (ours)
-            rows[i].name = facilities[i].name;
+    ifp_facility_row *row = rows;
+    for (size_t i = 0; i < IFP_COUNT(facilities); i++) {
+        *row = facilities[i].try(memory);
+        row++->name = facilities[i].name;
     }
+    *row = ifp_gpus_survey(profile);
+    row++->name = "NVML";
+    for (size_t i = 0; i < more_count; i++)
+        *row++ = more[i];
+    for (size_t i = 0; i < count; i++)
+        rows[i].id = (int64_t)i;
     profile->run = (ifp_run_row){.version = IFP_VERSION,
                                  .origin_ns = IFP_UNKNOWN,
                                  .complete = 1,

@@ -97,7 +97,8 @@ static bool is_of_a_node(ifp_row_kind kind)
 {
     const schema_table *table = &ifp_schema[kind];
     for (size_t i = 0; i < table->column_count; i++)
-        if (refers(&table->columns[i]) && table->columns[i].target == IFP_ROW_NODE)
+        if (refers(&table->columns[i]) &&
+            (table->columns[i].target == IFP_ROW_NODE || table->columns[i].target == IFP_ROW_GPU))
             return true;
     return kind == IFP_ROW_NODE;
 }
@@ -133,12 +134,33 @@ static void assert_merged(const ifp_profile *part, const ifp_profile *job, ifp_r
 {
     const schema_table *table = &ifp_schema[kind];
     any_rows own = rows_of(part, kind), all = rows_of(job, kind);
-    size_t copies = table->rows == ROWS_OWN ? 3 : 1 + is_of_a_node(kind);
+    size_t copies =
+        table->rows == ROWS_OWN || kind == IFP_ROW_GPU_SLICE ? 3 : 1 + is_of_a_node(kind);
     require((own.count > 0 || table->rows == ROWS_STUDY) && all.count == copies * own.count,
             "%s: %zu rows of %zu", table->name, all.count, own.count);
     for (size_t i = 0; copies > 1 && kind != IFP_ROW_RANK && i < own.count; i++)
         assert_moved(part, kind, own.rows + i * table->row_bytes,
                      all.rows + (all.count - own.count + i) * table->row_bytes);
+}
+
+static void a_host_s_card_is_counted_once(void **state)
+{
+    (void)state;
+    ifp_profile *job;
+    assert_ok(TRY_MERGE(
+        &job, make_rank("0.ifp", 0, 0, ""),
+        make_rank("1.ifp", 1, 0.25, "UPDATE gpu_slices SET end_s = 1, used_bytes = 5000000000"),
+        make_rank("2.ifp", 2, 0.5, "UPDATE gpus SET number = 3, users_known = 0")));
+    assert_int_equal(job->gpus.count, 1);
+    assert_int_equal(job->gpus.rows[0].users_known, 0);
+    assert_int_equal(job->gpu_users.count, 3);
+    assert_int_equal(job->gpu_slices.count, 2);
+    const ifp_gpu_slice_row *slices = job->gpu_slices.rows;
+    assert_near(slices[0].start_s, 0.5, 1e-9);
+    assert_int_equal(slices[0].used_bytes, 5000000000);
+    assert_near(slices[1].start_s, 2.25, 1e-9);
+    assert_near(slices[1].end_s, 2.75, 1e-9);
+    ifp_profile_free(job);
 }
 
 static void every_table_is_merged_and_saved(void **state)
@@ -357,6 +379,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_table_says_how_it_merges),
         cmocka_unit_test(every_table_is_merged_and_saved),
+        cmocka_unit_test(a_host_s_card_is_counted_once),
         cmocka_unit_test(ranks_on_a_host_share_its_node),
         cmocka_unit_test(equal_code_becomes_one_whatever_its_ids),
         cmocka_unit_test(measured_offsets_correct_the_clocks),

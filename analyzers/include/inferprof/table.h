@@ -20,6 +20,8 @@ typedef enum {
     IFP_UNIT_GB_PER_S,
     IFP_UNIT_GOP_PER_S,
     IFP_UNIT_TOKENS_PER_S,
+    IFP_UNIT_WATTS,
+    IFP_UNIT_JOULES,
     /* As collective benchmarks print them. */
     IFP_UNIT_MICROSECONDS,
     IFP_UNIT_MESSAGE_BYTES, /* shown exactly, as by ifp_format_message_size() */

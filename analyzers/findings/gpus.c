@@ -1,0 +1,154 @@
+/* Threads that drive a GPU from another NUMA node than the card's. */
+#include "findings/rules.h"
+
+#include "gpus/gpus.h"
+#include "user_line.h"
+#include "wording.h"
+#include <inttypes.h>
+
+#define LEAST_FAR (2.0 / 3) /* of the CPU time; threads left free on two sockets come to half */
+
+/** A process or replica, against all of its cards together. */
+typedef struct {
+    const ifp_gpu_driver *driver; /* its first */
+    size_t card_count;
+    ifp_cpuset near;
+    double cpu_s, far;
+} suspect;
+
+static bool judge(const ifp_study *study, const ifp_gpu_driver *drivers, size_t count, suspect *out)
+{
+    *out = (suspect){0};
+    for (const ifp_gpu_driver *driver = drivers; driver < drivers + count; driver++) {
+        if (!ifp_gpu_is_involved(driver->card, driver->use))
+            continue;
+        if (!ifp_add_near_cpus(driver->card, &out->near))
+            return false;
+        if (out->card_count++ == 0)
+            out->driver = driver;
+    }
+    if (!out->driver)
+        return false;
+    out->cpu_s = ifp_driver_time(study, drivers, NULL);
+    out->far = 1 - ifp_quotient(ifp_driver_time(study, drivers, &out->near), out->cpu_s);
+    /* A process that computes on more CPUs than the card has near it would lose by the fix. */
+    double life_s = ifp_between(drivers->process->start_s, drivers->process->end_s);
+    return out->cpu_s >= IFP_LEAST_LOSS_S && out->far >= LEAST_FAR &&
+           !(out->cpu_s > life_s * (double)ifp_cpuset_count(&out->near));
+}
+
+typedef struct {
+    ifp_cpuset far_nodes, usable;
+    bool crosses_sockets;
+} surroundings;
+
+static surroundings look_around(const ifp_study *study, const suspect *worst)
+{
+    const ifp_node_facts *node = &study->nodes[worst->driver->process->node];
+    const ifp_topology *topology = node->topology;
+    if (!topology)
+        return (surroundings){.usable = worst->near, .crosses_sockets = true};
+    surroundings out = {0};
+    ifp_cpuset sockets = {0};
+    for (const ifp_cpu *cpu = topology->cpus; cpu < topology->cpus + topology->cpu_count; cpu++) {
+        if (!ifp_cpuset_has(&worst->near, (size_t)cpu->number))
+            continue;
+        ifp_cpuset_add(&sockets, (size_t)cpu->socket);
+        if (ifp_cpuset_has(&topology->allowed_cpus, (size_t)cpu->number))
+            ifp_cpuset_add(&out.usable, (size_t)cpu->number);
+    }
+    for (size_t i = 0; i < worst->driver->threads.count; i++) {
+        const ifp_cell *times = &study->threads[worst->driver->threads.rows[i]].cpu_time;
+        for (unsigned j = 0; j < times->count; j++) {
+            const ifp_cpu *cpu = ifp_topology_find(topology, times->cpus[j]);
+            if (!cpu || ifp_cpuset_has(&worst->near, times->cpus[j]))
+                continue;
+            ifp_cpuset_add(&out.far_nodes, (size_t)cpu->numa_node);
+            out.crosses_sockets |= !ifp_cpuset_has(&sockets, (size_t)cpu->socket);
+        }
+    }
+    return out;
+}
+
+static const char *evidence(const ifp_study *study, const suspect *worst, const ifp_cpuset *nodes,
+                            size_t far_count)
+{
+    ifp_builder *builder = study->builder;
+    const ifp_gpu_driver *driver = worst->driver;
+    const char *who =
+        driver->replica != IFP_UNKNOWN
+            ? ifp_build_text(builder, "Replica %" PRId64, driver->replica)
+            : ifp_build_text(builder, "Process %" PRId64 " (%s)", driver->process->pid,
+                             ifp_text_or(ifp_process_name(study, driver->process), "unnamed"));
+    const char *cards =
+        worst->card_count > 1
+            ? ifp_build_text(builder, "%s and %zu more", driver->card->label, worst->card_count - 1)
+            : driver->card->label;
+    const char *home =
+        ifp_build_text(builder, "CPUs %s", ifp_cpus_cell(builder, &worst->near).text);
+    if (worst->card_count == 1 && driver->card->row->numa_node >= 0)
+        home = ifp_build_text(builder, "NUMA node %" PRId64 " (%s)", driver->card->row->numa_node,
+                              home);
+    size_t node_count = ifp_cpuset_count(nodes);
+    const char *away = node_count == 0
+                           ? "other CPUs"
+                           : ifp_build_text(builder, "NUMA node%s %s", ifp_plural(node_count),
+                                            ifp_cpus_cell(builder, nodes).text);
+    return ifp_build_text(
+        builder, "%s %s %s, next to %s, but spent %s of its %s of CPU time on %s.%s", who,
+        driver->use == IFP_GPU_USED ? "drives" : "holds open", cards, home,
+        ifp_say_percent(100 * worst->far).text, ifp_say_seconds(worst->cpu_s).text, away,
+        far_count > 1 ? ifp_build_text(builder, " In all, %zu are far from their cards.", far_count)
+                      : "");
+}
+
+static ifp_finding describe(const ifp_study *study, const suspect *worst, size_t far_count,
+                            bool is_alone)
+{
+    ifp_builder *builder = study->builder;
+    surroundings around = look_around(study, worst);
+    ifp_finding found = {.message = evidence(study, worst, &around.far_nodes, far_count),
+                         .severity =
+                             around.crosses_sockets ? IFP_SEVERITY_USUAL : IFP_SEVERITY_INFO};
+    if (ifp_cpuset_count(&around.usable) == 0) {
+        found.fix = "The cgroup allows no CPU near the card. Ask for CPUs and a GPU of one socket "
+                    "(in Slurm, --gres-flags=enforce-binding), or choose another card with "
+                    "CUDA_VISIBLE_DEVICES.";
+        return found;
+    }
+    const char *cpus = ifp_cpus_cell(builder, &around.usable).text;
+    if (is_alone) {
+        found.fix = ifp_build_text(builder, "Run it near the card, with taskset -c %s.", cpus);
+        found.command =
+            ifp_rewrite_launch(study, worst->driver->process, (ifp_launch_change){.cpus = cpus});
+    } else if (worst->driver->replica != IFP_UNKNOWN) {
+        found.fix = "The engine takes the allowed CPUs nearest to each card, so allow it all of "
+                    "them: drop taskset and numactl, or use mpirun --bind-to none or srun "
+                    "--cpu-bind=none.";
+    } else {
+        found.fix = ifp_build_text(builder,
+                                   "Start each process near its card: this one with taskset -c %s. "
+                                   "In Slurm, srun --gpu-bind=closest gives each task a near card.",
+                                   cpus);
+    }
+    return found;
+}
+
+ifp_finding ifp_find_gpu_far_node(const ifp_study *study)
+{
+    ifp_gpu_usage all = ifp_study_gpu_usage(study);
+    suspect worst = {0}, next;
+    size_t driving = 0, far_count = 0;
+    for (size_t first = 0, end = 0; first < all.driver_count; first = end) {
+        const ifp_gpu_driver *drivers = &all.drivers[first];
+        while (end < all.driver_count && all.drivers[end].process == drivers->process &&
+               all.drivers[end].replica == drivers->replica)
+            end++;
+        bool is_far = judge(study, drivers, end - first, &next);
+        driving += next.driver != NULL;
+        far_count += is_far;
+        if (is_far && next.far * next.cpu_s > worst.far * worst.cpu_s)
+            worst = next;
+    }
+    return worst.driver ? describe(study, &worst, far_count, driving == 1) : (ifp_finding){0};
+}

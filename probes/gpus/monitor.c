@@ -1,0 +1,153 @@
+#include "monitor.h"
+
+#include "../collector/companion.h"
+
+#include <fcntl.h>
+#include <inferprof/clock.h>
+#include <inferprof/gpu_places.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PAUSE_FACTOR 9 /* keeps us in the driver for a tenth of the time, or less */
+#define LONGEST_PAUSE_NS 5000000000
+#define STOP_PATIENCE_MS 100
+#define MESSAGE_FD 3
+
+_Static_assert(sizeof(ifp_gpu_message) <= PIPE_BUF, "a message must be written whole");
+
+static void send_message(const ifp_gpu_message *message)
+{
+    if (write(MESSAGE_FD, message, sizeof *message) != sizeof *message)
+        _exit(0);
+}
+
+static void locate(const ifp_topology *topology, ifp_gpu_message *message)
+{
+    ifp_gpu_vicinity near;
+    message->as.card.numa_node = IFP_UNKNOWN;
+    if (!topology || !ifp_gpu_vicinity_of(topology, message->as.card.facts.bus_id, &near))
+        return;
+    if (ifp_cpuset_count(&near.numa_nodes) == 1)
+        message->as.card.numa_node = ifp_cpuset_next(&near.numa_nodes, -1);
+    ifp_text list = {0};
+    ifp_cpuset_format(&near.cpus, &list);
+    if (!list.failed && list.length < sizeof message->as.card.cpus)
+        memcpy(message->as.card.cpus, ifp_text_string(&list), list.length + 1);
+    ifp_text_release(&list);
+}
+
+static void send_cards(const ifp_nvml *nvml)
+{
+    ifp_topology *topology = NULL;
+    ifp_topology_with_devices(NULL, &topology, NULL);
+    for (size_t i = 0; i < ifp_nvml_count(nvml); i++) {
+        ifp_gpu_message message = {.kind = IFP_GPU_CARD, .card = i};
+        message.as.card.facts = ifp_nvml_describe(nvml, i);
+        locate(topology, &message);
+        send_message(&message);
+    }
+    ifp_topology_free(topology);
+}
+
+static void send_reading(const ifp_nvml *nvml, size_t card)
+{
+    ifp_nvml_user users[IFP_NVML_MAX_USERS];
+    size_t count;
+    ifp_gpu_message message = {.kind = IFP_GPU_READING, .card = card};
+    message.as.reading.start_ns = ifp_now_ns();
+    message.as.reading.values = ifp_nvml_read(nvml, card);
+    message.as.reading.end_ns = ifp_now_ns();
+    message.as.reading.lists_users = ifp_nvml_list_users(nvml, card, users, &count);
+    send_message(&message);
+    for (size_t i = 0; i < count; i++)
+        send_message(&(ifp_gpu_message){.kind = IFP_GPU_USER, .card = card, .as.user = users[i]});
+}
+
+static void sleep_for(uint64_t ns)
+{
+    nanosleep(&(struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)}, NULL);
+}
+
+static _Noreturn void serve(void)
+{
+    ifp_nvml *nvml;
+    ifp_error err;
+    if (ifp_nvml_open(&nvml, &err) != IFP_OK) {
+        ifp_gpu_message message = {.kind = IFP_GPU_FAILURE, .as.failure.status = err.status};
+        snprintf(message.as.failure.message, sizeof message.as.failure.message, "%.250s",
+                 err.message);
+        send_message(&message);
+        _exit(0);
+    }
+    send_cards(nvml);
+    for (;;) {
+        uint64_t start_ns = ifp_now_ns();
+        for (size_t card = 0; card < ifp_nvml_count(nvml); card++)
+            send_reading(nvml, card);
+        uint64_t pause_ns = PAUSE_FACTOR * (ifp_now_ns() - start_ns);
+        sleep_for(pause_ns < IFP_GPU_INTERVAL_NS ? IFP_GPU_INTERVAL_NS
+                  : pause_ns > LONGEST_PAUSE_NS  ? LONGEST_PAUSE_NS
+                                                 : pause_ns);
+    }
+}
+
+/* If it hangs in the driver, it must not hold the user's pipes, nor the program's, open. */
+static void keep_only(int fd)
+{
+    if (dup2(fd, MESSAGE_FD) < 0)
+        _exit(0);
+    ifp_close_from(MESSAGE_FD + 1);
+    for (int stream = 0; stream < MESSAGE_FD; stream++) {
+        close(stream);
+        if (open("/dev/null", O_RDWR) < 0)
+            _exit(0);
+    }
+}
+
+ifp_gpu_monitor ifp_gpu_monitor_start(void)
+{
+    int ends[2];
+    if (!ifp_nvml_is_installed() || pipe2(ends, O_CLOEXEC) != 0)
+        return (ifp_gpu_monitor){0};
+    int pid = ifp_fork_companion("gpu-monitor");
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        keep_only(ends[1]);
+        serve();
+    }
+    close(ends[1]);
+    if (pid > 0)
+        return (ifp_gpu_monitor){pid, ends[0]};
+    close(ends[0]);
+    return (ifp_gpu_monitor){0};
+}
+
+bool ifp_gpu_monitor_take(ifp_gpu_monitor *monitor, int patience_ms, ifp_gpu_message *out)
+{
+    if (!monitor->pid ||
+        poll(&(struct pollfd){.fd = monitor->fd, .events = POLLIN}, 1, patience_ms) != 1)
+        return false;
+    if (read(monitor->fd, out, sizeof *out) == sizeof *out)
+        return true;
+    ifp_gpu_monitor_stop(monitor);
+    return false;
+}
+
+/* Even SIGKILL waits for a call in the driver, so it may be left to init. */
+void ifp_gpu_monitor_stop(ifp_gpu_monitor *monitor)
+{
+    if (!monitor->pid)
+        return;
+    close(monitor->fd);
+    kill(monitor->pid, SIGKILL);
+    for (int ms = 0; ms < STOP_PATIENCE_MS && waitpid(monitor->pid, NULL, WNOHANG) == 0; ms++)
+        sleep_for(1000000);
+    *monitor = (ifp_gpu_monitor){0};
+}

@@ -1,0 +1,233 @@
+#include "nvml.h"
+
+#include <dlfcn.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LIBRARY "libnvidia-ml.so.1"
+
+/* The library's ABI. A function's suffix fixes the layout of its structs for good. */
+enum {
+    NVML_SUCCESS = 0,
+    NVML_DRIVER_NOT_LOADED = 9,
+};
+
+typedef struct {
+    char old_bus_id[16];
+    unsigned domain, bus, device, device_id, subsystem_id;
+    char bus_id[32];
+} nvml_pci_v3;
+
+typedef struct {
+    unsigned gpu, memory;
+} nvml_utilization;
+
+typedef struct {
+    unsigned long long total, free, used; /* `used` includes what the driver reserves */
+} nvml_memory_v1;
+
+typedef struct {
+    unsigned version; /* the struct's size, with the version in the top byte */
+    unsigned long long total, reserved, free, used;
+} nvml_memory_v2;
+
+typedef struct {
+    unsigned pid;
+    unsigned long long used_bytes; /* all ones if unknown */
+    unsigned gpu_instance, compute_instance;
+} nvml_process_v2;
+
+typedef int number_query(void *device, unsigned *value);
+
+/* Clients of the multi-process service, and programs that use Vulkan, are in lists of their own. */
+enum {
+    COMPUTE,
+    MPS,
+    GRAPHICS,
+    LIST_COUNT
+};
+
+struct ifp_nvml {
+    int (*init)(void);
+    const char *(*error_string)(int code);
+    int (*get_count)(unsigned *count);
+    int (*get_handle)(unsigned number, void **device);
+    int (*get_pci)(void *device, nvml_pci_v3 *pci);
+    int (*get_name)(void *device, char *name, unsigned bytes);
+    int (*get_utilization)(void *device, nvml_utilization *rates);
+    int (*get_memory_v1)(void *device, nvml_memory_v1 *memory);
+    int (*get_memory_v2)(void *device, nvml_memory_v2 *memory);
+    number_query *get_minor, *get_power_mw, *get_power_limit_mw;
+    int (*get_processes[LIST_COUNT])(void *device, unsigned *count, nvml_process_v2 *processes);
+    struct {
+        void *device;
+        unsigned number;
+        nvml_pci_v3 pci;
+    } cards[IFP_NVML_MAX_CARDS];
+    size_t count;
+};
+
+static const struct {
+    const char *name;
+    size_t offset;
+    bool optional; /* older drivers lack it */
+} functions[] = {
+    {"nvmlInit_v2", offsetof(ifp_nvml, init), false},
+    {"nvmlErrorString", offsetof(ifp_nvml, error_string), false},
+    {"nvmlDeviceGetCount_v2", offsetof(ifp_nvml, get_count), false},
+    {"nvmlDeviceGetHandleByIndex_v2", offsetof(ifp_nvml, get_handle), false},
+    {"nvmlDeviceGetPciInfo_v3", offsetof(ifp_nvml, get_pci), false},
+    {"nvmlDeviceGetName", offsetof(ifp_nvml, get_name), false},
+    {"nvmlDeviceGetUtilizationRates", offsetof(ifp_nvml, get_utilization), false},
+    {"nvmlDeviceGetMemoryInfo", offsetof(ifp_nvml, get_memory_v1), false},
+    {"nvmlDeviceGetMemoryInfo_v2", offsetof(ifp_nvml, get_memory_v2), true},
+    {"nvmlDeviceGetMinorNumber", offsetof(ifp_nvml, get_minor), false},
+    {"nvmlDeviceGetPowerUsage", offsetof(ifp_nvml, get_power_mw), false},
+    {"nvmlDeviceGetEnforcedPowerLimit", offsetof(ifp_nvml, get_power_limit_mw), false},
+    {"nvmlDeviceGetComputeRunningProcesses_v2", offsetof(ifp_nvml, get_processes[COMPUTE]), true},
+    {"nvmlDeviceGetMPSComputeRunningProcesses_v2", offsetof(ifp_nvml, get_processes[MPS]), true},
+    {"nvmlDeviceGetGraphicsRunningProcesses_v2", offsetof(ifp_nvml, get_processes[GRAPHICS]), true},
+};
+
+/* With RTLD_NOLOAD the loader still searches, and has an error only if it finds nothing. */
+bool ifp_nvml_is_installed(void)
+{
+    dlerror();
+    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+        return dlerror() == NULL;
+    dlclose(library);
+    return true;
+}
+
+static ifp_status load(ifp_nvml *nvml, ifp_error *err)
+{
+    void *library = dlopen(LIBRARY, RTLD_LAZY);
+    if (!library)
+        return ifp_fail(err, IFP_ERR_SYSTEM, "NVML cannot be loaded: %s", dlerror());
+    for (size_t i = 0; i < IFP_COUNT(functions); i++) {
+        void *address = dlsym(library, functions[i].name);
+        if (!address && !functions[i].optional)
+            return ifp_fail(err, IFP_ERR_SYSTEM, "NVML is too old, as it lacks %s",
+                            functions[i].name);
+        memcpy((char *)nvml + functions[i].offset, &address, sizeof address);
+    }
+    return IFP_OK;
+}
+
+/* The count includes cards that a cgroup denies us, which have no handle. */
+static ifp_status find_cards(ifp_nvml *nvml, ifp_error *err)
+{
+    unsigned count = 0;
+    int code = nvml->init();
+    if (code == NVML_SUCCESS)
+        code = nvml->get_count(&count);
+    if (code != NVML_SUCCESS)
+        return ifp_fail(err, code == NVML_DRIVER_NOT_LOADED ? IFP_ERR_NOT_FOUND : IFP_ERR_SYSTEM,
+                        "NVML did not start: %s", nvml->error_string(code));
+    for (unsigned number = 0; number < count && number < IFP_NVML_MAX_CARDS; number++) {
+        void **device = &nvml->cards[nvml->count].device;
+        if (nvml->get_handle(number, device) == NVML_SUCCESS &&
+            nvml->get_pci(*device, &nvml->cards[nvml->count].pci) == NVML_SUCCESS)
+            nvml->cards[nvml->count++].number = number;
+    }
+    return nvml->count > 0 ? IFP_OK
+                           : ifp_fail(err, IFP_ERR_NOT_FOUND, "NVML shows no GPU to this process");
+}
+
+ifp_status ifp_nvml_open(ifp_nvml **out, ifp_error *err)
+{
+    ifp_nvml *nvml = calloc(1, sizeof *nvml);
+    if (!nvml)
+        return ifp_fail_memory(err);
+    ifp_status status = load(nvml, err);
+    if (status == IFP_OK)
+        status = find_cards(nvml, err);
+    if (status == IFP_OK)
+        *out = nvml;
+    else
+        free(nvml);
+    return status;
+}
+
+size_t ifp_nvml_count(const ifp_nvml *nvml)
+{
+    return nvml->count;
+}
+
+static int64_t bytes_or_unknown(unsigned long long bytes)
+{
+    return bytes <= INT64_MAX ? (int64_t)bytes : IFP_UNKNOWN;
+}
+
+static double read_watts(number_query *query, void *device)
+{
+    unsigned milliwatts;
+    return query(device, &milliwatts) == NVML_SUCCESS && milliwatts > 0 && milliwatts != ~0U
+               ? milliwatts / 1000.0
+               : NAN;
+}
+
+static nvml_memory_v1 read_memory(const ifp_nvml *nvml, void *device)
+{
+    nvml_memory_v2 newer = {.version = sizeof newer | 2U << 24};
+    nvml_memory_v1 older;
+    if (nvml->get_memory_v2 && nvml->get_memory_v2(device, &newer) == NVML_SUCCESS)
+        return (nvml_memory_v1){newer.total, newer.free, newer.used};
+    if (nvml->get_memory_v1(device, &older) == NVML_SUCCESS)
+        return older;
+    return (nvml_memory_v1){~0ULL, ~0ULL, ~0ULL};
+}
+
+ifp_nvml_card ifp_nvml_describe(const ifp_nvml *nvml, size_t card)
+{
+    void *device = nvml->cards[card].device;
+    const nvml_pci_v3 *pci = &nvml->cards[card].pci;
+    unsigned minor;
+    ifp_nvml_card out = {
+        .number = (int)nvml->cards[card].number,
+        .minor = nvml->get_minor(device, &minor) == NVML_SUCCESS ? (int)minor : IFP_UNKNOWN,
+        .memory_bytes = bytes_or_unknown(read_memory(nvml, device).total),
+        .power_limit_w = read_watts(nvml->get_power_limit_mw, device),
+    };
+    if (nvml->get_name(device, out.name, sizeof out.name) != NVML_SUCCESS)
+        out.name[0] = '\0';
+    out.name[sizeof out.name - 1] = '\0';
+    snprintf(out.bus_id, sizeof out.bus_id, "%04x:%02x:%02x.0", pci->domain, pci->bus, pci->device);
+    return out;
+}
+
+ifp_nvml_reading ifp_nvml_read(const ifp_nvml *nvml, size_t card)
+{
+    void *device = nvml->cards[card].device;
+    nvml_utilization rates;
+    bool rated = nvml->get_utilization(device, &rates) == NVML_SUCCESS;
+    return (ifp_nvml_reading){
+        .busy_pct = rated && rates.gpu <= 100 ? (double)rates.gpu : NAN,
+        .memory_busy_pct = rated && rates.memory <= 100 ? (double)rates.memory : NAN,
+        .power_w = read_watts(nvml->get_power_mw, device),
+        .used_bytes = bytes_or_unknown(read_memory(nvml, device).used),
+    };
+}
+
+bool ifp_nvml_list_users(const ifp_nvml *nvml, size_t card, ifp_nvml_user *users, size_t *count)
+{
+    bool whole = true;
+    *count = 0;
+    for (size_t list = 0; list < LIST_COUNT; list++) {
+        nvml_process_v2 processes[IFP_NVML_MAX_USERS];
+        unsigned room = (unsigned)(IFP_NVML_MAX_USERS - *count), found = room;
+        if (!nvml->get_processes[list] ||
+            nvml->get_processes[list](nvml->cards[card].device, &found, processes) !=
+                NVML_SUCCESS) {
+            whole &= list != COMPUTE;
+            continue;
+        }
+        for (unsigned i = 0; i < found && i < room; i++)
+            users[(*count)++] =
+                (ifp_nvml_user){(int)processes[i].pid, bytes_or_unknown(processes[i].used_bytes)};
+    }
+    return whole;
+}

@@ -1,0 +1,48 @@
+/* The one wrapper of NVIDIA's management library, which is loaded at run time. Any call may be
+ * slow. */
+#ifndef PROBES_GPUS_NVML_H
+#define PROBES_GPUS_NVML_H
+
+#include <inferprof/profile.h>
+
+#define IFP_NVML_MAX_CARDS 64
+#define IFP_NVML_MAX_USERS 256
+
+/* Unknown values are as in profile.h; an unknown text is empty. */
+typedef struct {
+    char name[96], bus_id[32];
+    int number;
+    int minor; /* of its file /dev/nvidiaN */
+    int64_t memory_bytes;
+    double power_limit_w;
+} ifp_nvml_card;
+
+typedef struct {
+    double busy_pct, memory_busy_pct, power_w;
+    int64_t used_bytes;
+} ifp_nvml_reading;
+
+typedef struct {
+    int pid; /* in the host's namespace */
+    int64_t used_bytes;
+} ifp_nvml_user;
+
+typedef struct ifp_nvml ifp_nvml;
+
+/** Whether the loader can find the library. Runs none of its code. */
+bool ifp_nvml_is_installed(void);
+
+/**
+ * For a process that serves nothing else, as there is no closing. IFP_ERR_NOT_FOUND if there is no
+ * driver, or no card that we may see.
+ */
+ifp_status ifp_nvml_open(ifp_nvml **out, ifp_error *err);
+
+/** The cards that we may see. A `card` below is an index under this. */
+size_t ifp_nvml_count(const ifp_nvml *nvml);
+ifp_nvml_card ifp_nvml_describe(const ifp_nvml *nvml, size_t card);
+ifp_nvml_reading ifp_nvml_read(const ifp_nvml *nvml, size_t card);
+/** Fills at most IFP_NVML_MAX_USERS, in which a pid may repeat. False if some may be missing. */
+bool ifp_nvml_list_users(const ifp_nvml *nvml, size_t card, ifp_nvml_user *users, size_t *count);
+
+#endif

@@ -1,0 +1,172 @@
+/*
+ * A libnvidia-ml.so.1 with scripted figures. Card 0 answers everything, card 1 is denied, and card
+ * 2 is divided by MIG and has no power reading. Structs are written by their byte offsets in
+ * nvml.h, so that they check the recorder's declarations.
+ *
+ * STAND_IN_NVML_FAULT: no-driver, mismatch, hang or crash.
+ * STAND_IN_NVML_USER: the pid that is listed on card 0.
+ * STAND_IN_NVML_MARK: a file that is made when the fault strikes, or else in the third round.
+ */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    SUCCESS = 0,
+    NOT_SUPPORTED = 3,
+    NO_PERMISSION = 4,
+    INSUFFICIENT_SIZE = 7,
+    DRIVER_NOT_LOADED = 9,
+    VERSION_MISMATCH = 18,
+    WRONG_STRUCT_VERSION = 25,
+};
+
+static unsigned cards[] = {0, 1, 2};
+
+static bool has_fault(const char *name)
+{
+    const char *fault = getenv("STAND_IN_NVML_FAULT");
+    return fault && strcmp(fault, name) == 0;
+}
+
+static void mark(void)
+{
+    const char *path = getenv("STAND_IN_NVML_MARK");
+    int fd = path ? open(path, O_CREAT | O_WRONLY, 0600) : -1;
+    if (fd >= 0)
+        close(fd);
+}
+
+static void put32(char *base, size_t offset, uint32_t value)
+{
+    memcpy(base + offset, &value, sizeof value);
+}
+
+static void put64(char *base, size_t offset, uint64_t value)
+{
+    memcpy(base + offset, &value, sizeof value);
+}
+
+int nvmlInit_v2(void)
+{
+    while (has_fault("hang")) {
+        mark();
+        pause();
+    }
+    return has_fault("no-driver")  ? DRIVER_NOT_LOADED
+           : has_fault("mismatch") ? VERSION_MISMATCH
+                                   : SUCCESS;
+}
+
+const char *nvmlErrorString(int code)
+{
+    return code == VERSION_MISMATCH ? "versions differ" : "no driver";
+}
+
+int nvmlDeviceGetCount_v2(unsigned *count)
+{
+    *count = 3;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned number, unsigned **card)
+{
+    if (number == 1)
+        return NO_PERMISSION;
+    *card = &cards[number];
+    return SUCCESS;
+}
+
+int nvmlDeviceGetPciInfo_v3(const unsigned *card, char *pci)
+{
+    memset(pci, 0, 68);
+    put32(pci, 16, 0xfe);
+    put32(pci, 20, 0x3b + *card);
+    snprintf(pci + 36, 32, "000000FE:%02X:00.0", 0x3b + *card);
+    return SUCCESS;
+}
+
+int nvmlDeviceGetName(const unsigned *card, char *name, unsigned bytes)
+{
+    snprintf(name, bytes, "Stand-in <%u>", *card);
+    return SUCCESS;
+}
+
+int nvmlDeviceGetMinorNumber(const unsigned *card, unsigned *minor)
+{
+    *minor = 12 - *card;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetUtilizationRates(const unsigned *card, char *rates)
+{
+    static int rounds;
+    if (*card != 0)
+        return NOT_SUPPORTED;
+    if (++rounds == 3)
+        mark();
+    if (rounds == 3 && has_fault("crash"))
+        raise(SIGKILL);
+    put32(rates, 0, 80);
+    put32(rates, 4, 30);
+    return SUCCESS;
+}
+
+int nvmlDeviceGetMemoryInfo(const unsigned *card, char *memory)
+{
+    if (*card != 0)
+        return NO_PERMISSION;
+    put64(memory, 0, 16000000000);
+    put64(memory, 8, 11500000000);
+    put64(memory, 16, 4500000000);
+    return SUCCESS;
+}
+
+int nvmlDeviceGetMemoryInfo_v2(const unsigned *card, char *memory)
+{
+    if (memcmp(memory, &(uint32_t){0x02000028}, sizeof(uint32_t)) != 0)
+        return WRONG_STRUCT_VERSION;
+    if (*card != 0)
+        return NO_PERMISSION;
+    put64(memory, 8, 16000000000);
+    put64(memory, 16, 500000000);
+    put64(memory, 24, 11500000000);
+    put64(memory, 32, 4000000000);
+    return SUCCESS;
+}
+
+int nvmlDeviceGetPowerUsage(const unsigned *card, unsigned *milliwatts)
+{
+    *milliwatts = 212500;
+    return *card == 0 ? SUCCESS : NOT_SUPPORTED;
+}
+
+int nvmlDeviceGetEnforcedPowerLimit(const unsigned *card, unsigned *milliwatts)
+{
+    *milliwatts = 300000;
+    return *card == 0 ? SUCCESS : NOT_SUPPORTED;
+}
+
+/* A stranger, and then the user. */
+int nvmlDeviceGetComputeRunningProcesses_v2(const unsigned *card, unsigned *count, char *processes)
+{
+    if (*card != 0)
+        return NO_PERMISSION;
+    const char *user = getenv("STAND_IN_NVML_USER");
+    unsigned room = *count;
+    *count = user ? 2 : 1;
+    if (room < *count)
+        return INSUFFICIENT_SIZE;
+    put32(processes, 0, 1);
+    put64(processes, 8, UINT64_MAX);
+    if (user) {
+        put32(processes, 24, (uint32_t)strtoul(user, NULL, 10));
+        put64(processes, 32, 3000000000);
+    }
+    return SUCCESS;
+}
