@@ -8,6 +8,10 @@ foreach(script ${scripts})
     add_test(NAME ${name} COMMAND Python3::Interpreter -B ${script} -v)
     set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
         ENVIRONMENT "INFERPROF_BUILD=${PROJECT_BINARY_DIR};INFERPROF_SANITIZED=${IFP_SANITIZE}")
+    if(IFP_HAVE_CUDA)
+        set_property(TEST ${name} APPEND PROPERTY
+            ENVIRONMENT INFERPROF_TEST_CUDA=${PROJECT_BINARY_DIR}/tests/cuda/stand-in)
+    endif()
 endforeach()
 
 ifp_add_fuzzer(words SOURCES fuzz_words.c USES ifp_cli RUNS 20000)

@@ -1,0 +1,36 @@
+if(NOT TARGET ifp_cuda_layout)
+    return()
+endif()
+
+add_library(cuda_emulator STATIC emulator/emulator.c emulator/fiber.c emulator/host_kernels.c)
+target_include_directories(cuda_emulator PUBLIC emulator)
+target_link_libraries(cuda_emulator PUBLIC ifp_cuda_layout m)
+if(IFP_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    target_compile_options(cuda_emulator PRIVATE -fsanitize-sections=emulator_shared)
+endif()
+
+if(NOT IFP_HAVE_CUDA)
+    return()
+endif()
+
+# The stand-ins have the real libraries' names, in a folder for LD_LIBRARY_PATH.
+set(stand_in_folder ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
+
+add_library(stand_in_cuda SHARED
+    driver/cards.c driver/errors.c driver/events.c driver/memory.c driver/modules.c driver/streams.c)
+target_include_directories(stand_in_cuda SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(stand_in_cuda PRIVATE cuda_emulator Threads::Threads)
+target_link_options(stand_in_cuda PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
+set_target_properties(stand_in_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+    LIBRARY_OUTPUT_DIRECTORY ${stand_in_folder})
+
+add_library(stand_in_cublas SHARED driver/blas.c)
+target_include_directories(stand_in_cublas PRIVATE
+    $<TARGET_PROPERTY:ifp_base,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(stand_in_cublas PRIVATE stand_in_cuda)
+set(versions ${CMAKE_CURRENT_BINARY_DIR}/cublas.map)
+file(GENERATE OUTPUT ${versions}
+    CONTENT "libcublas.so.${CUDAToolkit_VERSION_MAJOR} { global: cublas*; };\n")
+target_link_options(stand_in_cublas PRIVATE LINKER:--version-script,${versions})
+set_target_properties(stand_in_cublas PROPERTIES OUTPUT_NAME cublas
+    SOVERSION ${CUDAToolkit_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${stand_in_folder})
