@@ -149,6 +149,9 @@ ifp_status ifp_self_check(const ifp_model_info *info, unsigned card, ifp_error *
     for (size_t i = 0; i < info->tensor_count && status == IFP_OK; i++)
         if (info->tensors[i].rows > 1)
             status = check_type_once(info, info->tensors[i].type, card, err);
+    /* Rounding hides far less with floats, so this is the sharper check of attention and norms. */
+    if (status == IFP_OK)
+        status = check_type_once(info, ifp_type_lookup(IFP_TYPE_F32), card, err);
     pthread_mutex_unlock(&lock);
     return status;
 }
