@@ -49,6 +49,7 @@ class Scripted(Rehearsal):
         super().setUp()
         self.script = Path(shutil.copy(SCRIPTS / "check.sh", self.folder))
         self.write_program("bin/inferprof", INFERPROF)
+        self.write_program("bin/inferprof-coll", "")
         self.write_program("bin/check_logits", '#!/bin/sh\nexit "${LOGITS:-0}"\n')
         self.install_sanitizer()
         self.write_report()

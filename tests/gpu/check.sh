@@ -202,6 +202,10 @@ check_replicas() {
 # NCCL takes one rank for each GPU, so there are two only if the replicas found a second one.
 check_nccl() {
     local ranks=1 launcher=() rows
+    if [ ! -x "$bundle/bin/inferprof-coll" ]; then
+        detail="the bundle was built without MPI"
+        return 77
+    fi
     if [ "$cards" = 2 ] && [ -x "$bundle/bin/orterun" ]; then
         ranks=2
         launcher=("$bundle/bin/orterun" -n 2 --allow-run-as-root --oversubscribe --bind-to none)
