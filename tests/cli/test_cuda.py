@@ -139,7 +139,8 @@ class StandIn(harness.Case):
             "SELECT id, tokens, time_s FROM phases WHERE name = 'decode'"
         )
         rows = self.query(
-            f"SELECT kernel, SUM(calls), SUM(work_s + wait_s) FROM kernels WHERE phase = {phase} GROUP BY 1"
+            "SELECT kernel, SUM(calls), SUM(work_s + wait_s) FROM kernels "
+            f"WHERE phase = {phase} GROUP BY kernel"
         )
         calls = {kernel: count for kernel, count, _ in rows}
         self.assertEqual([calls[kernel] / tokens for kernel in ON_CARD], [1, 2, 2, 2, 2, 2, 1])
@@ -147,12 +148,13 @@ class StandIn(harness.Case):
 
     def test_perplexity_is_the_cpus(self):
         (self.folder / "text").write_text(" ".join(f"w{n * 7919 % 1009}" for n in range(60)))
-        words = ("perplexity", "-m", TINY, "-f", "text", "-c", 40, "--chunks", 2, *QUIET)
+        model = "synth:tiny:f16"  # so few tokens would not average out the rounding to 8 bits
+        words = ("perplexity", "-m", model, "-f", "text", "-c", 40, "--chunks", 2, *QUIET)
         found = []
         for device in (("-ngl", 0), ("-ngl", 99, "-dp", 2, "--no-probes")):
             done = self.inferprof(*words, *device, env=TWO_CARDS)
             found.append(float(re.search(r"PPL = ([\d.]+)", done.stdout + done.stderr)[1]))
-        self.assertAlmostEqual(found[1] / found[0], 1, delta=0.01)
+        self.assertAlmostEqual(found[1] / found[0], 1, delta=0.002)
         self.assertEqual(self.cards(), [("0", CARDS[0]), ("1", CARDS[1])])
 
     def test_replicas_share_a_card_with_a_note(self):
@@ -160,7 +162,8 @@ class StandIn(harness.Case):
         self.assertEqual(row["n_gpu_layers"], 3)
         self.assertIn("2 replicas share GPU 0", log)
         self.assertEqual([number for number, _ in self.cards()], ["0", "0"])
-        self.assertEqual(self.query("SELECT SUM(calls) FROM kernels WHERE kernel = 'copy'"), [(2,)])
+        copiers = self.query("SELECT DISTINCT thread FROM kernels WHERE kernel = 'copy'")
+        self.assertEqual(len(copiers), 2)
 
     def test_ranks_of_a_host_take_its_cards_in_turn(self):
         _, log = self.batched("-npl", 2, under=hosts.mpirun(2), env=TWO_CARDS)
