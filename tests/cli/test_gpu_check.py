@@ -14,6 +14,7 @@ LIBC_FAMILY = r"(ld-linux.*|lib(c|m|mvec|dl|rt|util|pthread|resolv|nss_\w+|gcc_s
 
 INFERPROF = """#!/bin/sh
 case $* in
+*--list-devices) for i in ${CARDS:-0}; do echo "  CUDA$i: a"; done; exit ;;
 coll*) echo "8 2 float sum -1 1.0 0.0 0.0 ${WRONG:-0} 1.0 0.0 0.0 0"; exit ;;
 perplexity*cuda*) echo "Final estimate: PPL = ${PPL:-100.4900} +/- 1" >&2 ;;
 perplexity*) echo "Final estimate: PPL = 100.0000 +/- 1" >&2 ;;
@@ -38,7 +39,8 @@ class Rehearsal(Case):
         self.environment["PATH"] = f"{self.folder}/tools:{self.environment['PATH']}"
 
     def verdicts(self, script, *words, **options):
-        self.output = self.execute(script, *words, **options).stdout
+        # A failed assertion on the status shows only standard error.
+        self.output = self.execute("sh", "-c", '"$@" >&2', "sh", script, *words, **options).stderr
         return {
             step: verdict for verdict, step in re.findall(r"(?m)^([A-Z]{4}) (\w+)", self.output)
         }
@@ -85,6 +87,7 @@ class Scripted(Rehearsal):
         self.assert_fails("logits", "exit status 1", LOGITS="1")
         self.assert_fails("perplexity", "0.510% apart", PPL="99.4900")
         self.assert_fails("replicas", "'nan'", PPL="nan")
+        self.assert_fails("replicas", "both took GPU 0", CARDS="0 1")
         self.assert_fails("nccl", "no row", WRONG="N/A")
         self.assert_fails("racecheck", "no clean summary", SUMMARY="RACECHECK SUMMARY: 1 hazard")
         for step, report, message in (
@@ -136,19 +139,22 @@ class Bundle(Rehearsal):
         self.execute(SCRIPTS / "bundle.sh", CONTENTS, "b.tar.gz")
         self.execute("tar", "xf", "b.tar.gz")
         bundle = (self.folder / "inferprof-gpu-check").resolve()
-        self.install_sanitizer()
-        steps = ["perplexity", "replicas", "memcheck"]
+        steps = ["logits", "perplexity", "replicas"]
         steps += ["nccl"] if (bundle / "bin/inferprof-coll").exists() else []
         env = {
             "LD_LIBRARY_PATH": str(driver),
             "STAND_IN_CUDA_CARDS": "0000:3B:00.0,0000:AF:00.0",
+            "CUDA_VISIBLE_DEVICES": "0,1",
             "LD_DEBUG": "files",
             "LD_DEBUG_OUTPUT": str(self.folder / "loader"),
         }
         words = ("--small", "--nccl", NCCL, "--only", ",".join(steps))
         verdicts = self.verdicts(bundle / "check.sh", *words, env=env)
         self.assertEqual(verdicts, dict.fromkeys(steps, "PASS"))
-        self.assertIn("two on 2 GPU(s)", self.output)
+        self.assertIn("two on a GPU each", self.output)
+        # The stand-in's speed decides nothing here; the script must only find the figures.
+        words = ("sh", "-c", '"$0" --small --only benchmark || true', bundle / "check.sh")
+        self.assertRegex(self.execute(*words, env=env).stdout, r"tokens/s, \S+ of \S+ GB/s")
 
         loaded = {path.resolve() for path in self.libraries_loaded(bundle)}
         self.assertIn(bundle / "bin/libinferprof-cuda.so", loaded)

@@ -13,7 +13,7 @@ most_perplexity_gap_pct=0.5
 # The name, its limit in seconds, and the function. The slow and uncertain ones come last.
 steps=(
     "logits     120 check_logits"
-    "perplexity 90  check_perplexity"
+    "perplexity 150 check_perplexity"
     "replicas   60  check_replicas"
     "nccl       60  check_nccl"
     "benchmark  150 check_benchmark"
@@ -26,7 +26,8 @@ usage() {
     cat <<USAGE
 usage: check.sh [OPTIONS]
 
-  --model MODEL  for perplexity and replicas (default: synth:smollm2-135m:q8_0)
+  --model MODEL  a trained model for perplexity and replicas, which score 16 chunks with it
+                 (default: 96 chunks with synth:smollm2-135m:q8_0)
   --text FILE    the text that they score, of 1024 tokens or more (default: generated)
   --nccl PATH    libnccl.so.2 or its folder (default: on the library path, or under \$CUDA_HOME)
   --only A,B     only these steps:$(for step in "${steps[@]}"; do printf ' %s' "${step%% *}"; done)
@@ -69,12 +70,15 @@ parse_options() {
 
 choose_sizes() {
     if [ -n "$small" ]; then
-        model=${model:-synth:tiny:q8_0} bench_model=synth:tiny:q8_0
+        model=${model:-synth:tiny:f32} bench_model=synth:tiny:q8_0
         chunks=(-c 40 --chunks 2) bench_sizes=(-p 0 -n 2 -r 1) logits_subset=(--quick)
         largest_message=1K
     else
+        # In the default model, rounding alone moves a chunk's perplexity by about 1%, either way.
+        chunks=(-c 512 --chunks 96)
+        [ -z "$model" ] || chunks=(-c 512 --chunks 16)
         model=${model:-synth:smollm2-135m:q8_0} bench_model=synth:llama-3.1-8b:q8_0
-        chunks=(-c 512 --chunks 4) bench_sizes=(-p 512 -n 128 -r 5) logits_subset=()
+        bench_sizes=(-p 512 -n 128 -r 5) logits_subset=()
         largest_message=32M
     fi
 }
@@ -90,7 +94,7 @@ generate_text() {
     awk 'BEGIN {
         count = split("the of and to in is that it was for on are as with they at be this " \
                       "from have or by one had not but what all were when we there can", words)
-        for (i = 1; i <= 6000; i++) {
+        for (i = 1; i <= 60000; i++) {
             state = (state * 75 + 74) % 65537
             printf "%s%s", words[state % count + 1], i % 12 ? " " : ".\n"
         }
@@ -103,7 +107,7 @@ describe_environment() {
         "LD_LIBRARY_PATH=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}:$cuda/lib64"
         "INFERPROF_CACHE=$out/cache"
         "HWLOC_PLUGINS_PATH=$bundle/empty"
-        "PMIX_MCA_mca_base_component_path=$bundle/empty"
+        PMIX_MCA_mca_base_component_disable_dlopen=1
         "OMPI_MCA_mca_base_component_path=$bundle/openmpi/plugins"
         "OPAL_PKGDATADIR=$bundle/openmpi/messages"
         "OPAL_SYSCONFDIR=$bundle/empty"
@@ -183,6 +187,11 @@ score_against_cpu() {
     holds "$gap <= $most_perplexity_gap_pct" "${pair[@]}"
 }
 
+count_cards() {
+    run cards "$bundle/bin/inferprof" run --list-devices || return
+    cards=$(awk '$1 ~ /^CUDA[0-9]+:$/ { n++ } END { print n + 0 }' "$output")
+}
+
 check_logits() {
     run logits "$bundle/bin/check_logits" "${logits_subset[@]}" || return
     detail=$(tail -n 1 "$output")
@@ -192,21 +201,27 @@ check_perplexity() { score_against_cpu perplexity; }
 
 check_replicas() {
     local first second
-    score_against_cpu replicas -dp 2 || return
+    count_cards && score_against_cpu replicas -dp 2 || return
     first=$(setting "gpu 0") && second=$(setting "gpu 1") ||
         fail "the profile does not name a GPU for each replica" || return
-    [ "$first" = "$second" ] || cards=2
-    detail="two on $cards GPU(s), perplexity $detail"
+    if [ "$cards" -lt 2 ]; then
+        detail="two share the only GPU; perplexity $detail"
+    elif [ "$first" != "$second" ]; then
+        detail="two on a GPU each; perplexity $detail"
+    else
+        fail "both took GPU $first, of $cards"
+    fi
 }
 
-# NCCL takes one rank for each GPU, so there are two only if the replicas found a second one.
+# NCCL takes one rank for each GPU.
 check_nccl() {
     local ranks=1 launcher=() rows
     if [ ! -x "$bundle/bin/inferprof-coll" ]; then
         detail="the bundle was built without MPI"
         return 77
     fi
-    if [ "$cards" = 2 ] && [ -x "$bundle/bin/orterun" ]; then
+    count_cards || return
+    if [ "$cards" -ge 2 ] && [ -x "$bundle/bin/orterun" ]; then
         ranks=2
         launcher=("$bundle/bin/orterun" -n 2 --allow-run-as-root --oversubscribe --bind-to none)
     fi
@@ -280,7 +295,7 @@ main() {
         text=$out/text.txt
         generate_text >"$text"
     fi
-    cpu_perplexity='' cards=1 running=''
+    cpu_perplexity='' running=''
     # `timeout` has a process group of its own, which Ctrl-C does not reach.
     trap '[ -z "$running" ] || kill "$running"; exit 130' INT TERM HUP
 
