@@ -34,3 +34,10 @@ file(GENERATE OUTPUT ${versions}
 target_link_options(stand_in_cublas PRIVATE LINKER:--version-script,${versions})
 set_target_properties(stand_in_cublas PROPERTIES OUTPUT_NAME cublas
     SOVERSION ${CUDAToolkit_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${stand_in_folder})
+
+add_executable(check_logits logits/cases.c logits/check_logits.c logits/pair.c)
+target_link_libraries(check_logits PRIVATE ifp_runtime ${CMAKE_DL_LIBS})
+add_dependencies(check_logits inferprof-cuda stand_in_cublas)
+add_test(NAME cuda_logits COMMAND check_logits --quick)
+set_tests_properties(cuda_logits PROPERTIES TIMEOUT 300
+    ENVIRONMENT "LD_LIBRARY_PATH=${stand_in_folder};CUDA_VISIBLE_DEVICES=0")
