@@ -9,6 +9,12 @@ if(IFP_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
     target_compile_options(cuda_emulator PRIVATE -fsanitize-sections=emulator_shared)
 endif()
 
+add_library(cuda_rig STATIC rig.c)
+target_link_libraries(cuda_rig PUBLIC cuda_emulator test_support)
+foreach(name attention emulator inputs products)
+    ifp_add_test(cuda_${name} SOURCES test_${name}.c USES cuda_rig)
+endforeach()
+
 if(NOT IFP_HAVE_CUDA)
     return()
 endif()
@@ -35,9 +41,11 @@ target_link_options(stand_in_cublas PRIVATE LINKER:--version-script,${versions})
 set_target_properties(stand_in_cublas PROPERTIES OUTPUT_NAME cublas
     SOVERSION ${CUDAToolkit_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${stand_in_folder})
 
+ifp_add_test(cuda_driver SOURCES test_driver.c USES stand_in_cublas stand_in_cuda)
+
 add_executable(check_logits logits/cases.c logits/check_logits.c logits/pair.c)
 target_link_libraries(check_logits PRIVATE ifp_runtime ${CMAKE_DL_LIBS})
 add_dependencies(check_logits inferprof-cuda stand_in_cublas)
 add_test(NAME cuda_logits COMMAND check_logits --quick)
-set_tests_properties(cuda_logits PROPERTIES TIMEOUT 300
+set_tests_properties(cuda_driver cuda_logits PROPERTIES TIMEOUT 300
     ENVIRONMENT "LD_LIBRARY_PATH=${stand_in_folder};CUDA_VISIBLE_DEVICES=0")

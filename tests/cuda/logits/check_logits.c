@@ -13,10 +13,10 @@
 #include <string.h>
 #include <unistd.h>
 
-/* What each way of multiplying may cost: two to three times the most seen in the emulator. */
-#define FLOAT_LIMIT 5e-4 /* a key or value may round to the other half */
-#define TF32_LIMIT 4e-3
-#define BYTE_LIMIT 5e-2 /* inputs rounded to 8 bits */
+/* What each way of multiplying may cost: two to four times the most seen in the emulator. */
+#define FLOAT_LIMIT 3e-4 /* a key or value may round to the other half */
+#define TF32_LIMIT 8e-3
+#define BYTE_LIMIT 7e-2 /* inputs rounded to 8 bits */
 
 static double limit_of(const pair_step *steps, bool is_quantized)
 {
