@@ -170,9 +170,9 @@ static void check_attention(size_t shape, uint32_t splits, float query_size)
     rig_launch("ifp_gpu_merge", TOKENS * merging.out.groups, &merging);
     double *expected = rig_take(columns, sizeof *expected);
     for (size_t token = 0; token < TOKENS; token++) {
-        for (size_t at = 0; at < columns; at += cache.head_size)
-            expect_attention(cache, job.queries.values + token * columns + at, tokens[token],
-                             at / cache.head_size, expected + at);
+        for (size_t head = 0, at = 0; head < cache.heads; head++, at += cache.head_size)
+            expect_attention(cache, job.queries.values + token * columns + at, tokens[token], head,
+                             expected + at);
         rig_check_inputs(merging.out, token, expected, 1e-6 * query_size);
     }
 }

@@ -52,7 +52,7 @@ static void memory_has_limits_and_needs_a_context(void **state)
 static void a_graph_runs_when_launched_and_times_external_events(void **state)
 {
     (void)state;
-    CUevent external, plain;
+    CUevent external = NULL, plain = NULL;
     CUgraph graph;
     CUgraphExec ready;
     float milliseconds;

@@ -19,9 +19,9 @@
 /** A card and its primary context. */
 struct CUctx_st {
     char bus_id[32];
-    unsigned users;
     size_t used_bytes, total_bytes;
-    size_t objects;   /* allocations and handles that have not been released */
+    size_t objects; /* allocations and handles that have not been released */
+    unsigned users;
     CUresult failure; /* of a kernel, which all later calls return */
 };
 

@@ -203,7 +203,9 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 CUresult cuGraphDestroy(CUgraph hGraph)
 {
     HOLD_DRIVER();
-    DRIVER_TRY(driver_check_owner(hGraph ? hGraph->owner : NULL));
+    if (!hGraph)
+        return CUDA_ERROR_INVALID_VALUE;
+    DRIVER_TRY(driver_check_owner(hGraph->owner));
     clear(&hGraph->nodes);
     driver_delete(hGraph);
     return CUDA_SUCCESS;

@@ -9,6 +9,8 @@ static const ifp_shape
     qwen2   = {"qwen2",      {2,    64,    64,  4,  1,  24,  16,  67, 1024, 1e-6F,  1e6F, 1}, .architecture = "qwen2"},
     qwen3   = {"qwen3",      {2,    64,    64,  2,  1,  64,  64,  67, 1024, 1e-6F,  1e6F, 1}, .tied = true, .architecture = "qwen3"},
     big_head = {"big-head",  {1,    32,    32,  2,  1, 512, 320,  67, 1024, 1e-5F, 10000, 1}, .tied = false},
+    /* So many heads that a long pass's attention is not split, and sums several runs. */
+    crowded = {"crowded",    {1,    32,    32, 64,  4,   4,   4,  67, 1024, 1e-5F, 10000, 1}, .tied = false},
     /* Rows that take K-quants, and that go round a warp more than once. */
     llama_k = {"llama-k",    {2,   256,  1280,  4,  2,  64,  64, 301, 1024, 1e-5F, 500000, 1}, .rope_divisors = true},
     qwen2_k = {"qwen2-k",    {2,   256,   256,  4,  1,  64,  64, 301, 1024, 1e-6F,  1e6F, 1}, .tied = true, .architecture = "qwen2"},
@@ -24,6 +26,7 @@ static const ifp_shape
 
 static const logits_script
     long_pass = SCRIPT("long", ROOM(1, 35), PASS(35, 1, 1)),
+    two_runs = SCRIPT("two-runs", ROOM(1, 50), PASS(50, 1, 1)),
     brief = SCRIPT("short", ROOM(1, 5), PASS(3, 1, 1), PASS(1, 1, 1), PASS(1, 1, 1)),
     prompt = SCRIPT("prompt", ROOM(1, 36), PASS(34, 1, 34), PASS(1, 1, 1), PASS(1, 1, 1)),
     every_size = SCRIPT("1-to-32", ROOM(3, 200),
@@ -60,7 +63,7 @@ const logits_case logits_cases[] = {
     {&qwen2, "f16", &mixed, false},     {&qwen2, "q5_0", &brief, true},
     {&qwen3, "f16", &brief, true},      {&qwen3, "q4_1", &brief, true},
     {&qwen3, "q8_0", &prompt, true},    {&qwen3, "f32", &far, false},
-    {&grouped, "q4_0", &brief, true},
+    {&grouped, "q4_0", &brief, true},   {&crowded, "f16", &two_runs, true},
     {&big_head, "f16", &prompt, false}, {&big_head, "q8_0", &long_pass, false},
     {&qwen3_k, "q4_k_m", &brief, true}, {&qwen3_k, "q4_k_m", &long_pass, false},
     {&qwen2_k, "q5_k_m", &brief, true}, {&qwen2_k, "q5_k_m", &long_pass, false},

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* What each way of multiplying may cost: two to four times the most seen in the emulator. */
+/* What each way of multiplying may cost: 1.7 to 4 times the most seen in the emulator. */
 #define FLOAT_LIMIT 3e-4 /* a key or value may round to the other half */
 #define TF32_LIMIT 8e-3
 #define BYTE_LIMIT 7e-2 /* inputs rounded to 8 bits */
