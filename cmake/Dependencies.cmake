@@ -41,3 +41,12 @@ if(IFP_HAVE_MPI)
     pkg_check_modules(XXHASH IMPORTED_TARGET libxxhash>=0.8) # checks the files that ranks share
     set(IFP_HAVE_COURIER ${XXHASH_FOUND})
 endif()
+
+# -DCUDAToolkit_ROOT=FOLDER picks a toolkit whose nvcc is not on the PATH.
+option(IFP_WITH_CUDA "Build the GPU back end, where the CUDA toolkit is installed" ON)
+if(IFP_WITH_CUDA)
+    find_package(CUDAToolkit 11.8 QUIET)
+    if(CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cuda_driver AND TARGET CUDA::cublas)
+        set(IFP_HAVE_CUDA ON)
+    endif()
+endif()

@@ -5,7 +5,7 @@ import unittest
 
 from harness import SOURCE, main
 
-CORE = ["base", "topology", "text", "model", "kernels", "runtime", "parallel"]
+CORE = ["base", "topology", "text", "model", "kernels", "runtime", "cuda", "parallel"]
 CORE = [f"core/{name}" for name in CORE]
 ALL = [*CORE, "probes/profile", "probes", "analyzers", "reports", "workflows", "cli"]
 
@@ -23,6 +23,8 @@ WRAPPED = {
     "hwloc.h": "core/topology/",
     "sqlite3.h": "probes/profile/",
     "omp.h": "core/runtime/",
+    "cuda.h": "core/cuda/",
+    "cublas_v2.h": "core/cuda/",
     "mpi.h": "core/parallel/",
     "curl/curl.h": "core/model/",
     "gelf.h": "probes/samples/elf/",

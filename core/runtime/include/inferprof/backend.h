@@ -75,7 +75,7 @@ typedef struct {
     ifp_status (*count_cards)(unsigned *out, ifp_error *err);
     ifp_status (*describe_card)(unsigned card, ifp_card *out, ifp_error *err);
     ifp_status (*free_bytes)(unsigned card, uint64_t *out, ifp_error *err);
-    /** Reads a buffer far larger than the card's cache, and checks its sum. Takes under 0.1 s. */
+    /** Reads a buffer far larger than the card's cache, and checks its sum. */
     ifp_status (*measure_bandwidth)(unsigned card, double *bytes_per_s, ifp_error *err);
 
     ifp_gpu_plan (*plan)(const ifp_model_info *info, const ifp_gpu_room *room);

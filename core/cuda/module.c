@@ -1,0 +1,91 @@
+/* The module's table, and the life of a model on a card. */
+#include "gpu.h"
+
+#include <stdlib.h>
+
+_Static_assert(GPU_MAX_HEAD >= IFP_MAX_HEAD_SIZE, "attention holds a whole head");
+
+static ifp_gpu_plan plan(const ifp_model_info *info, const ifp_gpu_room *sizes)
+{
+    ifp_cuda_room room;
+    ifp_cuda_room_make(NULL, &info->config, sizes, &room);
+    ifp_gpu_plan found = {.cache_bytes = room.cache_pool.card_bytes,
+                          .buffer_bytes = room.buffer_pool.card_bytes,
+                          .host_bytes = room.buffer_pool.host_bytes};
+    ifp_cuda_weights_plan(info, &found);
+    return found;
+}
+
+static void vacate(ifp_gpu *gpu)
+{
+    ifp_cuda_forget_graphs(gpu);
+    ifp_cuda_room_release(&gpu->room);
+}
+
+static void close_gpu(ifp_gpu *gpu)
+{
+    if (!gpu)
+        return;
+    if (gpu->queue.stream)
+        ifp_cuda_enter(gpu->queue.card, NULL);
+    vacate(gpu);
+    ifp_cuda_pool_release(&gpu->event_pool);
+    ifp_cuda_weights_release(&gpu->weights);
+    ifp_cuda_queue_close(&gpu->queue);
+    free(gpu);
+}
+
+static ifp_status fill_gpu(unsigned card, const ifp_gpu_source *source, ifp_gpu *gpu,
+                           ifp_error *err)
+{
+    gpu->config = source->info->config;
+    gpu->rotates_halves = source->info->rotates_halves;
+    IFP_TRY(ifp_cuda_queue_open(card, &gpu->queue, err));
+    gpu->event_pool.queue = &gpu->queue;
+    for (size_t i = 0; i <= IFP_CUDA_STEPS(gpu->config.layers); i++)
+        gpu->events[i] = ifp_cuda_take_event(&gpu->event_pool);
+    return ifp_cuda_weights_load(&gpu->queue, source, &gpu->weights, err);
+}
+
+static ifp_status open_gpu(unsigned card, const ifp_gpu_source *source, ifp_gpu **out,
+                           ifp_error *err)
+{
+    ifp_gpu *gpu = calloc(1, sizeof *gpu);
+    if (!gpu)
+        return ifp_fail_memory(err);
+    ifp_status status = fill_gpu(card, source, gpu, err);
+    if (status == IFP_OK)
+        *out = gpu;
+    else
+        close_gpu(gpu);
+    return status;
+}
+
+static ifp_status resize(ifp_gpu *gpu, const ifp_gpu_room *sizes, ifp_error *err)
+{
+    IFP_TRY(ifp_cuda_enter(gpu->queue.card, err));
+    vacate(gpu);
+    if (!sizes)
+        return IFP_OK;
+    ifp_cuda_room_make(&gpu->queue, &gpu->config, sizes, &gpu->room);
+    if (ifp_cuda_is_sound(&gpu->queue))
+        ifp_cuda_prepare_passes(gpu, sizes);
+    ifp_status status = ifp_cuda_finish(&gpu->queue, err);
+    if (status != IFP_OK)
+        vacate(gpu);
+    return status;
+}
+
+IFP_API const ifp_backend ifp_backend_table = {
+    .version = IFP_VERSION,
+    .count_cards = ifp_cuda_count_cards,
+    .describe_card = ifp_cuda_describe_card,
+    .free_bytes = ifp_cuda_free_bytes,
+    .measure_bandwidth = ifp_cuda_measure_bandwidth,
+    .plan = plan,
+    .open = open_gpu,
+    .close = close_gpu,
+    .resize = resize,
+    .forward = ifp_cuda_forward,
+    .fan_out = ifp_cuda_fan_out,
+};
