@@ -34,15 +34,13 @@ static CUgraphExec graph_of_pass(ifp_gpu *gpu, bool timed)
     static const char doing[] = "making a graph";
     ifp_cuda_queue *queue = &gpu->queue;
     CUgraphExec *ready = &gpu->graphs[gpu->count][timed];
-    if (*ready || !ifp_cuda_is_sound(queue) ||
-        !ifp_cuda_note(
-            queue, cuStreamBeginCapture(queue->stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), doing))
+    if (*ready || !ifp_cuda_begin_capture(queue))
         return *ready;
 
     CUgraph graph = NULL;
     CUgraphExec made;
     queue_steps(gpu, timed, true);
-    if (ifp_cuda_note(queue, cuStreamEndCapture(queue->stream, &graph), doing) &&
+    if (ifp_cuda_end_capture(queue, &graph) &&
         ifp_cuda_note(queue, cuGraphInstantiateWithFlags(&made, graph, 0), doing)) {
         *ready = made;
         ifp_cuda_note(queue, cuGraphUpload(made, queue->stream), doing);

@@ -1,10 +1,14 @@
 #include "queue.h"
 
 #include <inferprof/checked.h>
+#include <pthread.h>
 
 #define MAX_WARPS UINT32_MAX /* kernels number them in 32 bits */
 
 extern const unsigned char ifp_cuda_image[];
+
+/* cublasDestroy() waits for the whole card, which would spoil another replica's capture. */
+static pthread_rwlock_t captures = PTHREAD_RWLOCK_INITIALIZER;
 
 bool ifp_cuda_note(ifp_cuda_queue *queue, CUresult result, const char *doing)
 {
@@ -32,12 +36,32 @@ ifp_status ifp_cuda_queue_open(unsigned card, ifp_cuda_queue *queue, ifp_error *
     return ifp_cuda_finish(queue, err);
 }
 
+bool ifp_cuda_begin_capture(ifp_cuda_queue *queue)
+{
+    if (!ifp_cuda_is_sound(queue))
+        return false;
+    pthread_rwlock_rdlock(&captures);
+    CUresult result = cuStreamBeginCapture(queue->stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+    if (result != CUDA_SUCCESS)
+        pthread_rwlock_unlock(&captures);
+    return ifp_cuda_note(queue, result, "making a graph");
+}
+
+bool ifp_cuda_end_capture(ifp_cuda_queue *queue, CUgraph *graph)
+{
+    CUresult result = cuStreamEndCapture(queue->stream, graph);
+    pthread_rwlock_unlock(&captures);
+    return ifp_cuda_note(queue, result, "making a graph");
+}
+
 void ifp_cuda_queue_close(ifp_cuda_queue *queue)
 {
+    pthread_rwlock_wrlock(&captures);
     if (queue->blas)
         cublasDestroy(queue->blas);
     if (queue->module)
         cuModuleUnload(queue->module);
+    pthread_rwlock_unlock(&captures);
     if (queue->stream)
         cuStreamDestroy(queue->stream);
 }

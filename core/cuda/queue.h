@@ -38,6 +38,10 @@ bool ifp_cuda_note(ifp_cuda_queue *queue, CUresult result, const char *doing);
 /** Waits for the card. A failure is reported once. */
 ifp_status ifp_cuda_finish(ifp_cuda_queue *queue, ifp_error *err);
 
+/** A capture that began must be ended. It may then give a graph even on failure. */
+bool ifp_cuda_begin_capture(ifp_cuda_queue *queue);
+bool ifp_cuda_end_capture(ifp_cuda_queue *queue, CUgraph *graph);
+
 /** Launches enough blocks for `warps`. */
 void ifp_cuda_launch(ifp_cuda_queue *queue, CUfunction kernel, size_t warps, void *argument);
 

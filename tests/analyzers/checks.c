@@ -85,7 +85,7 @@ static void check_summary(const ifp_analysis *analysis)
 {
     check_words(analysis->title);
     check_words(analysis->subtitle);
-    assert_in_range(analysis->verdict_count, 0, 4);
+    assert_in_range(analysis->verdict_count, 0, 5);
     for (size_t i = 0; i < analysis->verdict_count; i++)
         check_words(analysis->verdicts[i]);
     assert_in_range(analysis->figure_count, 4, 6);

@@ -1,7 +1,3 @@
-if(NOT TARGET ifp_cuda_layout)
-    return()
-endif()
-
 add_library(cuda_emulator STATIC emulator/emulator.c emulator/fiber.c emulator/host_kernels.c)
 target_include_directories(cuda_emulator PUBLIC emulator)
 target_link_libraries(cuda_emulator PUBLIC ifp_cuda_layout m)
