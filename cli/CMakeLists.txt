@@ -1,11 +1,9 @@
 add_library(ifp_cli STATIC
-    console.c device.c foreign.c lists.c measure.c options.c
-    commands/batched_bench.c commands/bench.c commands/perplexity.c
-    commands/model_info.c commands/model_make.c commands/record.c commands/report.c
-    commands/machine.c commands/run.c commands/tokenize.c commands/tune.c)
-target_sources(ifp_cli PRIVATE rendering.c commands/compare.c commands/scale.c)
-target_sources(ifp_cli PRIVATE commands/coll_check.c commands/coll_import.c)
-target_sources(ifp_cli PRIVATE commands/coll_install.c)
+    commands.c console.c device.c foreign.c guess.c help.c lists.c measure.c options.c rendering.c
+    commands/batched_bench.c commands/bench.c commands/coll_check.c commands/coll_import.c
+    commands/coll_install.c commands/coll_run.c commands/compare.c commands/machine.c
+    commands/model_info.c commands/model_make.c commands/perplexity.c commands/record.c
+    commands/report.c commands/run.c commands/scale.c commands/tokenize.c commands/tune.c)
 target_include_directories(ifp_cli PUBLIC .)
 # For the engine's limits only: linking the runtime would bring OpenMP into the launcher.
 target_include_directories(ifp_cli PRIVATE
@@ -25,11 +23,24 @@ endif()
 set_target_properties(inferprof inferprof-engine PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-target_sources(ifp_cli PRIVATE commands/coll_run.c)
 target_compile_definitions(ifp_cli PRIVATE IFP_HAVE_MPI=$<BOOL:${IFP_HAVE_MPI}>)
 if(IFP_HAVE_MPI)
     add_executable(inferprof-coll coll_main.c)
     target_link_libraries(inferprof-coll PRIVATE ifp_cli ifp_coll_run)
     set_target_properties(inferprof-coll PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
     add_dependencies(inferprof inferprof-coll)
+endif()
+
+# The man page and the completion are written by a program, which a cross build cannot run.
+if(NOT CMAKE_CROSSCOMPILING)
+    add_executable(inferprof-manual manual/main.c manual/completion.c manual/page.c)
+    target_link_libraries(inferprof-manual PRIVATE ifp_cli)
+    foreach(kind 1 bash)
+        set(template ${CMAKE_CURRENT_SOURCE_DIR}/manual/template.${kind})
+        add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/inferprof.${kind}
+            COMMAND inferprof-manual ${template} ${PROJECT_BINARY_DIR}/inferprof.${kind}
+            DEPENDS inferprof-manual ${template} VERBATIM)
+    endforeach()
+    add_custom_target(ifp_manual ALL
+        DEPENDS ${PROJECT_BINARY_DIR}/inferprof.1 ${PROJECT_BINARY_DIR}/inferprof.bash)
 endif()

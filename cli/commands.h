@@ -27,6 +27,15 @@ extern const cli_command cli_model_convert;
 extern const cli_command cli_model_synth;
 extern const cli_command cli_model_info;
 
+extern const cli_command *const cli_commands[]; /* in the order of the help; NULL after the last */
+
+/** Whether `word` is the first of some commands' two, as "model" is. */
+bool cli_is_group(const char *word);
+bool cli_in_group(const cli_command *command, const char *group);
+
+/** The command that the first *used of `words` name, or NULL and a hint. They end with NULL. */
+const cli_command *cli_find_command(char **words, int *used, ifp_error *err);
+
 /* What the engine commands' options set, for the engine's program. */
 extern ifp_generate_options cli_generate;
 extern ifp_bench_options cli_bench_settings;

@@ -1,7 +1,7 @@
 /* The inferprof program. It links no OpenMP, which would pin it, and its children, before main. */
 #include "commands.h"
 #include "console.h"
-#include "device.h"
+#include "help.h"
 #include "measure.h"
 
 #include <fcntl.h>
@@ -10,54 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static const cli_command *const commands[] = {
-    &cli_run,        &cli_bench,         &cli_batched_bench, &cli_perplexity,   &cli_record,
-    &cli_report,     &cli_compare,       &cli_scale,         &cli_machine,      &cli_tune,
-    &cli_coll_run,   &cli_coll_import,   &cli_coll_check,    &cli_coll_install, &cli_tokenize,
-    &cli_model_pull, &cli_model_convert, &cli_model_synth,   &cli_model_info,
-};
-
-static void print_overview(FILE *stream)
-{
-    fputs("inferprof shows where the time of LLM inference goes.\n\n"
-          "usage: inferprof COMMAND [OPTIONS]\n\n",
-          stream);
-    for (size_t i = 0; i < IFP_COUNT(commands); i++)
-        fprintf(stream, "  %-16s%.*s\n", commands[i]->name,
-                (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
-    fputs("\nThe " CLI_GPU_CAVEAT " (--device cuda).\n", stream);
-    fprintf(stream, "\nexample:\n  inferprof %s %s\n\n'inferprof COMMAND --help' tells more.\n",
-            cli_run.name, cli_run.example);
-}
-
-static bool asks_for_help(const char *word)
-{
-    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
-}
-
-/* `words` ends with NULL. *used says how many of them the nearest command's name takes. */
-static const cli_command *nearest_command(char **words, int *used, size_t *distance)
-{
-    const cli_command *nearest = NULL;
-    *distance = SIZE_MAX;
-    for (size_t i = 0; i < IFP_COUNT(commands); i++) {
-        const char *name = commands[i]->name;
-        size_t first = strcspn(name, " ");
-        size_t edits = cli_edit_distance(words[0], strlen(words[0]), name, first);
-        if (name[first] == ' ') {
-            const char *second = words[1] ? words[1] : "";
-            edits += cli_edit_distance(second, strlen(second), name + first + 1,
-                                       strlen(name + first + 1));
-        }
-        if (edits < *distance) {
-            nearest = commands[i];
-            *distance = edits;
-            *used = name[first] == ' ' ? 2 : 1;
-        }
-    }
-    return nearest;
-}
 
 static int run_command(const cli_command *command, int count, char **words)
 {
@@ -77,6 +29,26 @@ static int run_command(const cli_command *command, int count, char **words)
     int exit_code = wants_help ? cli_finish(IFP_OK, NULL) : command->run(command, &arguments);
     free(arguments.operands);
     return exit_code;
+}
+
+static bool asks_for_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+/* `words` names a command, a group or nothing, and ends with NULL. */
+static int show_help(char **words)
+{
+    if (!words[0] || (cli_is_group(words[0]) && !words[1])) {
+        cli_print_overview(words[0], stdout);
+        return cli_finish(IFP_OK, NULL);
+    }
+    ifp_error err;
+    int used;
+    const cli_command *command = cli_find_command(words, &used, &err);
+    if (command)
+        cli_print_help(command, stdout);
+    return cli_finish(command ? IFP_OK : IFP_ERR_USAGE, &err);
 }
 
 static void clean_up_and_die(int number)
@@ -122,25 +94,25 @@ int main(int argc, char **argv)
     occupy_closed_streams();
     leave_no_partial_files();
     if (argc < 2) {
-        print_overview(stderr);
+        cli_print_overview(NULL, stderr);
         return ifp_exit_code(IFP_ERR_USAGE);
     }
     if (strcmp(argv[1], "--version") == 0) {
         puts("inferprof " IFP_VERSION);
         return cli_finish(IFP_OK, NULL);
     }
+    if (asks_for_help(argv[1]))
+        return show_help(argv + 2);
 
-    int used = 0;
-    size_t distance;
-    const cli_command *command = nearest_command(argv + 1, &used, &distance);
-    if (distance == 0)
+    int used;
+    const cli_command *command = cli_find_command(argv + 1, &used, &err);
+    if (command)
         return run_command(command, argc - 1 - used, argv + 1 + used);
-    if (asks_for_help(argv[argc - 1]) || asks_for_help(argv[1])) {
-        print_overview(stdout);
-        return cli_finish(IFP_OK, NULL);
+    if (cli_is_group(argv[1]) && argc == 2) {
+        cli_print_overview(argv[1], stderr);
+        return ifp_exit_code(IFP_ERR_USAGE);
     }
-    ifp_error_set(&err, IFP_ERR_USAGE, 0, "no such command; 'inferprof --help' lists them");
-    if (distance <= 2)
-        ifp_error_set(&err, IFP_ERR_USAGE, 0, "no such command; did you mean '%s'?", command->name);
+    if (cli_is_group(argv[1]) && asks_for_help(argv[2]))
+        return show_help((char *[]){argv[1], NULL});
     return cli_finish(IFP_ERR_USAGE, &err);
 }

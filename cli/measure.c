@@ -73,8 +73,9 @@ const cli_option cli_single_run_options[] = {
 
 const cli_option cli_engine_options[] = {
     {"--type", "TYPE", "what safetensors weights are converted to (default: q8_0)",
-     .text = &conversion_type},
-    {"--isa", "NAME", "kernels: auto, avx512, avx2, neon or ref", .text = &cli_job.isa},
+     .text = &conversion_type, .choices = CLI_TYPE_CHOICES},
+    {"--isa", "NAME", "kernels: auto, avx512, avx2, neon or ref", .text = &cli_job.isa,
+     .choices = "auto avx512 avx2 neon ref"},
     {"-dp, --data-parallel", "N",
      "replicas on each rank; batched-bench and perplexity only (default: 1)",
      .integer = &cli_job.replicas, .min = 1, .max = IFP_MAX_REPLICAS},

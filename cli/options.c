@@ -1,74 +1,45 @@
 #include "options.h"
 
-#include "foreign.h"
+#include "guess.h"
 #include "lists.h"
 
 #include <errno.h>
-#include <inferprof/checked.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define LONGEST_WORD 63
-#define HELP_COLUMN 30
-
-size_t cli_edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+/* The spelling that is nearest to `word`, among the options that we have or among all. */
+static const cli_option *nearest_option(const cli_command *command, const char *word,
+                                        bool only_ours, cli_guess *guess)
 {
-    if (a_length > LONGEST_WORD || b_length > LONGEST_WORD)
-        return LONGEST_WORD;
-    size_t row[LONGEST_WORD + 1];
-    for (size_t j = 0; j <= b_length; j++)
-        row[j] = j;
-    for (size_t i = 0; i < a_length; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 0; j < b_length; j++) {
-            size_t best =
-                ifp_min_size(diagonal + (a[i] != b[j]), ifp_min_size(row[j], row[j + 1]) + 1);
-            diagonal = row[j + 1];
-            row[j + 1] = best;
-        }
-    }
-    return row[b_length];
-}
-
-typedef struct {
-    const cli_option *option;
-    const char *name;
-    int name_length;
-    size_t distance;
-} match;
-
-static void consider(const cli_option *option, const char *word, size_t length, match *best)
-{
-    for (const char *name = option->names; *name; name += strspn(name, ", ")) {
-        size_t name_length = strcspn(name, ",");
-        size_t distance = cli_edit_distance(word, length, name, name_length);
-        if (distance < best->distance)
-            *best = (match){option, name, (int)name_length, distance};
-        name += name_length;
-    }
+    const cli_option *nearest = NULL;
+    *guess = cli_no_guess();
+    for (const cli_option *const *table = command->options; *table; table++)
+        for (const cli_option *option = *table; option->names; option++)
+            if (!(only_ours && option->harmless) && cli_guess_among(word, option->names, guess))
+                nearest = option;
+    return nearest;
 }
 
 static ifp_status find_option(const cli_command *command, const char *word, size_t length,
                               const cli_option **out, ifp_error *err)
 {
     /* llama.cpp reads --top_k as --top-k, and older scripts write that. */
-    char dashed[LONGEST_WORD + 2];
-    size_t kept = ifp_min_size(length, sizeof dashed);
-    for (size_t i = 0; i < kept; i++)
+    char dashed[CLI_LONGEST_WORD + 2] = "";
+    for (size_t i = 0; i < length && i < sizeof dashed - 1; i++)
         dashed[i] = (char)(i >= 2 && word[i] == '_' ? '-' : word[i]);
 
-    match best = {.distance = SIZE_MAX};
-    for (size_t t = 0; t < IFP_COUNT(command->options) && command->options[t]; t++) {
-        for (const cli_option *option = command->options[t]; option->names; option++)
-            consider(option, dashed, kept, &best);
-    }
-    if (best.distance == 0) {
-        *out = best.option;
+    cli_guess any, ours;
+    const cli_option *option = nearest_option(command, dashed, false, &any);
+    if (any.edits == 0) {
+        *out = option;
         return IFP_OK;
     }
-    if (best.distance <= length / 3)
+    nearest_option(command, dashed, true, &ours);
+    cli_guess_among(dashed, "--help", &ours);
+    const cli_guess *guess = ours.edits <= any.edits ? &ours : &any;
+    if (guess->edits <= length / 3)
         return ifp_fail(err, IFP_ERR_USAGE, "unknown option %.*s; did you mean %.*s?", (int)length,
-                        word, best.name_length, best.name);
+                        word, guess->length, guess->name);
     return ifp_fail(err, IFP_ERR_USAGE, "unknown option %.*s; see 'inferprof %s --help'",
                     (int)length, word, command->name);
 }
@@ -213,32 +184,4 @@ ifp_status cli_parse(const cli_command *command, int count, char **words, cli_ar
     else
         free(arguments.operands);
     return status;
-}
-
-void cli_print_help(const cli_command *command, FILE *stream)
-{
-    fprintf(stream, "usage: inferprof %s %s\n\n%s\n", command->name, command->usage,
-            command->summary);
-    bool mentions_foreign = false;
-    for (size_t t = 0; t < IFP_COUNT(command->options) && command->options[t]; t++) {
-        if (command->options[t]->harmless) {
-            mentions_foreign |= command->options[t] != cli_foreign_gpu_options;
-            continue;
-        }
-        fputc('\n', stream);
-        for (const cli_option *option = command->options[t]; option->names; option++) {
-            int used =
-                fprintf(stream, "  %s %s", option->names, option->value ? option->value : "");
-            if (used >= HELP_COLUMN) {
-                fputc('\n', stream);
-                used = 0;
-            }
-            fprintf(stream, "%*s%s\n", HELP_COLUMN - used, "", option->help);
-        }
-    }
-    if (mentions_foreign)
-        fprintf(stream,
-                "\n%s other options are accepted where they cannot matter, and else refused.\n",
-                command->follows_nccl_tests ? "nccl-tests'" : "llama.cpp's");
-    fprintf(stream, "\nexample:\n  inferprof %s %s\n", command->name, command->example);
 }

@@ -8,6 +8,11 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define CLI_TYPE_CHOICES "f32 f16 bf16 q8_0 q4_0 q4_1 q5_0 q5_1 q4_k_m q5_k_m q6_k"
+#define CLI_COLLECTIVE_CHOICES                                                                     \
+    "all_reduce broadcast reduce all_gather reduce_scatter alltoall sendrecv"
+#define CLI_SHAPE_CHOICES "<shape>" /* those of ifp_shapes() */
+
 /** At most one of the targets is set. An option with none is accepted, and changes nothing. */
 typedef struct {
     const char *names; /* separated by ", " */
@@ -20,6 +25,8 @@ typedef struct {
     ifp_int_list *list; /* 1,2,8-32*2; its first use replaces the default, and later ones add */
     ifp_text *texts;    /* collects every use, with commas between */
     double min, max;    /* for numbers */
+    const char
+        *choices; /* for the shell to complete, between spaces; the reader checks the value */
     /* Marks an option of llama.cpp's that we lack, whose `help` says why. These are its harmless
      * values, between commas: "*" for all, which gives a note, and "" for none. */
     const char *harmless;
@@ -43,11 +50,12 @@ struct cli_command {
     const char *example;
     const cli_option *options[12]; /* tables that end with {0}; NULL after the last */
     int min_operands, max_operands;
-    bool operands_are_command; /* so our options end at the first of them */
-    bool prints_table;         /* which scripts read, so the summary goes to standard error */
-    bool joins_ranks;          /* under a launcher, its ranks do one piece of work */
-    bool follows_nccl_tests;   /* -n5 is -n 5, and a helper program reads the words again */
-    bool takes_models;         /* several, between commas */
+    const char *operand_choices; /* as an option's choices; NULL for files */
+    bool operands_are_command;   /* so our options end at the first of them */
+    bool prints_table;           /* which scripts read, so the summary goes to standard error */
+    bool joins_ranks;            /* under a launcher, its ranks do one piece of work */
+    bool follows_nccl_tests;     /* -n5 is -n 5, and a helper program reads the words again */
+    bool takes_models;           /* several, between commas */
     int (*run)(const cli_command *command, const cli_arguments *arguments); /* the exit status */
 };
 
@@ -55,10 +63,5 @@ struct cli_command {
  */
 ifp_status cli_parse(const cli_command *command, int count, char **words, cli_arguments *out,
                      bool *wants_help, FILE *log, ifp_error *err);
-
-void cli_print_help(const cli_command *command, FILE *stream);
-
-/** How many edits turn one word into the other, or a large number if either is long. */
-size_t cli_edit_distance(const char *a, size_t a_length, const char *b, size_t b_length);
 
 #endif

@@ -20,7 +20,7 @@ cli_rendering_settings cli_rendering;
 
 const cli_option cli_rendering_options[] = {
     {"--format", "NAME", FORMAT_NAMES " (default: by --output, else text)",
-     .text = &cli_rendering.format},
+     .text = &cli_rendering.format, .choices = "text summary html json csv perfetto folded"},
     {"-o, --output", "PATH", "write to this file, not to standard output",
      .text = &cli_rendering.output},
     {"--table", "KEY", "only this table; a wrong key lists them all", .text = &cli_rendering.table},

@@ -21,8 +21,8 @@ static const cli_option options[] = {
      .flag = &cli_batched_settings.unified},
     {"-c, --ctx-size", "N", "leave out, and report, rows whose N_KV is larger (default: no limit)",
      .integer = &cli_batched_settings.context, .max = INT32_MAX},
-    {"--output-format", "FORMAT", "md or jsonl (default: md)",
-     .text = &cli_batched_settings.format},
+    {"--output-format", "FORMAT", "md or jsonl (default: md)", .text = &cli_batched_settings.format,
+     .choices = "md jsonl"},
     {0},
 };
 

@@ -47,9 +47,9 @@ static const cli_option options[] = {
      .max = 86400},
     {"--no-warmup", NULL, "run nothing before a test", .flag = &cli_bench_settings.no_warmup},
     {"-o, --output", "FORMAT", "md, json, jsonl, csv or sql (default: md)",
-     .text = &cli_bench_settings.format},
+     .text = &cli_bench_settings.format, .choices = "md json jsonl csv sql"},
     {"-oe, --output-err", "FORMAT", "also print the table to standard error",
-     .text = &cli_bench_settings.log_format},
+     .text = &cli_bench_settings.log_format, .choices = "md json jsonl csv sql none"},
     {0},
 };
 

@@ -9,7 +9,7 @@ static ifp_coll_inputs inputs;
 
 static const cli_option options[] = {
     {"--collective", "NAME", "for logs that do not show theirs, such as all_reduce",
-     .text = &inputs.collective},
+     .text = &inputs.collective, .choices = CLI_COLLECTIVE_CHOICES},
     {"--ranks", "N", "likewise, the number of ranks", .integer = &inputs.ranks, .min = 1,
      .max = IFP_COLL_MAX_RANKS},
     {"--nodes", "N", "likewise, the number of nodes", .integer = &inputs.nodes, .min = 1,

@@ -43,9 +43,11 @@ static const cli_option sweep_options[] = {
     {"-c, --check", "N", "checked calls for each size (default: 1)",
      .integer = &cli_coll_settings.checks, .min = 0, .max = MOST},
     {"-o, --op", "OP", "sum, prod, max, min, avg, mulsum or all (default: sum)",
-     .text = &cli_coll_settings.operations},
+     .text = &cli_coll_settings.operations, .choices = "sum prod max min avg mulsum all"},
     {"-d, --datatype", "TYPE", "int8 to uint64, half, float, double, bfloat16, f8e4m3, f8e5m2, all",
-     .text = &cli_coll_settings.types},
+     .text = &cli_coll_settings.types,
+     .choices =
+         "int8 uint8 int32 uint32 int64 uint64 half float double bfloat16 f8e4m3 f8e5m2 all"},
     {"-r, --root", "RANK", "-1 or all for each in turn (default: 0)",
      .text = &cli_coll_settings.root},
     {"-a, --average", "N", "the time is 0: rank 0's, 1: the mean (default), 2: least, 3: most",
@@ -59,11 +61,11 @@ static const cli_option sweep_options[] = {
 
 static const cli_option own_options[] = {
     {"--backend", "NAME", "mpi on host memory (default); nccl or rccl, not yet run on real GPUs",
-     .text = &cli_coll_settings.backend},
+     .text = &cli_coll_settings.backend, .choices = "mpi nccl rccl"},
     {"--lib", "PATH", "the NCCL or RCCL library to load, or its folder",
      .text = &cli_coll_settings.library},
     {"--algo", "NAME", "for broadcast: auto, tree, scatter-allgather, chain or mpi (default)",
-     .text = &cli_coll_settings.algorithm},
+     .text = &cli_coll_settings.algorithm, .choices = "auto tree scatter-allgather chain mpi"},
     {"--pairs", NULL, "also run the last size in each pair of hosts, to name a slow one",
      .flag = &cli_coll_settings.pairs},
     {"--label", "TEXT", "a name for the run in reports", .text = &cli_coll_settings.label},
@@ -140,6 +142,7 @@ const cli_command cli_coll_run = {
     .options = {sweep_options, own_options, cli_saving_options, foreign_options},
     .min_operands = 1,
     .max_operands = 1,
+    .operand_choices = CLI_COLLECTIVE_CHOICES " all",
     .follows_nccl_tests = true,
     .run = run,
 };

@@ -11,7 +11,8 @@ static const char *type_name;
 static const char *output;
 
 static const cli_option type_option[] = {
-    {"--type", "TYPE", "the matrices' type, such as f16 (default: q8_0)", .text = &type_name},
+    {"--type", "TYPE", "the matrices' type, such as f16 (default: q8_0)", .text = &type_name,
+     .choices = CLI_TYPE_CHOICES},
     {0},
 };
 
@@ -106,6 +107,7 @@ const cli_command cli_model_pull = {
     .options = {type_option},
     .min_operands = 1,
     .max_operands = 1,
+    .operand_choices = "",
     .run = pull,
 };
 
@@ -127,5 +129,6 @@ const cli_command cli_model_synth = {
     .example = "tinyllama-1.1b:q8_0 -o tinyllama.gguf",
     .options = {type_option, output_option},
     .max_operands = 2,
+    .operand_choices = CLI_SHAPE_CHOICES,
     .run = synth,
 };

@@ -17,7 +17,7 @@ static const cli_option options[] = {
     {"-m, --model", "MODEL", "tune our engine on this model, in place of a command",
      .text = &model},
     {"--type", "TYPE", "what safetensors weights are converted to (default: q8_0)",
-     .text = &conversion_type},
+     .text = &conversion_type, .choices = CLI_TYPE_CHOICES},
     {"-npl, --sequences", "N", "tune for N sequences at once, and also try replicas (-dp)",
      .integer = &settings.sequences, .min = 1, .max = 4096},
     {"--budget", "SECONDS", "how long to measure at most (default: 120)",
