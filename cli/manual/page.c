@@ -66,7 +66,7 @@ static void write_command(const cli_command *command, FILE *out)
     if (remark)
         put(".PP\n", remark, "\n", out);
     put(".PP\nExample:\n.IP\n.EX\ninferprof ", command->name, " ", out);
-    put("", command->example, "\n.EE\n", out);
+    put("", command->example, "\n.EE\n.nh\n", out);
 }
 
 void cli_write_page_commands(FILE *out)
