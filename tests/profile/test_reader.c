@@ -228,11 +228,10 @@ static void a_read_only_folder_and_odd_names_work(void **state)
     assert_int_equal(status, 0);
 }
 
-static ifp_text read_manual(void)
+static ifp_text read_manual(const char *path)
 {
     ifp_text manual = {0};
-    assert_ok(
-        ifp_file_read(TEST_SOURCE_DIR "/../docs/profile-schema.md", 1000000, &manual, &test_error));
+    assert_ok(ifp_file_read(path, 1000000, &manual, &test_error));
     return manual;
 }
 
@@ -253,7 +252,7 @@ static void assert_documented(const char *manual, const schema_table *table)
 static void the_manual_lists_every_column(void **state)
 {
     (void)state;
-    ifp_text manual = read_manual();
+    ifp_text manual = read_manual(TEST_SOURCE_DIR "/../docs/profile-tables.md");
     for (size_t kind = 0; kind < IFP_ROW_KIND_COUNT; kind++) {
         assert_in_range(ifp_schema[kind].column_count, 1, PROFILE_MAX_COLUMNS);
         assert_documented(ifp_text_string(&manual), &ifp_schema[kind]);
@@ -264,7 +263,7 @@ static void the_manual_lists_every_column(void **state)
 static void the_manuals_queries_run(void **state)
 {
     (void)state;
-    ifp_text manual = read_manual();
+    ifp_text manual = read_manual(TEST_SOURCE_DIR "/../docs/profile-schema.md");
     const char *sample = make_sample("sample.ifp", "");
     size_t queries = 0;
     for (char *at = manual.data; (at = strstr(at, "```sql\n")); queries++) {

@@ -1,4 +1,4 @@
-/* Reads the logs of collective benchmarks (docs/collective-logs.md). */
+/* Reads the logs of collective benchmarks (docs/collectives.md). */
 #ifndef INFERPROF_COLL_LOG_H
 #define INFERPROF_COLL_LOG_H
 
