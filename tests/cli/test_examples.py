@@ -33,7 +33,7 @@ class Examples(Case):
         printed = self.tune_until_a_trial_fits()
         self.assertIn("Migrations", printed)
         asked = [row["requested_cpus"] for row in self.report("*/poor.ifp")["affinity"]]
-        self.assertIn(asked, [[str(cpu)] * 2 for cpu in CPUS])
+        self.assertIn(asked, [[[cpu], [cpu]] for cpu in CPUS])
         best = self.report("*/tuning.ifp")["best"]
         self.assertIn(f"inferprof run -m {TINY}", best["command"])
         self.assertIn(best["command"], printed)
