@@ -12,6 +12,12 @@ add_compile_definitions(_GNU_SOURCE IFP_VERSION="${PROJECT_VERSION}")
 add_compile_options(-ffp-contract=off
     -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef)
 
+# What is installed names no folder of the machine that built it.
+add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -ffile-prefix-map=${PROJECT_BINARY_DIR}=.)
+
+# A program then needs only the libraries that it calls, not all that its layers name.
+add_link_options(LINKER:--as-needed)
+
 if(IFP_WERROR)
     add_compile_options(-Werror)
 endif()

@@ -1,8 +1,8 @@
 add_executable(example_regions regions.c)
-target_link_libraries(example_regions PRIVATE inferprof-shared Threads::Threads)
+target_link_libraries(example_regions PRIVATE inferprof::inferprof Threads::Threads)
 
 add_executable(example_embed embed.c)
-target_link_libraries(example_embed PRIVATE inferprof-engine-shared)
+target_link_libraries(example_embed PRIVATE inferprof::engine)
 
 # `coll install` builds these from a clone; here they only get our warnings and linters.
 if(IFP_HAVE_MPI)

@@ -5,6 +5,7 @@
 
 #include <inferprof/checked.h>
 #include <locale.h>
+#include <string.h>
 
 enum {
     DEFAULT_COLUMNS = 100,
@@ -13,19 +14,31 @@ enum {
 };
 
 static const struct {
+    const char *name; /* NULL if users cannot ask for it by name */
     void (*write)(ifp_page *page);
     bool takes_table;
     unsigned extras;
 } formats[] = {
-    [IFP_REPORT_SUMMARY] = {ifp_write_summary, false},
-    [IFP_REPORT_TEXT] = {ifp_write_text, true},
-    [IFP_REPORT_HTML] = {ifp_write_html, false},
-    [IFP_REPORT_JSON] = {ifp_write_json, true},
-    [IFP_REPORT_CSV] = {ifp_write_csv, true},
-    [IFP_REPORT_PERFETTO] = {ifp_write_perfetto, false, IFP_EXTRA_TRACE},
-    [IFP_REPORT_FOLDED] = {ifp_write_folded, false, IFP_EXTRA_STACKS},
-    [IFP_REPORT_JUNIT] = {ifp_write_junit, false},
+    [IFP_REPORT_SUMMARY] = {"summary", ifp_write_summary, false},
+    [IFP_REPORT_TEXT] = {"text", ifp_write_text, true},
+    [IFP_REPORT_HTML] = {"html", ifp_write_html, false},
+    [IFP_REPORT_JSON] = {"json", ifp_write_json, true},
+    [IFP_REPORT_CSV] = {"csv", ifp_write_csv, true},
+    [IFP_REPORT_PERFETTO] = {"perfetto", ifp_write_perfetto, false, IFP_EXTRA_TRACE},
+    [IFP_REPORT_FOLDED] = {"folded", ifp_write_folded, false, IFP_EXTRA_STACKS},
+    [IFP_REPORT_JUNIT] = {NULL, ifp_write_junit, false},
 };
+
+bool ifp_report_format_named(const char *name, ifp_report_format *out)
+{
+    for (size_t i = 0; i < IFP_COUNT(formats); i++) {
+        if (formats[i].name && strcmp(name, formats[i].name) == 0) {
+            *out = (ifp_report_format)i;
+            return true;
+        }
+    }
+    return false;
+}
 
 unsigned ifp_report_extras(ifp_report_format format)
 {

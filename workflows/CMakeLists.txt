@@ -4,10 +4,13 @@ ifp_add_layer(workflows
     PRIVATE_USES ifp_analyzers ifp_text)
 target_sources(ifp_workflows PRIVATE scale/points.c scale/quiet.c scale/rows.c scale/scale.c)
 
-# These bring in OpenMP, so only the engine's own program links them.
+# Apart from the rest, so that libinferprof builds without the engine.
+ifp_add_layer(results SOURCES results.c USES ifp_base PRIVATE_USES ifp_reports)
+
+# These bring in OpenMP, so only the engine's own program and library link them.
 ifp_add_layer(jobs
     SOURCES engine/batched_bench.c engine/bench.c engine/bench_table.c engine/drill.c
-            engine/generate.c engine/meter.c engine/perplexity.c engine/session.c
+            engine/generate.c engine/llm.c engine/meter.c engine/perplexity.c engine/session.c
             engine/exchange.c engine/replicas.c engine/seating.c engine/census.c engine/gpu_seats.c
     USES ifp_base
     PRIVATE_USES ifp_link ifp_probes ifp_runtime ifp_text ifp_topology ifp_workflows PkgConfig::JANSSON)

@@ -88,9 +88,9 @@ typedef struct {
     ifp_arena memory;
 } ifp_analysis;
 
-IFP_API void ifp_analysis_free(ifp_analysis *analysis);
+void ifp_analysis_free(ifp_analysis *analysis);
 
 /** One of `tables`, or NULL. */
-IFP_API const ifp_table *ifp_analysis_table(const ifp_analysis *analysis, const char *key);
+const ifp_table *ifp_analysis_table(const ifp_analysis *analysis, const char *key);
 
 #endif

@@ -6,12 +6,12 @@
 #include <inferprof/profile.h>
 
 /** *out refers to `profile`, which must outlive it. Release it with ifp_analysis_free(). */
-IFP_API ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error *err);
+ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error *err);
 /** The same, with the IFP_EXTRA_* tables in `extras`. */
-IFP_API ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_analysis **out,
-                                    ifp_error *err);
+ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_analysis **out,
+                            ifp_error *err);
 
 /** Likewise for a profile that has only candidates. */
-IFP_API ifp_status ifp_analyze_plan(const ifp_profile *plan, ifp_analysis **out, ifp_error *err);
+ifp_status ifp_analyze_plan(const ifp_profile *plan, ifp_analysis **out, ifp_error *err);
 
 #endif

@@ -18,8 +18,7 @@ typedef struct {
  * `slower_limit_pct` is NAN, *out has the table "check", whose rows with `fails` set say why the
  * check failed (docs/comparing.md). Release *out with ifp_analysis_free().
  */
-IFP_API ifp_status ifp_analyze_comparison(const ifp_compared *inputs, size_t count,
-                                          double slower_limit_pct, ifp_analysis **out,
-                                          ifp_error *err);
+ifp_status ifp_analyze_comparison(const ifp_compared *inputs, size_t count, double slower_limit_pct,
+                                  ifp_analysis **out, ifp_error *err);
 
 #endif

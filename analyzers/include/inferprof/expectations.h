@@ -35,8 +35,7 @@ typedef struct {
  * The inputs must outlive *out, whose table "checks" has a row for each thing judged; *passed says
  * that none failed (docs/collective-checks.md). Release *out with ifp_analysis_free().
  */
-IFP_API ifp_status ifp_judge_collectives(const ifp_profile *profile,
-                                         const ifp_expectations *expected, ifp_analysis **out,
-                                         bool *passed, ifp_error *err);
+ifp_status ifp_judge_collectives(const ifp_profile *profile, const ifp_expectations *expected,
+                                 ifp_analysis **out, bool *passed, ifp_error *err);
 
 #endif

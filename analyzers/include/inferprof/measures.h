@@ -40,7 +40,7 @@ typedef struct {
 } ifp_measures;
 
 /** *out lies in `memory`, and refers to `profile`. */
-IFP_API ifp_status ifp_measure_profile(const ifp_profile *profile, ifp_arena *memory,
-                                       ifp_measures *out, ifp_error *err);
+ifp_status ifp_measure_profile(const ifp_profile *profile, ifp_arena *memory, ifp_measures *out,
+                               ifp_error *err);
 
 #endif

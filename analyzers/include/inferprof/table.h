@@ -97,12 +97,12 @@ struct ifp_table {
 };
 
 /** The index of the column with this key, or -1. */
-IFP_API int ifp_table_column(const ifp_table *table, const char *key);
+int ifp_table_column(const ifp_table *table, const char *key);
 
 /** NULL if there is no such row or column. */
-IFP_API const ifp_cell *ifp_table_cell(const ifp_table *table, size_t row, const char *key);
+const ifp_cell *ifp_table_cell(const ifp_table *table, size_t row, const char *key);
 
 /** An integer's or a real's value; NAN for any other cell, and for NULL. */
-IFP_API double ifp_cell_number(const ifp_cell *cell);
+double ifp_cell_number(const ifp_cell *cell);
 
 #endif

@@ -15,16 +15,16 @@
  * Sets the profile's ceilings, keeping every allowed CPU busy for about `seconds`. A cross-check
  * runs likwid-bench for at most 3 s more, and adds a facility that says how that went.
  */
-IFP_API ifp_status ifp_ceilings_measure(ifp_profile *profile, double seconds, bool cross_check,
-                                        ifp_error *err);
+ifp_status ifp_ceilings_measure(ifp_profile *profile, double seconds, bool cross_check,
+                                ifp_error *err);
 
 /** Replaces the cache's entry for this host, CPUs, quota and memory policy. */
-IFP_API ifp_status ifp_ceilings_store(const ifp_profile *profile, ifp_error *err);
+ifp_status ifp_ceilings_store(const ifp_profile *profile, ifp_error *err);
 
 /** Sets the profile's ceilings from the cache. False if no sound entry holds for its CPUs. */
-IFP_API bool ifp_ceilings_recall(ifp_profile *profile);
+bool ifp_ceilings_recall(ifp_profile *profile);
 /** For a rank, whose host's other CPUs may be its job's too: all of the widest entry with its own.
  */
-IFP_API bool ifp_ceilings_recall_widest(ifp_profile *profile);
+bool ifp_ceilings_recall_widest(ifp_profile *profile);
 
 #endif

@@ -22,8 +22,7 @@ typedef struct {
  * `length` bytes. There is at least one run, which may have no rows. Release *out with
  * ifp_profile_free().
  */
-IFP_API ifp_status ifp_coll_log_read(const char *name, const char *text, size_t length,
-                                     const ifp_coll_given *given, ifp_profile **out,
-                                     ifp_error *err);
+ifp_status ifp_coll_log_read(const char *name, const char *text, size_t length,
+                             const ifp_coll_given *given, ifp_profile **out, ifp_error *err);
 
 #endif

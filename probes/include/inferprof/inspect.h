@@ -6,15 +6,15 @@
 #include <inferprof/text.h>
 
 /** This machine as node 0, with this process's mask and quota. The text lives in *memory. */
-IFP_API ifp_node_row ifp_describe_node(ifp_arena *memory);
+ifp_node_row ifp_describe_node(ifp_arena *memory);
 
 /** Appends a shell line with what looks secret replaced by REDACTED, and the rest as it was. */
-IFP_API void ifp_redact_line(const char *line, ifp_text *out);
+void ifp_redact_line(const char *line, ifp_text *out);
 
 /** A thread's CPU time in clock ticks, and the CPU that it last ran on. False if it is gone. */
-IFP_API bool ifp_thread_read_cpu(int pid, int tid, uint64_t *cpu_ticks, int *cpu);
+bool ifp_thread_read_cpu(int pid, int tid, uint64_t *cpu_ticks, int *cpu);
 
 /** 0 if the process is gone. */
-IFP_API int ifp_process_parent(int pid);
+int ifp_process_parent(int pid);
 
 #endif

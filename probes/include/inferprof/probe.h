@@ -35,29 +35,27 @@ typedef struct {
  * that is still open then ends at its last event. The limits are 1024 threads, 1024 layers and 64
  * kernels, whose names must differ.
  */
-IFP_API ifp_status ifp_probe_open(const ifp_probe_options *options, ifp_probe **out,
-                                  ifp_error *err);
-IFP_API void ifp_probe_close(ifp_probe *probe);
+ifp_status ifp_probe_open(const ifp_probe_options *options, ifp_probe **out, ifp_error *err);
+void ifp_probe_close(ifp_probe *probe);
 
 /**
  * Has the recorder read every thread's totals now, and waits for that: a second at most. The system
  * forgets them when a thread ends, so call it last, while the team's threads still live.
  */
-IFP_API void ifp_probe_await_reading(const ifp_probe *probe);
+void ifp_probe_await_reading(const ifp_probe *probe);
 
 /** The engine's hook. It takes no lock, allocates nothing and, without events, makes no system
  * call. */
-IFP_API const ifp_observer *ifp_probe_observer(ifp_probe *probe);
+const ifp_observer *ifp_probe_observer(ifp_probe *probe);
 
 /**
  * Each team member calls this once, itself, before its first span and best before the timed work:
  * it takes the page faults of the member's memory. `requested_cpus` may be NULL.
  */
-IFP_API void ifp_probe_join(ifp_probe *probe, unsigned member, const char *requested_cpus);
+void ifp_probe_join(ifp_probe *probe, unsigned member, const char *requested_cpus);
 
 /** Saves a line of the run's configuration; `scope` is "model" or "engine". Skips NULL values. */
-IFP_API void ifp_probe_setting(ifp_probe *probe, const char *scope, const char *key,
-                               const char *value);
+void ifp_probe_setting(ifp_probe *probe, const char *scope, const char *key, const char *value);
 
 /*
  * Phases follow one another, and hold passes. Each call takes its instant in ifp_ticks(). All spans
@@ -66,11 +64,11 @@ IFP_API void ifp_probe_setting(ifp_probe *probe, const char *scope, const char *
  * use; a step is reported by all who take part or by none: `threads`, or in a partial step the
  * first `partial_threads`. Beginning a phase ends the one before.
  */
-IFP_API void ifp_probe_phase_begin(ifp_probe *probe, const char *name, uint64_t ticks);
-IFP_API void ifp_probe_phase_end(ifp_probe *probe, uint64_t ticks);
+void ifp_probe_phase_begin(ifp_probe *probe, const char *name, uint64_t ticks);
+void ifp_probe_phase_end(ifp_probe *probe, uint64_t ticks);
 /** Labels the phases that begin from now on, as a benchmark does for each row of its table. */
-IFP_API void ifp_probe_section(ifp_probe *probe, const char *label);
+void ifp_probe_section(ifp_probe *probe, const char *label);
 /** Ends a pass, which began at the end of the one before or with the phase. */
-IFP_API void ifp_probe_pass_end(ifp_probe *probe, uint64_t tokens, uint64_t ticks);
+void ifp_probe_pass_end(ifp_probe *probe, uint64_t tokens, uint64_t ticks);
 
 #endif

@@ -12,6 +12,6 @@ typedef struct {
 } ifp_rank;
 
 /** False without a launcher, and in a job of one rank. Knows Open MPI, hydra, PMIx and srun. */
-IFP_API bool ifp_rank_detect(ifp_rank *out);
+bool ifp_rank_detect(ifp_rank *out);
 
 #endif

@@ -65,7 +65,6 @@ typedef struct {
  * A profile path that cannot be written is refused before the program starts. If writing fails
  * later, the program runs to its end, the file keeps its last commit, and then this call fails.
  */
-IFP_API ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out,
-                              ifp_error *err);
+ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out, ifp_error *err);
 
 #endif

@@ -6,7 +6,7 @@
 #ifndef INFERPROF_REGION_H
 #define INFERPROF_REGION_H
 
-#include <inferprof/status.h>
+#include <inferprof/error.h>
 #include <stdint.h>
 
 #ifdef __cplusplus

@@ -21,15 +21,15 @@ typedef void ifp_speed_sink(void *context, const ifp_speed *speed);
 typedef struct ifp_speed_parser ifp_speed_parser;
 
 /** For one stream. Release *out with ifp_speed_parser_close(). */
-IFP_API ifp_status ifp_speed_parser_open(ifp_speed_sink *sink, void *context,
-                                         ifp_speed_parser **out, ifp_error *err);
+ifp_status ifp_speed_parser_open(ifp_speed_sink *sink, void *context, ifp_speed_parser **out,
+                                 ifp_error *err);
 
 /**
  * Takes the stream in pieces of any size, and calls the sink as lines end; so feed "\n" after the
  * last. It never allocates, and ignores the locale.
  */
-IFP_API void ifp_speed_parser_feed(ifp_speed_parser *parser, const char *bytes, size_t length);
+void ifp_speed_parser_feed(ifp_speed_parser *parser, const char *bytes, size_t length);
 
-IFP_API void ifp_speed_parser_close(ifp_speed_parser *parser);
+void ifp_speed_parser_close(ifp_speed_parser *parser);
 
 #endif

@@ -24,14 +24,19 @@ typedef struct {
     bool colour;       /* text may use terminal colours */
 } ifp_report_options;
 
+#define IFP_REPORT_FORMAT_NAMES "text, summary, html, json, csv, perfetto or folded"
+
+/** False if `name` is not among those. */
+bool ifp_report_format_named(const char *name, ifp_report_format *out);
+
 /** The IFP_EXTRA_* tables that an analysis must have for this format. */
-IFP_API unsigned ifp_report_extras(ifp_report_format format);
+unsigned ifp_report_extras(ifp_report_format format);
 
 /** The caller checks `stream` for write errors. */
-IFP_API ifp_status ifp_report_write(const ifp_analysis *analysis, const ifp_report_options *options,
-                                    FILE *stream, ifp_error *err);
+ifp_status ifp_report_write(const ifp_analysis *analysis, const ifp_report_options *options,
+                            FILE *stream, ifp_error *err);
 
 /** Whether gnuplot runs, and draws the plots. The error says why not. */
-IFP_API ifp_status ifp_report_check_plots(ifp_error *err);
+ifp_status ifp_report_check_plots(ifp_error *err);
 
 #endif

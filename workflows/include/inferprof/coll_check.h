@@ -28,10 +28,9 @@ typedef struct {
 } ifp_coll_check_options;
 
 /** Reads the expectations and no more, to find a mistake in them before a long build or run. */
-IFP_API ifp_status ifp_coll_validate_expected(const ifp_coll_expected *expected, ifp_error *err);
+ifp_status ifp_coll_validate_expected(const ifp_coll_expected *expected, ifp_error *err);
 
 /** Writes the report and the JUnit file. A check that does not pass is no error of this call. */
-IFP_API ifp_status ifp_coll_check(const ifp_coll_check_options *options, bool *passed,
-                                  ifp_error *err);
+ifp_status ifp_coll_check(const ifp_coll_check_options *options, bool *passed, ifp_error *err);
 
 #endif

@@ -25,17 +25,16 @@ typedef struct {
  * may have no rows. A file without a benchmark is IFP_ERR_FORMAT. A lone saved profile keeps its
  * other tables too. Release *out with ifp_profile_free().
  */
-IFP_API ifp_status ifp_coll_load(const ifp_coll_inputs *inputs, ifp_profile **out, ifp_error *err);
+ifp_status ifp_coll_load(const ifp_coll_inputs *inputs, ifp_profile **out, ifp_error *err);
 
 /** An operand's file, without its values. NULL if memory runs out. */
-IFP_API const char *ifp_coll_operand_path(ifp_arena *memory, const char *operand);
+const char *ifp_coll_operand_path(ifp_arena *memory, const char *operand);
 
 /** Refuses an `output`, which may be NULL, that is one of the inputs. */
-IFP_API ifp_status ifp_coll_check_output(const ifp_coll_inputs *inputs, const char *output,
-                                         ifp_error *err);
+ifp_status ifp_coll_check_output(const ifp_coll_inputs *inputs, const char *output, ifp_error *err);
 
 /** Loads the inputs, saves them as a profile, and makes the reports. */
-IFP_API ifp_status ifp_coll_import(const ifp_coll_inputs *inputs, const ifp_launch_options *launch,
-                                   ifp_error *err);
+ifp_status ifp_coll_import(const ifp_coll_inputs *inputs, const ifp_launch_options *launch,
+                           ifp_error *err);
 
 #endif

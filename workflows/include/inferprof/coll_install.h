@@ -43,7 +43,7 @@ typedef struct {
  * Fills *result as far as it got, even on failure; the caller releases result->memory. A check that
  * does not pass is a failure, IFP_ERR_SYSTEM, as is a failed build.
  */
-IFP_API ifp_status ifp_coll_install(const ifp_install_options *options, ifp_install_result *result,
-                                    ifp_error *err);
+ifp_status ifp_coll_install(const ifp_install_options *options, ifp_install_result *result,
+                            ifp_error *err);
 
 #endif

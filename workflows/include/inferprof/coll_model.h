@@ -9,8 +9,7 @@
  * `spec` is what -m takes, or a shape's name such as llama-3.1-70b. No weights are read. The name
  * in *out lies in `memory`. `progress`, for a download, may be NULL.
  */
-IFP_API ifp_status ifp_coll_describe_model(const char *spec, const ifp_progress *progress,
-                                           ifp_arena *memory, ifp_coll_model_row *out,
-                                           ifp_error *err);
+ifp_status ifp_coll_describe_model(const char *spec, const ifp_progress *progress,
+                                   ifp_arena *memory, ifp_coll_model_row *out, ifp_error *err);
 
 #endif

@@ -23,7 +23,6 @@ typedef struct {
 } ifp_compare_options;
 
 /** A check that does not pass is no error of this call. */
-IFP_API ifp_status ifp_compare_files(const ifp_compare_options *options, bool *passed,
-                                     ifp_error *err);
+ifp_status ifp_compare_files(const ifp_compare_options *options, bool *passed, ifp_error *err);
 
 #endif

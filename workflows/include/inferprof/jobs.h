@@ -38,7 +38,7 @@ typedef struct {
 } ifp_job_options;
 
 /** Prints the GPUs as llama.cpp does, or why there are none. */
-IFP_API ifp_status ifp_job_list_devices(FILE *output, ifp_error *err);
+ifp_status ifp_job_list_devices(FILE *output, ifp_error *err);
 
 /** Sampling values of -1 or NAN mean the model file's default, or else llama.cpp's. */
 typedef struct {
@@ -57,8 +57,8 @@ typedef struct {
 } ifp_generate_options;
 
 /** Streams a completion of the prompt to job->output. */
-IFP_API ifp_status ifp_job_generate(const ifp_job_options *job, const ifp_generate_options *options,
-                                    ifp_error *err);
+ifp_status ifp_job_generate(const ifp_job_options *job, const ifp_generate_options *options,
+                            ifp_error *err);
 
 /** A row is measured for every combination. The lists replace the job's own single values. */
 typedef struct {
@@ -74,8 +74,8 @@ typedef struct {
 } ifp_bench_options;
 
 /** As llama-bench. With several models or thread counts, each gets a process of its own. */
-IFP_API ifp_status ifp_job_bench(const ifp_job_options *job, const ifp_bench_options *options,
-                                 ifp_error *err);
+ifp_status ifp_job_bench(const ifp_job_options *job, const ifp_bench_options *options,
+                         ifp_error *err);
 
 typedef struct {
     ifp_int_list prompts, generated, sequences;
@@ -87,8 +87,8 @@ typedef struct {
 } ifp_batched_options;
 
 /** As llama-batched-bench. */
-IFP_API ifp_status ifp_job_batched_bench(const ifp_job_options *job,
-                                         const ifp_batched_options *options, ifp_error *err);
+ifp_status ifp_job_batched_bench(const ifp_job_options *job, const ifp_batched_options *options,
+                                 ifp_error *err);
 
 typedef struct {
     const char *file;
@@ -98,7 +98,7 @@ typedef struct {
 } ifp_perplexity_options;
 
 /** As llama-perplexity. */
-IFP_API ifp_status ifp_job_perplexity(const ifp_job_options *job,
-                                      const ifp_perplexity_options *options, ifp_error *err);
+ifp_status ifp_job_perplexity(const ifp_job_options *job, const ifp_perplexity_options *options,
+                              ifp_error *err);
 
 #endif

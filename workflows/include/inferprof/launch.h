@@ -7,13 +7,13 @@
 #include <inferprof/report.h>
 
 /** Where one of our helper programs is, beside the running program or installed. Caller frees. */
-IFP_API ifp_status ifp_find_helper(const char *name, char **path, ifp_error *err);
+ifp_status ifp_find_helper(const char *name, char **path, ifp_error *err);
 
 /** Refuses an `output` that is the same file as `input`. Either may be NULL. */
-IFP_API ifp_status ifp_check_distinct(const char *output, const char *input, ifp_error *err);
+ifp_status ifp_check_distinct(const char *output, const char *input, ifp_error *err);
 
 /** STEM.SUFFIX, or the first of STEM-2.SUFFIX, STEM-3.SUFFIX... that does not exist. */
-IFP_API const char *ifp_unused_name(ifp_arena *names, const char *stem, const char *suffix);
+const char *ifp_unused_name(ifp_arena *names, const char *stem, const char *suffix);
 
 typedef struct {
     const char *const *paths; /* a profile, or the files or folder of a job's ranks */
@@ -25,11 +25,10 @@ typedef struct {
     ifp_notify notify;
 } ifp_render_options;
 
-IFP_API ifp_status ifp_render(const ifp_render_options *options, ifp_error *err);
+ifp_status ifp_render(const ifp_render_options *options, ifp_error *err);
 /** The same for an analysis. */
-IFP_API ifp_status ifp_render_analysis(const ifp_analysis *analysis,
-                                       const ifp_report_options *options, const char *output,
-                                       FILE *stream, ifp_error *err);
+ifp_status ifp_render_analysis(const ifp_analysis *analysis, const ifp_report_options *options,
+                               const char *output, FILE *stream, ifp_error *err);
 
 typedef struct {
     size_t size; /* sizeof this struct */
@@ -44,16 +43,15 @@ typedef struct {
 
 /** As ifp_record(), and then the reports, if a profile was saved. Under a launcher there are none:
  * each rank writes its file (rank_files.h), and rank 0 says how to get the report. */
-IFP_API ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out,
-                              ifp_error *err);
+ifp_status ifp_launch(const ifp_launch_options *options, ifp_record_result *out, ifp_error *err);
 
 /** Stands in for ifp_record(): it writes record->profile_path, and sets out->saved if it did. */
 typedef ifp_status (*ifp_launched_job)(void *context, const ifp_record_options *record,
                                        ifp_record_result *out, ifp_error *err);
 
 /** As ifp_launch(), for a job of several runs that makes one profile. */
-IFP_API ifp_status ifp_launch_job(const ifp_launch_options *options, ifp_launched_job job,
-                                  void *context, ifp_record_result *out, ifp_error *err);
+ifp_status ifp_launch_job(const ifp_launch_options *options, ifp_launched_job job, void *context,
+                          ifp_record_result *out, ifp_error *err);
 
 typedef enum {
     IFP_CEILINGS_MEASURE, /* and refresh the cache */
@@ -71,7 +69,7 @@ typedef struct {
  * Reports this machine's ceilings, topology and limits, and what can be measured on it. A profile
  * is saved if ceilings were measured, or if `launch` names a file.
  */
-IFP_API ifp_status ifp_report_machine(const ifp_machine_options *options,
-                                      const ifp_launch_options *launch, ifp_error *err);
+ifp_status ifp_report_machine(const ifp_machine_options *options, const ifp_launch_options *launch,
+                              ifp_error *err);
 
 #endif

@@ -12,8 +12,8 @@
  * A pinned placement overrides the environment's binding and wait policy; an unpinned one leaves
  * them. {cpus} is a CPU for each thread, as in 0,2,4, or if unpinned the caller's CPUs, as in 0-7.
  */
-IFP_API ifp_status ifp_placed_command(const ifp_placement *placement, const char *const *command,
-                                      ifp_arena *memory, const char *const **out, ifp_error *err);
+ifp_status ifp_placed_command(const ifp_placement *placement, const char *const *command,
+                              ifp_arena *memory, const char *const **out, ifp_error *err);
 
 /** Lines to paste into a shell, on any machine. What a tool cannot do is said in a # comment. */
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     const char *srun;
 } ifp_launch_lines;
 
-IFP_API ifp_status ifp_make_launch_lines(const ifp_placement *placement, const char *const *command,
-                                         ifp_arena *memory, ifp_launch_lines *out, ifp_error *err);
+ifp_status ifp_make_launch_lines(const ifp_placement *placement, const char *const *command,
+                                 ifp_arena *memory, ifp_launch_lines *out, ifp_error *err);
 
 #endif

@@ -16,7 +16,7 @@ typedef ifp_status (*ifp_rank_preparation)(void *context, bool is_first,
  * returned on rank 0 alone: launchers kill all ranks as soon as one exits with an error, and the
  * user wants one message. Another rank fails only if it cannot reach rank 0.
  */
-IFP_API ifp_status ifp_launch_ranks(const ifp_rank *rank, ifp_rank_preparation prepare,
-                                    void *context, ifp_error *err);
+ifp_status ifp_launch_ranks(const ifp_rank *rank, ifp_rank_preparation prepare, void *context,
+                            ifp_error *err);
 
 #endif

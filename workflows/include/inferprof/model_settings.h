@@ -6,9 +6,9 @@
 #include <inferprof/recorder.h>
 
 /** Its type, and the bytes and operations that a token takes. */
-IFP_API void ifp_put_model_work(const ifp_model_info *info, ifp_setting_sink *put, void *context);
+void ifp_put_model_work(const ifp_model_info *info, ifp_setting_sink *put, void *context);
 
 /** The same from a file's header, or else why that is unknown. It is an ifp_model_reader. */
-IFP_API void ifp_read_model_work(const char *path, ifp_setting_sink *put, void *context);
+void ifp_read_model_work(const char *path, ifp_setting_sink *put, void *context);
 
 #endif

@@ -6,15 +6,15 @@
 
 /** Reads a file as it is, less any byte-order mark. UTF-16 is refused. The caller releases *text.
  */
-IFP_API ifp_status ifp_prompt_read(const char *path, ifp_text *text, ifp_error *err);
+ifp_status ifp_prompt_read(const char *path, ifp_text *text, ifp_error *err);
 
 /** Refuses text that is not UTF-8, naming `source` and the line. */
-IFP_API ifp_status ifp_prompt_check(const ifp_text *text, const char *source, ifp_error *err);
+ifp_status ifp_prompt_check(const ifp_text *text, const char *source, ifp_error *err);
 
 /** Turns CRLF into LF, and drops one final newline, as llama.cpp's -f does. */
-IFP_API void ifp_prompt_tidy_lines(ifp_text *text);
+void ifp_prompt_tidy_lines(ifp_text *text);
 
 /** Replaces \n, \r, \t, \', \", \\ and \xHH. Any other backslash stays. */
-IFP_API void ifp_prompt_unescape(ifp_text *text);
+void ifp_prompt_unescape(ifp_text *text);
 
 #endif

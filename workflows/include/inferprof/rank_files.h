@@ -17,17 +17,17 @@ typedef struct {
  * Makes the folder, as the other ranks may be doing. `profile` is the user's --profile, or NULL.
  * The names live in `names`. Record to out->file with IFP_OUTPUT_NEW and ifp_record_options.rank.
  */
-IFP_API ifp_status ifp_rank_files_prepare(const ifp_rank *rank, const char *profile,
-                                          ifp_arena *names, ifp_rank_files *out, ifp_error *err);
+ifp_status ifp_rank_files_prepare(const ifp_rank *rank, const char *profile, ifp_arena *names,
+                                  ifp_rank_files *out, ifp_error *err);
 
 typedef void (*ifp_notify)(void *unused, const char *sentence);
 
 /** As ifp_profile_merge(). A name that was given to --profile finds its folder. `notify` may be
  * NULL. */
-IFP_API ifp_status ifp_load_job(const char *const *paths, size_t count, ifp_notify notify,
-                                ifp_profile **out, ifp_error *err);
+ifp_status ifp_load_job(const char *const *paths, size_t count, ifp_notify notify,
+                        ifp_profile **out, ifp_error *err);
 
 /** Refuses an `output`, which may be NULL, that is `input` or the file of one of its ranks. */
-IFP_API ifp_status ifp_check_outside_job(const char *output, const char *input, ifp_error *err);
+ifp_status ifp_check_outside_job(const char *output, const char *input, ifp_error *err);
 
 #endif

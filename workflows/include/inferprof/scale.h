@@ -27,7 +27,6 @@ typedef struct {
  * Runs that fail are no error of this call. It handles SIGINT, SIGTERM and SIGHUP meanwhile, and
  * points the standard streams elsewhere during each run, so it is for a program with one thread.
  */
-IFP_API ifp_status ifp_scale(const ifp_scale_options *options, ifp_scale_result *out,
-                             ifp_error *err);
+ifp_status ifp_scale(const ifp_scale_options *options, ifp_scale_result *out, ifp_error *err);
 
 #endif

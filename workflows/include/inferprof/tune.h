@@ -23,14 +23,14 @@ typedef struct {
  * Tunes, saves the profile and reports as `launch` says; its `record.command` is the line that the
  * profile shows. After the reports it fails if it was stopped, or if no trial finished.
  */
-IFP_API ifp_status ifp_tune(const ifp_tune_options *options, const ifp_launch_options *launch,
-                            ifp_error *err);
+ifp_status ifp_tune(const ifp_tune_options *options, const ifp_launch_options *launch,
+                    ifp_error *err);
 
 /**
  * Reports the candidates of `topology`: hwloc's XML file, a synthetic one, or NULL for ours. Of
  * `tuning`, only the command and the sequences count.
  */
-IFP_API ifp_status ifp_report_plan(const char *topology, const ifp_tune_options *tuning,
-                                   const ifp_report_options *options, FILE *stream, ifp_error *err);
+ifp_status ifp_report_plan(const char *topology, const ifp_tune_options *tuning,
+                           const ifp_report_options *options, FILE *stream, ifp_error *err);
 
 #endif

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <time.h>
 
-IFP_API uint64_t ifp_now_ns(void);
+uint64_t ifp_now_ns(void);
 
 static inline double ifp_seconds(uint64_t ns)
 {
@@ -33,16 +33,16 @@ typedef struct {
     uint64_t ns;
 } ifp_clock_pair;
 
-IFP_API ifp_clock_pair ifp_clock_pair_now(void);
+ifp_clock_pair ifp_clock_pair_now(void);
 
 /** Good to about 0.1%, so for time-outs and not for reports. The first call takes 0.2 ms. */
-IFP_API double ifp_ticks_per_second(void);
+double ifp_ticks_per_second(void);
 
 typedef struct {
     char text[32];
 } ifp_timestamp;
 
 /** ISO 8601 in UTC, as profiles keep it. */
-IFP_API ifp_timestamp ifp_format_utc(time_t when);
+ifp_timestamp ifp_format_utc(time_t when);
 
 #endif

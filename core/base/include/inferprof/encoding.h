@@ -9,10 +9,9 @@
  * goes too. Bytes without a mark stay as they are, well-formed or not, and may hold NULs. Line ends
  * are kept. `source` is the name in errors.
  */
-IFP_API ifp_status ifp_text_decode(ifp_text *content, const char *source, ifp_error *err);
+ifp_status ifp_text_decode(ifp_text *content, const char *source, ifp_error *err);
 
 /** ifp_file_read() into an empty *text, then ifp_text_decode(). */
-IFP_API ifp_status ifp_file_read_text(const char *path, size_t limit_bytes, ifp_text *text,
-                                      ifp_error *err);
+ifp_status ifp_file_read_text(const char *path, size_t limit_bytes, ifp_text *text, ifp_error *err);
 
 #endif

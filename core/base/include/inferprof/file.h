@@ -9,20 +9,19 @@
  * Appends a file's bytes to *content, which the caller releases whatever the outcome. Works on
  * pipes and /proc. A file of more than `limit_bytes` is IFP_ERR_LIMIT.
  */
-IFP_API ifp_status ifp_file_read(const char *path, size_t limit_bytes, ifp_text *content,
-                                 ifp_error *err);
+ifp_status ifp_file_read(const char *path, size_t limit_bytes, ifp_text *content, ifp_error *err);
 
 /** The same for what is left of standard input. */
-IFP_API ifp_status ifp_file_read_input(size_t limit_bytes, ifp_text *content, ifp_error *err);
+ifp_status ifp_file_read_input(size_t limit_bytes, ifp_text *content, ifp_error *err);
 
 /** Whether `stream`, which may be NULL, is a terminal that takes escape codes. */
-IFP_API bool ifp_is_capable_terminal(FILE *stream);
+bool ifp_is_capable_terminal(FILE *stream);
 
 /** As `mkdir -p`. */
-IFP_API ifp_status ifp_make_directories(const char *path, ifp_error *err);
+ifp_status ifp_make_directories(const char *path, ifp_error *err);
 
 /** Appends the folder of inferprof's cache, which may not exist yet. False if nothing names one. */
-IFP_API bool ifp_cache_folder(ifp_text *path);
+bool ifp_cache_folder(ifp_text *path);
 
 typedef enum {
     IFP_OUTPUT_REPLACE, /* the user named this path, or it is in our cache */
@@ -38,20 +37,19 @@ typedef struct {
 } ifp_output;
 
 /** After success, end with exactly one of ifp_output_commit() and ifp_output_discard(). */
-IFP_API ifp_status ifp_output_open(const char *path, ifp_output_mode mode, ifp_output *out,
-                                   ifp_error *err);
+ifp_status ifp_output_open(const char *path, ifp_output_mode mode, ifp_output *out, ifp_error *err);
 /** Reports any write error on the stream; on failure the old file, if any, is untouched. */
-IFP_API ifp_status ifp_output_commit(ifp_output *output, ifp_error *err);
-IFP_API void ifp_output_discard(ifp_output *output);
+ifp_status ifp_output_commit(ifp_output *output, ifp_error *err);
+void ifp_output_discard(ifp_output *output);
 
 /**
  * Removes the temporary file of the latest output, if that is still open. It is for the handler of
  * a fatal signal, in a program that writes its files from one thread.
  */
-IFP_API void ifp_output_abandon(void);
+void ifp_output_abandon(void);
 
 /** Open, write and commit in one. */
-IFP_API ifp_status ifp_file_write(const char *path, ifp_output_mode mode, const void *bytes,
-                                  size_t length, ifp_error *err);
+ifp_status ifp_file_write(const char *path, ifp_output_mode mode, const void *bytes, size_t length,
+                          ifp_error *err);
 
 #endif

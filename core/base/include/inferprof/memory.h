@@ -15,27 +15,26 @@ typedef struct {
 } ifp_arena;
 
 /** Zeroed, aligned for any standard type, and not NULL for a count of 0. */
-IFP_API void *ifp_arena_alloc(ifp_arena *arena, size_t count, size_t item_bytes);
+void *ifp_arena_alloc(ifp_arena *arena, size_t count, size_t item_bytes);
 /** Copies `length` bytes and adds a NUL. */
-IFP_API char *ifp_arena_strndup(ifp_arena *arena, const char *text, size_t length);
-IFP_API char *ifp_arena_strdup(ifp_arena *arena, const char *text);
-IFP_API char *ifp_arena_printf(ifp_arena *arena, const char *format, ...) IFP_PRINTF(2, 3);
-IFP_API char *ifp_arena_vprintf(ifp_arena *arena, const char *format, va_list arguments)
-    IFP_PRINTF(2, 0);
+char *ifp_arena_strndup(ifp_arena *arena, const char *text, size_t length);
+char *ifp_arena_strdup(ifp_arena *arena, const char *text);
+char *ifp_arena_printf(ifp_arena *arena, const char *format, ...) IFP_PRINTF(2, 3);
+char *ifp_arena_vprintf(ifp_arena *arena, const char *format, va_list arguments) IFP_PRINTF(2, 0);
 /** Frees everything, and leaves the arena ready for use again. */
-IFP_API void ifp_arena_release(ifp_arena *arena);
+void ifp_arena_release(ifp_arena *arena);
 
 /**
  * Makes room for `needed` items in a malloc'ed array. `array` is the address of the pointer to the
  * items, which may be NULL at first. New room is zeroed. On failure the array stays as it was.
  */
-IFP_API bool ifp_array_reserve(void *array, size_t *capacity, size_t needed, size_t item_bytes);
+bool ifp_array_reserve(void *array, size_t *capacity, size_t needed, size_t item_bytes);
 
 /**
  * Zeroed pages that no thread has touched, so each lands on the NUMA node of its first user. They
  * are huge pages where the system allows. Release them with ifp_pages_free() and the same size.
  */
-IFP_API void *ifp_pages_alloc(size_t bytes);
-IFP_API void ifp_pages_free(void *pages, size_t bytes);
+void *ifp_pages_alloc(size_t bytes);
+void ifp_pages_free(void *pages, size_t bytes);
 
 #endif

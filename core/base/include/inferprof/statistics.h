@@ -12,20 +12,20 @@ typedef struct {
 } ifp_ratio;
 
 /** Sorts `values`. NAN if there are none. */
-IFP_API double ifp_median(double *values, size_t count);
+double ifp_median(double *values, size_t count);
 
 /**
  * The median of `ratios`, one from each pair of runs; sorts them. The interval is the sign test's,
  * which assumes nothing about the noise: it needs 6 pairs at a confidence of 0.95, and 8 at 0.99.
  */
-IFP_API ifp_ratio ifp_paired_ratio(double *ratios, size_t count, double confidence);
+ifp_ratio ifp_paired_ratio(double *ratios, size_t count, double confidence);
 
 /**
  * The geometric mean of `b` over that of `a`, for runs that were not made in pairs. The interval is
  * Welch's on the logarithms, and needs two values on each side.
  */
-IFP_API ifp_ratio ifp_unpaired_ratio(const double *a, size_t a_count, const double *b,
-                                     size_t b_count, double confidence);
+ifp_ratio ifp_unpaired_ratio(const double *a, size_t a_count, const double *b, size_t b_count,
+                             double confidence);
 
 /** Whether the interval is known and leaves out 1. */
 static inline bool ifp_ratio_differs(ifp_ratio ratio)

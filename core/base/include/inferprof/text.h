@@ -15,17 +15,17 @@ typedef struct {
     bool failed;
 } ifp_text;
 
-IFP_API void ifp_text_append(ifp_text *text, const void *bytes, size_t length);
-IFP_API void ifp_text_puts(ifp_text *text, const char *string);
-IFP_API void ifp_text_putc(ifp_text *text, char byte);
-IFP_API void ifp_text_printf(ifp_text *text, const char *format, ...) IFP_PRINTF(2, 3);
+void ifp_text_append(ifp_text *text, const void *bytes, size_t length);
+void ifp_text_puts(ifp_text *text, const char *string);
+void ifp_text_putc(ifp_text *text, char byte);
+void ifp_text_printf(ifp_text *text, const char *format, ...) IFP_PRINTF(2, 3);
 /** Appends `word` so that a POSIX shell reads it back as that one word. */
-IFP_API void ifp_text_shell_word(ifp_text *text, const char *word);
+void ifp_text_shell_word(ifp_text *text, const char *word);
 /** Appends the NULL-terminated `words` as a shell line. */
-IFP_API void ifp_text_shell_line(ifp_text *text, const char *const *words);
+void ifp_text_shell_line(ifp_text *text, const char *const *words);
 /** Empties the text and keeps its memory. */
-IFP_API void ifp_text_clear(ifp_text *text);
-IFP_API void ifp_text_release(ifp_text *text);
+void ifp_text_clear(ifp_text *text);
+void ifp_text_release(ifp_text *text);
 
 static inline const char *ifp_text_string(const ifp_text *text)
 {
@@ -33,9 +33,9 @@ static inline const char *ifp_text_string(const ifp_text *text)
 }
 
 /** The length, 1 to 4, of the well-formed UTF-8 character at `bytes`; 0 if there is none. */
-IFP_API size_t ifp_utf8_decode(const char *bytes, size_t available, uint32_t *code_point);
+size_t ifp_utf8_decode(const char *bytes, size_t available, uint32_t *code_point);
 /** Writes 1 to 4 bytes and returns how many. */
-IFP_API size_t ifp_utf8_encode(uint32_t code_point, char bytes[4]);
+size_t ifp_utf8_encode(uint32_t code_point, char bytes[4]);
 
 /** C0, DEL and C1: what a terminal acts on rather than shows. */
 static inline bool ifp_is_control(uint32_t code_point)
@@ -48,8 +48,8 @@ typedef struct {
     char text[24];
 } ifp_short_text;
 
-IFP_API ifp_short_text ifp_format_bytes(double bytes);
+ifp_short_text ifp_format_bytes(double bytes);
 /** A message's exact size: "16 KiB" or "1.5 MiB" where powers of 1024 give it, else "1000 B". */
-IFP_API ifp_short_text ifp_format_message_size(int64_t bytes);
+ifp_short_text ifp_format_message_size(int64_t bytes);
 
 #endif

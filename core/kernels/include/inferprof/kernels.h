@@ -41,9 +41,9 @@ typedef struct {
 } ifp_kernels;
 
 /** `name` is "ref", "avx2", "avx512" or "neon"; NULL or "auto" is the best that this CPU runs. */
-IFP_API ifp_status ifp_kernels_select(const char *name, const ifp_kernels **out, ifp_error *err);
+ifp_status ifp_kernels_select(const char *name, const ifp_kernels **out, ifp_error *err);
 
 /** The index-th table that this CPU runs, best first; NULL after the last. */
-IFP_API const ifp_kernels *ifp_kernels_available(size_t index);
+const ifp_kernels *ifp_kernels_available(size_t index);
 
 #endif

@@ -46,10 +46,10 @@ static inline size_t ifp_panel_bytes(const ifp_type_info *type, size_t columns)
 }
 
 /** Fills a panel's first `row_count` rows from the file's layout. Zero bytes are rows of zeros. */
-IFP_API void ifp_panel_pack(const ifp_type_info *type, const void *rows, size_t row_count,
-                            size_t columns, void *panel);
+void ifp_panel_pack(const ifp_type_info *type, const void *rows, size_t row_count, size_t columns,
+                    void *panel);
 
-IFP_API void ifp_panel_unpack_row(const ifp_type_info *type, const void *panel, size_t row,
-                                  size_t columns, float *values);
+void ifp_panel_unpack_row(const ifp_type_info *type, const void *panel, size_t row, size_t columns,
+                          float *values);
 
 #endif

@@ -81,33 +81,33 @@ typedef struct {
  * and converts a Hugging Face folder, both into the cache; passes anything else on. `type` is the
  * type to convert to ("q8_0"), NULL for the default. The caller frees *out.
  */
-IFP_API ifp_status ifp_model_resolve(const char *spec, const char *type,
-                                     const ifp_progress *progress, char **out, ifp_error *err);
+ifp_status ifp_model_resolve(const char *spec, const char *type, const ifp_progress *progress,
+                             char **out, ifp_error *err);
 
 /**
  * Downloads [hf:]OWNER/NAME[/FILE.gguf] into the cache, unless it is there, and converts nothing.
  * *out is the path of the file or folder; the caller frees it. IFP_ERR_NETWORK means that the hub
  * was out of reach, and IFP_ERR_NOT_FOUND that the model is missing or gated.
  */
-IFP_API ifp_status ifp_model_pull(const char *spec, const ifp_progress *progress, char **out,
-                                  ifp_error *err);
+ifp_status ifp_model_pull(const char *spec, const ifp_progress *progress, char **out,
+                          ifp_error *err);
 
 /**
  * Opens a GGUF file, synth:SHAPE:TYPE or a Hugging Face folder (in the types that it has), and
  * checks every tensor's type, shape and extent, without reading weights. Release *out with
  * ifp_model_close(). Threads may share it.
  */
-IFP_API ifp_status ifp_model_open(const char *source, ifp_model **out, ifp_error *err);
-IFP_API void ifp_model_close(ifp_model *model);
+ifp_status ifp_model_open(const char *source, ifp_model **out, ifp_error *err);
+void ifp_model_close(ifp_model *model);
 
 /** The path of one of the files that hold the weights, in order; NULL past the last. */
-IFP_API const char *ifp_model_file(const ifp_model *model, size_t index);
+const char *ifp_model_file(const ifp_model *model, size_t index);
 /** Opens copies of those files of a GGUF model, under any names. Messages call it `source`. */
-IFP_API ifp_status ifp_model_open_copies(const char *source, const char *const *paths, size_t count,
-                                         ifp_model **out, ifp_error *err);
+ifp_status ifp_model_open_copies(const char *source, const char *const *paths, size_t count,
+                                 ifp_model **out, ifp_error *err);
 
 /** Valid until the model is closed. */
-IFP_API const ifp_model_info *ifp_model_describe(const ifp_model *model);
+const ifp_model_info *ifp_model_describe(const ifp_model *model);
 
 /** The matrix products of a token. Norms and the embedding's one row are too small to count. */
 typedef struct {
@@ -119,31 +119,29 @@ typedef struct {
     bool quantized;             /* some matrix is */
 } ifp_model_work;
 
-IFP_API ifp_model_work ifp_model_count_work(const ifp_model_info *info);
+ifp_model_work ifp_model_count_work(const ifp_model_info *info);
 
 /**
  * Copies rows in their file layout, with no lasting memory cost (nothing is mapped) and no
  * allocation. Any number of threads may call this at once.
  */
-IFP_API ifp_status ifp_model_read_rows(const ifp_model *model, const ifp_tensor *tensor,
-                                       size_t first_row, size_t row_count, void *rows,
-                                       ifp_error *err);
+ifp_status ifp_model_read_rows(const ifp_model *model, const ifp_tensor *tensor, size_t first_row,
+                               size_t row_count, void *rows, ifp_error *err);
 
 /**
  * Writes the model and all its metadata as a GGUF file, which appears whole or not at all. Matrices
  * are converted to `type`, or to the one that llama.cpp's recipe for it prescribes; NULL keeps
  * their types. Vectors become F32. Memory use does not grow with the weights.
  */
-IFP_API ifp_status ifp_model_write(const ifp_model *model, const ifp_type_info *type,
-                                   const char *path, ifp_output_mode mode,
-                                   const ifp_progress *progress, ifp_error *err);
+ifp_status ifp_model_write(const ifp_model *model, const ifp_type_info *type, const char *path,
+                           ifp_output_mode mode, const ifp_progress *progress, ifp_error *err);
 
 /**
  * Reads only the vocabulary of what ifp_model_open() takes. A GGUF file may be of any architecture,
  * and need have no tensors. Release *out with ifp_vocab_close().
  */
-IFP_API ifp_status ifp_vocab_open(const char *source, ifp_vocab **out, ifp_error *err);
-IFP_API void ifp_vocab_close(ifp_vocab *vocab);
+ifp_status ifp_vocab_open(const char *source, ifp_vocab **out, ifp_error *err);
+void ifp_vocab_close(ifp_vocab *vocab);
 
 /** What a synthetic model is made from. */
 typedef struct {
@@ -155,14 +153,14 @@ typedef struct {
 } ifp_shape;
 
 /** The shapes that synth: names know, in static storage. */
-IFP_API const ifp_shape *ifp_shapes(size_t *count);
+const ifp_shape *ifp_shapes(size_t *count);
 
 /**
  * Opens a model of any shape with seeded random weights. They are the same, but for rounding, for
  * Q8_0 and the float types. The vocabulary covers all bytes from 259 tokens up. Close it as any
  * model.
  */
-IFP_API ifp_status ifp_model_open_synthetic(const ifp_shape *shape, const ifp_type_info *type,
-                                            ifp_model **out, ifp_error *err);
+ifp_status ifp_model_open_synthetic(const ifp_shape *shape, const ifp_type_info *type,
+                                    ifp_model **out, ifp_error *err);
 
 #endif

@@ -40,10 +40,10 @@ typedef struct {
 } ifp_type_info;
 
 /** NULL for a type that we cannot compute with. */
-IFP_API const ifp_type_info *ifp_type_lookup(uint32_t type);
+const ifp_type_info *ifp_type_lookup(uint32_t type);
 
 /** The type that a user names, in either case: "q8_0", "q4_k_m". The error lists the choices. */
-IFP_API ifp_status ifp_type_parse(const char *name, const ifp_type_info **out, ifp_error *err);
+ifp_status ifp_type_parse(const char *name, const ifp_type_info **out, ifp_error *err);
 
 /** A matrix of `rows` outputs by `columns` inputs. A vector has one row, and may be of any type. */
 typedef struct {

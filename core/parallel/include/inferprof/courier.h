@@ -22,11 +22,11 @@ typedef struct {
  * Returns once all ranks have joined. Programs that the caller starts from now on can open a link.
  * The courier dies with the calling thread.
  */
-IFP_API ifp_status ifp_courier_start(const char *program, ifp_courier **out,
-                                     ifp_courier_place *place, ifp_error *err);
+ifp_status ifp_courier_start(const char *program, ifp_courier **out, ifp_courier_place *place,
+                             ifp_error *err);
 
 /** Rank 0 gives *plan. The others wait for it, and fail if any rank does meanwhile. */
-IFP_API ifp_status ifp_courier_pass_plan(ifp_courier *courier, ifp_text *plan, ifp_error *err);
+ifp_status ifp_courier_pass_plan(ifp_courier *courier, ifp_text *plan, ifp_error *err);
 
 typedef struct {
     int exit_code;          /* of the engine */
@@ -56,13 +56,13 @@ typedef struct {
 } ifp_job_outcome;
 
 /** Says how this rank ended, and waits for all. Only rank 0 gets *out, with the profiles. */
-IFP_API ifp_status ifp_courier_finish(ifp_courier *courier, const ifp_rank_ending *ending,
-                                      ifp_job_outcome *out, ifp_error *err);
+ifp_status ifp_courier_finish(ifp_courier *courier, const ifp_rank_ending *ending,
+                              ifp_job_outcome *out, ifp_error *err);
 
 /** Rank 0 says whether the ranks' own profiles are spare. All get that answer, or false. */
-IFP_API bool ifp_courier_settle(ifp_courier *courier, bool spare);
+bool ifp_courier_settle(ifp_courier *courier, bool spare);
 
 /** Waits for the courier to end. NULL is ignored. */
-IFP_API void ifp_courier_stop(ifp_courier *courier);
+void ifp_courier_stop(ifp_courier *courier);
 
 #endif

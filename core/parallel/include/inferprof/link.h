@@ -14,30 +14,30 @@
 typedef struct ifp_link ifp_link;
 
 /** Connects to the courier that the launcher started. Without one, this is rank 0 of 1. */
-IFP_API ifp_status ifp_link_open(ifp_link **out, ifp_error *err);
+ifp_status ifp_link_open(ifp_link **out, ifp_error *err);
 /** Says that this rank's work is done. To end without this is a failure of the job. */
-IFP_API void ifp_link_close(ifp_link *link);
+void ifp_link_close(ifp_link *link);
 /** Closes it and ends the job: the other ranks' calls fail. `failure` may be NULL. */
-IFP_API void ifp_link_abandon(ifp_link *link, const ifp_error *failure);
+void ifp_link_abandon(ifp_link *link, const ifp_error *failure);
 /**
  * For a program's last words, whether or not it has had a link. If this is true, rank 0 will print
  * the job's first failure, and the caller need print nothing.
  */
-IFP_API bool ifp_link_report_failure(const ifp_error *failure);
+bool ifp_link_report_failure(const ifp_error *failure);
 
-IFP_API unsigned ifp_link_rank(const ifp_link *link);
-IFP_API unsigned ifp_link_ranks(const ifp_link *link);
+unsigned ifp_link_rank(const ifp_link *link);
+unsigned ifp_link_ranks(const ifp_link *link);
 /** The lowest of the ranks that share this one's memory. */
-IFP_API unsigned ifp_link_first_on_host(const ifp_link *link);
+unsigned ifp_link_first_on_host(const ifp_link *link);
 /** How many of those ranks are lower than this one. */
-IFP_API unsigned ifp_link_index_on_host(const ifp_link *link);
+unsigned ifp_link_index_on_host(const ifp_link *link);
 
 /** The ranks on this host that may use the same CPUs as this one, and so must divide them. */
 typedef struct {
     unsigned index, count;
 } ifp_link_neighbours;
 
-IFP_API ifp_link_neighbours ifp_link_sharing_cpus(const ifp_link *link);
+ifp_link_neighbours ifp_link_sharing_cpus(const ifp_link *link);
 
 typedef struct {
     const char *const *paths;
@@ -49,27 +49,27 @@ typedef struct {
  * `files` are ignored. *out is where this rank can read them: `files` itself on rank 0, and
  * elsewhere paths in /proc, valid until the files are dropped. The profile shows `purpose`.
  */
-IFP_API ifp_status ifp_link_share(ifp_link *link, const char *purpose, ifp_link_files files,
-                                  ifp_link_files *out, ifp_error *err);
+ifp_status ifp_link_share(ifp_link *link, const char *purpose, ifp_link_files files,
+                          ifp_link_files *out, ifp_error *err);
 /** Frees this rank's hold on the copies of all shared files, which are kept in memory. */
-IFP_API void ifp_link_drop_files(ifp_link *link);
+void ifp_link_drop_files(ifp_link *link);
 
 /** Any thread may send, and does not wait for the receiver. Messages to one rank stay in order. */
-IFP_API ifp_status ifp_link_send(ifp_link *link, unsigned to, const void *message, size_t bytes,
-                                 ifp_error *err);
+ifp_status ifp_link_send(ifp_link *link, unsigned to, const void *message, size_t bytes,
+                         ifp_error *err);
 
 /** While the engine says that it is idle, its courier uses more CPU time to pass messages sooner.
  */
-IFP_API void ifp_link_set_idle(ifp_link *link, bool idle);
+void ifp_link_set_idle(ifp_link *link, bool idle);
 
 /** Readable when ifp_link_receive() would not wait; -1 without a courier. */
-IFP_API int ifp_link_fd(const ifp_link *link);
+int ifp_link_fd(const ifp_link *link);
 
 /**
  * Sleeps until a message comes; one thread at a time. `message` has room for the longest. Once any
  * rank has failed, this fails with a message that names it.
  */
-IFP_API ifp_status ifp_link_receive(ifp_link *link, unsigned *from, void *message, size_t *bytes,
-                                    ifp_error *err);
+ifp_status ifp_link_receive(ifp_link *link, unsigned *from, void *message, size_t *bytes,
+                            ifp_error *err);
 
 #endif

@@ -52,33 +52,31 @@ typedef struct {
  * Checks the options, and that the memory is there, without allocating it. The first time that a
  * card is named, here or in creating an engine, it must also match the CPU on a tiny model.
  */
-IFP_API ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *options,
-                                    unsigned threads, ifp_engine_plan *out, ifp_error *err);
+ifp_status ifp_engine_check(const ifp_model *model, const ifp_engine_options *options,
+                            unsigned threads, ifp_engine_plan *out, ifp_error *err);
 
 /** Adds the cache and the buffers, without wrapping. */
-IFP_API void ifp_engine_plan_add(ifp_engine_plan *total, const ifp_engine_plan *plan);
+void ifp_engine_plan_add(ifp_engine_plan *total, const ifp_engine_plan *plan);
 
 /** Checks the memory for several engines with `threads` in all; or for all but their weights. */
-IFP_API ifp_status ifp_engine_check_total(const ifp_engine_plan *total, unsigned threads,
-                                          ifp_error *err);
-IFP_API ifp_status ifp_engine_check_room(const ifp_engine_plan *total, ifp_error *err);
+ifp_status ifp_engine_check_total(const ifp_engine_plan *total, unsigned threads, ifp_error *err);
+ifp_status ifp_engine_check_room(const ifp_engine_plan *total, ifp_error *err);
 
 /** Loads the weights on the team's threads. `model` is not used afterwards. */
-IFP_API ifp_status ifp_engine_create(ifp_team *team, const ifp_model *model,
-                                     const ifp_engine_options *options, ifp_engine **out,
-                                     ifp_error *err);
-IFP_API void ifp_engine_destroy(ifp_engine *engine);
+ifp_status ifp_engine_create(ifp_team *team, const ifp_model *model,
+                             const ifp_engine_options *options, ifp_engine **out, ifp_error *err);
+void ifp_engine_destroy(ifp_engine *engine);
 
 /**
  * Keeps the weights and the kernels, and replaces the KV cache with an empty one for these options.
  * After a failure the engine takes no batch until it has been resized.
  */
-IFP_API ifp_status ifp_engine_resize(ifp_engine *engine, const ifp_engine_options *options,
-                                     ifp_engine_plan *out, ifp_error *err);
+ifp_status ifp_engine_resize(ifp_engine *engine, const ifp_engine_options *options,
+                             ifp_engine_plan *out, ifp_error *err);
 
 /** Frees the KV cache until the next resize. Unless `options` is NULL, it plans one for them. */
-IFP_API ifp_status ifp_engine_vacate(ifp_engine *engine, const ifp_engine_options *options,
-                                     ifp_engine_plan *out, ifp_error *err);
+ifp_status ifp_engine_vacate(ifp_engine *engine, const ifp_engine_options *options,
+                             ifp_engine_plan *out, ifp_error *err);
 
 typedef struct {
     ifp_token token;
@@ -91,22 +89,22 @@ typedef struct {
  * logits on the CPU are the same, bit for bit, whatever the thread count and whatever else is in
  * the batch. On failure the sequences are as they were. A GPU fails if its logits are not finite.
  */
-IFP_API ifp_status ifp_engine_forward(ifp_engine *engine, const ifp_batch_token *tokens,
-                                      size_t count, ifp_error *err);
+ifp_status ifp_engine_forward(ifp_engine *engine, const ifp_batch_token *tokens, size_t count,
+                              ifp_error *err);
 
 /** [vocab_size], for the index-th token of the last pass that wanted them; else NULL. */
-IFP_API const float *ifp_engine_logits(const ifp_engine *engine, size_t index);
+const float *ifp_engine_logits(const ifp_engine *engine, size_t index);
 
 /**
  * For each token of the last pass that wanted logits, minus the logarithm of the probability that
  * they give to its target, which is in the vocabulary. This uses up the logits.
  */
-IFP_API void ifp_engine_score(ifp_engine *engine, const ifp_token *targets, double *surprisals);
+void ifp_engine_score(ifp_engine *engine, const ifp_token *targets, double *surprisals);
 
 /** Makes the sequences from 1 to count - 1 copies of sequence 0. */
-IFP_API ifp_status ifp_engine_fan_out(ifp_engine *engine, size_t count, ifp_error *err);
+ifp_status ifp_engine_fan_out(ifp_engine *engine, size_t count, ifp_error *err);
 
 /** Forgets all but the first `length` tokens of a sequence. */
-IFP_API void ifp_engine_truncate(ifp_engine *engine, size_t sequence, size_t length);
+void ifp_engine_truncate(ifp_engine *engine, size_t sequence, size_t length);
 
 #endif

@@ -36,16 +36,16 @@ typedef enum {
     IFP_STEP_KINDS,
 } ifp_step;
 
-IFP_API const char *const *ifp_step_names(void);
+const char *const *ifp_step_names(void);
 
 /** The CPUs of OpenMP's places, or without binding those of the calling thread. */
-IFP_API ifp_cpuset ifp_usable_cpus(void);
+ifp_cpuset ifp_usable_cpus(void);
 
 /**
  * How many threads a request gives. A request of 0 means OMP_NUM_THREADS, or else one for each
  * physical core that the process may use, within its CPU quota. OMP_THREAD_LIMIT caps the result.
  */
-IFP_API unsigned ifp_team_size_for(unsigned requested);
+unsigned ifp_team_size_for(unsigned requested);
 
 typedef struct {
     size_t size;      /* sizeof this struct */
@@ -67,19 +67,19 @@ typedef struct {
 } ifp_team_options;
 
 /** Returns what `lead` returns. The functions below are for `lead` to call. */
-IFP_API ifp_status ifp_team_run(const ifp_team_options *options, ifp_error *err);
+ifp_status ifp_team_run(const ifp_team_options *options, ifp_error *err);
 
 /** Reports the current step, and all later ones, to `observer`; to nobody if it is NULL. */
-IFP_API void ifp_team_observe(ifp_team *team, const ifp_observer *observer);
+void ifp_team_observe(ifp_team *team, const ifp_observer *observer);
 
 /** Ends a step in which only the caller worked. Returns ifp_ticks() at its end. */
-IFP_API uint64_t ifp_team_end_serial(ifp_team *team, ifp_step step);
+uint64_t ifp_team_end_serial(ifp_team *team, ifp_step step);
 
 /**
  * Between these two the caller waits, and the team sleeps whatever its wait policy. For all members
  * that time is a wait without spin. Each ends an idle step; the second returns ifp_ticks() then.
  */
-IFP_API void ifp_team_begin_idle(ifp_team *team);
-IFP_API uint64_t ifp_team_end_idle(ifp_team *team);
+void ifp_team_begin_idle(ifp_team *team);
+uint64_t ifp_team_end_idle(ifp_team *team);
 
 #endif

@@ -19,14 +19,14 @@ typedef struct {
 } ifp_sampler_options;
 
 /** llama.cpp's defaults, with seed 0. */
-IFP_API ifp_sampler_options ifp_sampler_defaults(void);
+ifp_sampler_options ifp_sampler_defaults(void);
 
 /** Release *out with ifp_sampler_destroy(). One sampler serves one sequence. */
-IFP_API ifp_status ifp_sampler_create(const ifp_sampler_options *options, size_t vocab_size,
-                                      ifp_sampler **out, ifp_error *err);
-IFP_API void ifp_sampler_destroy(ifp_sampler *sampler);
+ifp_status ifp_sampler_create(const ifp_sampler_options *options, size_t vocab_size,
+                              ifp_sampler **out, ifp_error *err);
+void ifp_sampler_destroy(ifp_sampler *sampler);
 
 /** Never allocates. IFP_NO_TOKEN if no token can be chosen, as when the logits are all NaN. */
-IFP_API ifp_token ifp_sampler_pick(ifp_sampler *sampler, const float *logits);
+ifp_token ifp_sampler_pick(ifp_sampler *sampler, const float *logits);
 
 #endif

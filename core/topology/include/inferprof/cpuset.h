@@ -24,22 +24,22 @@ static inline void ifp_cpuset_add(ifp_cpuset *set, size_t cpu)
         set->words[cpu / 64] |= UINT64_C(1) << cpu % 64;
 }
 
-IFP_API size_t ifp_cpuset_count(const ifp_cpuset *set);
-IFP_API bool ifp_cpuset_equal(const ifp_cpuset *a, const ifp_cpuset *b);
+size_t ifp_cpuset_count(const ifp_cpuset *set);
+bool ifp_cpuset_equal(const ifp_cpuset *a, const ifp_cpuset *b);
 
 /** The lowest CPU above `after`, or -1. Start from -1. */
-IFP_API int ifp_cpuset_next(const ifp_cpuset *set, int after);
+int ifp_cpuset_next(const ifp_cpuset *set, int after);
 
 /** Ranges may overlap and come in any order. "" is the empty set. */
-IFP_API ifp_status ifp_cpuset_parse(const char *list, ifp_cpuset *out, ifp_error *err);
+ifp_status ifp_cpuset_parse(const char *list, ifp_cpuset *out, ifp_error *err);
 
 /** Appends the list as Linux writes it: ascending, with neighbours joined into ranges. */
-IFP_API void ifp_cpuset_format(const ifp_cpuset *set, ifp_text *list);
+void ifp_cpuset_format(const ifp_cpuset *set, ifp_text *list);
 
 /** The affinity mask of any process's thread; 0 is the calling thread. */
-IFP_API ifp_status ifp_cpuset_of_thread(int tid, ifp_cpuset *out, ifp_error *err);
+ifp_status ifp_cpuset_of_thread(int tid, ifp_cpuset *out, ifp_error *err);
 
 /** Sets the calling thread's affinity mask. */
-IFP_API ifp_status ifp_cpuset_confine(const ifp_cpuset *set, ifp_error *err);
+ifp_status ifp_cpuset_confine(const ifp_cpuset *set, ifp_error *err);
 
 #endif

@@ -8,7 +8,7 @@
  * As ifp_topology_load(), or as ifp_topology_from_xml() if `xml` is not NULL, but with `devices`
  * and with an empty `xml`. Finding devices takes time, so call this only where there is a GPU.
  */
-IFP_API ifp_status ifp_topology_with_devices(const char *xml, ifp_topology **out, ifp_error *err);
+ifp_status ifp_topology_with_devices(const char *xml, ifp_topology **out, ifp_error *err);
 
 typedef struct {
     ifp_cpuset cpus;       /* allowed or not */
@@ -19,8 +19,7 @@ typedef struct {
  * `bus_id` is as CUDA ("0000:3B:00.0") or NVML ("00000000:3B:00.0") writes it. False if the
  * topology has no such device, or has CPUs in several NUMA nodes and does not say which are nearer.
  */
-IFP_API bool ifp_gpu_vicinity_of(const ifp_topology *topology, const char *bus_id,
-                                 ifp_gpu_vicinity *out);
+bool ifp_gpu_vicinity_of(const ifp_topology *topology, const char *bus_id, ifp_gpu_vicinity *out);
 
 typedef enum {
     IFP_GPU_DISTANCE_UNKNOWN, /* the card's vicinity is not known */
@@ -50,7 +49,7 @@ typedef struct {
  * run out. Replicas share a core only where they outnumber the cores that they may take. Processes
  * that are allowed the same CPUs reach plans that fit together, without a word between them.
  */
-IFP_API ifp_status ifp_plan_gpu_places(const ifp_topology *topology, const ifp_gpu_request *request,
-                                       ifp_gpu_place *out, ifp_error *err);
+ifp_status ifp_plan_gpu_places(const ifp_topology *topology, const ifp_gpu_request *request,
+                               ifp_gpu_place *out, ifp_error *err);
 
 #endif

@@ -14,7 +14,7 @@ typedef struct {
 } ifp_limits;
 
 /** Reads /proc and /sys under `root`: "" for this machine. A file that is absent sets no limit. */
-IFP_API ifp_limits ifp_limits_read(const char *root);
+ifp_limits ifp_limits_read(const char *root);
 
 /** A cgroup's counts since it was made. Each is NAN if unknown. */
 typedef struct {
@@ -26,15 +26,15 @@ typedef struct {
  * Of the groups with a CPU quota, from ours towards the root: fills up to `capacity` of them, and
  * returns how many it filled.
  */
-IFP_API size_t ifp_throttling_read(const char *root, ifp_throttling *groups, size_t capacity);
+size_t ifp_throttling_read(const char *root, ifp_throttling *groups, size_t capacity);
 
 /** `cores` or the quota rounded down, whichever is less, and at least 1. The quota may be NAN. */
-IFP_API unsigned ifp_threads_within_quota(size_t cores, double cpu_quota);
+unsigned ifp_threads_within_quota(size_t cores, double cpu_quota);
 
 /**
  * One thread for each physical core that has one of `cpus` (operating system numbers), within this
  * process's CPU quota, and at least 1.
  */
-IFP_API unsigned ifp_default_thread_count(const unsigned *cpus, size_t cpu_count);
+unsigned ifp_default_thread_count(const unsigned *cpus, size_t cpu_count);
 
 #endif

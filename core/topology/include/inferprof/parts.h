@@ -30,7 +30,7 @@ typedef struct {
  * or cache that is much smaller than a part stays unused. Parts share a core only if there are more
  * of them than cores, and a CPU only if there are more than CPUs.
  */
-IFP_API ifp_status ifp_divide_cpus(const ifp_topology *topology, const ifp_cpuset *allowed,
-                                   size_t count, ifp_division *out, ifp_error *err);
+ifp_status ifp_divide_cpus(const ifp_topology *topology, const ifp_cpuset *allowed, size_t count,
+                           ifp_division *out, ifp_error *err);
 
 #endif

@@ -50,15 +50,15 @@ typedef struct {
  * A placement lists fast cores first and SMT siblings last. One that differs from another only by a
  * policy has a name that ends in +interleave, +membind, +active or +passive.
  */
-IFP_API ifp_status ifp_plan_placements(const ifp_topology *topology, const ifp_cpuset *allowed,
-                                       double cpu_quota, ifp_plan *out, ifp_error *err);
+ifp_status ifp_plan_placements(const ifp_topology *topology, const ifp_cpuset *allowed,
+                               double cpu_quota, ifp_plan *out, ifp_error *err);
 
 /**
  * Adds placements named dp-RxT, of R replicas with T threads each, after the first of a plan that
  * ifp_plan_placements() made from the same arguments. The plan is the caller's even on failure.
  */
-IFP_API ifp_status ifp_plan_replicas(const ifp_topology *topology, const ifp_cpuset *allowed,
-                                     double cpu_quota, size_t most_replicas, ifp_plan *plan,
-                                     ifp_error *err);
+ifp_status ifp_plan_replicas(const ifp_topology *topology, const ifp_cpuset *allowed,
+                             double cpu_quota, size_t most_replicas, ifp_plan *plan,
+                             ifp_error *err);
 
 #endif

@@ -46,22 +46,21 @@ typedef struct {
 } ifp_topology;
 
 /** This machine, with the CPUs that we may not use. Release *out with ifp_topology_free(). */
-IFP_API ifp_status ifp_topology_load(ifp_topology **out, ifp_error *err);
+ifp_status ifp_topology_load(ifp_topology **out, ifp_error *err);
 
 /*
  * From hwloc's XML, or a synthetic description such as "pack:2 numa:2 l3:1 core:8 pu:2". The text
  * may be damaged: hwloc can crash on that, so it is read in a short-lived child process.
  */
-IFP_API ifp_status ifp_topology_from_xml(const char *xml, ifp_topology **out, ifp_error *err);
-IFP_API ifp_status ifp_topology_from_synthetic(const char *description, ifp_topology **out,
-                                               ifp_error *err);
+ifp_status ifp_topology_from_xml(const char *xml, ifp_topology **out, ifp_error *err);
+ifp_status ifp_topology_from_synthetic(const char *description, ifp_topology **out, ifp_error *err);
 
-IFP_API void ifp_topology_free(ifp_topology *topology);
+void ifp_topology_free(ifp_topology *topology);
 
 /** The CPU with this operating system number, or NULL. */
-IFP_API const ifp_cpu *ifp_topology_find(const ifp_topology *topology, int64_t number);
+const ifp_cpu *ifp_topology_find(const ifp_topology *topology, int64_t number);
 
 /** How many physical cores have one of `cpus`. A CPU of no known core counts as a core. */
-IFP_API size_t ifp_topology_count_cores(const ifp_topology *topology, const ifp_cpuset *cpus);
+size_t ifp_topology_count_cores(const ifp_topology *topology, const ifp_cpuset *cpus);
 
 #endif

@@ -37,27 +37,27 @@ typedef struct {
 } ifp_collective;
 
 /** The catalogue's entry; `kind` is below IFP_COLL_KIND_COUNT. */
-IFP_API const ifp_collective *ifp_collective_of(ifp_coll_kind kind);
+const ifp_collective *ifp_collective_of(ifp_coll_kind kind);
 
 /**
  * By any tool's spelling: all_reduce, AllReduce, all-reduce, all_reduce_perf, osu_allreduce, bcast.
  * NULL for another name, or for NULL.
  */
-IFP_API const ifp_collective *ifp_collective_find(const char *name);
+const ifp_collective *ifp_collective_find(const char *name);
 
 /** NAN if `collective` is NULL, or if the factor depends on `ranks` and that is unknown. */
-IFP_API double ifp_bus_factor(const ifp_collective *collective, int64_t ranks);
+double ifp_bus_factor(const ifp_collective *collective, int64_t ranks);
 
 /**
  * What a run's sizes must be multiplied by to be nccl-tests' sizes: OSU and ucc_perftest print one
  * rank's part for collectives that divide their data. NAN if that needs the unknown ranks.
  */
-IFP_API double ifp_coll_size_parts(const ifp_coll_run_row *run);
+double ifp_coll_size_parts(const ifp_coll_run_row *run);
 
 /** Those of a call that was not made. */
-IFP_API ifp_coll_figures ifp_coll_unknown_figures(void);
+ifp_coll_figures ifp_coll_unknown_figures(void);
 /** A run and a row of which nothing is known, to start from. */
-IFP_API ifp_coll_run_row ifp_coll_unknown_run(void);
-IFP_API ifp_coll_row ifp_coll_unknown_row(void);
+ifp_coll_run_row ifp_coll_unknown_run(void);
+ifp_coll_row ifp_coll_unknown_row(void);
 
 #endif

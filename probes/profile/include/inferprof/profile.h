@@ -149,7 +149,7 @@ typedef struct {
 } ifp_profile;
 
 /** Reads and checks a whole profile. Release *out with ifp_profile_free(). */
-IFP_API ifp_status ifp_profile_load(const char *path, ifp_profile **out, ifp_error *err);
-IFP_API void ifp_profile_free(ifp_profile *profile);
+ifp_status ifp_profile_load(const char *path, ifp_profile **out, ifp_error *err);
+void ifp_profile_free(ifp_profile *profile);
 
 #endif

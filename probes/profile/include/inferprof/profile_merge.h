@@ -34,11 +34,10 @@ typedef struct {
  * different jobs are an error. One file, without offsets or `amend`, is loaded as it is.
  * Release *out with ifp_profile_free().
  */
-IFP_API ifp_status ifp_profile_merge(const ifp_merge_options *options, ifp_profile **out,
-                                     ifp_error *err);
+ifp_status ifp_profile_merge(const ifp_merge_options *options, ifp_profile **out, ifp_error *err);
 
 /** Writes a whole profile, or nothing. */
-IFP_API ifp_status ifp_profile_save(const ifp_profile *profile, const char *path,
-                                    ifp_output_mode mode, ifp_error *err);
+ifp_status ifp_profile_save(const ifp_profile *profile, const char *path, ifp_output_mode mode,
+                            ifp_error *err);
 
 #endif

@@ -64,8 +64,8 @@ typedef enum {
  * Nothing appears at `path`, and an old file there stays as it is, until the first commit. End
  * with ifp_profile_writer_close().
  */
-IFP_API ifp_status ifp_profile_writer_open(const char *path, ifp_output_mode mode,
-                                           ifp_profile_writer **out, ifp_error *err);
+ifp_status ifp_profile_writer_open(const char *path, ifp_output_mode mode, ifp_profile_writer **out,
+                                   ifp_error *err);
 
 /**
  * Adds a row, or replaces the one with the same key (profile.h lists the keys). Ids count up from 0
@@ -73,18 +73,18 @@ IFP_API ifp_status ifp_profile_writer_open(const char *path, ifp_output_mode mod
  * column's range, such as a negative time, is stored as unknown. After a failure this does nothing,
  * and the next commit reports the failure.
  */
-IFP_API void ifp_profile_writer_put(ifp_profile_writer *writer, ifp_row_kind kind, const void *row);
+void ifp_profile_writer_put(ifp_profile_writer *writer, ifp_row_kind kind, const void *row);
 
 /** Puts every row of `profile`. */
-IFP_API void ifp_profile_writer_put_all(ifp_profile_writer *writer, const ifp_profile *profile);
+void ifp_profile_writer_put_all(ifp_profile_writer *writer, const ifp_profile *profile);
 
 /**
  * Once the run's row says `complete`, a commit waits for readers and for the disk. Before that it
  * waits for neither: if a reader holds the file, the rows are left for the next commit.
  */
-IFP_API ifp_status ifp_profile_writer_commit(ifp_profile_writer *writer, ifp_error *err);
+ifp_status ifp_profile_writer_commit(ifp_profile_writer *writer, ifp_error *err);
 
 /** Drops what was put since the last commit. */
-IFP_API void ifp_profile_writer_close(ifp_profile_writer *writer);
+void ifp_profile_writer_close(ifp_profile_writer *writer);
 
 #endif
