@@ -245,7 +245,8 @@ static void assert_documented(const char *manual, const schema_table *table)
     for (size_t i = 0; i < table->column_count; i++) {
         snprintf(wanted, sizeof wanted, "\n| `%s` |", table->columns[i].name);
         const char *line = strstr(section, wanted);
-        require(line && line < end, "the manual lacks %s.%s", table->name, table->columns[i].name);
+        require(line && (!end || line < end), "the manual lacks %s.%s", table->name,
+                table->columns[i].name);
     }
 }
 
