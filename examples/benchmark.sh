@@ -11,4 +11,5 @@ folder=$(mktemp -d benchmark-XXXXXX)
 # Prints llama-bench's table and a summary, and saves the profile with its HTML report.
 inferprof bench -m "$model" -p 128 -n 32 -r 3 --profile "$folder/bench.ifp"
 
-inferprof report "$folder/bench.ifp" --table kernels
+# Any table can be printed later, such as the spread of the passes.
+inferprof report "$folder/bench.ifp" --table latency

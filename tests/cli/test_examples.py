@@ -23,7 +23,7 @@ class Examples(Case):
 
     def test_benchmark(self):
         printed = self.execute(EXAMPLES / "benchmark.sh", TINY).stdout
-        for part in ("pp128", "tg32", "gate_up"):
+        for part in ("pp128", "tg32", "Median"):
             self.assertIn(part, printed)
         tokens = {row["name"]: row["tokens"] for row in self.report("*/bench.ifp")["phases"]}
         self.assertEqual((tokens["prefill"], tokens["decode"]), (3 * 128, 3 * 32))
