@@ -36,7 +36,8 @@ READ_ROWS = """
 """
 FIND_HEADER = """
     const [selector, title] = arguments;
-    return [...document.querySelectorAll(selector + " th > *")].find((e) => e.textContent === title);
+    return [...document.querySelectorAll(selector + " th > *")]
+        .find((name) => name.textContent === title);
 """
 TOO_WIDE = """
     return [...document.querySelectorAll(arguments[0])]
