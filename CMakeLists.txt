@@ -1,12 +1,16 @@
 cmake_minimum_required(VERSION 3.18)
-project(inferprof VERSION 0.1.0 LANGUAGES C)
+project(inferprof VERSION 0.1.0 LANGUAGES C
+    DESCRIPTION "Performance analysis of LLM inference")
 
-option(IFP_BUILD_TESTS "Build the tests" ON)
+string(COMPARE EQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" top_level)
+
+option(IFP_BUILD_TESTS "Build the tests" ${top_level})
+option(IFP_INSTALL "Build the whole product, and install it" ${top_level})
 option(IFP_WERROR "Treat compiler warnings as errors" OFF)
 option(IFP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(IFP_LIBFUZZER "Link the fuzz targets with libFuzzer (needs clang)" OFF)
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+if(top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 
@@ -29,8 +33,19 @@ add_subdirectory(reports)
 add_subdirectory(workflows)
 add_subdirectory(cli)
 include(cmake/Libraries.cmake)
-add_subdirectory(examples)
 
+if(IFP_INSTALL)
+    include(cmake/Install.cmake)
+    if(top_level)
+        include(cmake/Debian.cmake)
+    endif()
+elseif(NOT top_level AND NOT IFP_BUILD_TESTS)
+    set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON) # the parent builds only what it links
+endif()
+
+if(top_level OR IFP_BUILD_TESTS)
+    add_subdirectory(examples)
+endif()
 if(IFP_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)

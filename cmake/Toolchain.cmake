@@ -1,9 +1,12 @@
 # Compiler settings shared by every target.
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(top_level)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 
 add_compile_definitions(_GNU_SOURCE IFP_VERSION="${PROJECT_VERSION}")
 
@@ -13,7 +16,8 @@ add_compile_options(-ffp-contract=off
     -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef)
 
 # What is installed names no folder of the machine that built it.
-add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -ffile-prefix-map=${PROJECT_BINARY_DIR}=.)
+add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
+    -ffile-prefix-map=${PROJECT_BINARY_DIR}=.)
 
 # A program then needs only the libraries that it calls, not all that its layers name.
 add_link_options(LINKER:--as-needed)

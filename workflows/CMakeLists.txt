@@ -15,7 +15,7 @@ ifp_add_layer(jobs
     USES ifp_base
     PRIVATE_USES ifp_link ifp_probes ifp_runtime ifp_text ifp_topology ifp_workflows PkgConfig::JANSSON)
 
-if(IFP_WITH_CURL AND CURL_FOUND AND CRYPTO_FOUND)
+if(IFP_HAVE_CURL)
     target_compile_definitions(ifp_workflows PRIVATE IFP_HAVE_CURL)
 endif()
 

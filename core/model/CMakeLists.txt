@@ -11,10 +11,9 @@ ifp_add_layer(model
     USES ifp_base ifp_text
     PRIVATE_USES PkgConfig::JANSSON)
 
-if(IFP_WITH_CURL AND CURL_FOUND AND CRYPTO_FOUND)
+if(IFP_HAVE_CURL)
     target_sources(ifp_model PRIVATE hub/download.c hub/http.c)
     target_link_libraries(ifp_model PRIVATE PkgConfig::CURL PkgConfig::CRYPTO)
 else()
-    message(STATUS "Model downloads are off: they need libcurl and OpenSSL's libcrypto")
     target_sources(ifp_model PRIVATE hub/download_absent.c)
 endif()

@@ -2,9 +2,7 @@ target_sources(ifp_probes PRIVATE
     counter.c counters.c events.c exits.c formula.c likwid.c likwid_csv.c papi_query.c survey.c)
 target_link_libraries(ifp_probes PRIVATE ${CMAKE_DL_LIBS})
 
-# Only PAPI's header is needed here: the library is loaded at run time.
-find_path(PAPI_INCLUDE_DIR papi.h)
-if(PAPI_INCLUDE_DIR)
+if(IFP_HAVE_PAPI)
     target_sources(ifp_probes PRIVATE papi_library.c)
     target_include_directories(ifp_probes SYSTEM PRIVATE ${PAPI_INCLUDE_DIR})
 else()

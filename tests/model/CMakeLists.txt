@@ -4,7 +4,7 @@ target_link_libraries(model_fixtures PUBLIC ifp_model test_support)
 foreach(name gguf synth folder)
     ifp_add_test(${name} SOURCES test_${name}.c USES model_fixtures)
 endforeach()
-if(IFP_WITH_CURL AND CURL_FOUND AND CRYPTO_FOUND)
+if(IFP_HAVE_CURL)
     ifp_add_test(hub SOURCES test_hub.c mock_hub.c USES model_fixtures Threads::Threads)
 endif()
 
