@@ -169,11 +169,15 @@ static void add_series(ifp_layout *layout, ceilings all)
     const ifp_table *table = ifp_draft_finish(&draft);
     ifp_layout_table(layout, table);
     if (table->row_count > 1)
-        ifp_layout_chart(layout, (ifp_chart){.kind = IFP_CHART_LINES,
-                                             .table = table,
-                                             .x = "threads",
-                                             .y = {"gb_per_s"},
-                                             .y_title = "Memory bandwidth"});
+        ifp_layout_chart(
+            layout,
+            (ifp_chart){.title = "Memory bandwidth by thread count",
+                        .help = "Where the line levels off, more threads cannot speed up decode.",
+                        .kind = IFP_CHART_LINES,
+                        .table = table,
+                        .x = "threads",
+                        .y = {"gb_per_s"},
+                        .y_title = "Memory bandwidth"});
 }
 
 /* The highest value: the best rate, and the dearest barrier. */

@@ -178,10 +178,24 @@ static void add_speed(const ifp_study *study, ifp_analysis *analysis, const ifp_
         return;
     const char *detail =
         ifp_build_text(study->builder, "%.0f token%s", phase->tokens, ifp_plural(phase->tokens));
-    if (phase->row->section)
-        detail = ifp_build_text(study->builder, "%s, in %s", detail, phase->row->section);
+    const char *row = phase->row->section;
+    const char *row_above =
+        study->decode && phase != study->decode ? study->decode->row->section : NULL;
+    if (row && row_above && strcmp(row, row_above) == 0)
+        detail = ifp_build_text(study->builder, "%s, same row", detail);
+    else if (row)
+        detail = ifp_build_text(study->builder, "%s, in %s", detail, row);
     add_figure(study, analysis,
                (figure_source){"phases", phase, "tokens_per_s", key, title, detail});
+}
+
+/* A benchmark's row is named once, by the phase's speed. */
+static const char *name_briefly(const ifp_study *study, const char *label)
+{
+    const ifp_phase_facts *focus = study->focus;
+    return focus && focus->row->section && focus->tokens > 0 && strcmp(label, focus->label) == 0
+               ? focus->name
+               : label;
 }
 
 static void add_printed_speed(const ifp_study *study, ifp_analysis *analysis,
@@ -206,7 +220,7 @@ static void add_share_of_limit(const ifp_study *study, ifp_analysis *analysis)
     const ifp_card_set *cards = study->focus ? study->focus->cards : NULL;
     const char *detail = ifp_build_text(
         study->builder, "%s, in %s", cards ? cards->names : ifp_table_cell(table, 0, "bound")->text,
-        ifp_table_cell(table, 0, "phase")->text);
+        name_briefly(study, ifp_table_cell(table, 0, "phase")->text));
     add_figure(study, analysis,
                (figure_source){"roofline", .column = "limit_pct", .detail = detail});
 }
@@ -215,6 +229,9 @@ static void add_figures(const ifp_study *study, ifp_analysis *analysis)
 {
     add_speed(study, analysis, study->decode, "decode_tokens_per_s", "Decode");
     add_speed(study, analysis, study->prefill, "prefill_tokens_per_s", "Prefill");
+    if (study->focus && study->focus != study->decode && study->focus != study->prefill &&
+        study->focus->tokens > 0)
+        add_speed(study, analysis, study->focus, "tokens_per_s", "Speed");
     add_printed_speed(study, analysis, study->printed_decode, "decode_tokens_per_s", "Decode");
     add_printed_speed(study, analysis, study->printed_prefill, "prefill_tokens_per_s", "Prefill");
     if (study->prefill)
@@ -224,7 +241,8 @@ static void add_figures(const ifp_study *study, ifp_analysis *analysis)
     add_share_of_limit(study, analysis);
     const ifp_phase_facts *focus = study->focus;
     if (focus) {
-        const char *where = ifp_build_text(study->builder, "in %s", focus->label);
+        const char *where =
+            ifp_build_text(study->builder, "in %s", name_briefly(study, focus->label));
         add_figure(study, analysis, (figure_source){"phases", focus, "gb_per_s", .detail = where});
         add_figure(study, analysis,
                    (figure_source){"efficiency", focus, "replica_balance_pct", .detail = where});

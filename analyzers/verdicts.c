@@ -28,6 +28,10 @@ static const char *speed(const ifp_study *study)
     const char *who = focus->part_count > 1
                           ? ifp_build_text(builder, " over %zu replicas", focus->part_count)
                           : "";
+    const char *perplexity = ifp_study_setting(study, "engine", "perplexity");
+    if (perplexity)
+        return ifp_build_text(builder, "The perplexity is %s, scored at %s tokens/s%s.", perplexity,
+                              ifp_say_number(rate).text, who);
     return ifp_build_text(builder, "The %s phase ran at %s tokens/s%s%s%s.", focus->label,
                           ifp_say_number(rate).text, who, first_token ? "; the " : "",
                           ifp_text_or(first_token, ""));

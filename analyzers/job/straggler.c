@@ -40,8 +40,9 @@ static const char *say_cause(const ifp_study *study, const lag *worst)
     double usual = ifp_quotient(worst->others_tokens, worst->others_s);
     if (others > 0 && rate > 0 && usual > 0 &&
         rate < (tokens > mean || unused ? SLOW_SHARE : 1) * usual)
-        return ifp_build_text(study->builder, "it is slow, at %s tokens/s against their %s",
-                              ifp_say_number(rate).text, ifp_say_number(usual).text);
+        return ifp_build_text(study->builder, "it is slow in %s, at %s tokens/s against their %s",
+                              worst->phase->name, ifp_say_number(rate).text,
+                              ifp_say_number(usual).text);
     if (unused > 0)
         return ifp_build_text(study->builder, "the split is uneven, and %zu of %zu had no work",
                               unused, study->replica_count);

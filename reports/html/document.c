@@ -33,7 +33,8 @@ static void put_navigation(ifp_page *page)
         if (ifp_section_has_content(section))
             ifp_html(page, "<a href=\"#section-$\">$</a>", section->key, section->title);
     }
-    ifp_html(page, "</div><button id=\"theme\" aria-label=\"Switch between light and dark\" hidden>"
+    ifp_html(page, "</div><button id=\"theme\" aria-label=\"Dark theme\" title=\"Switch between "
+                   "light and dark\" hidden>"
                    "</button></div></nav>\n");
 }
 
@@ -87,14 +88,15 @@ static void put_overview(ifp_page *page)
     ifp_html(page, "</section>\n");
 }
 
-/* Returns whether there is a picture. */
-static bool put_chart(ifp_page *page, const ifp_chart *chart, bool wide)
+/* Returns whether there is a picture. `previous` is the section's latest plot. */
+static bool put_chart(ifp_page *page, const ifp_chart *chart, bool wide, ifp_plot *previous)
 {
     if (chart->kind == IFP_CHART_STATES) {
         ifp_html_states(page, chart);
         return true;
     }
-    ifp_plot plot = ifp_plot_svg(page, chart, wide);
+    ifp_plot plot = ifp_plot_svg(page, chart, wide, previous);
+    *previous = plot;
     ifp_html_card(page, wide ? "wide" : "half", chart->title, chart->help);
     if (plot.picture) {
         ifp_html(page, "<ul class=\"legend\"><li class=\"axis\">$</li>", plot.y_title);
@@ -104,12 +106,14 @@ static bool put_chart(ifp_page *page, const ifp_chart *chart, bool wide)
         if (plot.has_waits)
             ifp_html(page, "<li><i style=\"background:var(--waiting)\"></i>$</li>",
                      IFP_TIMELINE_WAITING);
-        ifp_html(page, "</ul><div class=\"plot\" role=\"img\" aria-label=\"$\">", chart->title);
+        ifp_html(page, "</ul><div><div class=\"plot\" role=\"img\" aria-label=\"$\">",
+                 chart->title);
         ifp_text_puts(&page->out, plot.picture);
+        ifp_text_puts(&page->out, plot.narrow_picture ? plot.narrow_picture : "");
         ifp_html(page, "</div><p class=\"axis\">$</p>", plot.x_title);
     }
     ifp_html_optional(page, "<p class=\"note\">$</p>", plot.note);
-    ifp_html(page, "</article>\n");
+    ifp_html(page, plot.picture ? "</div></article>\n" : "</article>\n");
     return plot.picture != NULL;
 }
 
@@ -131,11 +135,12 @@ static bool table_is_shown(const ifp_section *section, size_t chart)
 static void put_charts(ifp_page *page, const ifp_section *section)
 {
     bool second_of_pair = false;
+    ifp_plot previous = {0};
     for (size_t i = 0; i < section->chart_count; i++) {
         const ifp_chart *chart = &section->charts[i];
         bool first_of_pair = !second_of_pair && i + 1 < section->chart_count &&
                              !ifp_chart_is_wide(chart) && !ifp_chart_is_wide(chart + 1);
-        bool drawn = put_chart(page, chart, !first_of_pair && !second_of_pair);
+        bool drawn = put_chart(page, chart, !first_of_pair && !second_of_pair, &previous);
         if (!drawn && !table_is_shown(section, i))
             ifp_html_table(page, chart->table);
         second_of_pair = first_of_pair;

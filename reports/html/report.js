@@ -137,16 +137,41 @@ function addHelp() {
     document.addEventListener("scroll", () => show(document.querySelector(":focus-visible")), true);
 }
 
+// ---- Layout that CSS cannot do.
+
+// A browser would break a line after any hyphen, so that "--ranks" reads as "--" and "ranks".
+function keepFlagsWhole() {
+    const sentences = ".subtitle, .notice, .verdicts li, .findings p, .paste code, .note, dd, td > .long";
+    const flag = (text) =>
+        Object.assign(document.createElement("span"), { className: "flag", textContent: text });
+    for (const { lastChild: text } of document.querySelectorAll(sentences)) {
+        const parts = text instanceof Text ? text.data.split(/( )(--?[a-z]\S*)/i) : [];
+        if (parts.length > 1)
+            text.replaceWith(...parts.map((part, index) => (index % 3 === 2 ? flag(part) : part)));
+    }
+}
+
+function fadeWhereThereIsMore() {
+    const mark = (box) =>
+        box.classList.toggle("more", box.scrollWidth - box.clientWidth - box.scrollLeft > 2);
+    const sizes = new ResizeObserver((entries) => entries.forEach((entry) => mark(entry.target)));
+    for (const box of document.querySelectorAll(".links, .scroll, .plot")) {
+        box.addEventListener("scroll", () => mark(box), { passive: true });
+        box.addEventListener("click", () => mark(box)); // folding changes a table's width
+        sizes.observe(box);
+    }
+}
+
 // ---- The bar at the top.
 
 function addThemeSwitch() {
     const button = document.getElementById("theme");
     const root = document.documentElement;
     const system = matchMedia("(prefers-color-scheme: dark)");
-    const follow = () => root.classList.toggle("dark", system.matches);
-    follow();
-    system.addEventListener("change", follow);
-    button.addEventListener("click", () => root.classList.toggle("dark"));
+    const darken = (dark) => button.setAttribute("aria-pressed", root.classList.toggle("dark", dark));
+    darken(system.matches);
+    system.addEventListener("change", () => darken(system.matches));
+    button.addEventListener("click", () => darken(!root.classList.contains("dark")));
     button.hidden = false;
 }
 
@@ -155,7 +180,10 @@ function followSections() {
     const mark = () => {
         const top = (link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top;
         const current = links.filter((link) => top(link) < 200).pop() ?? links[0];
-        for (const link of links) link.classList.toggle("current", link === current);
+        if (current.ariaCurrent) return;
+        for (const link of links) link.ariaCurrent = link === current ? "true" : null;
+        const bar = current.parentElement;
+        bar.scrollLeft = current.offsetLeft - bar.offsetLeft - (bar.clientWidth - current.offsetWidth) / 2;
     };
     addEventListener("scroll", mark, { passive: true });
     mark();
@@ -168,5 +196,7 @@ for (const table of document.querySelectorAll("table")) {
     addFolds(forest);
     addSorting(table, forest);
 }
+keepFlagsWhole();
+fadeWhereThereIsMore();
 addHelp();
 followSections();

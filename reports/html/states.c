@@ -2,6 +2,7 @@
 #include "html/html.h"
 
 #include "escape.h"
+#include "plots/plot.h"
 
 #include <inferprof/checked.h>
 #include <math.h>
@@ -10,7 +11,7 @@
 enum {
     FIRST_SHARE = 2, /* among the chart's y columns */
     LEFT_PX = 76,
-    WIDTH_PX = 1000,
+    FULL_WIDTH_PX = 1000,
     RIGHT_PX = 14,
     AXIS_PX = 22,
     LABEL_PX = 14,
@@ -18,6 +19,7 @@ enum {
     TALLEST_LANE_PX = 48,
     LOWEST_LANE_PX = 3,
     MOST_TICKS = 10,
+    MOST_NARROW_TICKS = 5,
 };
 
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
     double end_s;
     size_t lane_count;
     size_t pitch_px;
+    int width_px;
 } drawing;
 
 static double value_at(const drawing *picture, size_t row, const char *key)
@@ -45,7 +48,7 @@ static size_t lane_end(const ifp_chart *chart, size_t first)
 
 static long x_at(const drawing *picture, size_t row, const char *key)
 {
-    return lround(value_at(picture, row, key) / picture->end_s * WIDTH_PX);
+    return lround(value_at(picture, row, key) / picture->end_s * picture->width_px);
 }
 
 /** The area under the shares up to y[last], 100 units high. A box is never too thin to see. */
@@ -95,10 +98,10 @@ static const char *put_axis(const drawing *picture, size_t bottom_px)
 {
     ifp_scale scale = ifp_scale_for(IFP_UNIT_SECONDS, picture->end_s, false);
     double end = picture->end_s / scale.factor;
-    double step = pow(10, floor(log10(end / MOST_TICKS)));
-    step *= end / step > 5 * MOST_TICKS ? 10 : end / step > 2 * MOST_TICKS ? 5 : 2;
+    double step =
+        ifp_round_step(end, picture->width_px < FULL_WIDTH_PX ? MOST_NARROW_TICKS : MOST_TICKS);
     for (int i = 0; i <= MOST_TICKS && i * step <= end; i++) {
-        double x = i * step / end * WIDTH_PX;
+        double x = i * step / end * picture->width_px;
         ifp_text_printf(&picture->page->out,
                         "<path stroke=\"var(--grid)\" d=\"M%.1f 0V%zu\"/>"
                         "<text x=\"%.1f\" y=\"%zu\" text-anchor=\"middle\">%g</text>\n",
@@ -118,6 +121,26 @@ static void put_legend(ifp_page *page, const ifp_chart *chart)
     ifp_html(page, "</ul>");
 }
 
+/** Returns the unit of time. */
+static const char *put_svg(drawing picture, int width_px)
+{
+    ifp_page *page = picture.page;
+    const ifp_chart *chart = picture.chart;
+    picture.width_px = width_px;
+    size_t bottom_px = picture.lane_count * picture.pitch_px + LABEL_PX / 2;
+    ifp_text_printf(&page->out,
+                    "<svg viewBox=\"%d 0 %d %zu\" font-size=\"12\" fill=\"var(--muted)\">\n",
+                    -LEFT_PX, LEFT_PX + width_px + RIGHT_PX, bottom_px + AXIS_PX);
+    const char *unit = put_axis(&picture, bottom_px);
+    for (size_t lane = 0, first = 0; first < chart->table->row_count; lane++) {
+        size_t end = lane_end(chart, first);
+        put_lane(&picture, lane, first, end);
+        first = end;
+    }
+    ifp_html(page, "</svg>");
+    return unit;
+}
+
 void ifp_html_states(ifp_page *page, const ifp_chart *chart)
 {
     drawing picture = {.page = page, .chart = chart};
@@ -130,19 +153,12 @@ void ifp_html_states(ifp_page *page, const ifp_chart *chart)
         return;
     picture.pitch_px = ifp_max_size(
         ifp_min_size(ALL_LANES_PX / picture.lane_count, TALLEST_LANE_PX), LOWEST_LANE_PX);
-    size_t bottom_px = picture.lane_count * picture.pitch_px + LABEL_PX / 2;
 
     ifp_html_card(page, "wide", chart->title, chart->help);
     put_legend(page, chart);
     ifp_html(page, "<div class=\"plot\" role=\"img\" aria-label=\"$\">", chart->title);
-    ifp_text_printf(&page->out,
-                    "<svg viewBox=\"%d 0 %d %zu\" font-size=\"12\" fill=\"var(--muted)\">\n",
-                    -LEFT_PX, LEFT_PX + WIDTH_PX + RIGHT_PX, bottom_px + AXIS_PX);
-    const char *unit = put_axis(&picture, bottom_px);
-    for (size_t lane = 0, first = 0; first < rows; lane++) {
-        size_t end = lane_end(chart, first);
-        put_lane(&picture, lane, first, end);
-        first = end;
-    }
-    ifp_html(page, "</svg></div><p class=\"axis\">Time ($)</p></article>\n", unit);
+    const char *unit = put_svg(picture, FULL_WIDTH_PX);
+    if (rows <= IFP_MOST_NARROW_ROWS)
+        put_svg(picture, IFP_NARROW_PLOT_PX - LEFT_PX - RIGHT_PX);
+    ifp_html(page, "</div><p class=\"axis\">Time ($)</p></article>\n", unit);
 }

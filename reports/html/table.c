@@ -1,11 +1,13 @@
 #include "html/html.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A browser lays out this many rows at once; JSON and CSV have them all. */
 enum {
     MOST_ROWS = 2000,
     MOST_UNSCROLLED_ROWS = 32,
+    MOST_UNWRAPPED_BYTES = 36,
 };
 
 static const char *class_of(const ifp_view_column *column)
@@ -15,6 +17,20 @@ static const char *class_of(const ifp_view_column *column)
     if (column->column->flags & IFP_COLUMN_SYMBOL)
         return "code symbol";
     return column->column->flags & IFP_COLUMN_CODE ? "code" : "text";
+}
+
+static bool is_long(ifp_shown shown)
+{
+    return strlen(shown.value) > MOST_UNWRAPPED_BYTES;
+}
+
+/* The box keeps short text on one line and wraps long text, which a cell alone cannot. */
+static const char *box_for(const ifp_column *column, ifp_shown shown)
+{
+    if (strcmp(column->key, "result") == 0 && strcmp(shown.value, "fail") == 0)
+        return "<div class=\"failed\">";
+    return is_long(shown) && !(column->flags & IFP_COLUMN_SYMBOL) ? "<div class=\"long\">"
+                                                                  : "<div>";
 }
 
 static void put_cell(ifp_page *page, const ifp_view *view, size_t row, size_t index)
@@ -29,8 +45,7 @@ static void put_cell(ifp_page *page, const ifp_view *view, size_t row, size_t in
     ifp_html(page, ">");
     if (!isnan(number) && (column->column->flags & IFP_COLUMN_BAR))
         ifp_text_printf(&page->out, "<i style=\"--fill:%.1f%%\"></i>", fmin(fmax(number, 0), 100));
-    /* The box keeps short words on one line and wraps long ones, which a cell alone cannot. */
-    ifp_html(page, column->numeric ? "" : "<div>");
+    ifp_html(page, column->numeric ? "" : box_for(column->column, column->cells[row]));
     ifp_html_value(page, column->cells[row]);
     ifp_html(page, column->numeric ? "</td>" : "</div></td>");
 }
@@ -65,7 +80,8 @@ static void put_record(ifp_page *page, const ifp_view *view)
     for (size_t i = 0; i < view->column_count; i++) {
         const ifp_view_column *column = &view->columns[i];
         bool code = (column->column->flags & IFP_COLUMN_CODE) && !column->cells[0].reason;
-        ifp_html(page, code ? "<div class=\"long\"><dt>" : "<div><dt>");
+        bool whole_line = code || column->cells[0].reason || is_long(column->cells[0]);
+        ifp_html(page, whole_line ? "<div class=\"long\"><dt>" : "<div><dt>");
         ifp_html_term(page, column->title, column->column);
         ifp_html(page, code ? "</dt><dd class=\"code\">" : "</dt><dd>");
         ifp_html_value(page, column->cells[0]);
@@ -86,7 +102,8 @@ void ifp_html_table(ifp_page *page, const ifp_table *table)
                         "<p class=\"note\">The first %zu of %zu rows. The text report has all.</p>",
                         view.row_count, table->row_count);
     else if (view.row_count > MOST_UNSCROLLED_ROWS)
-        ifp_text_printf(&page->out, "<p class=\"note\">%zu rows in all.</p>", view.row_count);
+        ifp_text_printf(&page->out, "<p class=\"note\">The table has %zu rows.</p>",
+                        view.row_count);
     ifp_notes notes = ifp_view_notes(page, &view);
     for (size_t i = 0; i < notes.count; i++)
         ifp_html(page, "<p class=\"note\">$</p>", notes.lines[i]);

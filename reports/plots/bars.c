@@ -46,6 +46,8 @@ bool ifp_script_bars(ifp_script *script)
     ifp_script_begin_svg(script, height_px, upright ? "ytics" : "xtics");
     ifp_script_label_axis(script, upright ? 'x' : 'y',
                           upright ? ifp_script_width_px(script) - 70 : height_px - 40);
+    if (!upright)
+        ifp_script_x_steps(script, values, false);
     ifp_text_printf(&script->commands, "set %crange [0:%.9g]\n$data << END\n", upright ? 'y' : 'x',
                     values.high * 1.02);
     for (size_t row = 0; row < script->row_count; row++) {

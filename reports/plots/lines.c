@@ -48,14 +48,14 @@ bool ifp_script_lines(ifp_script *script)
         ifp_script_begin_text(script);
     else
         ifp_script_begin_svg(script, HEIGHT_PX, "ytics");
-    if ((x_column->unit == IFP_UNIT_ID || x_column->unit == IFP_UNIT_COUNT) && x.high - x.low < 8)
-        ifp_text_puts(out, "set xtics 1\n");
-    /* Four or five steps of 1, 2 or 5: gnuplot's own choice is too dense for a low plot. */
-    double step = pow(10, floor(log10((y.high - y.low) / 5)));
-    double steps = (y.high - y.low) / step;
-    step *= steps > 25 ? 10 : steps > 10 ? 5 : steps > 5 ? 2 : 1;
-    ifp_text_printf(out, "set xrange [%.12g:%.12g]\nset yrange [%g:%g]\nset ytics %g\n", x.low,
-                    x.high, floor(y.low / step) * step, ceil(y.high / step) * step, step);
+    ifp_script_x_steps(script, x,
+                       x_column->unit == IFP_UNIT_ID || x_column->unit == IFP_UNIT_COUNT);
+    /* gnuplot's own choice is too dense for a low plot. */
+    double step = ifp_round_step(y.high - y.low, 5);
+    double margin = chart->kind == IFP_CHART_POINTS ? (x.high - x.low) / 30 : 0;
+    ifp_text_printf(out, "set xrange [%.12g:%.12g]\nset yrange [%g:%g]\nset ytics %g\n",
+                    x.low - margin, x.high + margin, floor(y.low / step) * step,
+                    ceil(y.high / step) * step, step);
     ifp_text_puts(out, "$data << END\n");
     for (size_t row = 0; row < script->row_count; row++) {
         ifp_text_printf(out, "%.12g", ifp_script_value(script, row, chart->x) / x.factor);

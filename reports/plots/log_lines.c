@@ -8,6 +8,7 @@
 enum {
     HEIGHT_PX = 300,
     MOST_X_TICS = 6,
+    MOST_NARROW_X_TICS = 4,
     MOST_Y_DECADES = 7
 };
 
@@ -34,7 +35,7 @@ static void put_data(ifp_script *script, ifp_axis *x, ifp_axis *y)
 static void put_x_tics(ifp_script *script, ifp_axis x, bool bytes)
 {
     int first = (int)fmax(0, floor(log2(x.low))), last = (int)fmin(62, ceil(log2(x.high)));
-    int stride = (last - first) / MOST_X_TICS + 1;
+    int stride = (last - first) / (script->narrow ? MOST_NARROW_X_TICS : MOST_X_TICS) + 1;
     ifp_text *out = &script->commands;
     ifp_text_puts(out, "set xtics (");
     for (int power = first; power <= last; power += stride) {

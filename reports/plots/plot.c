@@ -16,13 +16,19 @@ static const char *not_drawn(ifp_page *page, const char *reason)
     return ifp_page_printf(page, "Not drawn: %s.", reason);
 }
 
-/* Returns what gnuplot printed, or NULL. Either way, sets the plot's note. */
-static const char *draw(ifp_script *script)
+/* Returns what gnuplot printed, or NULL. Either way, sets the plot's note. A `second` script, if
+ * any, goes to the same process, because starting one takes longer than drawing. */
+static const char *draw(ifp_script *script, ifp_script *second)
 {
     ifp_page *page = script->page;
     const ifp_table *table = script->chart->table;
     bool written = ifp_script_write(script);
     const char *commands = ifp_page_keep(page, &script->commands);
+    if (written && second) {
+        (void)ifp_script_write(second); /* it has the same data */
+        commands =
+            ifp_page_printf(page, "%sreset\n%s", commands, ifp_page_keep(page, &second->commands));
+    }
     if (!written || page->gnuplot_trouble) {
         script->plot.note = not_drawn(page, written ? page->gnuplot_trouble : "there is no data");
         return NULL;
@@ -110,15 +116,28 @@ static const char *adopt_svg(const ifp_script *script, const char *at, const cha
     return ifp_page_keep(script->page, &svg);
 }
 
-ifp_plot ifp_plot_svg(ifp_page *page, const ifp_chart *chart, bool wide)
+/* The next picture in gnuplot's output, past which `output` moves; NULL if there is none. */
+static const char *next_svg(const ifp_script *script, const char **output)
 {
-    ifp_script script = {.page = page, .chart = chart, .plot.wide = wide};
-    const char *output = draw(&script);
-    const char *start = output ? strstr(output, "<svg") : NULL;
+    const char *start = strstr(*output, "<svg");
     const char *end = start ? strstr(start, "</svg>") : NULL;
-    if (end)
-        script.plot.picture = adopt_svg(&script, start, end);
-    else if (output)
+    if (!end)
+        return NULL;
+    *output = end;
+    return adopt_svg(script, start, end);
+}
+
+ifp_plot ifp_plot_svg(ifp_page *page, const ifp_chart *chart, bool wide, const ifp_plot *previous)
+{
+    ifp_script script = {.page = page, .chart = chart, .previous = previous, .plot.wide = wide};
+    ifp_script narrow = {.page = page, .chart = chart, .previous = previous, .narrow = true};
+    const char *output =
+        draw(&script, chart->table->row_count <= IFP_MOST_NARROW_ROWS ? &narrow : NULL);
+    if (!output)
+        return script.plot;
+    script.plot.picture = next_svg(&script, &output);
+    script.plot.narrow_picture = next_svg(&narrow, &output);
+    if (!script.plot.picture)
         script.plot.note = not_drawn(page, "gnuplot printed no picture");
     return script.plot;
 }
@@ -128,7 +147,7 @@ ifp_plot ifp_plot_text(ifp_page *page, const ifp_chart *chart)
     ifp_script script = {.page = page, .chart = chart, .for_terminal = true};
     bool legible = chart->kind == IFP_CHART_LINES || chart->kind == IFP_CHART_POINTS ||
                    chart->kind == IFP_CHART_ROOFLINE || chart->kind == IFP_CHART_LOG_LINES;
-    const char *output = legible ? draw(&script) : NULL;
+    const char *output = legible ? draw(&script, NULL) : NULL;
     if (!output)
         return script.plot;
     ifp_text picture = {0};

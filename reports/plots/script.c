@@ -11,7 +11,8 @@ enum {
     HALF_WIDTH_PX = 520,
     FULL_WIDTH_PX = 1090,
     MOST_ROWS = 10000,
-    LABEL_COLUMNS = 26
+    LABEL_COLUMNS = 26,
+    NARROW_LABEL_COLUMNS = 18
 };
 
 double ifp_script_value(const ifp_script *script, size_t row, const char *key)
@@ -70,8 +71,23 @@ bool ifp_script_join_series(ifp_script *script, size_t row)
     return true;
 }
 
+double ifp_round_step(double span, double most_steps)
+{
+    double step = pow(10, floor(log10(span / most_steps))), excess = span / step / most_steps;
+    return step * (excess > 5 ? 10 : excess > 2 ? 5 : excess > 1 ? 2 : 1);
+}
+
+void ifp_script_x_steps(ifp_script *script, ifp_axis range, bool whole)
+{
+    double most_steps = script->narrow ? 5 : script->plot.wide ? 12 : 8;
+    double step = ifp_round_step(range.high - range.low, most_steps);
+    ifp_text_printf(&script->commands, "set xtics %g\n", whole ? fmax(step, 1) : step);
+}
+
 size_t ifp_script_width_px(const ifp_script *script)
 {
+    if (script->narrow)
+        return IFP_NARROW_PLOT_PX;
     return script->plot.wide ? FULL_WIDTH_PX : HALF_WIDTH_PX;
 }
 
@@ -99,7 +115,8 @@ void ifp_script_label_axis(ifp_script *script, char name, size_t room_px)
 {
     size_t widest = 1;
     for (size_t i = 0; i < script->label_count; i++) {
-        script->labels[i] = ifp_shorten(script->page, script->labels[i], LABEL_COLUMNS);
+        script->labels[i] = ifp_shorten(script->page, script->labels[i],
+                                        script->narrow ? NARROW_LABEL_COLUMNS : LABEL_COLUMNS);
         widest = ifp_max_size(widest, ifp_display_width(script->labels[i]));
     }
     size_t label_px = name == 'y' ? 15 : 7 * widest + 14;

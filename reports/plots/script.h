@@ -17,6 +17,8 @@ typedef struct {
     ifp_page *page;
     const ifp_chart *chart;
     bool for_terminal;
+    bool narrow;
+    const ifp_plot *previous;
     ifp_plot plot;
     size_t row_count; /* the first rows of the table, which are drawn */
     ifp_text commands;
@@ -59,6 +61,8 @@ void ifp_axis_include(ifp_axis *range, double value);
 const char *ifp_axis_finish(ifp_script *script, ifp_axis *range, const ifp_column *column,
                             const char *title);
 
+/** Spaces the numbers on a linear x axis to suit the plot's width. */
+void ifp_script_x_steps(ifp_script *script, ifp_axis range, bool whole);
 size_t ifp_script_width_px(const ifp_script *script);
 void ifp_script_begin_text(ifp_script *script);
 /** `grid` is "xtics", "ytics" or both. */

@@ -36,7 +36,19 @@ static const char *kernel_of(const ifp_script *script, size_t row)
     return ifp_cell_label(script->page, script->chart->table, row, script->chart->y[2]);
 }
 
-/* The kernels that cover the most get the first colours, as in the other charts. */
+static void keep_colours(ifp_plot *plot, const ifp_plot *previous)
+{
+    for (size_t i = 0; i < ifp_min_size(previous->series_count, plot->series_count); i++) {
+        size_t count = plot->series_count;
+        size_t own = find_or_add(plot->series, &count, count, previous->series[i]);
+        if (own < count) {
+            plot->series[own] = plot->series[i];
+            plot->series[i] = previous->series[i];
+        }
+    }
+}
+
+/* The kernels that cover the most get colours of their own. */
 static void name_kernels(ifp_script *script)
 {
     const char *names[MOST_KERNELS];
@@ -59,6 +71,7 @@ static void name_kernels(ifp_script *script)
         cover[most] = -1;
         plot->series[plot->series_count++] = names[most];
     }
+    keep_colours(plot, script->previous);
     if (count > IFP_MOST_SERIES)
         plot->series[IFP_MOST_SERIES - 1] = "others";
 }
@@ -109,6 +122,7 @@ bool ifp_script_timeline(ifp_script *script)
     ifp_script_begin_svg(script, lanes_px + 44, "xtics");
     ifp_text_printf(&script->commands, "set format x '%%.9g'\nset xrange [%.9g:%.9g]\n", time.low,
                     time.high);
+    ifp_script_x_steps(script, time, false);
     ifp_text_puts(&script->commands, "$data << END\n");
     for (size_t row = 0; row < script->row_count; row++)
         ifp_script_box(script, ifp_script_value(script, row, chart->x) / time.factor,

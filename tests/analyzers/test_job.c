@@ -169,8 +169,8 @@ static void test_the_straggler_and_its_cause(void **state)
         {{0, 0, "0", 20, 3.8}, {1, 1, "0", 20, 4}, ""},
         {{0, 0, "0", 20, 2},
          {1, 1, "0", 20, 4},
-         "The straggler is replica 1 (rank 1 on birch): it is slow, at 5.00 tokens/s against their "
-         "10.0. The others idled for 2.00 s, 50% of decode (" ROW ")."},
+         "The straggler is replica 1 (rank 1 on birch): it is slow in decode, at 5.00 tokens/s "
+         "against their 10.0. The others idled for 2.00 s, 50% of decode (" ROW ")."},
         {{0, 0, "0", 30, 4},
          {1, 1, "0", 10, 2},
          "replica 0 (rank 0 on ash): the split is uneven, with 30 tokens against their 10."},

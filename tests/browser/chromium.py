@@ -72,6 +72,9 @@ class Chromium:
     def find(self, selector):
         return self.driver.find_element("css selector", selector)
 
+    def press(self, key):
+        self.driver.switch_to.active_element.send_keys(key)
+
     def faults(self):
         """The console's messages and the page's requests, since the last call."""
         self.run("return 0")  # the driver reads the browser's events while it awaits an answer

@@ -24,7 +24,7 @@ RUNS = (("a", 900, ",nodes=16"), ("b", 12000, ""), ("c", 8000, ",nodes=128"), ("
 LONG_NAME = "unbroken" * 15
 RUNS_TABLE = "table[aria-label='Runs']"
 TREE = "table[aria-label='Kernels by layer']"
-ENTER = "\ue007"
+TAB, ENTER = "\ue004", "\ue007"
 
 # For each row: its name, how far that is indented, a column's text, and whether it can be seen.
 READ_ROWS = """
@@ -128,7 +128,7 @@ class Report(Case):
             with self.subTest(name):
                 self.open(name, 390)
                 self.assertEqual(browser.faults(), [])
-                self.assertEqual(browser.run(TOO_WIDE, "html, .card, .tile, .findings li"), [])
+                self.assertEqual(browser.run(TOO_WIDE, "html, .card, .tile, .findings li, .plot"), [])
 
     def test_numbers_sort_as_numbers_and_unknowns_come_last(self):
         self.open("import")
@@ -181,6 +181,25 @@ class Report(Case):
         self.until(self.is_dark)
         browser.emulate("print", "dark")
         self.assertFalse(self.is_dark())
+
+    def test_the_bar_is_one_line_and_the_keyboard_reaches_sections_and_help(self):
+        self.open("run", 900)
+        tops = browser.run("return [...document.links].map((link) => link.offsetTop)")
+        self.assertEqual(len(set(tops)), 1)
+        link = browser.find("nav [href='#section-kernels']")
+        link.send_keys(ENTER)
+        self.until(lambda: link.get_attribute("aria-current"))
+        browser.press(TAB)
+        self.assertTrue(browser.run("return document.activeElement.closest('#section-kernels')"))
+        browser.run(FIND_HEADER, TREE, "Calls").send_keys("")
+        self.until(browser.find("#tip").is_displayed)
+
+    def test_a_command_is_copied_as_it_was_typed(self):
+        self.open("run", 390)
+        select = "getSelection().selectAllChildren(arguments[0]); return getSelection().toString()"
+        self.assertIn(
+            f" -p {LONG_NAME} -n 4 --ignore-eos ", browser.run(select, browser.find("dd.code"))
+        )
 
     def test_planted_faults_are_caught(self):
         def plant(page, markup, *expected):

@@ -57,7 +57,7 @@ class Report(Case):
             self.skipTest("needs gnuplot")
         self.inferprof("coll", "import", "a.log:label=<b>'@0@", "a.log:label=b", "--html", "a.html")
         page = (self.folder / "a.html").read_text()
-        self.assertEqual(page.count("<svg"), 2)
+        self.assertEqual(page.count("<svg"), 4)
         self.assertIn("&lt;b&gt;", page)
         self.assertIn("8 B<", page)
 

@@ -64,8 +64,8 @@ static void plots_are_themed_and_have_their_own_ids(void **state)
     (void)state;
     need_gnuplot();
     const char *html = render(&known_analysis, IFP_REPORT_HTML);
-    assert_int_equal(count_of(html, "<svg"), 2);
-    assert_int_equal(count_of(html, "<polygon"), 3);
+    assert_int_equal(count_of(html, "<svg"), 4); /* each also for a phone */
+    assert_int_equal(count_of(html, "<polygon"), 6);
     assert_contains(html, ">注意</text>");
     assert_contains(html, ">Latency (ms)<");
     assert_contains(html, "stroke='var(--series-0)'");
@@ -95,7 +95,7 @@ static void a_timeline_colours_the_longest_kernel_first(void **state)
     const char *html = render(&analysis, IFP_REPORT_HTML);
     assert_contains(html, "var(--series-0)\"></i>long<");
     assert_contains(html, "var(--series-1)\"></i>short<");
-    assert_int_equal(count_of(html, "'var(--waiting)'"), 1);
+    assert_int_equal(count_of(html, "'var(--waiting)'"), 2);
     assert_contains(html, ">T9<");
     assert_contains(strstr(html, ">T9<"), ">T10<");
 }
@@ -167,7 +167,7 @@ static void gnuplot_is_given_no_words_and_no_environment(void **state)
     ifp_text given = {0};
     assert_ok(ifp_file_read(test_path("given"), 1 << 20, &given, &test_error));
     assert_int_equal(count_of(given.data, "--default-settings\n"), 3);
-    assert_int_equal(count_of(given.data, "\nplot "), 3);
+    assert_int_equal(count_of(given.data, "\nplot "), 5);
     assert_null(strstr(given.data, "canary"));
     ifp_text_release(&given);
 }
