@@ -167,7 +167,7 @@ static void gnuplot_is_given_no_words_and_no_environment(void **state)
     ifp_text given = {0};
     assert_ok(ifp_file_read(test_path("given"), 1 << 20, &given, &test_error));
     assert_int_equal(count_of(given.data, "--default-settings\n"), 3);
-    assert_int_equal(count_of(given.data, "\nplot "), 5);
+    assert_int_equal(count_of(given.data, "\nplot "), 6);
     assert_null(strstr(given.data, "canary"));
     ifp_text_release(&given);
 }
