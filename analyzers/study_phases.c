@@ -226,6 +226,14 @@ static int by_name(const void *left, const void *right)
                   (*(ifp_phase_facts *const *)right)->name);
 }
 
+/* bench -pg repeats its two phases within one row. */
+static bool repeats(const ifp_phase_facts *earlier, const ifp_phase_facts *phase)
+{
+    return earlier->row->section && phase->row->section &&
+           strcmp(earlier->row->section, phase->row->section) == 0 &&
+           strcmp(earlier->name, phase->name) == 0;
+}
+
 static void label_phases(ifp_study *study)
 {
     size_t count = study->phase_count;
@@ -244,11 +252,7 @@ static void label_phases(ifp_study *study)
             phase->label =
                 ifp_build_text(study->builder, "%s (%s)", phase->name, phase->row->section);
             study->has_sections = true;
-            /* -pg repeats its two phases within one row. */
-            const ifp_phase_row *earlier = phase - study->phases >= 2 ? phase[-2].row : NULL;
-            study->repeated_phases |= earlier && earlier->section &&
-                                      strcmp(earlier->section, phase->row->section) == 0 &&
-                                      strcmp(phase[-2].name, phase->name) == 0;
+            study->repeated_phases |= phase - study->phases >= 2 && repeats(phase - 2, phase);
         } else if (repeated) {
             phase->label =
                 ifp_build_text(study->builder, "%s #%" PRId64, phase->name, phase->row->id);
@@ -286,6 +290,36 @@ static const ifp_phase_facts *longer(const ifp_phase_facts *best, const ifp_phas
     return !best || ifp_compare(phase->time_s, best->time_s) > 0 ? phase : best;
 }
 
+static int by_time_per_token(const void *left, const void *right)
+{
+    const ifp_phase_facts *a = *(ifp_phase_facts *const *)left,
+                          *b = *(ifp_phase_facts *const *)right;
+    return ifp_compare(a->time_s / a->tokens, b->time_s / b->tokens);
+}
+
+/* The longest of a row's repetitions is its slowest, and would misstate the row. */
+static const ifp_phase_facts *median_repetition(ifp_study *study, const ifp_phase_facts *phase)
+{
+    if (!phase)
+        return NULL;
+    size_t first = (size_t)(phase - study->phases), end = first + 2, count = 0;
+    while (first >= 2 && repeats(&study->phases[first - 2], phase))
+        first -= 2;
+    while (end < study->phase_count && repeats(phase, &study->phases[end]))
+        end += 2;
+    ifp_phase_facts **sorted = ifp_build_array(study->builder, (end - first) / 2, sizeof *sorted);
+    for (size_t i = first; sorted && i < end; i += 2)
+        if (study->phases[i].tokens > 0)
+            sorted[count++] = &study->phases[i];
+    if (count < 2)
+        return phase;
+    qsort(sorted, count, sizeof *sorted, by_time_per_token);
+    ifp_phase_facts *median = sorted[count / 2];
+    median->label = ifp_build_text(study->builder, "%s (%s, median of %zu)", median->name,
+                                   median->row->section, count);
+    return median;
+}
+
 static void choose_phases(ifp_study *study)
 {
     size_t count = study->phase_count;
@@ -308,6 +342,8 @@ static void choose_phases(ifp_study *study)
         if (phase->process == study->decode->process && phase->tokens > 0 &&
             strcmp(phase->name, "prefill") == 0)
             study->prefill = phase;
+    study->decode = median_repetition(study, study->decode);
+    study->prefill = median_repetition(study, study->prefill);
     study->focus = study->decode ? study->decode : with_tokens ? with_tokens : with_kernels;
 }
 

@@ -8,7 +8,7 @@ target_include_directories(ifp_cli PUBLIC .)
 # For the engine's limits only: linking the runtime would bring OpenMP into the launcher.
 target_include_directories(ifp_cli PRIVATE
     $<TARGET_PROPERTY:ifp_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(ifp_cli PUBLIC ifp_model ifp_text ifp_workflows PRIVATE PkgConfig::JANSSON)
+target_link_libraries(ifp_cli PUBLIC ifp_model ifp_text ifp_workflows)
 
 add_executable(inferprof main.c)
 target_link_libraries(inferprof PRIVATE ifp_cli)

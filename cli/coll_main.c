@@ -41,12 +41,13 @@ static ifp_status run(int count, char **words, bool is_first, ifp_error *err)
     IFP_TRY(ifp_fabric_agree(status, err));
 
     ifp_text command = {0};
-    ifp_text_puts(&command, "inferprof coll run ");
-    ifp_text_shell_line(&command, (const char *const *)words);
+    status = cli_typed_line(&cli_coll_run, words, &command, err);
     cli_coll_settings.command = ifp_text_string(&command);
     cli_coll_settings.table = cli_profile.json ? NULL : stdout;
     ifp_launch_options launch = cli_launch_options(stderr);
-    status = ifp_coll_run(&cli_coll_settings, &launch, err);
+    status = ifp_fabric_agree(status, err);
+    if (status == IFP_OK)
+        status = ifp_coll_run(&cli_coll_settings, &launch, err);
     ifp_text_release(&command);
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include <inferprof/clock.h>
 #include <inferprof/file.h>
+#include <inferprof/plain.h>
 #include <inferprof/text.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,27 +24,25 @@ static void close_bar_line(void)
     bar.line_open = false;
 }
 
-void cli_print_plain(FILE *stream, const char *text, size_t length)
+void cli_print_line(const char *label, const char *text)
 {
-    for (size_t at = 0; at < length;) {
-        uint32_t code;
-        size_t bytes = ifp_utf8_decode(text + at, length - at, &code);
-        if (bytes == 0 || ifp_is_control(code)) {
-            fprintf(stream, "\\x%02x", (unsigned char)text[at++]);
-        } else {
-            fwrite(text + at, 1, bytes, stream);
-            at += bytes;
-        }
-    }
+    close_bar_line();
+    fputs(label, stderr);
+    ifp_write_plain(stderr, text, strlen(text));
+    fputc('\n', stderr);
+}
+
+void cli_print_notice(void *unused, const char *sentence)
+{
+    (void)unused;
+    cli_print_line("note: ", sentence);
 }
 
 int cli_finish(ifp_status status, const ifp_error *err)
 {
     close_bar_line();
     if (status != IFP_OK) {
-        fputs("inferprof: ", stderr);
-        cli_print_plain(stderr, err->message, strlen(err->message));
-        fputc('\n', stderr);
+        cli_print_line("inferprof: ", err->message);
     } else if (fflush(stdout) != 0 || ferror(stdout)) {
         perror("inferprof: cannot write to standard output");
         status = IFP_ERR_IO;
@@ -55,7 +54,7 @@ static void draw_bar(uint64_t done_bytes, uint64_t total_bytes)
 {
     static const char full[] = "====================";
     fputc('\r', stderr);
-    cli_print_plain(stderr, bar.task, strnlen(bar.task, 34));
+    ifp_write_plain(stderr, bar.task, strnlen(bar.task, 34));
     if (total_bytes >= done_bytes && total_bytes > 0)
         fprintf(stderr, " [%-20.*s] %s of %s", (int)(20 * done_bytes / total_bytes), full,
                 ifp_format_bytes((double)done_bytes).text,
@@ -77,10 +76,8 @@ static void show_progress(void *context, const char *task, uint64_t done_bytes,
         snprintf(bar.task, sizeof bar.task, "%s", task);
     }
     if (!ifp_is_capable_terminal(stderr)) {
-        if (is_new) {
-            cli_print_plain(stderr, task, strlen(task));
-            fputc('\n', stderr);
-        }
+        if (is_new)
+            cli_print_line("", task);
     } else if (is_new || (bar.line_open && (finished || ifp_now_ns() - bar.drawn_ns > REDRAW_NS))) {
         bar.drawn_ns = ifp_now_ns();
         draw_bar(done_bytes, total_bytes);

@@ -8,8 +8,12 @@
 /** Prints the error, if any, checks that standard output was written, and gives the exit status. */
 int cli_finish(ifp_status status, const ifp_error *err);
 
-/** Prints text that came from a file or a user, with its control characters made visible. */
-void cli_print_plain(FILE *stream, const char *text, size_t length);
+/** An ifp_notify that writes to standard error. */
+void cli_print_notice(void *unused, const char *sentence);
+
+/** Writes `label`, which is ours, and `text`, which may be anything, as a line of standard error.
+ */
+void cli_print_line(const char *label, const char *text);
 
 /** A bar on standard error when that is a terminal; otherwise a line for each task. */
 const ifp_progress *cli_progress(void);

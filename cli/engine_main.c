@@ -21,7 +21,7 @@ static ifp_status bench(ifp_error *err)
     const char **models = calloc(strlen(cli_job.model) + 2, sizeof *models);
     char *all = rest;
     for (size_t i = 0; models && rest; i++)
-        models[i] = strsep(&rest, CLI_MODEL_SEPARATOR);
+        models[i] = strsep(&rest, IFP_MODEL_SEPARATOR);
     cli_bench_settings.models = models;
     ifp_status status =
         all && models ? ifp_job_bench(&cli_job, &cli_bench_settings, err) : ifp_fail_memory(err);

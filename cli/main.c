@@ -39,6 +39,8 @@ static bool asks_for_help(const char *word)
 /* `words` names a command, a group or nothing, and ends with NULL. */
 static int show_help(char **words)
 {
+    if (words[0] && asks_for_help(words[0]))
+        words++;
     if (!words[0] || (cli_is_group(words[0]) && !words[1])) {
         cli_print_overview(words[0], stdout);
         return cli_finish(IFP_OK, NULL);

@@ -5,13 +5,10 @@
 
 #include <errno.h>
 #include <inferprof/engine.h>
+#include <inferprof/launch_engine.h>
 #include <inferprof/launch_ranks.h>
-#include <inferprof/memory.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
-
-#define ENGINE_PROGRAM "inferprof-engine"
 
 cli_profile_settings cli_profile = {.sample_hz = IFP_DEFAULT_SAMPLE_HZ};
 
@@ -84,115 +81,33 @@ const cli_option cli_engine_options[] = {
     {0},
 };
 
-/* PROGRAM COMMAND FIRST... WORDS..., in the arena. */
-static const char **command_line(ifp_arena *memory, const char *program, const cli_command *command,
-                                 const cli_arguments *arguments, const char *resolved_model)
-{
-    const char **words = ifp_arena_alloc(memory, (size_t)arguments->count + 4, sizeof *words);
-    size_t count = 0;
-    if (!words)
-        return NULL;
-    words[count++] = program;
-    if (resolved_model)
-        words[count++] = resolved_model;
-    words[count++] = command->name;
-    memcpy(words + count, arguments->words, (size_t)arguments->count * sizeof *words);
-    return words;
-}
-
-static ifp_status check_outputs(const char *input, ifp_error *err)
-{
-    IFP_TRY(ifp_check_distinct(cli_profile.profile, input, err));
-    return ifp_check_distinct(cli_profile.html, input, err);
-}
-
-static ifp_status add_model(const char *spec, size_t length, ifp_text *models, ifp_error *err)
-{
-    char *name = strndup(spec, length);
-    char *path = NULL;
-    ifp_status status = name ? ifp_model_resolve(name, conversion_type, cli_progress(), &path, err)
-                             : ifp_fail_memory(err);
-    if (status == IFP_OK) {
-        if (conversion_type && strcmp(name, path) == 0)
-            fputs("note: --type applies only to safetensors weights; see 'model convert'\n",
-                  stderr);
-        ifp_text_printf(models, "%s%s", models->length ? CLI_MODEL_SEPARATOR : "", path);
-        status = models->failed ? ifp_fail_memory(err) : check_outputs(path, err);
-    }
-    free(path);
-    free(name);
-    return status;
-}
-
-ifp_status cli_find_engine(const cli_command *command, const char *input, char **helper,
-                           ifp_text *models, ifp_error *err)
+ifp_status cli_choose_model(const cli_command *command, ifp_model_request *out, ifp_error *err)
 {
     if (cli_job.replicas > 1 && !command->joins_ranks)
         return ifp_fail(err, IFP_ERR_UNSUPPORTED,
                         "-dp %d is not supported by %s: only batched-bench and perplexity have "
                         "work for several replicas",
                         (int)cli_job.replicas, command->name);
-    if (!cli_job.model || !*cli_job.model)
-        return ifp_fail(err, IFP_ERR_USAGE,
-                        "name a model with -m: a GGUF file, a model folder, hf:OWNER/NAME, or "
-                        "synth:tinyllama-1.1b:q8_0 for one that needs no download");
-    IFP_TRY(ifp_find_helper(ENGINE_PROGRAM, helper, err));
-    for (const char *rest = cli_job.model; *rest;) {
-        size_t length = strcspn(rest, command->takes_models ? "," : "");
-        IFP_TRY(add_model(rest, length, models, err));
-        rest += length + (rest[length] == ',');
-    }
-    return check_outputs(input, err);
-}
-
-typedef struct {
-    const cli_command *command;
-    const cli_arguments *arguments;
-    const char *input;
-    char *helper;
-    ifp_text models, shown;
-    ifp_arena memory;
-} engine_launch;
-
-/* Of a job's ranks only the first needs the model, and it tells the others what it found. */
-static ifp_status prepare(void *context, bool is_first, ifp_launch_options *options, ifp_error *err)
-{
-    engine_launch *launch = context;
-    const cli_command *command = launch->command;
-    IFP_TRY(cli_choose_device(&cli_job, err));
-    IFP_TRY(is_first
-                ? cli_find_engine(command, launch->input, &launch->helper, &launch->models, err)
-                : ifp_find_helper(ENGINE_PROGRAM, &launch->helper, err));
-    const char **typed =
-        command_line(&launch->memory, "inferprof", command, launch->arguments, NULL);
-    if (typed)
-        ifp_text_shell_line(&launch->shown, typed);
-    *options = cli_launch_options(command->prints_table ? stderr : stdout);
-    options->record.argv = command_line(&launch->memory, launch->helper, command, launch->arguments,
-                                        ifp_text_string(&launch->models));
-    options->record.command = launch->shown.data;
-    options->record.needs_probe = true;
-    if (cli_job.no_probes)
-        options->record.sample_hz = 0;
-    return options->record.argv && typed && !launch->shown.failed ? IFP_OK : ifp_fail_memory(err);
-}
-
-static ifp_status launch_alone(engine_launch *launch, ifp_record_result *result, ifp_error *err)
-{
-    ifp_launch_options options;
-    IFP_TRY(prepare(launch, true, &options, err));
-    IFP_TRY(ifp_launch(&options, result, err));
-    if (result->signal != 0)
-        return ifp_fail(err, IFP_ERR_INTERRUPTED, "the engine was ended by signal %d (%s)",
-                        result->signal, strsignal(result->signal));
+    *out = (ifp_model_request){.name = cli_job.model,
+                               .is_list = command->takes_models,
+                               .type = conversion_type,
+                               .progress = cli_progress(),
+                               .notify = cli_print_notice};
     return IFP_OK;
+}
+
+ifp_status cli_typed_line(const cli_command *command, char **words, ifp_text *line, ifp_error *err)
+{
+    ifp_text_printf(line, "inferprof %s%s", command->name, *words ? " " : "");
+    ifp_text_shell_line(line, (const char *const *)words);
+    return line->failed ? ifp_fail_memory(err) : IFP_OK;
 }
 
 /* Only the engine's program can load the back end. This returns only if that did not start. */
 static ifp_status list_devices(const cli_command *command, ifp_error *err)
 {
     char *helper;
-    IFP_TRY(ifp_find_helper(ENGINE_PROGRAM, &helper, err));
+    IFP_TRY(ifp_find_helper(IFP_ENGINE_PROGRAM, &helper, err));
     execl(helper, helper, "", command->name, "--list-devices", (char *)NULL);
     ifp_error_set(err, IFP_ERR_SYSTEM, errno, "cannot start %s", helper);
     free(helper);
@@ -204,18 +119,28 @@ int cli_launch_engine(const cli_command *command, const cli_arguments *arguments
     ifp_error err;
     if (cli_lists_devices)
         return cli_finish(list_devices(command, &err), &err);
-    ifp_rank rank;
-    ifp_record_result result = {0};
-    engine_launch launch = {.command = command, .arguments = arguments, .input = input};
-    ifp_status status = command->joins_ranks && ifp_rank_detect(&rank)
-                            ? ifp_launch_ranks(&rank, prepare, &launch, &err)
-                            : launch_alone(&launch, &result, &err);
-    ifp_arena_release(&launch.memory);
-    ifp_text_release(&launch.shown);
-    ifp_text_release(&launch.models);
-    free(launch.helper);
+    ifp_engine_launch engine = {.launch =
+                                    cli_launch_options(command->prints_table ? stderr : stdout),
+                                .command = command->name,
+                                .words = (const char *const *)arguments->words,
+                                .word_count = (size_t)arguments->count,
+                                .input = input,
+                                .joins_ranks = command->joins_ranks};
+    if (cli_choose_device(&cli_job, &err) != IFP_OK ||
+        cli_choose_model(command, &engine.model, &err) != IFP_OK)
+        return cli_refuse(command, &err);
+    if (cli_job.no_probes)
+        engine.launch.record.sample_hz = 0;
+
+    ifp_text typed = {0};
+    int engine_code = 0;
+    ifp_status status = cli_typed_line(command, arguments->words, &typed, &err);
+    engine.launch.record.command = typed.data;
+    if (status == IFP_OK)
+        status = ifp_launch_engine(&engine, &engine_code, &err);
+    ifp_text_release(&typed);
     int exit_code = cli_finish(status, &err);
-    return exit_code != 0 ? exit_code : result.exit_code;
+    return exit_code != 0 ? exit_code : engine_code;
 }
 
 static ifp_status refuse(void *context, bool is_first, ifp_launch_options *options, ifp_error *err)

@@ -5,7 +5,7 @@
 #include "options.h"
 
 #include <inferprof/jobs.h>
-#include <inferprof/launch.h>
+#include <inferprof/model_files.h>
 
 typedef struct {
     const char *profile;
@@ -27,12 +27,11 @@ extern ifp_job_options cli_job;
 extern const cli_option cli_engine_options[];
 extern const cli_option cli_single_run_options[]; /* for which `bench` takes lists */
 
-/** Finds the engine's program, and fetches and converts cli_job.model. The caller releases both. */
-ifp_status cli_find_engine(const cli_command *command, const char *input, char **helper,
-                           ifp_text *models, ifp_error *err);
+/** The model that those options ask for. */
+ifp_status cli_choose_model(const cli_command *command, ifp_model_request *out, ifp_error *err);
 
-/* Between the models in the engine's first argument; a path may well hold a comma. */
-#define CLI_MODEL_SEPARATOR "\x1f"
+/** The command with its NULL-terminated words, as a profile shows it. The caller releases *line. */
+ifp_status cli_typed_line(const cli_command *command, char **words, ifp_text *line, ifp_error *err);
 
 /**
  * Fetches and converts the model, then runs this same command in the engine's program, recorded.

@@ -44,8 +44,16 @@ static ifp_status find_option(const cli_command *command, const char *word, size
                     (int)length, word, command->name);
 }
 
+bool cli_names_file(const cli_option *option)
+{
+    return option->value && cli_list_within(option->value, "FILE,PATH");
+}
+
 static ifp_status set_value(const cli_option *option, const char *value, ifp_error *err)
 {
+    if (!*value && cli_names_file(option)) /* as from a shell variable that is not set */
+        return ifp_fail(err, IFP_ERR_USAGE, "%s needs a file's name, not an empty word",
+                        option->names);
     if (option->text)
         *option->text = value;
     if (option->texts)

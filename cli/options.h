@@ -64,4 +64,6 @@ struct cli_command {
 ifp_status cli_parse(const cli_command *command, int count, char **words, cli_arguments *out,
                      bool *wants_help, FILE *log, ifp_error *err);
 
+bool cli_names_file(const cli_option *option);
+
 #endif

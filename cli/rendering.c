@@ -24,11 +24,17 @@ const cli_option cli_rendering_options[] = {
     {"-o, --output", "PATH", "write to this file, not to standard output",
      .text = &cli_rendering.output},
     {"--table", "KEY", "only this table; a wrong key lists them all", .text = &cli_rendering.table},
+    {"--json", NULL, "the same as --format json", .flag = &cli_rendering.json},
     {0},
 };
 
 ifp_status cli_choose_rendering(ifp_report_options *out, ifp_error *err)
 {
+    if (cli_rendering.json && cli_rendering.format && strcmp(cli_rendering.format, "json") != 0)
+        return ifp_fail(err, IFP_ERR_USAGE, "give --json or --format %s, not both",
+                        cli_rendering.format);
+    if (cli_rendering.json)
+        cli_rendering.format = "json";
     const char *dot = cli_rendering.output ? strrchr(cli_rendering.output, '.') : NULL;
     const char *name = cli_rendering.format ? cli_rendering.format : dot ? dot + 1 : "";
     size_t at = 0;
@@ -40,12 +46,4 @@ ifp_status cli_choose_rendering(ifp_report_options *out, ifp_error *err)
                               cli_rendering.output ? NULL : stdout);
     out->table = cli_rendering.table;
     return IFP_OK;
-}
-
-void cli_print_notice(void *unused, const char *sentence)
-{
-    (void)unused;
-    fputs("note: ", stderr);
-    cli_print_plain(stderr, sentence, strlen(sentence));
-    fputc('\n', stderr);
 }

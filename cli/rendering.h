@@ -10,6 +10,7 @@ typedef struct {
     const char *format;
     const char *output; /* NULL for standard output */
     const char *table;
+    bool json;
 } cli_rendering_settings;
 
 extern cli_rendering_settings cli_rendering;
@@ -17,8 +18,5 @@ extern const cli_option cli_rendering_options[];
 
 /** What those options ask for. */
 ifp_status cli_choose_rendering(ifp_report_options *out, ifp_error *err);
-
-/** An ifp_notify that writes to standard error. */
-void cli_print_notice(void *unused, const char *sentence);
 
 #endif

@@ -263,6 +263,13 @@ ifp_status ifp_placed_command(const ifp_placement *placement, const char *const 
     return IFP_OK;
 }
 
+ifp_status ifp_cause_of_no_start(int exit_code)
+{
+    if (exit_code == ifp_exit_code(IFP_ERR_NO_PROGRAM))
+        return IFP_ERR_NO_PROGRAM;
+    return exit_code == ifp_exit_code(IFP_ERR_CANNOT_RUN) ? IFP_ERR_CANNOT_RUN : IFP_OK;
+}
+
 /* What llama.cpp has no option for follows as a comment. Its OpenMP builds ignore --poll. */
 static const char *llama_options(maker *make)
 {

@@ -10,7 +10,6 @@
 static ifp_coll_check_options check;
 static ifp_text list;
 static double tolerance_pct = NAN;
-static bool json;
 
 static const cli_option options[] = {
     {"--expect", "SIZE=GBPS", "a bus bandwidth: 16G=360, all_gather:1G=40; or a JSON file",
@@ -29,7 +28,6 @@ static const cli_option options[] = {
     {"--ranks", "N", "for logs that do not say", .integer = &check.ranks, .min = 1,
      .max = IFP_COLL_MAX_RANKS},
     {"--junit", "FILE", "also write the checks as JUnit XML", .text = &check.junit_path},
-    {"--json", NULL, "the same as --format json", .flag = &json},
     {0},
 };
 
@@ -46,8 +44,6 @@ static int run(const cli_command *command, const cli_arguments *arguments)
     check.output = cli_rendering.output;
     check.stream = stdout;
     check.notify = cli_print_notice;
-    if (json)
-        cli_rendering.format = "json";
 
     ifp_error err;
     bool passed = false;

@@ -11,7 +11,6 @@ static double slower_limit_pct = NAN;
 static const char *collective;
 static int64_t ranks;
 static bool has_groups;
-static bool json;
 
 static const cli_option options[] = {
     {"--vs", NULL, "ends a side, whose profiles are then repeats: A1 A2 --vs B1 B2",
@@ -22,7 +21,6 @@ static const cli_option options[] = {
      .choices = CLI_COLLECTIVE_CHOICES},
     {"--ranks", "N", "for logs that do not say", .integer = &ranks, .min = 1,
      .max = IFP_COLL_MAX_RANKS},
-    {"--json", NULL, "the same as --format json", .flag = &json},
     {0},
 };
 
@@ -43,9 +41,7 @@ static void assign_sides(const cli_arguments *arguments, unsigned *sides)
 static void tell(bool fails, const char *reason)
 {
     fflush(stdout);
-    fputs(fails ? "check failed: " : "warning: ", stderr);
-    cli_print_plain(stderr, reason, strlen(reason));
-    fputc('\n', stderr);
+    cli_print_line(fails ? "check failed: " : "warning: ", reason);
 }
 
 static int run(const cli_command *command, const cli_arguments *arguments)
@@ -63,8 +59,6 @@ static int run(const cli_command *command, const cli_arguments *arguments)
                                    .stream = stdout,
                                    .tell = tell,
                                    .notify = cli_print_notice};
-    if (json)
-        cli_rendering.format = "json";
     ifp_error err;
     bool passed = false;
     ifp_status status = cli_choose_rendering(&compare.report, &err);

@@ -6,8 +6,6 @@
 #include <inferprof/engine.h>
 #include <inferprof/scale.h>
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 
 static struct {
     ifp_int_list threads;
@@ -40,8 +38,7 @@ static const cli_option options[] = {
 
 static void tell(const char *line)
 {
-    cli_print_plain(stderr, line, strlen(line));
-    fputc('\n', stderr);
+    cli_print_line("", line);
 }
 
 static ifp_status check_target(const cli_arguments *arguments, ifp_error *err)
@@ -67,12 +64,11 @@ static ifp_status check_target(const cli_arguments *arguments, ifp_error *err)
     return IFP_OK;
 }
 
-static ifp_status sweep(const cli_arguments *arguments, const char *const *argv,
-                        ifp_scale_result *result, ifp_error *err)
+static ifp_status sweep(const cli_command *command, const cli_arguments *arguments, ifp_text *typed,
+                        size_t *failed_runs, ifp_error *err)
 {
-    ifp_text shown = {0};
-    ifp_text_puts(&shown, "inferprof scale ");
-    ifp_text_shell_line(&shown, (const char *const *)arguments->words);
+    IFP_TRY(check_target(arguments, err));
+    IFP_TRY(cli_typed_line(command, arguments->words, typed, err));
     ifp_scale_options scale = {.launch = cli_launch_options(stdout),
                                .threads = settings.threads.values,
                                .thread_count = settings.threads.count,
@@ -82,62 +78,29 @@ static ifp_status sweep(const cli_arguments *arguments, const char *const *argv,
                                .lower_is_better = settings.lower_is_better,
                                .tell = tell};
     scale.launch.record.limit_s = settings.timeout_s;
-    scale.launch.record.argv = argv;
-    scale.launch.record.command = shown.data;
+    scale.launch.record.command = typed->data;
     scale.launch.record.events = "none";
-    scale.launch.record.capture = !cli_job.model;
-    if (cli_job.model) /* its probes say more than samples */
-        scale.launch.record.sample_hz = 0;
-    ifp_status status = shown.failed ? ifp_fail_memory(err) : ifp_scale(&scale, result, err);
-    ifp_text_release(&shown);
-    return status;
-}
-
-static ifp_status sweep_engine(const cli_command *command, const cli_arguments *arguments,
-                               ifp_scale_result *result, ifp_error *err)
-{
-    char *helper = NULL;
-    ifp_text model = {0};
-    char prompt[24], generated[24];
-    snprintf(prompt, sizeof prompt, "%d", settings.prompt < 0 ? 128 : (int)settings.prompt);
-    snprintf(generated, sizeof generated, "%d",
-             settings.generated < 0 ? 32 : (int)settings.generated);
-    ifp_status status = cli_find_engine(command, NULL, &helper, &model, err);
-    const char *argv[] = {helper,
-                          model.data,
-                          "bench",
-                          "-t",
-                          "{threads}",
-                          "-r",
-                          "1",
-                          "-p",
-                          prompt,
-                          "-n",
-                          generated,
-                          "--isa",
-                          cli_job.isa ? cli_job.isa : "auto",
-                          cli_job.no_probes ? "--no-probes" : NULL,
-                          NULL};
-    if (status == IFP_OK)
-        status = sweep(arguments, argv, result, err);
-    ifp_text_release(&model);
-    free(helper);
-    return status;
+    if (!cli_job.model) {
+        scale.launch.record.argv = (const char *const *)arguments->operands;
+        scale.launch.record.capture = true;
+        return ifp_scale(&scale, failed_runs, err);
+    }
+    ifp_scaled_engine engine = {.prompt_tokens = settings.prompt < 0 ? 128 : (int)settings.prompt,
+                                .new_tokens = settings.generated < 0 ? 32 : (int)settings.generated,
+                                .isa = cli_job.isa,
+                                .no_probes = cli_job.no_probes};
+    IFP_TRY(cli_choose_model(command, &engine.model, err));
+    return ifp_scale_engine(&scale, &engine, failed_runs, err);
 }
 
 static int run(const cli_command *command, const cli_arguments *arguments)
 {
     ifp_error err;
-    ifp_scale_result result = {0};
-    ifp_status status = check_target(arguments, &err);
-    if (status == IFP_OK)
-        status = cli_job.model
-                     ? sweep_engine(command, arguments, &result, &err)
-                     : sweep(arguments, (const char *const *)arguments->operands, &result, &err);
-    int exit_code = cli_finish(status, &err);
-    if (exit_code != 0)
-        return exit_code;
-    return result.signal != 0 ? 128 + result.signal : result.failed_runs > 0;
+    ifp_text typed = {0};
+    size_t failed_runs = 0;
+    int exit_code = cli_finish(sweep(command, arguments, &typed, &failed_runs, &err), &err);
+    ifp_text_release(&typed);
+    return exit_code != 0 ? exit_code : failed_runs > 0;
 }
 
 const cli_command cli_scale = {

@@ -3,21 +3,20 @@
 #include "foreign.h"
 #include "measure.h"
 
-#include <inferprof/model.h>
 #include <inferprof/tune.h>
 #include <limits.h>
-#include <stdlib.h>
 
 static volatile sig_atomic_t stop;
 static ifp_tune_options settings = {.budget_s = 120, .stop = &stop};
-static const char *model, *conversion_type, *topology;
+static ifp_model_request model = {.notify = cli_print_notice};
+static const char *topology;
 static bool plan_only;
 
 static const cli_option options[] = {
     {"-m, --model", "MODEL", "tune our engine on this model, in place of a command",
-     .text = &model},
+     .text = &model.name},
     {"--type", "TYPE", "what safetensors weights are converted to (default: q8_0)",
-     .text = &conversion_type, .choices = CLI_TYPE_CHOICES},
+     .text = &model.type, .choices = CLI_TYPE_CHOICES},
     {"-npl, --sequences", "N", "tune for N sequences at once, and also try replicas (-dp)",
      .integer = &settings.sequences, .min = 1, .max = 4096},
     {"--budget", "SECONDS", "how long to measure at most (default: 120)",
@@ -41,10 +40,10 @@ static ifp_status check_usage(const cli_arguments *arguments, ifp_error *err)
         const char *message;
     } faults[] = {
         {topology, "--topology goes with --plan: trials run only on this machine"},
-        {model && arguments->operand_count > 0, "give either -m or a command, not both"},
-        {!model && arguments->operand_count == 0,
+        {model.name && arguments->operand_count > 0, "give either -m or a command, not both"},
+        {!model.name && arguments->operand_count == 0,
          "name what to tune: -m MODEL, or -- COMMAND... with {threads} in it"},
-        {model && settings.metric, "--metric goes with a command; -m is scored in tokens/s"},
+        {model.name && settings.metric, "--metric goes with a command; -m is scored in tokens/s"},
         {settings.lower_is_better && !settings.metric, "--lower-is-better goes with --metric"},
     };
     for (size_t i = 0; i < IFP_COUNT(faults); i++)
@@ -68,27 +67,26 @@ static void finish_on_signals(void)
             signal(numbers[i], SIG_IGN);
 }
 
-static ifp_status tune(const cli_arguments *arguments, ifp_error *err)
+static ifp_status tune(const cli_command *command, const cli_arguments *arguments, ifp_text *typed,
+                       ifp_text *path, ifp_error *err)
 {
-    IFP_TRY(ifp_check_distinct(cli_profile.profile, settings.model, err));
-    IFP_TRY(ifp_check_distinct(cli_profile.html, settings.model, err));
-    ifp_text typed = {0};
-    ifp_text_puts(&typed, "inferprof tune ");
-    ifp_text_shell_line(&typed, (const char *const *)arguments->words);
+    IFP_TRY(check_usage(arguments, err));
+    IFP_TRY(cli_typed_line(command, arguments->words, typed, err));
     ifp_launch_options launch = cli_launch_options(stdout);
-    launch.record.command = typed.data;
+    launch.record.command = typed->data;
     if (!cli_profile.json) /* a summary would cut the launch lines */
         launch.summary.format = IFP_REPORT_TEXT;
+    model.progress = cli_progress();
+    if (model.name)
+        IFP_TRY(ifp_find_models(&model, &launch, path, err));
+    settings.model = path->data;
     settings.log = stderr;
     finish_on_signals();
-    ifp_status status = typed.failed ? ifp_fail_memory(err) : ifp_tune(&settings, &launch, err);
-    ifp_text_release(&typed);
-    return status;
+    return ifp_tune(&settings, &launch, err);
 }
 
 static int run(const cli_command *command, const cli_arguments *arguments)
 {
-    (void)command;
     ifp_error err;
     settings.command = (const char *const *)arguments->operands;
     if (plan_only) {
@@ -96,14 +94,10 @@ static int run(const cli_command *command, const cli_arguments *arguments)
             cli_report_options(cli_profile.json ? IFP_REPORT_JSON : IFP_REPORT_TEXT, stdout);
         return cli_finish(ifp_report_plan(topology, &settings, &report, stdout, &err), &err);
     }
-    char *path = NULL;
-    ifp_status status = check_usage(arguments, &err);
-    if (status == IFP_OK && model)
-        status = ifp_model_resolve(model, conversion_type, cli_progress(), &path, &err);
-    settings.model = path;
-    if (status == IFP_OK)
-        status = tune(arguments, &err);
-    free(path);
+    ifp_text typed = {0}, path = {0};
+    ifp_status status = tune(command, arguments, &typed, &path, &err);
+    ifp_text_release(&path);
+    ifp_text_release(&typed);
     return cli_finish(status, &err);
 }
 

@@ -4,23 +4,15 @@
 #include <inferprof/model.h>
 #include <string.h>
 
-/* An option without choices is completed by its value's name. template.bash knows these kinds. */
-static const struct {
-    const char *value, *kind;
-} kinds[] = {
-    {"FILE", "<file>"},
-    {"PATH", "<file>"},
-    {"MODEL", "<model>"},
-    {"MODELS", "<model>"},
-};
-
+/* template.bash knows the kinds in angle brackets. */
 static const char *value_kind(const cli_option *option)
 {
     if (!option->value)
         return "<flag>";
-    for (size_t i = 0; i < IFP_COUNT(kinds); i++)
-        if (strcmp(option->value, kinds[i].value) == 0)
-            return kinds[i].kind;
+    if (cli_names_file(option))
+        return "<file>";
+    if (strncmp(option->value, "MODEL", strlen("MODEL")) == 0)
+        return "<model>";
     return option->choices ? option->choices : "";
 }
 

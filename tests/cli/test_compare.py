@@ -81,7 +81,7 @@ class Scale(Case):
     def test_being_stopped_keeps_what_was_measured(self):
         # The program ignores the signal, and would be taken for a success.
         stop = '[ {threads} != 2 ] || { trap "" TERM; kill -TERM $PPID; }'
-        report, _ = self.scale("-t", "1-3", "--", *printing(5, stop), status=143)
+        report, _ = self.scale("-t", "1-3", "--", *printing(5, stop), status=1)
         self.assertEqual([run["threads"] for run in report["scaling_runs"]], [1])
         self.assertIn("stopped early", report["notices"][0])
 

@@ -2,6 +2,7 @@
 
 #include <inferprof/coll_model.h>
 #include <inferprof/encoding.h>
+#include <inferprof/model_files.h>
 #include <inferprof/profile_merge.h>
 #include <math.h>
 #include <stdlib.h>
@@ -235,7 +236,7 @@ ifp_status ifp_coll_check_output(const ifp_coll_inputs *inputs, const char *outp
                  : ifp_fail_memory(err);
     }
     ifp_arena_release(&memory);
-    return status == IFP_OK && inputs->model ? ifp_check_distinct(output, inputs->model, err)
+    return status == IFP_OK && inputs->model ? ifp_check_outside_model(output, inputs->model, err)
                                              : status;
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inferprof/clock.h>
+#include <inferprof/launch_line.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -107,6 +108,25 @@ static bool is_ignored(int number)
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
+/* A shell's statuses, and our engine's for bad input: no other thread count would do better. */
+static ifp_status check_first_run(const sweep *s, int exit_code, ifp_error *err)
+{
+    ifp_status cause = ifp_cause_of_no_start(exit_code);
+    bool is_refusal = !s->record.capture && exit_code == ifp_exit_code(IFP_ERR_USAGE);
+    if (s->rows.run_count > 0 || (cause == IFP_OK && !is_refusal))
+        return IFP_OK;
+    ifp_text line = {0};
+    ifp_last_line(s->log, &line);
+    const char *said = ifp_text_string(&line), *own_name = "inferprof: ";
+    if (is_refusal && strncmp(said, own_name, strlen(own_name)) == 0)
+        said += strlen(own_name);
+    ifp_status status = is_refusal ? ifp_fail(err, IFP_ERR_USAGE, "%s", said)
+                                   : ifp_fail(err, cause, "%s: cannot start: %s",
+                                              s->options->launch.record.argv[0], said);
+    ifp_text_release(&line);
+    return status;
+}
+
 static ifp_status run_point(sweep *s, const ifp_sweep_point *point, ifp_error *err)
 {
     ifp_record_result result;
@@ -118,6 +138,7 @@ static ifp_status run_point(sweep *s, const ifp_sweep_point *point, ifp_error *e
         stop_signal = result.stop_signal;
         return IFP_OK;
     }
+    IFP_TRY(check_first_run(s, result.exit_code, err));
     char failure[96] = "";
     double wall_s = ifp_seconds(ifp_now_ns() - start_ns);
     ifp_score score = {.kind = IFP_SCORE_WALL};
@@ -208,7 +229,7 @@ static ifp_status run_sweep(void *context, const ifp_record_options *record, ifp
     return status;
 }
 
-ifp_status ifp_scale(const ifp_scale_options *options, ifp_scale_result *out, ifp_error *err)
+ifp_status ifp_scale(const ifp_scale_options *options, size_t *failed_runs, ifp_error *err)
 {
     sweep s = {.options = options};
     ifp_record_result result;
@@ -220,8 +241,10 @@ ifp_status ifp_scale(const ifp_scale_options *options, ifp_scale_result *out, if
     ifp_arena_release(&s.rows.memory);
     ifp_arena_release(&s.memory);
     IFP_TRY(status);
-    if (!result.saved && !stop_signal)
+    if (stop_signal)
+        return ifp_fail(err, IFP_ERR_INTERRUPTED, "the study was interrupted");
+    if (!result.saved)
         return ifp_fail(err, IFP_ERR_SYSTEM, "every run failed, so there is no study to save");
-    *out = (ifp_scale_result){s.failed_runs, stop_signal};
+    *failed_runs = s.failed_runs;
     return IFP_OK;
 }

@@ -1,6 +1,7 @@
 /* Tuning our own engine: trials are short benchmarks, run without the recorder. */
 #include "tuning.h"
 
+#include <inferprof/launch_engine.h>
 #include <inferprof/launch_line.h>
 #include <inttypes.h>
 #include <math.h>
@@ -125,7 +126,7 @@ static ifp_status size_trials(ifp_tuning *tuning, const char *helper, ifp_error 
 ifp_status ifp_tuning_use_engine(ifp_tuning *tuning, ifp_error *err)
 {
     char *helper;
-    IFP_TRY(ifp_find_helper("inferprof-engine", &helper, err));
+    IFP_TRY(ifp_find_helper(IFP_ENGINE_PROGRAM, &helper, err));
     ifp_status status = size_trials(tuning, helper, err);
     free(helper);
     return status;

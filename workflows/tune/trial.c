@@ -28,7 +28,8 @@ static void keep_last_line(running *state, const char *bytes, size_t length)
     for (size_t i = 0; i < length; i++) {
         if (bytes[i] == '\n' || bytes[i] == '\r') {
             state->line_length = 0;
-        } else if (state->line_length + 1 < sizeof state->trial.last_line) {
+        } else if (((unsigned char)bytes[i] & 0xc0) != 0x80 && /* one ? for a UTF-8 character */
+                   state->line_length + 1 < sizeof state->trial.last_line) {
             line[state->line_length++] = bytes[i] >= ' ' && bytes[i] <= '~' ? bytes[i] : '?';
             line[state->line_length] = '\0';
         }

@@ -123,12 +123,11 @@ static void tell_search(ifp_tuning *tuning, const ifp_trial_order *order, const 
 /* No placement will help a program that the shell's statuses say cannot be started. */
 static ifp_status check_started(const ifp_tuning *tuning, const ifp_trial *trial, ifp_error *err)
 {
-    static const ifp_status causes[] = {IFP_ERR_NO_PROGRAM, IFP_ERR_CANNOT_RUN};
-    for (size_t i = 0; tuning->trial_count == 0 && i < IFP_COUNT(causes); i++)
-        if (trial->exit_code == ifp_exit_code(causes[i]))
-            return ifp_fail(err, causes[i], "%s: cannot start: %s", tuning->command[0],
-                            trial->last_line[0] ? trial->last_line : trial->reason);
-    return IFP_OK;
+    ifp_status cause = ifp_cause_of_no_start(trial->exit_code);
+    if (tuning->trial_count > 0 || cause == IFP_OK)
+        return IFP_OK;
+    return ifp_fail(err, cause, "%s: cannot start: %s", tuning->command[0],
+                    trial->last_line[0] ? trial->last_line : trial->reason);
 }
 
 static ifp_status run_trial(ifp_tuning *tuning, const ifp_trial_order *order, ifp_error *err)

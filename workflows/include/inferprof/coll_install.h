@@ -46,4 +46,11 @@ typedef struct {
 ifp_status ifp_coll_install(const ifp_install_options *options, ifp_install_result *result,
                             ifp_error *err);
 
+void ifp_install_write_text(const ifp_install_result *result, bool dry_run, FILE *out);
+/** `error` is NULL after a success. */
+void ifp_install_write_json(const ifp_install_result *result, bool dry_run, const char *error,
+                            FILE *out);
+/** Quotes a result's log_end. */
+void ifp_install_write_log_end(const char *end, FILE *out);
+
 #endif

@@ -15,6 +15,10 @@
 ifp_status ifp_placed_command(const ifp_placement *placement, const char *const *command,
                               ifp_arena *memory, const char *const **out, ifp_error *err);
 
+/** IFP_ERR_NO_PROGRAM or IFP_ERR_CANNOT_RUN if that is what such a command's status says; else
+ * IFP_OK. */
+ifp_status ifp_cause_of_no_start(int exit_code);
+
 /** Lines to paste into a shell, on any machine. What a tool cannot do is said in a # comment. */
 typedef struct {
     const char *shell; /* ifp_placed_command(), quoted */

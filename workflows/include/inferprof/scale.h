@@ -2,7 +2,7 @@
 #ifndef INFERPROF_SCALE_H
 #define INFERPROF_SCALE_H
 
-#include <inferprof/launch.h>
+#include <inferprof/model_files.h>
 
 typedef struct {
     /* Its record.argv may hold {threads} and {cpus}. Each run's profile is boiled down and removed;
@@ -18,15 +18,22 @@ typedef struct {
     void (*tell)(const char *line);
 } ifp_scale_options;
 
-typedef struct {
-    size_t failed_runs;
-    int signal; /* that stopped the study early, or 0 */
-} ifp_scale_result;
-
 /**
- * Runs that fail are no error of this call. It handles SIGINT, SIGTERM and SIGHUP meanwhile, and
- * points the standard streams elsewhere during each run, so it is for a program with one thread.
+ * Some runs that fail are no error of this call. It fails if all do, and after the reports if it
+ * was interrupted. It handles SIGINT, SIGTERM and SIGHUP meanwhile, and points the standard streams
+ * elsewhere during each run, so it is for a program with one thread.
  */
-ifp_status ifp_scale(const ifp_scale_options *options, ifp_scale_result *out, ifp_error *err);
+ifp_status ifp_scale(const ifp_scale_options *options, size_t *failed_runs, ifp_error *err);
+
+typedef struct {
+    ifp_model_request model;
+    int prompt_tokens, new_tokens;
+    const char *isa; /* may be NULL */
+    bool no_probes;
+} ifp_scaled_engine;
+
+/** As ifp_scale(), with a short benchmark of our engine for the command. */
+ifp_status ifp_scale_engine(const ifp_scale_options *options, const ifp_scaled_engine *engine,
+                            size_t *failed_runs, ifp_error *err);
 
 #endif
