@@ -43,8 +43,11 @@ int cli_finish(ifp_status status, const ifp_error *err)
     close_bar_line();
     if (status != IFP_OK) {
         cli_print_line("inferprof: ", err->message);
-    } else if (fflush(stdout) != 0 || ferror(stdout)) {
+    } else if (fflush(stdout) != 0) {
         perror("inferprof: cannot write to standard output");
+        status = IFP_ERR_IO;
+    } else if (ferror(stdout)) { /* an earlier write failed, and errno has changed since */
+        fputs("inferprof: cannot write to standard output\n", stderr);
         status = IFP_ERR_IO;
     }
     return ifp_exit_code(status);

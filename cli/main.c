@@ -74,6 +74,7 @@ static void leave_no_partial_files(void)
     } plans[] = {{SIGINT, clean_up_and_die},
                  {SIGTERM, clean_up_and_die},
                  {SIGHUP, clean_up_and_die},
+                 {SIGPIPE, clean_up_and_die},
                  {SIGXFSZ, let_the_write_fail}};
     for (size_t i = 0; i < IFP_COUNT(plans); i++) {
         struct sigaction now;
