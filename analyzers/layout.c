@@ -106,8 +106,8 @@ static bool has_value(const ifp_table *table, const char *key)
 void ifp_layout_chart(ifp_layout *layout, ifp_chart chart)
 {
     ifp_chart shown = chart;
-    shown.title = chart.table->title;
-    shown.help = chart.table->help;
+    shown.title = chart.title ? chart.title : chart.table->title;
+    shown.help = chart.help ? chart.help : chart.table->help;
     memset(shown.y, 0, sizeof shown.y);
     size_t series = 0;
     for (size_t i = 0; i < IFP_COUNT(chart.y) && chart.y[i]; i++)

@@ -34,8 +34,8 @@ void ifp_layout_table(ifp_layout *layout, const ifp_table *table);
 /** For programs whole, and in the section up to `limit` rows, each with its children. */
 void ifp_layout_top(ifp_layout *layout, const ifp_table *table, size_t limit);
 /**
- * The title and help are the table's. Drops the series that have no known value, and a chart that
- * is left with none.
+ * A missing title or help is the table's. Drops the series that have no known value, and a chart
+ * that is left with none.
  */
 void ifp_layout_chart(ifp_layout *layout, ifp_chart chart);
 /** For the one-screen summary, unless it is empty. */

@@ -129,19 +129,23 @@ function addHelp() {
         tip.style.left = Math.max(8, Math.min(box.left, room)) + "px";
         tip.style.top = (above >= 8 ? above : box.bottom + 8) + "px";
     };
-    document.addEventListener("mouseover", (event) => show(event.target));
+    // Tab may scroll to reach a name, and so move the page under the mouse. Its help must stay.
+    const focused = () => document.querySelector(":focus-visible");
+    document.addEventListener("scroll", () => show(focused()), true);
+    document.addEventListener("mouseover", (event) =>
+        show(event.target.closest("[aria-description]") ?? focused()),
+    );
     document.addEventListener("focusin", (event) => show(event.target));
     document.addEventListener("focusout", () => show(null));
     document.addEventListener("keydown", (event) => event.key === "Escape" && show(null));
-    // Tab may scroll to reach a name, whose help must then stay.
-    document.addEventListener("scroll", () => show(document.querySelector(":focus-visible")), true);
 }
 
 // ---- Layout that CSS cannot do.
 
 // A browser would break a line after any hyphen, so that "--ranks" reads as "--" and "ranks".
 function keepFlagsWhole() {
-    const sentences = ".subtitle, .notice, .verdicts li, .findings p, .paste code, .note, dd, td > .long";
+    const sentences =
+        ".subtitle, .notice, .verdicts li, .findings p, .paste code, .note, dd, td > .long";
     const flag = (text) =>
         Object.assign(document.createElement("span"), { className: "flag", textContent: text });
     for (const { lastChild: text } of document.querySelectorAll(sentences)) {
@@ -168,7 +172,7 @@ function addThemeSwitch() {
     const button = document.getElementById("theme");
     const root = document.documentElement;
     const system = matchMedia("(prefers-color-scheme: dark)");
-    const darken = (dark) => button.setAttribute("aria-pressed", root.classList.toggle("dark", dark));
+    const darken = (dark) => (button.ariaPressed = root.classList.toggle("dark", dark));
     darken(system.matches);
     system.addEventListener("change", () => darken(system.matches));
     button.addEventListener("click", () => darken(!root.classList.contains("dark")));
@@ -183,7 +187,8 @@ function followSections() {
         if (current.ariaCurrent) return;
         for (const link of links) link.ariaCurrent = link === current ? "true" : null;
         const bar = current.parentElement;
-        bar.scrollLeft = current.offsetLeft - bar.offsetLeft - (bar.clientWidth - current.offsetWidth) / 2;
+        const margin = (bar.clientWidth - current.offsetWidth) / 2;
+        bar.scrollLeft = current.offsetLeft - bar.offsetLeft - margin;
     };
     addEventListener("scroll", mark, { passive: true });
     mark();

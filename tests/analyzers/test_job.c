@@ -242,16 +242,32 @@ static void test_a_shared_prompt_counts_once(void **state)
     release(job, analysis);
 }
 
+static void test_figures_name_the_row_once(void **state)
+{
+    (void)state;
+    ifp_profile *job = make_job((member[]){{0, 0, "0", 20, 2}, {0, 0, "1", 20, 4}}, 2);
+    ifp_analysis *analysis = analyze(job);
+    assert_string_equal(analysis->figures[0].detail, "40 tokens, in " ROW);
+    assert_string_equal(analysis->figures[1].detail, "memory, in decode");
+    assert_string_equal(analysis->figures[2].detail, "in decode");
+    release(job, analysis);
+}
+
 static void test_chunks_are_counted(void **state)
 {
     (void)state;
     ifp_profile *job = make_job((member[]){{0, 0, "0", 700, 4}, {0, 0, "1", 7, 4}}, 2);
     ifp_setting_row context = {0, "engine", "context", "7"};
+    ifp_setting_row estimate = {0, "engine", "perplexity", "12.5 +/- 0.25"};
     SAMPLE_ADD(job, settings, context);
+    SAMPLE_ADD(job, settings, estimate);
     ((ifp_phase_row *)job->phases.rows)[1].name = "perplexity";
     ((ifp_phase_row *)job->phases.rows)[4].name = "perplexity";
     ifp_analysis *analysis = analyze(job);
     assert_number(table_of(analysis, "replicas"), 0, "sequences", 100);
+    assert_string_equal(analysis->verdicts[0],
+                        "The perplexity is 12.5 +/- 0.25, scored at 177 tokens/s over 2 replicas.");
+    assert_string_equal(analysis->figures[0].column.title, "Speed");
     release(job, analysis);
 }
 
@@ -428,6 +444,7 @@ int main(void)
         cmocka_unit_test(test_ranks_and_the_broadcast),
         cmocka_unit_test(test_late_starts_count_where_clocks_agree),
         cmocka_unit_test(test_a_shared_prompt_counts_once),
+        cmocka_unit_test(test_figures_name_the_row_once),
         cmocka_unit_test(test_chunks_are_counted),
         cmocka_unit_test(test_many_replicas_add_no_rows),
         cmocka_unit_test(test_a_foreign_straggler_waits_least),

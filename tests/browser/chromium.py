@@ -15,6 +15,7 @@ FLAGS = (
     "--disable-component-update",
     "--disable-domain-reliability",
     "--disable-sync",
+    "--remote-debugging-pipe",
     "--no-first-run",
     "--no-pings",
     "--no-proxy-server",

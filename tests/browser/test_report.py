@@ -128,7 +128,9 @@ class Report(Case):
             with self.subTest(name):
                 self.open(name, 390)
                 self.assertEqual(browser.faults(), [])
-                self.assertEqual(browser.run(TOO_WIDE, "html, .card, .tile, .findings li, .plot"), [])
+                self.assertEqual(
+                    browser.run(TOO_WIDE, "html, .card, .tile, .findings li, .plot"), []
+                )
 
     def test_numbers_sort_as_numbers_and_unknowns_come_last(self):
         self.open("import")
@@ -191,8 +193,7 @@ class Report(Case):
         self.until(lambda: link.get_attribute("aria-current"))
         browser.press(TAB)
         self.assertTrue(browser.run("return document.activeElement.closest('#section-kernels')"))
-        browser.run(FIND_HEADER, TREE, "Calls").send_keys("")
-        self.until(browser.find("#tip").is_displayed)
+        self.assertTrue(browser.find("#tip").is_displayed())
 
     def test_a_command_is_copied_as_it_was_typed(self):
         self.open("run", 390)

@@ -98,6 +98,16 @@ static void a_timeline_colours_the_longest_kernel_first(void **state)
     assert_int_equal(count_of(html, "'var(--waiting)'"), 2);
     assert_contains(html, ">T9<");
     assert_contains(strstr(html, ">T9<"), ">T10<");
+
+    /* Unless the chart before it gave the kernels their colours. */
+    const ifp_column kernels[] = {{"a", "short", IFP_UNIT_SECONDS, 0, ""},
+                                  {"b", "long", IFP_UNIT_SECONDS, 0, ""}};
+    const ifp_row layers[] = {ROW(0, REAL(1), REAL(4))};
+    ifp_table by_layer = {"l", "L", "", IFP_TABLE_ROWS, CONTENT(kernels, layers)};
+    ifp_chart both[] = {{"B", "", IFP_CHART_STACKED_BARS, &by_layer, "a", {"a", "b"}, NULL}, chart};
+    section = (ifp_section){"s", "S", .charts = both, .chart_count = 2};
+    assert_int_equal(count_of(render(&analysis, IFP_REPORT_HTML), "var(--series-0)\"></i>short<"),
+                     2);
 }
 
 static void the_terminal_gets_lines_but_not_bars(void **state)
