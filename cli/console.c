@@ -2,7 +2,7 @@
 
 #include <inferprof/clock.h>
 #include <inferprof/file.h>
-#include <inferprof/plain.h>
+#include <inferprof/printable.h>
 #include <inferprof/text.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +36,14 @@ void cli_print_notice(void *unused, const char *sentence)
 {
     (void)unused;
     cli_print_line("note: ", sentence);
+}
+
+void cli_print_path(const char *path)
+{
+    if (isatty(STDOUT_FILENO))
+        ifp_print_line(stdout, "%s", path);
+    else
+        puts(path);
 }
 
 int cli_finish(ifp_status status, const ifp_error *err)

@@ -15,6 +15,9 @@ void cli_print_notice(void *unused, const char *sentence);
  */
 void cli_print_line(const char *label, const char *text);
 
+/** A command's result: exact for a script that reads it, and made plain for a terminal. */
+void cli_print_path(const char *path);
+
 /** A bar on standard error when that is a terminal; otherwise a line for each task. */
 const ifp_progress *cli_progress(void);
 

@@ -161,7 +161,9 @@ ifp_shown ifp_show_cell(ifp_page *page, const ifp_column *column, ifp_scale scal
         break;
     case IFP_CELL_TEXT:
     case IFP_CELL_CPUS:
-        shown.value = ifp_printable(page, cell->text);
+        shown.value = (column->flags & (IFP_COLUMN_CODE | IFP_COLUMN_SYMBOL)) == IFP_COLUMN_CODE
+                          ? ifp_printable_code(page, cell->text)
+                          : ifp_printable(page, cell->text);
         break;
     case IFP_CELL_PER_CPU:
         shown.value = format_per_cpu(page, cell, scale);

@@ -4,16 +4,17 @@
 
 #include "page.h"
 
-/**
- * Appends `raw` (NULL is empty) as valid UTF-8 in which invalid bytes, and control characters other
- * than those in `kept`, are spelled out as in C: \xff, \n, \u202e.
- */
-void ifp_escape_controls(ifp_text *out, const char *raw, const char *kept);
+#include <inferprof/printable.h>
 
 /** One line that is safe to show, cut with an ellipsis past IFP_SHOWN_BYTES. Never NULL. */
 const char *ifp_printable(ifp_page *page, const char *raw);
 
 #define IFP_SHOWN_BYTES 4000
+
+/** For what may be a shell line: below IFP_PASTED_BYTES it stays whole, and can be pasted. */
+const char *ifp_printable_code(ifp_page *page, const char *raw);
+
+#define IFP_PASTED_BYTES 32000
 
 /** Appends `raw` so that it is text inside an HTML element or a quoted attribute. */
 void ifp_escape_markup(ifp_text *out, const char *raw);

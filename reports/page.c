@@ -1,6 +1,7 @@
 #include "page.h"
 
 #include "cell.h"
+#include "escape.h"
 
 #include <string.h>
 
@@ -39,9 +40,10 @@ ifp_finding_parts ifp_finding_parts_of(ifp_page *page, const ifp_table *findings
     ifp_finding_parts parts = {ifp_cell_label(page, findings, row, "fix"), "", ""};
     const ifp_cell *command = ifp_table_cell(findings, row, "command");
     if (command && command->kind == IFP_CELL_TEXT) {
-        parts.command = ifp_cell_label(page, findings, row, "command");
-        int length = (int)strlen(parts.advice) - (int)strlen(parts.command) - 1;
-        parts.advice = ifp_page_printf(page, "%.*s", length, parts.advice);
+        const char *fix = ifp_table_cell(findings, row, "fix")->text;
+        int length = (int)strlen(fix) - (int)strlen(command->text) - 1;
+        parts.advice = ifp_printable(page, ifp_page_printf(page, "%.*s", length, fix));
+        parts.command = ifp_printable_code(page, command->text);
     }
     double cost_s = ifp_cell_number(ifp_table_cell(findings, row, "cost_s"));
     double cost_pct = ifp_cell_number(ifp_table_cell(findings, row, "cost_pct"));

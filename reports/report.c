@@ -4,7 +4,7 @@
 #include "plots/gnuplot.h"
 
 #include <inferprof/checked.h>
-#include <locale.h>
+#include <inferprof/plain_locale.h>
 #include <string.h>
 
 enum {
@@ -73,13 +73,6 @@ static ifp_status choose_table(const ifp_analysis *analysis, const ifp_report_op
     return IFP_ERR_USAGE;
 }
 
-/* Whatever the caller's locale, numbers have a decimal point and widths are those of UTF-8. */
-static locale_t new_report_locale(void)
-{
-    locale_t locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    return locale ? locale : newlocale(LC_ALL_MASK, "C", (locale_t)0);
-}
-
 ifp_status ifp_report_write(const ifp_analysis *analysis, const ifp_report_options *options,
                             FILE *stream, ifp_error *err)
 {
@@ -98,13 +91,10 @@ ifp_status ifp_report_write(const ifp_analysis *analysis, const ifp_report_optio
     if (options->format == IFP_REPORT_JUNIT && !ifp_analysis_table(analysis, "checks"))
         return ifp_fail(err, IFP_ERR_USAGE, "only a check can be written as JUnit XML");
 
-    locale_t locale = new_report_locale();
-    if (!locale)
-        return ifp_fail_memory(err);
-    locale_t callers_locale = uselocale(locale);
+    locale_t callers_locale;
+    IFP_TRY(ifp_plain_locale_enter(&callers_locale, err));
     formats[options->format].write(&page);
-    uselocale(callers_locale);
-    freelocale(locale);
+    ifp_plain_locale_leave(callers_locale);
 
     bool failed = page.out.failed;
     if (!failed)

@@ -51,5 +51,5 @@ target_sources(ifp_workflows PRIVATE
     install/job.c install/keys.c install/store.c install/tools.c install/variables.c)
 
 target_sources(ifp_workflows PRIVATE
-    install/outcome.c launch_engine.c models/facts.c models/find.c models/make.c plain.c
+    install/outcome.c launch_engine.c models/facts.c models/find.c models/make.c
     scale/engine.c tokenize.c)

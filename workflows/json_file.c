@@ -26,11 +26,8 @@ static ifp_status check_nesting(const ifp_text *text, const char *source, ifp_er
 ifp_status ifp_json_file_parse(ifp_text *content, const char *source, json_t **out, ifp_error *err)
 {
     IFP_TRY(ifp_text_decode(content, source, err));
+    IFP_TRY(ifp_text_check(content, source, err));
     const char *text = ifp_text_string(content);
-    if (memchr(text, '\0', content->length))
-        return ifp_fail(err, IFP_ERR_FORMAT,
-                        "%s: is binary, or UTF-16 without a byte-order mark; save it as UTF-8",
-                        source);
     if (text[strspn(text, " \t\r\n")] == '\0')
         return ifp_fail(err, IFP_ERR_FORMAT, "%s: is empty", source);
     IFP_TRY(check_nesting(content, source, err));
@@ -45,9 +42,8 @@ ifp_status ifp_json_file_parse(ifp_text *content, const char *source, json_t **o
     if (json_error_code(&error) == json_error_null_character)
         return ifp_fail(err, IFP_ERR_FORMAT, "%s: line %d: text may not hold \\u0000", source,
                         error.line);
-    return ifp_fail(err, IFP_ERR_FORMAT, "%s: line %d, column %d: not valid JSON: %s%s", source,
-                    error.line, error.column, error.text,
-                    json_error_code(&error) == json_error_invalid_utf8 ? "; save it as UTF-8" : "");
+    return ifp_fail(err, IFP_ERR_FORMAT, "%s: line %d, column %d: not valid JSON: %s", source,
+                    error.line, error.column, error.text);
 }
 
 ifp_status ifp_json_file_read(const char *path, json_t **out, ifp_error *err)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inferprof/analyze.h>
 #include <inferprof/model_settings.h>
+#include <inferprof/printable.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -166,9 +167,10 @@ static ifp_status write_reports(const ifp_launch_options *options, const study *
     else
         IFP_TRY(ifp_report_write(s->analysis, &options->summary, options->summary_stream, err));
     fflush(options->summary_stream);
-    fprintf(options->path_stream, "\nprofile: %s\n", profile_path);
+    fputc('\n', options->path_stream);
+    ifp_print_line(options->path_stream, "profile: %s", profile_path);
     if (html && status == IFP_OK)
-        fprintf(options->path_stream, "report:  %s\n", html);
+        ifp_print_line(options->path_stream, "report:  %s", html);
     return status;
 }
 
@@ -232,15 +234,18 @@ static void say_how_to_report(const ifp_launch_options *options, const char *fol
     ifp_text line = {0};
     ifp_text_puts(&line, folder[0] == '-' ? "./" : "");
     ifp_text_shell_word(&line, folder);
-    fprintf(options->path_stream, "profiles: %s, one for each rank\n", ifp_text_string(&line));
+    ifp_print_line(options->path_stream, "profiles: %s, one for each rank", ifp_text_string(&line));
     if (options->html_path && !options->no_html) {
         ifp_text_puts(&line, " --format html --output ");
         ifp_text_shell_word(&line, options->html_path);
     } else if (options->summary.format == IFP_REPORT_JSON) {
         ifp_text_puts(&line, " --format json");
     }
+    ifp_text shown = {0};
+    ifp_escape_shell_line(&shown, ifp_text_string(&line));
     fprintf(options->path_stream, "for one report, once the job has ended: inferprof report %s\n",
-            ifp_text_string(&line));
+            ifp_text_string(&shown));
+    ifp_text_release(&shown);
     ifp_text_release(&line);
 }
 
@@ -252,8 +257,9 @@ static void name_failed_rank(const ifp_launch_options *options, const ifp_rank *
     if (result->exit_code == 0 || result->stop_signal != 0 || result->signal == SIGTERM ||
         result->signal == SIGINT || uname(&system) != 0)
         return;
-    fprintf(options->path_stream, "inferprof: rank %d on %s: the program ended with status %d\n",
-            rank->number, system.nodename, result->exit_code);
+    ifp_print_line(options->path_stream,
+                   "inferprof: rank %d on %s: the program ended with status %d", rank->number,
+                   system.nodename, result->exit_code);
 }
 
 /* No rank knows when the others have finished, so none makes a report. */

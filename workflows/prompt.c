@@ -1,15 +1,10 @@
 #include <inferprof/prompt.h>
 
 #include <ctype.h>
-#include <inferprof/file.h>
+#include <inferprof/encoding.h>
 #include <inferprof/tokenizer.h>
 #include <stdlib.h>
 #include <string.h>
-
-static bool starts_with(const ifp_text *text, const char *prefix)
-{
-    return strncmp(ifp_text_string(text), prefix, strlen(prefix)) == 0;
-}
 
 static void cut_to(ifp_text *text, size_t length)
 {
@@ -20,30 +15,7 @@ static void cut_to(ifp_text *text, size_t length)
 
 ifp_status ifp_prompt_read(const char *path, ifp_text *text, ifp_error *err)
 {
-    IFP_TRY(ifp_file_read(path, IFP_ENCODE_MAX_BYTES, text, err));
-    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
-        return ifp_fail(err, IFP_ERR_FORMAT,
-                        "%s: is UTF-16; save it as UTF-8 (iconv -f UTF-16 -t UTF-8)", path);
-    if (starts_with(text, "\xef\xbb\xbf")) {
-        memmove(text->data, text->data + 3, text->length - 3);
-        cut_to(text, text->length - 3);
-    }
-    return IFP_OK;
-}
-
-ifp_status ifp_prompt_check(const ifp_text *text, const char *source, ifp_error *err)
-{
-    size_t line = 1;
-    for (size_t at = 0, length; at < text->length; at += length) {
-        uint32_t character;
-        length = ifp_utf8_decode(text->data + at, text->length - at, &character);
-        if (length == 0 || character == 0)
-            return ifp_fail(err, IFP_ERR_FORMAT,
-                            "%s: line %zu is not UTF-8 text (byte 0x%02x); convert it with iconv",
-                            source, line, (unsigned char)text->data[at]);
-        line += character == '\n';
-    }
-    return IFP_OK;
+    return ifp_file_read_text(path, IFP_ENCODE_MAX_BYTES, text, err);
 }
 
 void ifp_prompt_tidy_lines(ifp_text *text)

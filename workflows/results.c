@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inferprof/analyze.h>
+#include <inferprof/plain_locale.h>
 #include <inferprof/report.h>
 #include <inferprof/sized.h>
 #include <stdlib.h>
@@ -13,6 +14,17 @@ struct ifp_results {
     ifp_analysis *analysis;
 };
 
+/* Analyzers write numbers into sentences, and read some from settings. */
+static ifp_status analyze(const ifp_profile *profile, unsigned extras, ifp_analysis **out,
+                          ifp_error *err)
+{
+    locale_t callers_locale;
+    IFP_TRY(ifp_plain_locale_enter(&callers_locale, err));
+    ifp_status status = ifp_analyze_with(profile, extras, out, err);
+    ifp_plain_locale_leave(callers_locale);
+    return status;
+}
+
 ifp_status ifp_results_open(const char *path, ifp_results **out, ifp_error *err)
 {
     ifp_results *results = calloc(1, sizeof *results);
@@ -20,7 +32,7 @@ ifp_status ifp_results_open(const char *path, ifp_results **out, ifp_error *err)
         return ifp_fail_memory(err);
     ifp_status status = ifp_profile_load(path, &results->profile, err);
     if (status == IFP_OK)
-        status = ifp_analyze(results->profile, &results->analysis, err);
+        status = analyze(results->profile, 0, &results->analysis, err);
     if (status == IFP_OK)
         *out = results;
     else
@@ -71,7 +83,7 @@ static ifp_status write_report(const ifp_results *results, const ifp_report_opti
     if (!extras)
         return ifp_report_write(results->analysis, report, stream, err);
     ifp_analysis *fuller;
-    IFP_TRY(ifp_analyze_with(results->profile, extras, &fuller, err));
+    IFP_TRY(analyze(results->profile, extras, &fuller, err));
     ifp_status status = ifp_report_write(fuller, report, stream, err);
     ifp_analysis_free(fuller);
     return status;

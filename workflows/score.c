@@ -1,6 +1,5 @@
 #include "score.h"
 
-#include <ctype.h>
 #include <inferprof/speeds.h>
 #include <locale.h>
 #include <math.h>
@@ -9,8 +8,10 @@
 #include <string.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
+#include <langinfo.h>
 #include <pcre2.h>
 
+#define DIGITS "0123456789"
 #define STREAMS 2
 #define MATCH_LIMIT 100000 /* steps on one line, so that no pattern stalls us */
 
@@ -29,6 +30,7 @@ struct ifp_score_reader {
     pcre2_match_data *match;
     pcre2_match_context *limits;
     locale_t plain;
+    bool has_decimal_comma; /* in the locale that the program inherits */
     double metric;
     struct {
         double log_sum;
@@ -48,6 +50,16 @@ static void note_speed(void *context, const ifp_speed *speed)
     }
 }
 
+static bool has_decimal_comma(void)
+{
+    locale_t users = newlocale(LC_NUMERIC_MASK, "", (locale_t)0);
+    if (!users)
+        return false;
+    bool is_comma = nl_langinfo_l(RADIXCHAR, users)[0] == ',';
+    freelocale(users);
+    return is_comma;
+}
+
 static ifp_status compile(ifp_score_reader *reader, const char *metric, ifp_error *err)
 {
     int code;
@@ -65,6 +77,7 @@ static ifp_status compile(ifp_score_reader *reader, const char *metric, ifp_erro
     reader->plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!reader->match || !reader->limits || !reader->plain)
         return ifp_fail_memory(err);
+    reader->has_decimal_comma = has_decimal_comma();
     pcre2_set_match_limit(reader->limits, MATCH_LIMIT);
     return IFP_OK;
 }
@@ -86,14 +99,35 @@ ifp_status ifp_score_reader_open(const char *metric, ifp_score_reader **out, ifp
     return status;
 }
 
-static double first_number(const char *text, locale_t plain)
+static size_t digits_after_mark(const char *at)
 {
-    const char *at = text;
-    while (*at && !isdigit((unsigned char)*at))
-        at++;
+    return *at == '.' || *at == ',' ? strspn(at + 1, DIGITS) : 0;
+}
+
+/* Rewrites 12,5 and 1,234.5 and 1.234,5 in place as C spells them. Only the locale tells what
+ * 1,234 is. A list such as 12,3.5 stays. */
+static void respell_number(char *number, bool has_decimal_comma)
+{
+    char *end = number + strspn(number, DIGITS), *at = end, group_mark = *at;
+    bool may_group = end - number <= 3 && *number != '0' && end > number;
+    if (may_group && digits_after_mark(at) == 3 &&
+        (digits_after_mark(at + 4) > 0 || (group_mark == ',' && !has_decimal_comma))) {
+        for (; *at == group_mark && digits_after_mark(at) == 3; at += 4, end += 3)
+            memmove(end, at + 1, 3);
+    }
+    size_t decimals = digits_after_mark(at);
+    if (decimals > 0 && digits_after_mark(at + 1 + decimals) == 0)
+        *at = '.';
+    memmove(end, at, strlen(at) + 1);
+}
+
+static double first_number(const ifp_score_reader *reader, char *text)
+{
+    char *at = text + strcspn(text, DIGITS);
     at -= at > text && at[-1] == '.';
     bool negative = at > text && at[-1] == '-';
-    double number = strtod_l(at, NULL, plain);
+    respell_number(at, reader->has_decimal_comma);
+    double number = strtod_l(at, NULL, reader->plain);
     return !negative && isnormal(number) ? number : NAN;
 }
 
@@ -108,7 +142,7 @@ static void match_line(ifp_score_reader *reader, char *line, size_t length)
     while (span[2 * group] == PCRE2_UNSET) /* in another alternative; the last group is set */
         group++;
     line[span[2 * group + 1]] = '\0';
-    double number = first_number(line + span[2 * group], reader->plain);
+    double number = first_number(reader, line + span[2 * group]);
     if (!isnan(number))
         reader->metric = number;
 }

@@ -1,10 +1,11 @@
 #include <inferprof/tokenize.h>
 
 #include <inferprof/model.h>
-#include <inferprof/plain.h>
+#include <inferprof/printable.h>
 #include <inferprof/prompt.h>
 #include <inferprof/tokenizer.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     ifp_text text;
@@ -23,6 +24,9 @@ static ifp_status encode(const ifp_tokenize_options *given, tokenizing *t, ifp_e
         ifp_text_puts(&t->text, given->prompt);
     else
         IFP_TRY(ifp_prompt_read(given->file ? given->file : "/dev/stdin", &t->text, err));
+    if (!given->prompt && strstr(ifp_text_string(&t->text), "\r\n"))
+        fputs("note: the CRLF line ends are kept; run and perplexity read them as LF\n",
+              given->log);
     if (!given->no_escape)
         ifp_prompt_unescape(&t->text);
 

@@ -28,7 +28,7 @@ static int pull(const cli_command *command, const cli_arguments *arguments)
     model.progress = cli_progress();
     ifp_status status = ifp_fetch_model(&model, &path, &err);
     if (status == IFP_OK)
-        puts(path);
+        cli_print_path(path);
     free(path);
     return cli_finish(status, &err);
 }
@@ -45,7 +45,7 @@ static int write_with(ifp_status (*writer)(const ifp_model_request *, const char
     model.progress = cli_progress();
     ifp_status status = writer(&model, path, &err);
     if (status == IFP_OK)
-        puts(path);
+        cli_print_path(path);
     return cli_finish(status, &err);
 }
 

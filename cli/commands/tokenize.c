@@ -27,6 +27,7 @@ static int run(const cli_command *command, const cli_arguments *arguments)
     (void)arguments;
     ifp_error err;
     given.progress = cli_progress();
+    given.log = stderr;
     return cli_finish(ifp_tokenize(&given, stdout, &err), &err);
 }
 

@@ -1,4 +1,5 @@
 ifp_add_layer(base
-    SOURCES clock.c encoding.c file.c memory.c sized.c statistics.c status.c text.c
+    SOURCES clock.c encoding.c file.c memory.c plain_locale.c printable.c
+        sized.c statistics.c status.c text.c
     USES m
     PRIVATE_USES Threads::Threads)

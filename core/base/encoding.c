@@ -57,9 +57,50 @@ ifp_status ifp_text_decode(ifp_text *content, const char *source, ifp_error *err
             break;
         }
     }
-    if (starts_with(content, "\xef\xbb\xbf", 3)) {
-        content->length -= 3;
-        memmove(content->data, content->data + 3, content->length + 1);
+    size_t skipped = 0; /* a tool may put its own mark before the one that it kept */
+    while (content->length - skipped >= 3 &&
+           memcmp(content->data + skipped, "\xef\xbb\xbf", 3) == 0)
+        skipped += 3;
+    if (skipped > 0) {
+        content->length -= skipped;
+        memmove(content->data, content->data + skipped, content->length + 1);
+    }
+    return IFP_OK;
+}
+
+/* Whether the text ends within the character that starts at `at`. */
+static bool is_cut_short(const ifp_text *text, size_t at)
+{
+    char whole[4] = {'\xa0', '\xa0', '\xa0', '\xa0'}; /* a byte that may follow most others */
+    if (text->length - at >= sizeof whole)
+        return false;
+    memcpy(whole, text->data + at, text->length - at);
+    return ifp_utf8_decode(whole, sizeof whole, &(uint32_t){0}) > 0;
+}
+
+ifp_status ifp_text_check(const ifp_text *text, const char *source, ifp_error *err)
+{
+    if (starts_with(text, "\x1f\x8b", 2))
+        return ifp_fail(err, IFP_ERR_FORMAT, "%s: is compressed with gzip; unpack it first",
+                        source);
+    size_t line = 1;
+    for (size_t at = 0, length; at < text->length; at += length) {
+        uint32_t character;
+        length = ifp_utf8_decode(text->data + at, text->length - at, &character);
+        if (length == 0 && is_cut_short(text, at))
+            return ifp_fail(err, IFP_ERR_FORMAT,
+                            "%s: line %zu ends within a character: it is truncated, or not UTF-8",
+                            source, line);
+        if (length == 0)
+            return ifp_fail(err, IFP_ERR_FORMAT,
+                            "%s: line %zu is not UTF-8 text (byte 0x%02x); convert it with iconv",
+                            source, line, (unsigned char)text->data[at]);
+        if (character == 0)
+            return ifp_fail(err, IFP_ERR_FORMAT,
+                            "%s: line %zu has a NUL byte: the text is binary, or UTF-16 without a "
+                            "byte-order mark; save it as UTF-8",
+                            source, line);
+        line += character == '\n';
     }
     return IFP_OK;
 }
@@ -67,5 +108,6 @@ ifp_status ifp_text_decode(ifp_text *content, const char *source, ifp_error *err
 ifp_status ifp_file_read_text(const char *path, size_t limit_bytes, ifp_text *text, ifp_error *err)
 {
     IFP_TRY(ifp_file_read(path, limit_bytes, text, err));
-    return ifp_text_decode(text, path, err);
+    IFP_TRY(ifp_text_decode(text, path, err));
+    return ifp_text_check(text, path, err);
 }

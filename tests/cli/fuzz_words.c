@@ -2,6 +2,7 @@
 #include "fuzz.h"
 #include "lists.h"
 
+#include <inferprof/encoding.h>
 #include <inferprof/prompt.h>
 #include <stdlib.h>
 
@@ -24,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ifp_text text = {0};
     ifp_text_append(&text, data, size);
     check_list(ifp_text_string(&text));
-    ifp_prompt_check(&text, "input", NULL);
+    ifp_text_check(&text, "input", NULL);
     ifp_prompt_tidy_lines(&text);
     ifp_prompt_unescape(&text);
     if (text.length > size || ifp_text_string(&text)[text.length] != '\0')

@@ -89,11 +89,11 @@ class OneHost(ClusterCase):
 
     def test_bad_input_gets_one_message(self):
         (self.folder / "bad.gguf").write_bytes(b"GGUF\3\0\0\0")
-        (self.folder / "wide.txt").write_text("text", encoding="utf-16")
+        (self.folder / "wide.txt").write_text("text", encoding="utf-16-le")
         for words, cause in (
             (["--bad-flag"], "unknown option --bad-flag"),
             (["-m", "bad.gguf", "-f", "wide.txt"], "inferprof: bad.gguf: "),
-            (["-m", TINY, "-f", "wide.txt"], "inferprof: wide.txt: is UTF-16"),
+            (["-m", TINY, "-f", "wide.txt"], "inferprof: wide.txt: line 1 has a NUL"),
         ):
             log = self.inferprof("perplexity", *words, under=mpirun(2), status=2).stderr
             self.assertEqual([cause in line for line in messages(log)], [True], log)

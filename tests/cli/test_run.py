@@ -106,7 +106,7 @@ class Run(Case):
         for content in ("one\ntwo é\n", "\ufeffone\r\ntwo é\r\n"):
             (self.folder / "in.txt").write_bytes(content.encode())
             self.assertEqual(prompt_ids("-f", "in.txt"), expected)
-        for encoding, cause in (("utf-16", "UTF-16"), ("latin-1", "line 2")):
+        for encoding, cause in (("utf-16-le", "UTF-16"), ("latin-1", "line 2")):
             (self.folder / "in.txt").write_bytes("one\ntwo é\n".encode(encoding))
             self.assert_refused(("run", "-m", TINY, "-f", "in.txt"), "in.txt", cause)
 

@@ -54,7 +54,7 @@ static void errors_name_the_file_and_the_cause(void **state)
         {BYTES(" \r\n"), "bad.json: is empty"},
         {BYTES("{\n\"a\": 1,\n}"), "bad.json: line 3"},
         {BYTES("{\"a\": 1, \"a\": 2}"), "duplicate"},
-        {BYTES("[\"\xe9\"]"), "save it as UTF-8"},
+        {BYTES("[\"\xe9\"]"), "line 1 is not UTF-8"},
         {BYTES("[\"\\u0000\"]"), "line 1: text may not hold"},
         {BYTES("[\0]\0"), "without a byte-order mark"},
         {BYTES("\xff\xfe[\0\0\xdc]\0"), "is not from byte 4"},

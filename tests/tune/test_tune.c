@@ -236,6 +236,15 @@ static void scores_are_read_from_the_output(void **state)
         {"p99 (\\S+)", "p99 3ms\np99 2.5e1ms\np99 none", "metric", 25},
         {"rate=\\S+", "run 3: rate=.5", "metric", 0.5},
         {"a(\\d)|b(\\d)", "b4", "metric", 4},
+        {"=(.*)", "=12,5 t/s", "metric", 12.5},
+        {"=(.*)", "=0,125", "metric", 0.125},
+        {"=(.*)", "=1234,567", "metric", 1234.567},
+        {"=(.*)", "=1.234", "metric", 1.234},
+        {"=(.*)", "=1,234.5", "metric", 1234.5},
+        {"=(.*)", "=1.234,5", "metric", 1234.5},
+        {"=(.*)", "=1,234,567", "metric", 1234567},
+        {"=(.*)", "=12,3.5", "metric", 12},
+        {"=(.*)", "=12, 5", "metric", 12},
     };
     ifp_score_reader *reader;
     for (size_t i = 0; i < IFP_COUNT(cases); i++) {

@@ -1,6 +1,7 @@
 #include "sweep.h"
 
 #include <inferprof/checked.h>
+#include <inferprof/printable.h>
 
 typedef struct {
     coll_sweep sweep;
@@ -26,8 +27,8 @@ static ifp_status reserve_buffers(coll_sweep *sweep, ifp_error *err)
 static _Noreturn void give_up(coll_sweep *sweep, const ifp_error *cause)
 {
     const ifp_fabric_job *job = sweep->job;
-    fprintf(sweep->ledger.log, "inferprof: rank %d on %s: %s\n", job->rank,
-            job->members[job->rank].host, cause->message);
+    ifp_print_line(sweep->ledger.log, "inferprof: rank %d on %s: %s", job->rank,
+                   job->members[job->rank].host, cause->message);
     if (job->rank == 0)
         ifp_ledger_note_failure(&sweep->ledger, cause->message);
     ifp_fabric_abort(ifp_exit_code(IFP_ERR_NETWORK));

@@ -1,5 +1,7 @@
 #include "table.h"
 
+#include <inferprof/printable.h>
+
 #define TIME_COLUMNS 7
 #define BANDWIDTH_COLUMNS 6
 
@@ -8,8 +10,9 @@ static void print_members(FILE *stream, const ifp_fabric_job *job)
     fputs("#\n# Using devices\n", stream);
     for (int rank = 0; rank < job->ranks; rank++) {
         const ifp_fabric_member *member = &job->members[rank];
-        fprintf(stream, "#  Rank %2d Group  0 Pid %6d on %10s device %2d [%s] %s\n", rank,
-                member->pid, member->host, member->device, member->bus_id, member->device_name);
+        ifp_print_line(stream, "#  Rank %2d Group  0 Pid %6d on %10s device %2d [%s] %s", rank,
+                       member->pid, member->host, member->device, member->bus_id,
+                       member->device_name);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <inferprof/checked.h>
 #include <inferprof/clock.h>
+#include <inferprof/printable.h>
 #include <inferprof/random.h>
 #include <stdlib.h>
 
@@ -78,7 +79,7 @@ void ifp_drill_report_unfit(ifp_drill *drill, const char *label, const char *rea
     snprintf(key, sizeof key, "not run: %s", label);
     ifp_session_setting(drill->session, "engine", key, "%s", reason);
     ifp_meter_clear(drill->meter);
-    fprintf(drill->meter->log, "%s does not fit, and was not run: %s\n", label, reason);
+    ifp_print_line(drill->meter->log, "%s does not fit, and was not run: %s", label, reason);
 }
 
 static ifp_engine_options open_row(ifp_drill *drill, const char *label, size_t sequences,

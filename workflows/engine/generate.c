@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inferprof/checked.h>
 #include <inferprof/clock.h>
+#include <inferprof/encoding.h>
 #include <inferprof/prompt.h>
 #include <inferprof/random.h>
 #include <inferprof/sampler.h>
@@ -41,11 +42,13 @@ static ifp_status read_prompt(const ifp_generate_options *options, ifp_text *tex
         return ifp_fail(err, IFP_ERR_USAGE, "give the prompt with -p or with -f, not both");
     if (options->prompt_file) {
         IFP_TRY(ifp_prompt_read(options->prompt_file, text, err));
+        if (text->length == 0)
+            return ifp_fail(err, IFP_ERR_FORMAT, "%s: is empty", options->prompt_file);
         ifp_prompt_tidy_lines(text);
     } else if (options->prompt) {
         ifp_text_puts(text, options->prompt);
+        IFP_TRY(ifp_text_check(text, "-p", err));
     }
-    IFP_TRY(ifp_prompt_check(text, options->prompt_file ? options->prompt_file : "-p", err));
     if (!options->no_escape)
         ifp_prompt_unescape(text);
     return text->failed ? ifp_fail_memory(err) : IFP_OK;

@@ -3,6 +3,7 @@
 #include "census.h"
 
 #include <inferprof/gpu_places.h>
+#include <inferprof/printable.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,11 +35,12 @@ ifp_status ifp_job_list_devices(FILE *output, ifp_error *err)
         ifp_card card;
         uint64_t free_bytes;
         IFP_TRY(ifp_card_describe(i, &card, err));
-        fprintf(output, "  CUDA%u: %s (%" PRIu64 " MiB, ", i, card.name, card.memory_bytes >> 20);
         if (ifp_card_free_bytes(i, &free_bytes, &cause) == IFP_OK)
-            fprintf(output, "%" PRIu64 " MiB free)\n", free_bytes >> 20);
+            ifp_print_line(output, "  CUDA%u: %s (%" PRIu64 " MiB, %" PRIu64 " MiB free)", i,
+                           card.name, card.memory_bytes >> 20, free_bytes >> 20);
         else
-            fprintf(output, "not usable: %s)\n", cause.message);
+            ifp_print_line(output, "  CUDA%u: %s (%" PRIu64 " MiB, not usable: %s)", i, card.name,
+                           card.memory_bytes >> 20, cause.message);
     }
     return IFP_OK;
 }

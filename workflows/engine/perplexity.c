@@ -4,6 +4,7 @@
 
 #include <inferprof/checked.h>
 #include <inferprof/clock.h>
+#include <inferprof/printable.h>
 #include <inferprof/prompt.h>
 #include <inferprof/tokenizer.h>
 #include <math.h>
@@ -58,11 +59,9 @@ static ifp_status read_text(scoring *s, ifp_error *err)
         status = ifp_rank_share_text(&s->rank, path, &copy, err);
     if (status == IFP_OK && !is_first)
         status = ifp_prompt_read(copy, &text, err);
-    if (status == IFP_OK)
-        status = ifp_prompt_check(&text, path, err);
     if (status == IFP_OK) {
         if (strstr(ifp_text_string(&text), "\r\n"))
-            fprintf(s->job->log, "note: %s has CRLF line ends, which are read as LF\n", path);
+            ifp_print_line(s->job->log, "note: %s has CRLF line ends, which are read as LF", path);
         ifp_prompt_tidy_lines(&text);
         status = ifp_tokenizer_encode(s->tokenizer, ifp_text_string(&text), text.length,
                                       IFP_ENCODE_ADD_SPECIAL, &s->text, &s->text_length, err);

@@ -1,7 +1,7 @@
 /* What became of each part of an installation, as text and as JSON. */
 #include <inferprof/coll_install.h>
 
-#include <inferprof/plain.h>
+#include <inferprof/printable.h>
 #include <inferprof/text.h>
 #include <jansson.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* A model's shape, as text and as JSON. */
 #include "source.h"
 
-#include <inferprof/plain.h>
+#include <inferprof/printable.h>
 #include <jansson.h>
 
 /* JSON takes only UTF-8, and a file's strings may be anything. */
@@ -73,7 +73,7 @@ static void write_text(const ifp_model_info *info, json_t *facts, bool with_tens
     }
     for (size_t i = 0; with_tensors && i < info->tensor_count; i++) {
         const ifp_tensor *t = &info->tensors[i];
-        fprintf(out, "%-28s %-5s %6zu x %zu\n", t->name, t->type->name, t->rows, t->columns);
+        ifp_print_line(out, "%-28s %-5s %6zu x %zu", t->name, t->type->name, t->rows, t->columns);
     }
 }
 

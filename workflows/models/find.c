@@ -86,6 +86,24 @@ static ifp_status add_model(const ifp_model_request *request, const char *name,
     return status == IFP_OK && paths->failed ? ifp_fail_memory(err) : status;
 }
 
+/* Cuts the first name off a list. A comma within the name of an existing file separates nothing. */
+static char *take_name(char **list)
+{
+    char *name = *list;
+    for (size_t end = strlen(name); end > 0; end--) {
+        char after = name[end];
+        if (after != ',' && after != '\0')
+            continue;
+        name[end] = '\0';
+        if (access(name, F_OK) == 0) {
+            *list = after ? name + end + 1 : NULL;
+            return name;
+        }
+        name[end] = after;
+    }
+    return strsep(list, ",");
+}
+
 ifp_status ifp_find_models(const ifp_model_request *request, const ifp_launch_options *launch,
                            ifp_text *paths, ifp_error *err)
 {
@@ -96,7 +114,8 @@ ifp_status ifp_find_models(const ifp_model_request *request, const ifp_launch_op
     char *names = strdup(request->name);
     ifp_status status = names ? IFP_OK : ifp_fail_memory(err);
     for (char *rest = names; status == IFP_OK && rest && *rest;)
-        status = add_model(request, strsep(&rest, request->is_list ? "," : ""), launch, paths, err);
+        status = add_model(request, request->is_list ? take_name(&rest) : strsep(&rest, ""), launch,
+                           paths, err);
     free(names);
     return status;
 }

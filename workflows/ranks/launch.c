@@ -3,6 +3,7 @@
 #include "outcome.h"
 
 #include <errno.h>
+#include <inferprof/printable.h>
 #include <inferprof/rank_files.h>
 #include <stdlib.h>
 #include <string.h>
@@ -171,8 +172,8 @@ static void tidy_up(const rank_run *run, bool is_spare)
     if (run->in_scratch || (suffix && strcmp(suffix, IFP_RANK_FOLDER_SUFFIX) == 0))
         rmdir(run->files.folder);
     if (run->in_scratch && !is_spare && *run->ending.profile)
-        fprintf(stderr, "note: the profile of rank %d is %s on its host\n", run->rank.number,
-                run->ending.profile);
+        ifp_print_line(stderr, "note: the profile of rank %d is %s on its host", run->rank.number,
+                       run->ending.profile);
 }
 
 /* Waits for the other ranks. Rank 0 then saves the job's profile, if `record` says where. */

@@ -1,5 +1,6 @@
 #include "outcome.h"
 
+#include <inferprof/printable.h>
 #include <inferprof/profile_merge.h>
 #include <libgen.h>
 #include <math.h>
@@ -39,7 +40,7 @@ static void add_transfers(void *context, ifp_profile *profile)
 static void print_note(void *context, const char *sentence)
 {
     (void)context;
-    fprintf(stderr, "note: %s\n", sentence);
+    ifp_print_line(stderr, "note: %s", sentence);
 }
 
 static ifp_status merge(const ifp_job_outcome *job, ifp_profile **out, ifp_error *err)

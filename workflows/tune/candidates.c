@@ -3,6 +3,7 @@
 #include "../local_plan.h"
 
 #include <inferprof/analyze.h>
+#include <inferprof/encoding.h>
 #include <inferprof/tune.h>
 #include <math.h>
 #include <stdlib.h>
@@ -109,7 +110,9 @@ static ifp_status load_topology(const char *source, ifp_topology **out, ifp_erro
         return ifp_topology_from_synthetic(source, out, err);
     ifp_text xml = {0};
     ifp_error why;
-    ifp_status status = ifp_file_read(source, IFP_TOPOLOGY_MAX_XML_BYTES, &xml, err);
+    ifp_status status = ifp_file_read_text(source, IFP_TOPOLOGY_MAX_XML_BYTES, &xml, err);
+    if (status == IFP_OK && xml.length == 0)
+        status = ifp_fail(err, IFP_ERR_FORMAT, "%s: is empty", source);
     if (status == IFP_OK &&
         (status = ifp_topology_from_xml(ifp_text_string(&xml), out, &why)) != IFP_OK)
         ifp_error_set(err, status, 0, "%s: %s", source, why.message);

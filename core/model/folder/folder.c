@@ -45,7 +45,7 @@ static ifp_status store_chat_template(ifp_model *model, const json_t *tokenizer_
     ifp_status status =
         ifp_folder_read(model->info.source, IFP_CHAT_TEMPLATE_FILE, false, &file, err);
     if (file.length > 0)
-        template = file.data + (ifp_has_prefix(file.data, IFP_BYTE_ORDER_MARK) ? 3 : 0);
+        template = file.data;
     if (template)
         ifp_metadata_set_string(&model->metadata, "tokenizer.chat_template", template);
     ifp_text_release(&file);

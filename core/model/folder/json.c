@@ -3,6 +3,7 @@
 #include "internal.h"
 
 #include <errno.h>
+#include <inferprof/encoding.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -30,10 +31,6 @@ static size_t prepare(char *bytes, size_t length)
 
 ifp_status ifp_json_parse(char *bytes, size_t length, json_t **out, ifp_error *err)
 {
-    if (length >= 3 && memcmp(bytes, IFP_BYTE_ORDER_MARK, 3) == 0) {
-        bytes += 3;
-        length -= 3;
-    }
     const char *kind = ifp_recognise_foreign(bytes, length);
     if (prepare(bytes, length) > MAX_VALUES)
         return ifp_fail(err, IFP_ERR_LIMIT, "more JSON values than the limit of %d", MAX_VALUES);
@@ -71,7 +68,9 @@ ifp_status ifp_folder_read(const char *folder, const char *name, bool required, 
                                    name)
                         : IFP_OK;
     ifp_text_puts(content, ""); /* tells an empty file from a missing one */
-    return ifp_file_read(path.text, IFP_MAX_JSON_BYTES, content, err);
+    IFP_TRY(ifp_file_read(path.text, IFP_MAX_JSON_BYTES, content, err));
+    IFP_TRY(ifp_text_decode(content, name, err));
+    return ifp_text_check(content, name, err);
 }
 
 ifp_status ifp_json_load(const char *folder, const char *name, bool required, json_t **out,

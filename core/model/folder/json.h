@@ -6,7 +6,6 @@
 #include <jansson.h>
 
 #define IFP_MAX_JSON_BYTES 64000000
-#define IFP_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /** Jansson refuses NUL in a key, and vocabularies have it, so it is read as U+FDD0. */
 #define IFP_JSON_NUL "\xef\xb7\x90"

@@ -1,6 +1,7 @@
 /* inferprof-mpi LAUNCHER_FD ENGINE_FD: a rank's courier, and the only part of it that links MPI. */
 #include "state.h"
 
+#include <inferprof/printable.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,8 +17,8 @@ const char *__asan_default_options(void)
 
 void ifp_courier_abort(const courier *self, const char *reason)
 {
-    fprintf(stderr, "inferprof: rank %d on %s: %s\n", self->world.rank, self->world.host_name,
-            reason);
+    ifp_print_line(stderr, "inferprof: rank %d on %s: %s", self->world.rank, self->world.host_name,
+                   reason);
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     exit(EXIT_FAILURE);
 }

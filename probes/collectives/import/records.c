@@ -83,10 +83,11 @@ void ifp_log_add_record(log_reader *reader, const log_record *record)
     ifp_coll_row row = ifp_coll_unknown_row();
     ifp_coll_figures figures = ifp_coll_unknown_figures();
     const char *placement = record->values[KEY_IN_PLACE];
-    bool in_place = strcmp(placement, "1") == 0 || ifp_log_same(placement, "true");
-    const char *fault = in_place || strcmp(placement, "0") == 0 || ifp_log_same(placement, "false")
-                            ? NULL
-                            : "its inPlace is neither 0 nor 1";
+    bool in_place = ifp_log_whole(placement) == 1 || ifp_log_same(placement, "true");
+    const char *fault =
+        in_place || ifp_log_whole(placement) == 0 || ifp_log_same(placement, "false")
+            ? NULL
+            : "its inPlace is neither 0 nor 1";
     for (int key = 0; key < KEY_OTHER && !fault; key++)
         if (*record->values[key] || key == KEY_SIZE || key == KEY_TIME)
             fault = ifp_log_store(fields[key], record->values[key], 1e6, &row, &figures);

@@ -27,8 +27,9 @@ void ifp_merge_notice(merger *state, const char *format, ...)
 
 ifp_status ifp_merge_skip_unread(merger *state)
 {
-    if (state->unread.status == IFP_ERR_MEMORY)
-        return ifp_fail(state->err, IFP_ERR_MEMORY, "%s", state->unread.message);
+    /* These leave out a sound file, and the job would seem to have lost a rank. */
+    if (state->unread.status == IFP_ERR_MEMORY || state->unread.status == IFP_ERR_UNSUPPORTED)
+        return ifp_fail(state->err, state->unread.status, "%s", state->unread.message);
     ifp_merge_notice(state, "A file is left out: %s.", state->unread.message);
     return IFP_OK;
 }

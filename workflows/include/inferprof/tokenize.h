@@ -12,6 +12,7 @@ typedef struct {
     const char *prompt, *file; /* one of these, or from_stdin */
     bool from_stdin, ids, no_bos, no_escape, no_parse_special, show_count;
     const ifp_progress *progress;
+    FILE *log; /* for notes */
 } ifp_tokenize_options;
 
 ifp_status ifp_tokenize(const ifp_tokenize_options *given, FILE *out, ifp_error *err);

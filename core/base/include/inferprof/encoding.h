@@ -11,7 +11,10 @@
  */
 ifp_status ifp_text_decode(ifp_text *content, const char *source, ifp_error *err);
 
-/** ifp_file_read() into an empty *text, then ifp_text_decode(). */
+/** Refuses text that is not UTF-8 or holds a NUL, naming `source` and the line. */
+ifp_status ifp_text_check(const ifp_text *text, const char *source, ifp_error *err);
+
+/** ifp_file_read() into an empty *text, then ifp_text_decode() and ifp_text_check(). */
 ifp_status ifp_file_read_text(const char *path, size_t limit_bytes, ifp_text *text, ifp_error *err);
 
 #endif
