@@ -21,8 +21,10 @@ static void make_reply(mock_hub *hub, const char *request, ifp_text *reply)
         code = first >= file.length ? 416 : range ? 206 : 200;
     size_t length = code < 300 ? file.length - first : 0;
 
-    ifp_text_printf(reply, "HTTP/1.1 %d Mock\r\nConnection: close\r\nContent-Length: %zu\r\n%s",
-                    code, length, hub->headers ? hub->headers : "");
+    ifp_text_printf(reply, "HTTP/1.1 %d Mock\r\nConnection: close\r\n%s", code,
+                    hub->headers ? hub->headers : "");
+    if (!hub->omits_length)
+        ifp_text_printf(reply, "Content-Length: %zu\r\n", length);
     if (hub->redirects_to)
         ifp_text_printf(reply, "Location: %s%s\r\n", hub->redirects_to->endpoint, resource);
     if (code == 206)

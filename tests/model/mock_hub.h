@@ -13,6 +13,7 @@ typedef struct mock_hub {
     size_t body_limit;   /* if not 0, the connection closes after so many bytes of a body */
     bool stalls;         /* instead of closing, waits for the client to give up */
     bool ignores_ranges;
+    bool omits_length; /* as some proxies do */
     const struct mock_hub *redirects_to;
 
     /* Read after the stop. */

@@ -138,6 +138,20 @@ static void resumes_where_it_stopped(void **state)
     assert_cached('a', FILE_BYTES);
 }
 
+static void a_cut_is_noticed_without_a_stated_length(void **state)
+{
+    (void)state;
+    assert_ok(resolve_from((mock_hub){.omits_length = true, .body_limit = 600000}, FILE_SPEC));
+    assert_cached('a', FILE_BYTES);
+    assert_in_range(hub.sent_bytes, FILE_BYTES, FILE_BYTES + 20000);
+    for (int ignores = 0; ignores < 2; ignores++) {
+        unlink(cached_file);
+        assert_ok(
+            resolve_from((mock_hub){.omits_length = true, .ignores_ranges = ignores}, FILE_SPEC));
+        assert_cached('a', FILE_BYTES);
+    }
+}
+
 static void starts_again_when_the_file_has_changed(void **state)
 {
     (void)state;
@@ -274,6 +288,7 @@ int main(void)
         cmocka_unit_test_setup(pulls_a_folder_and_then_works_offline, use_a_new_cache),
         cmocka_unit_test_setup(pulls_the_parts_that_a_split_model_lacks, use_a_new_cache),
         cmocka_unit_test_setup(resumes_where_it_stopped, use_a_new_cache),
+        cmocka_unit_test_setup(a_cut_is_noticed_without_a_stated_length, use_a_new_cache),
         cmocka_unit_test_setup(starts_again_when_the_file_has_changed, use_a_new_cache),
         cmocka_unit_test_setup(keeps_nothing_that_fails_its_checks, use_a_new_cache),
         cmocka_unit_test_setup(gives_up_on_a_stalled_transfer, use_a_new_cache),

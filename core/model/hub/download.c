@@ -41,11 +41,14 @@ static ifp_status fail_as_stale(transfer *state, const char *reason, ifp_error *
     return ifp_fail(err, IFP_ERR_NETWORK, "%s; the partial download was discarded", reason);
 }
 
+/* The id is a size and a version. The first reply may not have stated the size. */
 static bool id_matches(const transfer *state, const char *id)
 {
     ifp_text saved = {0};
-    bool same = ifp_file_read(state->id_path.text, 4096, &saved, NULL) == IFP_OK &&
-                strcmp(ifp_text_string(&saved), id) == 0;
+    bool same = ifp_file_read(state->id_path.text, 4096, &saved, NULL) == IFP_OK;
+    const char *text = ifp_text_string(&saved);
+    same = same &&
+           (ifp_has_prefix(text, "0 ") ? strcmp(text + 1, strchr(id, ' ')) : strcmp(text, id)) == 0;
     ifp_text_release(&saved);
     return same;
 }
@@ -114,7 +117,7 @@ static bool sha256_of(FILE *file, char digits[IFP_SHA256_DIGITS + 1])
     return good;
 }
 
-static ifp_status check_part(transfer *state, ifp_error *err)
+static ifp_status check_part(transfer *state, uint64_t had_bytes, ifp_error *err)
 {
     if (state->position < state->reply.total_bytes)
         return ifp_fail(err, IFP_ERR_NETWORK,
@@ -123,6 +126,10 @@ static ifp_status check_part(transfer *state, ifp_error *err)
                         state->position, state->reply.total_bytes);
     if (state->position == 0 || state->position < state->kept_bytes)
         return fail_as_stale(state, "the server sent too little", err);
+    if (state->reply.ends_unmarked && state->position != had_bytes) /* until two attempts agree */
+        return ifp_fail(err, IFP_ERR_NETWORK,
+                        "the server states no size, and the transfer may have been cut; run again "
+                        "to resume");
     if (fflush(state->part) != 0 || fsync(fileno(state->part)) != 0)
         return fail_to_write(state, err);
     if (!state->reply.sha256[0])
@@ -150,7 +157,7 @@ static ifp_status attempt(transfer *state, bool *again, ifp_error *err)
                                 receive, state};
     ifp_status status = ifp_http_get(&request, err);
     if (status == IFP_OK)
-        status = check_part(state, err);
+        status = check_part(state, had_bytes, err);
     else if (status == IFP_ERR_LIMIT)
         status = fail_as_stale(state, "the server refused the range asked for", err);
     if (state->part && fclose(state->part) != 0 && status == IFP_OK)

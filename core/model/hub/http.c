@@ -18,7 +18,7 @@ typedef struct {
     ifp_http_reply reply;
     uint64_t linked_bytes; /* the hub states these two in its redirect to the storage host */
     char linked_version[sizeof((ifp_http_reply *)0)->version];
-    bool is_page, began;
+    bool is_page, is_framed, began;
     ifp_status status; /* of the callbacks */
     ifp_error *err;
     char curl_message[CURL_ERROR_SIZE];
@@ -58,6 +58,9 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *context)
     if (ifp_has_prefix(line, "HTTP/")) {
         *reply = (ifp_http_reply){0};
         state->is_page = false;
+        state->is_framed = !ifp_has_prefix(line, "HTTP/1");
+    } else if (header_value(line, "Transfer-Encoding")) {
+        state->is_framed = true;
     } else if ((value = header_value(line, "X-Linked-ETag"))) {
         snprintf(state->linked_version, sizeof state->linked_version, "%.150s", value);
     } else if ((value = header_value(line, "X-Linked-Size"))) {
@@ -109,6 +112,7 @@ static ifp_status begin_body(exchange *state)
     }
     if (state->linked_bytes != 0)
         reply->total_bytes = state->linked_bytes;
+    reply->ends_unmarked = reply->total_bytes == 0 && length < 0 && !state->is_framed;
     if (state->linked_version[0])
         memcpy(reply->version, state->linked_version, sizeof reply->version);
     /* Only the linked tag is a SHA-256. Storage hosts have tags of that length that are not. */

@@ -3,6 +3,7 @@
 #define MODEL_HTTP_H
 
 #include <inferprof/status.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,6 +15,7 @@ typedef struct {
     uint64_t total_bytes;               /* 0 if unknown */
     char version[160];                  /* an ETag or a date; may be empty */
     char sha256[IFP_SHA256_DIGITS + 1]; /* may be empty */
+    bool ends_unmarked; /* by closing the connection, so a cut looks the same as the end */
 } ifp_http_reply;
 
 /** The callbacks run only for a successful reply. A failure of theirs ends the request. */
