@@ -297,6 +297,10 @@ class Install(Case):
             self.refused("c.json", message)
         self.config.update(components=[self.tests], library={"name": "absentccl"})
         self.refused("found no libabsentccl.so")
+        self.config.update(
+            library={"name": "ccl", "component": self.tests["name"]}, directory="a:b"
+        )
+        self.refused("a:b", "colon")
 
     def test_logins_are_neither_shown_nor_saved(self):
         url = "https://me:hunter22@git.invalid/r"

@@ -79,6 +79,26 @@ static ifp_status check_outside_destinations(ifp_install_job *job, const char *k
     return IFP_OK;
 }
 
+/* These folders go into PATH or LD_LIBRARY_PATH, which have no way to quote a colon. */
+static ifp_status check_searchable(ifp_install_job *job)
+{
+    const ifp_install_config *config = &job->config;
+    int maker = ifp_install_component_index(config, config->library.component);
+    const char *built = NULL;
+    if (maker >= 0)
+        built = job->parts[maker].destination ? job->parts[maker].destination
+                                              : config->components[maker].prebuilt;
+    const char *const paths[] = {config->mpi, config->rocm, config->cuda, config->library.path,
+                                 built};
+    for (size_t i = 0; i < IFP_COUNT(paths); i++)
+        if (paths[i] && strchr(paths[i], ':'))
+            return ifp_fail(job->err, IFP_ERR_USAGE,
+                            "%s: libraries cannot be searched for in a path with a colon; choose "
+                            "another folder",
+                            paths[i]);
+    return IFP_OK;
+}
+
 static ifp_status place_all(ifp_install_job *job)
 {
     const ifp_install_config *config = &job->config;
@@ -87,6 +107,7 @@ static ifp_status place_all(ifp_install_job *job)
     for (size_t i = 0; i < config->component_count; i++)
         if (!job->parts[i].destination)
             IFP_TRY(check_outside_destinations(job, "prebuilt", config->components[i].prebuilt));
+    IFP_TRY(check_searchable(job));
     IFP_TRY(check_outside_destinations(job, "mpi", config->mpi));
     return check_outside_destinations(job, "path", config->library.path);
 }
