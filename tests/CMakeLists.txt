@@ -39,6 +39,7 @@ endfunction()
 foreach(area base topology text model kernels runtime broadcast fabric profile spans samples capture collector coll_logs counters ceilings analyzers reports tune check install cuda cli browser)
     add_subdirectory(${area})
 endforeach()
+add_subdirectory(api)
 add_subdirectory(nccl)
 add_subdirectory(nvml)
 add_subdirectory(gpu) # last: it packs programs of the others

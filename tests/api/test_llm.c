@@ -1,0 +1,130 @@
+/* tests/cli/test_examples.py also checks that the text is that of `inferprof run`. */
+#include "support.h"
+
+#include <inferprof/llm.h>
+
+enum {
+    TOKENS = 8
+};
+
+static const ifp_llm_options tiny = {.size = sizeof tiny, .model = "synth:tiny", .threads = 1};
+
+typedef struct {
+    int32_t ids[TOKENS];
+} answer;
+
+/* These return failures, since cmocka's longjmp() may not leave a body. */
+static ifp_status complete(ifp_llm *llm, void *data, ifp_error *err)
+{
+    answer *out = data;
+    IFP_TRY(ifp_llm_feed(llm, "hello", err));
+    for (size_t i = 0; i < TOKENS; i++) {
+        ifp_llm_token token;
+        IFP_TRY(ifp_llm_next(llm, &token, err));
+        out->ids[i] = token.id;
+    }
+    return IFP_OK;
+}
+
+static answer answer_with(ifp_llm_options options, ifp_llm_body *body)
+{
+    answer out;
+    assert_ok(ifp_llm_run(&options, body, &out, &test_error));
+    return out;
+}
+
+static bool same(answer a, answer b)
+{
+    return memcmp(&a, &b, sizeof a) == 0;
+}
+
+static ifp_status complete_twice(ifp_llm *llm, void *data, ifp_error *err)
+{
+    IFP_TRY(complete(llm, data, err));
+    return complete(llm, data, err);
+}
+
+static ifp_status complete_after_clearing(ifp_llm *llm, void *data, ifp_error *err)
+{
+    char two_batches[701] = {0};
+    memset(two_batches, '#', sizeof two_batches - 1);
+    IFP_TRY(ifp_llm_feed(llm, two_batches, err));
+    IFP_TRY(complete(llm, data, err));
+    ifp_llm_clear(llm);
+    return complete(llm, data, err);
+}
+
+static void the_sequence_lasts_until_it_is_cleared(void **state)
+{
+    (void)state;
+    ifp_llm_options roomy = tiny;
+    roomy.context = 1024;
+    assert_false(same(answer_with(tiny, complete_twice), answer_with(tiny, complete)));
+    assert_true(same(answer_with(roomy, complete_after_clearing), answer_with(tiny, complete)));
+}
+
+static ifp_status complete_after_refusals(ifp_llm *llm, void *data, ifp_error *err)
+{
+    ifp_llm_token token;
+    if (ifp_llm_next(llm, &token, NULL) != IFP_ERR_USAGE ||
+        ifp_llm_feed(llm, "########################################", NULL) != IFP_ERR_LIMIT)
+        return ifp_fail(err, IFP_ERR_SYSTEM, "a call was not refused");
+    return complete(llm, data, err);
+}
+
+static void a_refusal_changes_nothing(void **state)
+{
+    (void)state;
+    ifp_llm_options options = tiny;
+    options.context = 20;
+    assert_true(same(answer_with(options, complete_after_refusals), answer_with(tiny, complete)));
+    options.context = TOKENS;
+    assert_fails(ifp_llm_run(&options, complete, &(answer){0}, &test_error), IFP_ERR_LIMIT,
+                 "context of 8 tokens holds 8");
+}
+
+static void fields_past_the_size_take_their_defaults(void **state)
+{
+    (void)state;
+    ifp_llm_options options = tiny;
+    options.temperature = 5;
+    answer hot = answer_with(options, complete);
+    assert_false(same(hot, answer_with(tiny, complete)));
+    options.seed = 1;
+    assert_false(same(hot, answer_with(options, complete)));
+    options.size = offsetof(ifp_llm_options, temperature);
+    assert_true(same(answer_with(options, complete), answer_with(tiny, complete)));
+}
+
+static void bad_options_are_named(void **state)
+{
+    (void)state;
+    const size_t size = sizeof tiny;
+    const struct {
+        ifp_llm_options options;
+        ifp_status status;
+        const char *message;
+    } cases[] = {
+        {{.model = tiny.model}, IFP_ERR_USAGE, "sizeof(ifp_llm_options)"},
+        {{.size = SIZE_MAX, .model = tiny.model}, IFP_ERR_USAGE, "sizeof(ifp_llm_options)"},
+        {{.size = size}, IFP_ERR_USAGE, "no model"},
+        {{.size = size, .model = "absent.gguf"}, IFP_ERR_NOT_FOUND, "absent.gguf"},
+        {{.size = size, .model = tiny.model, .threads = SIZE_MAX}, IFP_ERR_LIMIT, "thread count"},
+        {{.size = size, .model = tiny.model, .context = SIZE_MAX}, IFP_ERR_LIMIT, "context"},
+        {{.size = size, .model = tiny.model, .temperature = NAN}, IFP_ERR_USAGE, "temperature"},
+    };
+    for (size_t i = 0; i < IFP_COUNT(cases); i++)
+        assert_fails(ifp_llm_run(&cases[i].options, complete, NULL, &test_error), cases[i].status,
+                     cases[i].message);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_sequence_lasts_until_it_is_cleared),
+        cmocka_unit_test(a_refusal_changes_nothing),
+        cmocka_unit_test(fields_past_the_size_take_their_defaults),
+        cmocka_unit_test(bad_options_are_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
