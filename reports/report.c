@@ -19,14 +19,14 @@ static const struct {
     bool takes_table;
     unsigned extras;
 } formats[] = {
-    [IFP_REPORT_SUMMARY] = {"summary", ifp_write_summary, false},
-    [IFP_REPORT_TEXT] = {"text", ifp_write_text, true},
-    [IFP_REPORT_HTML] = {"html", ifp_write_html, false},
-    [IFP_REPORT_JSON] = {"json", ifp_write_json, true},
-    [IFP_REPORT_CSV] = {"csv", ifp_write_csv, true},
+    [IFP_REPORT_SUMMARY] = {"summary", ifp_write_summary, false, 0},
+    [IFP_REPORT_TEXT] = {"text", ifp_write_text, true, 0},
+    [IFP_REPORT_HTML] = {"html", ifp_write_html, false, 0},
+    [IFP_REPORT_JSON] = {"json", ifp_write_json, true, 0},
+    [IFP_REPORT_CSV] = {"csv", ifp_write_csv, true, 0},
     [IFP_REPORT_PERFETTO] = {"perfetto", ifp_write_perfetto, false, IFP_EXTRA_TRACE},
     [IFP_REPORT_FOLDED] = {"folded", ifp_write_folded, false, IFP_EXTRA_STACKS},
-    [IFP_REPORT_JUNIT] = {NULL, ifp_write_junit, false},
+    [IFP_REPORT_JUNIT] = {NULL, ifp_write_junit, false, 0},
 };
 
 bool ifp_report_format_named(const char *name, ifp_report_format *out)
