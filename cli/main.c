@@ -6,7 +6,7 @@
 
 #include <fcntl.h>
 #include <inferprof/file.h>
-#include <signal.h>
+#include <inferprof/signals.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -68,19 +68,11 @@ static void let_the_write_fail(int number)
 /* Half a model is gigabytes under a hidden name. Unlike SIG_IGN, no handler outlives an exec. */
 static void leave_no_partial_files(void)
 {
-    static const struct {
-        int number;
-        void (*handler)(int);
-    } plans[] = {{SIGINT, clean_up_and_die},
-                 {SIGTERM, clean_up_and_die},
-                 {SIGHUP, clean_up_and_die},
-                 {SIGPIPE, clean_up_and_die},
-                 {SIGXFSZ, let_the_write_fail}};
-    for (size_t i = 0; i < IFP_COUNT(plans); i++) {
-        struct sigaction now;
-        if (sigaction(plans[i].number, NULL, &now) == 0 && now.sa_handler != SIG_IGN)
-            sigaction(plans[i].number, &(struct sigaction){.sa_handler = plans[i].handler}, NULL);
-    }
+    ifp_signal_catch(SIGINT, clean_up_and_die);
+    ifp_signal_catch(SIGTERM, clean_up_and_die);
+    ifp_signal_catch(SIGHUP, clean_up_and_die);
+    ifp_signal_catch(SIGPIPE, clean_up_and_die);
+    ifp_signal_catch(SIGXFSZ, let_the_write_fail);
 }
 
 /* Else a file that we write could get one of these numbers, and our messages with it. */

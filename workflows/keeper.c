@@ -1,8 +1,8 @@
 #include "keeper.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inferprof/pids.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -48,19 +48,6 @@ static _Noreturn void become_program(const ifp_keeper_setting *setting, const ch
     _exit(ifp_exit_code(cause == ENOENT ? IFP_ERR_NO_PROGRAM : IFP_ERR_CANNOT_RUN));
 }
 
-void ifp_visit_ids(const char *folder, void (*visit)(void *context, int id), void *context)
-{
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        int id = (int)strtol(entry->d_name, NULL, 10);
-        if (id > 0)
-            visit(context, id);
-    }
-    closedir(listing);
-}
-
 static void kill_if_child(void *killed, int pid)
 {
     siginfo_t info;
@@ -75,7 +62,7 @@ static void kill_descendants(void)
         if (pid > 0)
             continue;
         bool killed = false;
-        ifp_visit_ids("/proc", kill_if_child, &killed);
+        ifp_visit_pids("/proc", kill_if_child, &killed);
         if (!killed)
             return;
         wait(NULL);
@@ -155,8 +142,7 @@ ifp_status ifp_keeper_start(const char *const *argv, ifp_keeper *out, ifp_error 
 int ifp_keeper_stop(const ifp_keeper *keeper)
 {
     kill(keeper->pid, SIGTERM);
-    while (waitpid(keeper->pid, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    ifp_reap(keeper->pid);
     int status;
     if (read(keeper->ended, &status, sizeof status) != sizeof status)
         status = W_EXITCODE(1, 0);

@@ -25,7 +25,4 @@ ifp_status ifp_keeper_start_in(const ifp_keeper_setting *setting, const char *co
 /** Kills all that is left, and gives the program's wait status. The caller closes `streams`. */
 int ifp_keeper_stop(const ifp_keeper *keeper);
 
-/** Calls `visit` for each entry of a folder of /proc whose name is a number. */
-void ifp_visit_ids(const char *folder, void (*visit)(void *context, int id), void *context);
-
 #endif

@@ -9,12 +9,6 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-static bool is_folder(const char *path)
-{
-    struct stat info;
-    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-}
-
 /* A host may call itself anything: "../x", "-rf", or nothing. */
 static void make_plain(char *host)
 {
@@ -46,7 +40,7 @@ ifp_status ifp_rank_files_prepare(const ifp_rank *rank, const char *profile, ifp
     size_t length = strlen(profile);
     if (length == 0)
         return ifp_fail(err, IFP_ERR_USAGE, "the profile's name is empty");
-    bool names_folder = profile[length - 1] == '/' || is_folder(profile);
+    bool names_folder = profile[length - 1] == '/' || ifp_is_folder(profile);
     while (length > 1 && profile[length - 1] == '/')
         length--;
     ifp_rank_files files = {.profile = profile};
@@ -60,7 +54,7 @@ ifp_status ifp_rank_files_prepare(const ifp_rank *rank, const char *profile, ifp
         return ifp_fail_memory(err);
     if (mkdir(files.folder, 0777) != 0 && errno != EEXIST)
         return ifp_fail_errno(err, IFP_ERR_USAGE, "%s: cannot make the folder", files.folder);
-    if (!is_folder(files.folder))
+    if (!ifp_is_folder(files.folder))
         return ifp_fail(err, IFP_ERR_USAGE, "%s: is in the way of the ranks' folder", files.folder);
     *out = files;
     return IFP_OK;
@@ -124,7 +118,7 @@ ifp_status ifp_check_outside_job(const char *output, const char *input, ifp_erro
         return IFP_OK;
     ifp_arena names = {0};
     const char *found = find_input(input, NULL, &names);
-    if (is_folder(found) && fnmatch("*-rank[0-9]*.ifp", basename(output), 0) == 0)
+    if (ifp_is_folder(found) && fnmatch("*-rank[0-9]*.ifp", basename(output), 0) == 0)
         found = ifp_arena_printf(&names, "%s/%s", found, basename(output));
     ifp_status status = ifp_check_distinct(output, found, err);
     ifp_arena_release(&names);

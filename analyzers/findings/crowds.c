@@ -223,8 +223,7 @@ static void find_usable(const ifp_study *study, ifp_scene *scene)
     scene->usable = scene->all.cpus;
     add_cpus(&scene->usable, &node->allowed);
     if (node->topology && !ifp_variable_of(study, process, "SLURM_JOB_ID"))
-        for (size_t i = 0; i < IFP_COUNT(scene->usable.words); i++)
-            scene->usable.words[i] |= node->topology->allowed_cpus.words[i];
+        ifp_cpuset_add_all(&scene->usable, &node->topology->allowed_cpus);
     scene->usable_count = ifp_cpuset_count(&scene->usable);
 }
 

@@ -125,9 +125,7 @@ static bool defies(const ifp_scene *scene, const ifp_thread_facts *thread, const
 static void advise_pinning(const ifp_study *study, const ifp_scene *scene, const request *asked,
                            ifp_finding *found)
 {
-    ifp_cpuset cpus = {0};
-    for (size_t i = 0; i < IFP_COUNT(cpus.words); i++)
-        cpus.words[i] = asked->cpus.words[i] & scene->usable.words[i];
+    ifp_cpuset cpus = ifp_cpuset_common(&asked->cpus, &scene->usable);
     size_t count = ifp_cpuset_count(&cpus);
     if (count == 0) {
         found->fix = asked->is_openmp

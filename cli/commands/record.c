@@ -2,8 +2,8 @@
 #include "console.h"
 #include "measure.h"
 
+#include <inferprof/signals.h>
 #include <limits.h>
-#include <signal.h>
 
 static struct {
     int64_t pid;
@@ -43,8 +43,7 @@ static void let_the_write_fail(int number)
 /* The program's status should survive `2>&1 | head`. Unlike SIG_IGN, a handler ends at its exec. */
 static void outlive_closed_readers(void)
 {
-    if (signal(SIGPIPE, let_the_write_fail) == SIG_IGN)
-        signal(SIGPIPE, SIG_IGN);
+    ifp_signal_catch(SIGPIPE, let_the_write_fail);
 }
 
 static int run(const cli_command *command, const cli_arguments *arguments)

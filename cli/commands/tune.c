@@ -3,6 +3,7 @@
 #include "foreign.h"
 #include "measure.h"
 
+#include <inferprof/signals.h>
 #include <inferprof/tune.h>
 #include <limits.h>
 
@@ -63,8 +64,7 @@ static void finish_on_signals(void)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     for (size_t i = 0; i < IFP_COUNT(numbers); i++)
-        if (signal(numbers[i], note_signal) == SIG_IGN)
-            signal(numbers[i], SIG_IGN);
+        ifp_signal_catch(numbers[i], note_signal);
 }
 
 static ifp_status tune(const cli_command *command, const cli_arguments *arguments, ifp_text *typed,

@@ -3,11 +3,16 @@
 #include <pthread.h>
 #include <time.h>
 
+uint64_t ifp_clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
 uint64_t ifp_now_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+    return ifp_clock_ns(CLOCK_MONOTONIC);
 }
 
 ifp_clock_pair ifp_clock_pair_now(void)

@@ -75,6 +75,12 @@ bool ifp_cache_folder(ifp_text *path)
     return false;
 }
 
+bool ifp_is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 ifp_status ifp_make_directories(const char *path, ifp_error *err)
 {
     char *partial = strdup(path);
@@ -85,9 +91,8 @@ ifp_status ifp_make_directories(const char *path, ifp_error *err)
         if (path[end] != '/' && path[end] != '\0')
             continue;
         partial[end] = '\0';
-        struct stat info;
         int cause = mkdir(partial, 0777) == 0 ? 0 : errno;
-        if (cause != 0 && (stat(partial, &info) != 0 || !S_ISDIR(info.st_mode))) {
+        if (cause != 0 && !ifp_is_folder(partial)) {
             errno = cause;
             status = ifp_fail_errno(err, IFP_ERR_IO, "%s: cannot make the folder", partial);
         }

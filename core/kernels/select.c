@@ -1,57 +1,29 @@
 #include "tables.h"
 
+#include <inferprof/cpu_features.h>
 #include <inferprof/text.h>
 #include <string.h>
 
-typedef struct {
+#define AVX2 (IFP_CPU_AVX2_FMA | IFP_CPU_F16C)
+#define AVX512 (AVX2 | IFP_CPU_AVX512_F_BW | IFP_CPU_AVX512_VL_DQ | IFP_CPU_AVX512_VNNI)
+
+static const struct {
     const ifp_kernels *kernels;
-    bool (*runs_here)(void);
-} candidate;
-
+    unsigned needs;
+} candidates[] = {
 #if defined(__x86_64__)
-#include <cpuid.h>
-
-static bool has_avx2(void)
-{
-    unsigned a, b, c, d; /* older compilers cannot ask for F16C by name */
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C);
-}
-
-static bool has_avx512(void)
-{
-    return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512vnni");
-}
+    {&ifp_kernels_avx512, AVX512},
+    {&ifp_kernels_avx2, AVX2},
 #elif defined(__aarch64__)
-#include <sys/auxv.h>
-
-static bool has_dot_product(void)
-{
-    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
-}
+    {&ifp_kernels_neon, IFP_CPU_DOT_PRODUCT},
 #endif
-
-static bool always(void)
-{
-    return true;
-}
-
-static const candidate candidates[] = {
-#if defined(__x86_64__)
-    {&ifp_kernels_avx512, has_avx512},
-    {&ifp_kernels_avx2, has_avx2},
-#elif defined(__aarch64__)
-    {&ifp_kernels_neon, has_dot_product},
-#endif
-    {&ifp_kernels_ref, always},
+    {&ifp_kernels_ref, 0},
 };
 
 const ifp_kernels *ifp_kernels_available(size_t index)
 {
     for (size_t i = 0; i < IFP_COUNT(candidates); i++) {
-        if (candidates[i].runs_here() && index-- == 0)
+        if (ifp_cpu_has(candidates[i].needs) && index-- == 0)
             return candidates[i].kernels;
     }
     return NULL;

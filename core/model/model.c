@@ -3,6 +3,7 @@
 #include "gguf/gguf.h"
 #include "synth/synth.h"
 
+#include <inferprof/file.h>
 #include <stdlib.h>
 #include <string.h>
 

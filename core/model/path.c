@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._+-"
@@ -25,12 +24,6 @@ ifp_status ifp_path_format(ifp_path *path, ifp_error *err, const char *format, .
 ifp_status ifp_path_join(ifp_path *path, const char *folder, const char *name, ifp_error *err)
 {
     return ifp_path_format(path, err, "%s/%s", folder, name);
-}
-
-bool ifp_is_folder(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 bool ifp_folder_has(const char *folder, const char *name)

@@ -15,7 +15,6 @@ ifp_status ifp_path_format(ifp_path *path, ifp_error *err, const char *format, .
     IFP_PRINTF(3, 4);
 ifp_status ifp_path_join(ifp_path *path, const char *folder, const char *name, ifp_error *err);
 
-bool ifp_is_folder(const char *path);
 bool ifp_folder_has(const char *folder, const char *name);
 
 /**

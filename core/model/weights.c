@@ -2,6 +2,7 @@
 #include "internal.h"
 
 #include <errno.h>
+#include <inferprof/interleave.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -117,8 +118,7 @@ static ifp_status read_stored(const ifp_weight_file *file, const ifp_tensor *ten
         return read_at(file, place->offset + first_row * row_bytes, row_count * row_bytes, out,
                        err);
     for (size_t row = first_row; row < first_row + row_count; row++, out += row_bytes) {
-        size_t in_head = row % place->head_rows;
-        size_t stored = row - in_head + in_head / 2 + in_head % 2 * (place->head_rows / 2);
+        size_t stored = ifp_interleaved_source(row, place->head_rows, place->head_rows);
         IFP_TRY(read_at(file, place->offset + stored * row_bytes, row_bytes, out, err));
     }
     return IFP_OK;

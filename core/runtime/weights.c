@@ -1,6 +1,7 @@
 #include "weights.h"
 
 #include <inferprof/checked.h>
+#include <inferprof/interleave.h>
 #include <inferprof/text.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -114,10 +115,9 @@ static void give_up(load_job *job, const ifp_error *error)
  * queries and keys move alike, so their products do not change. */
 static size_t source_row(const ifp_model_info *info, size_t row)
 {
-    size_t within = row % info->config.head_size;
-    if (!info->rotates_halves || within >= info->config.rope_size)
-        return row;
-    return row - within + within / 2 + within % 2 * (info->config.rope_size / 2);
+    return info->rotates_halves
+               ? ifp_interleaved_source(row, info->config.head_size, info->config.rope_size)
+               : row;
 }
 
 static ifp_status read_panel(const packer *self, const ifp_matrix *matrix, size_t first,

@@ -17,6 +17,26 @@ bool ifp_cpuset_equal(const ifp_cpuset *a, const ifp_cpuset *b)
     return memcmp(a->words, b->words, sizeof a->words) == 0;
 }
 
+bool ifp_cpuset_is_within(const ifp_cpuset *set, const ifp_cpuset *bounds)
+{
+    ifp_cpuset common = ifp_cpuset_common(set, bounds);
+    return ifp_cpuset_equal(&common, set);
+}
+
+ifp_cpuset ifp_cpuset_common(const ifp_cpuset *a, const ifp_cpuset *b)
+{
+    ifp_cpuset common;
+    for (size_t i = 0; i < IFP_COUNT(common.words); i++)
+        common.words[i] = a->words[i] & b->words[i];
+    return common;
+}
+
+void ifp_cpuset_add_all(ifp_cpuset *set, const ifp_cpuset *added)
+{
+    for (size_t i = 0; i < IFP_COUNT(set->words); i++)
+        set->words[i] |= added->words[i];
+}
+
 int ifp_cpuset_next(const ifp_cpuset *set, int after)
 {
     for (size_t cpu = after < 0 ? 0 : (size_t)after + 1; cpu < IFP_MAX_CPUS; cpu += 64 - cpu % 64) {

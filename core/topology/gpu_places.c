@@ -70,15 +70,11 @@ typedef struct {
 static player enter(const ifp_topology *topology, const ifp_gpu_request *request,
                     const ifp_cpuset *allowed, size_t number)
 {
-    size_t cards = request->card_count, card = number % cards;
-    size_t sharers = request->host_count / cards + (card < request->host_count % cards);
-    player entrant = {.number = number,
-                      .choice = *allowed,
-                      .place = {.card = (unsigned)card, .card_sharers = (unsigned)sharers}};
+    size_t card = number % request->card_count;
+    player entrant = {.number = number, .choice = *allowed, .place = {.card = (unsigned)card}};
     ifp_gpu_vicinity near;
     if (ifp_gpu_vicinity_of(topology, request->bus_ids[card], &near)) {
-        for (size_t i = 0; i < IFP_COUNT(near.cpus.words); i++)
-            near.cpus.words[i] &= allowed->words[i];
+        near.cpus = ifp_cpuset_common(&near.cpus, allowed);
         bool reachable = ifp_cpuset_count(&near.cpus) > 0;
         entrant.place.distance = reachable ? IFP_GPU_NEAR : IFP_GPU_FAR;
         if (reachable)

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <inferprof/gpu_places.h>
 #include <inferprof/memory.h>
+#include <inferprof/pids.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* hwloc takes well under a second for the largest real machines. */
@@ -52,8 +52,7 @@ static ifp_status describe_in_child(const ifp_topology_query *query, answer *rep
         return ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot start a process to read the topology");
     if (child == 0)
         describe_and_exit(query, reply);
-    while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    ifp_reap(child);
     return IFP_OK;
 }
 

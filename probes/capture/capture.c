@@ -6,11 +6,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inferprof/checked.h>
+#include <inferprof/pids.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define CANNOT_CAPTURE "cannot read the program's output (--no-capture does without)"
@@ -143,8 +143,8 @@ static bool drain_relay(ifp_relay_handle *relay, int interrupt_fd)
     bool lives_on = read(relay->control, &byte, 1) == 1;
     close(relay->control);
     relay->control = -1;
-    while (relay->pid > 0 && !lives_on && waitpid(relay->pid, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    if (!lives_on)
+        ifp_reap(relay->pid);
     return true;
 }
 

@@ -3,6 +3,7 @@
  * seal over its key and its rows, so one that is damaged, or was copied from elsewhere, is ignored.
  */
 #include <inferprof/ceilings.h>
+#include <inferprof/hash.h>
 
 #include "cover.h"
 #include "policy.h"
@@ -19,19 +20,11 @@
 #define MAX_ENTRIES_SEARCHED 32
 #define NAME_DIGITS 16
 #define SUFFIX ".ifp"
-#define HASH_START UINT64_C(0xcbf29ce484222325)
-
-/* FNV-1a */
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length)
-{
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
+#define HASH_START IFP_HASH_START
 
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
-    return text ? hash_bytes(hash, text, strlen(text) + 1) : hash_bytes(hash, "", 1);
+    return text ? ifp_hash_bytes(hash, text, strlen(text) + 1) : ifp_hash_bytes(hash, "", 1);
 }
 
 static uint64_t hash_machine(const ifp_node_row *node)
@@ -41,8 +34,8 @@ static uint64_t hash_machine(const ifp_node_row *node)
     snprintf(numbers, sizeof numbers, "%d %g %d", METHOD, node->cpu_quota, policy.mode);
     uint64_t hash =
         hash_text(hash_text(hash_text(HASH_START, node->host), node->cpu_model), numbers);
-    hash = hash_bytes(hash, &policy.nodes, sizeof policy.nodes);
-    return hash_bytes(hash, &policy.allowed, sizeof policy.allowed);
+    hash = ifp_hash_bytes(hash, &policy.nodes, sizeof policy.nodes);
+    return ifp_hash_bytes(hash, &policy.allowed, sizeof policy.allowed);
 }
 
 static ifp_short_text make_seal(uint64_t machine, const ifp_profile *profile)
@@ -56,7 +49,7 @@ static ifp_short_text make_seal(uint64_t machine, const ifp_profile *profile)
             hash = hash_text(hash, texts[j]);
         const double numbers[] = {(double)row->cpu_numa_node, (double)row->memory_numa_node,
                                   (double)row->threads, row->value};
-        hash = hash_bytes(hash, numbers, sizeof numbers);
+        hash = ifp_hash_bytes(hash, numbers, sizeof numbers);
     }
     ifp_short_text seal;
     snprintf(seal.text, sizeof seal.text, "%016" PRIx64, hash);
@@ -148,12 +141,8 @@ static bool adopt(ifp_profile *profile, const ifp_ceiling_row *rows, size_t coun
 static bool includes(const ifp_profile *entry, const ifp_cpuset *cpus)
 {
     ifp_cpuset measured;
-    if (ifp_cpuset_parse(entry->nodes.rows[0].allowed_cpus, &measured, NULL) != IFP_OK)
-        return false;
-    for (size_t i = 0; i < IFP_COUNT(cpus->words); i++)
-        if (cpus->words[i] & ~measured.words[i])
-            return false;
-    return true;
+    return ifp_cpuset_parse(entry->nodes.rows[0].allowed_cpus, &measured, NULL) == IFP_OK &&
+           ifp_cpuset_is_within(cpus, &measured);
 }
 
 static bool adopt_part(ifp_profile *profile, ifp_profile *entry, ifp_topology **topology)

@@ -30,9 +30,7 @@ typedef struct {
 
 static uint64_t thread_cpu_ns(void)
 {
-    struct timespec time = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return ifp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static void *labour(void *argument)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inferprof/clock.h>
+#include <inferprof/pids.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -69,8 +70,7 @@ static ifp_status await(int pid, double patience_s, ifp_error *err)
     while (waitpid(pid, NULL, WNOHANG) == 0) {
         if (ifp_seconds(ifp_now_ns() - start_ns) > patience_s) {
             kill(pid, SIGKILL);
-            while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
-                continue;
+            ifp_reap(pid);
             return ifp_fail(err, IFP_ERR_SYSTEM, "likwid-bench did not finish in %g s", patience_s);
         }
         poll(NULL, 0, POLL_MS);

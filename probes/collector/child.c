@@ -1,6 +1,7 @@
 #include "child.h"
 
 #include <errno.h>
+#include <inferprof/pids.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -124,9 +125,7 @@ bool ifp_child_has_ended(const ifp_child *child)
 
 ifp_record_result ifp_child_reap(const ifp_child *child)
 {
-    int status = 0;
-    while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
-        continue;
+    int status = ifp_reap(child->pid);
     if (WIFSIGNALED(status))
         return (ifp_record_result){.exit_code = 128 + WTERMSIG(status), .signal = WTERMSIG(status)};
     return (ifp_record_result){.exit_code = WEXITSTATUS(status)};

@@ -28,9 +28,7 @@ static const poll_pace pace_alone = {0.04, 100e6};
 
 static uint64_t own_cpu_ns(void)
 {
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+    return ifp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /*

@@ -1,9 +1,8 @@
 #include "discover.h"
 
-#include <dirent.h>
 #include <inferprof/clock.h>
+#include <inferprof/pids.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 typedef struct {
@@ -11,32 +10,11 @@ typedef struct {
     ifp_task_stat stat;
 } newcomer;
 
-/* The next entry that is a number; 0 at the end. */
-static int next_number(DIR *folder)
-{
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        long number = strtol(entry->d_name, NULL, 10);
-        if (number > 0 && number < IFP_PID_LIMIT)
-            return (int)number;
-    }
-    return 0;
-}
-
-static bool read_stat(int pid, int tid, ifp_task_stat *stat)
-{
-    ifp_task_files files = ifp_task_files_of(pid, tid);
-    bool found = ifp_task_read_stat(&files, stat);
-    ifp_task_files_close(&files);
-    return found;
-}
-
 /* Linux gives the start in whole ticks, on the clock that also runs while the machine sleeps. */
 static uint64_t start_of(const ifp_task_stat *stat, uint64_t earliest_ns)
 {
-    struct timespec boot;
-    clock_gettime(CLOCK_BOOTTIME, &boot);
-    uint64_t age_ns = ifp_gain(ifp_stat_ticks_to_ns(stat->start_ticks),
-                               (uint64_t)boot.tv_sec * 1000000000 + (uint64_t)boot.tv_nsec);
+    uint64_t age_ns =
+        ifp_gain(ifp_stat_ticks_to_ns(stat->start_ticks), ifp_clock_ns(CLOCK_BOOTTIME));
     return ifp_later(ifp_gain(age_ns, ifp_now_ns()), earliest_ns);
 }
 
@@ -65,7 +43,7 @@ void ifp_discover_processes(ifp_tasks *tasks)
     size_t count = 0;
     size_t capacity = 0;
     uint32_t previous = tasks->listings++;
-    for (int pid; (pid = next_number(folder));) {
+    for (int pid; (pid = ifp_next_pid(folder));) {
         bool is_new = tasks->by_pid[pid].listing != previous;
         tasks->by_pid[pid].listing = tasks->listings;
         if (!is_new)
@@ -75,7 +53,7 @@ void ifp_discover_processes(ifp_tasks *tasks)
             break;
         }
         newcomers[count].pid = pid;
-        count += read_stat(pid, pid, &newcomers[count].stat);
+        count += ifp_task_read_stat_once(pid, pid, &newcomers[count].stat);
     }
     closedir(folder);
 
@@ -95,10 +73,11 @@ static void list_threads(ifp_tasks *tasks, const ifp_process *process)
     DIR *folder = opendir(path);
     if (!folder)
         return;
-    for (int tid; (tid = next_number(folder));) {
+    for (int tid; (tid = ifp_next_pid(folder));) {
         const ifp_thread *known = ifp_tasks_thread(tasks, tid);
         ifp_task_stat stat;
-        if ((!known || known->ended) && read_stat(process->pid, tid, &stat) && !stat.is_zombie)
+        if ((!known || known->ended) && ifp_task_read_stat_once(process->pid, tid, &stat) &&
+            !stat.is_zombie)
             ifp_tasks_add(tasks, process->pid, tid, start_of(&stat, process->start_ns));
     }
     closedir(folder);

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_LAUNCH_BYTES (8 << 20) /* more than exec accepts */
-
 /* A name that ends in _ allows all that begin with it. Launchers keep keys among their variables,
  * so theirs are named one by one. */
 static const char *const allowed_names[] = {
@@ -92,20 +90,11 @@ const char *ifp_detect_launcher(const char *program)
     return NULL;
 }
 
-/* Strings, each with its NUL. The files are empty during an exec and after the end. */
-static bool read_strings(int tid, const char *name, ifp_text *strings)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", tid, name);
-    ifp_text_clear(strings);
-    return ifp_file_read(path, MAX_LAUNCH_BYTES, strings, NULL) == IFP_OK && strings->length > 0;
-}
-
 void ifp_process_read_launch(ifp_process *process, int tid)
 {
     ifp_text strings = {0};
     ifp_text line = {0};
-    if (read_strings(tid, "cmdline", &strings)) {
+    if (ifp_proc_read_strings(tid, "cmdline", &strings)) {
         for (size_t at = 0; at < strings.length; at += strlen(strings.data + at) + 1) {
             ifp_text_puts(&line, at ? " " : "");
             ifp_text_shell_word(&line, strings.data + at);
@@ -115,7 +104,7 @@ void ifp_process_read_launch(ifp_process *process, int tid)
         process->launch_is_stale = false;
 
         ifp_text_clear(&process->environment);
-        if (read_strings(tid, "environ", &strings))
+        if (ifp_proc_read_strings(tid, "environ", &strings))
             for (size_t at = 0; at < strings.length; at += strlen(strings.data + at) + 1)
                 ifp_environment_keep(strings.data + at, &process->environment);
         ifp_process_find_rank(process, tid, &strings);

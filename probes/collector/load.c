@@ -67,9 +67,7 @@ static void read_ticks(const char *root, ifp_cpu_ticks *ticks)
 
 static uint64_t recorder_ns(void)
 {
-    struct timespec used;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+    return ifp_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 /* Once the helper has gone, its last known time stands. */

@@ -46,7 +46,7 @@ bool ifp_parse_mapping(const char *line, ifp_mapping *out)
     return true;
 }
 
-void ifp_read_mappings(ifp_samples *samples, int pid, int tid)
+void ifp_visit_maps(int tid, void (*visit)(void *context, const char *line), void *context)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/maps", tid);
@@ -57,12 +57,28 @@ void ifp_read_mappings(ifp_samples *samples, int pid, int tid)
     size_t capacity = 0;
     while (getline(&line, &capacity, file) > 0) {
         line[strcspn(line, "\n")] = '\0';
-        ifp_mapping mapping;
-        if (ifp_parse_mapping(line, &mapping) &&
-            !(ifp_samples_covers(samples, pid, mapping.start) &&
-              ifp_samples_covers(samples, pid, mapping.start + mapping.length - 1)))
-            ifp_samples_map(samples, pid, &mapping);
+        visit(context, line);
     }
     free(line);
     fclose(file);
+}
+
+typedef struct {
+    ifp_samples *samples;
+    int pid;
+} address_space;
+
+static void map_if_new(void *context, const char *line)
+{
+    const address_space *space = context;
+    ifp_mapping mapping;
+    if (ifp_parse_mapping(line, &mapping) &&
+        !(ifp_samples_covers(space->samples, space->pid, mapping.start) &&
+          ifp_samples_covers(space->samples, space->pid, mapping.start + mapping.length - 1)))
+        ifp_samples_map(space->samples, space->pid, &mapping);
+}
+
+void ifp_read_mappings(ifp_samples *samples, int pid, int tid)
+{
+    ifp_visit_maps(tid, map_if_new, &(address_space){samples, pid});
 }

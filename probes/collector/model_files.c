@@ -1,5 +1,7 @@
 #include "model_files.h"
 
+#include "maps.h"
+
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,24 +40,13 @@ static bool is_gpu(const char *path)
     return false;
 }
 
-static void read_mappings(ifp_model_files *files, int pid)
+static void note_mapping(void *context, const char *line)
 {
-    char name[32];
-    snprintf(name, sizeof name, "/proc/%d/maps", pid);
-    FILE *maps = fopen(name, "re");
-    if (!maps)
-        return;
-    char *line = NULL;
-    size_t capacity = 0;
-    while (getline(&line, &capacity, maps) > 0) {
-        line[strcspn(line, "\n")] = '\0';
-        const char *path = strchr(line, '/');
-        if (path && fnmatch("*" SUFFIX, path, 0) == 0)
-            add_file(files, path);
-        files->maps_gpu |= path && is_gpu(path);
-    }
-    free(line);
-    fclose(maps);
+    ifp_model_files *files = context;
+    const char *path = strchr(line, '/');
+    if (path && fnmatch("*" SUFFIX, path, 0) == 0)
+        add_file(files, path);
+    files->maps_gpu |= path && is_gpu(path);
 }
 
 /* A name may follow "=" or a comma, and have spaces inside quotes: the longest that exists wins. */
@@ -87,7 +78,7 @@ void ifp_model_files_watch(ifp_model_files *files, const ifp_tasks *tasks)
         const ifp_process *process = tasks->processes[i];
         read_command(files, ifp_text_string(&process->command));
         if (process->live_threads > 0 && watched++ < MAX_WATCHED)
-            read_mappings(files, process->pid);
+            ifp_visit_maps(process->pid, note_mapping, files);
     }
 }
 

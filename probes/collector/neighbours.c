@@ -1,7 +1,6 @@
 #include "neighbours.h"
 
-#include <dirent.h>
-#include <fcntl.h>
+#include <inferprof/pids.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,22 +10,10 @@
 #define LEAST_TICKS 3 /* fewer may be rounding */
 #define LEAST_LOAD 0.05
 
-/* Leaves "" if the file cannot be read. */
-static void read_file(const char *root, int pid, const char *name, char text[FILE_BYTES])
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc/%d/%s", root, pid, name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, text, FILE_BYTES - 1);
-    text[length > 0 ? length : 0] = '\0';
-    if (fd >= 0)
-        close(fd);
-}
-
 static bool read_stat(const char *root, int pid, ifp_task_stat *stat)
 {
     char text[FILE_BYTES];
-    read_file(root, pid, "stat", text);
+    ifp_proc_read_start(root, pid, "stat", text, sizeof text);
     return ifp_parse_stat(text, stat);
 }
 
@@ -35,7 +22,7 @@ static ifp_cpuset read_mask(const char *root, int pid)
 {
     static const char key[] = "\nCpus_allowed_list:\t";
     char text[FILE_BYTES];
-    read_file(root, pid, "status", text);
+    ifp_proc_read_start(root, pid, "status", text, sizeof text);
     ifp_cpuset mask = {0};
     char *list = strstr(text, key);
     if (list) {
@@ -60,18 +47,17 @@ void ifp_neighbours_list(ifp_neighbours *neighbours, const char *root, const ifp
     ifp_task_stat helper;
     bool has_helper =
         neighbours->helper_pid > 0 && read_stat(root, neighbours->helper_pid, &helper);
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        long pid = strtol(entry->d_name, NULL, 10);
+    for (int pid; (pid = ifp_next_pid(folder));) {
         ifp_task_stat stat;
-        if (pid <= 0 || pid >= IFP_PID_LIMIT || pid == self || ifp_tasks_process(tasks, (int)pid) ||
-            !read_stat(root, (int)pid, &stat) || stat.parent_pid == self ||
-            stat.cpu_ticks < LEAST_TICKS || (has_helper && strcmp(stat.name, helper.name) == 0))
+        if (pid == self || ifp_tasks_process(tasks, pid) || !read_stat(root, pid, &stat) ||
+            stat.parent_pid == self || stat.cpu_ticks < LEAST_TICKS ||
+            (has_helper && strcmp(stat.name, helper.name) == 0))
             continue;
         if (!ifp_array_reserve(&neighbours->suspects, &neighbours->suspect_capacity,
                                neighbours->suspect_count + 1, sizeof *neighbours->suspects))
             break;
         neighbours->suspects[neighbours->suspect_count++] =
-            (ifp_suspect){(int)pid, stat.start_ticks, stat.cpu_ticks};
+            (ifp_suspect){pid, stat.start_ticks, stat.cpu_ticks};
     }
     closedir(folder);
 }
@@ -94,10 +80,9 @@ static ifp_neighbour *find_entry(ifp_neighbours *neighbours, int pid)
 static bool may_have_run_on(const ifp_task_stat *stat, const ifp_cpuset *mask,
                             const ifp_cpuset *cpus)
 {
-    for (size_t i = 0; stat->threads > 1 && i < IFP_COUNT(mask->words); i++)
-        if (mask->words[i] & cpus->words[i])
-            return true;
-    return ifp_cpuset_has(cpus, (size_t)stat->cpu);
+    ifp_cpuset common = ifp_cpuset_common(mask, cpus);
+    return (stat->threads > 1 && ifp_cpuset_count(&common) > 0) ||
+           ifp_cpuset_has(cpus, (size_t)stat->cpu);
 }
 
 void ifp_neighbours_judge(ifp_neighbours *neighbours, const char *root, const ifp_cpuset *cpus,

@@ -1,6 +1,5 @@
 #include "paging.h"
 
-#include <fcntl.h>
 #include <inferprof/clock.h>
 #include <limits.h>
 #include <math.h>
@@ -55,18 +54,6 @@ void ifp_paging_release(ifp_paging *paging)
     free(paging->closed);
 }
 
-/* Leaves "" if the file cannot be read. */
-static void read_file(const ifp_paging *paging, int pid, const char *name, char text[FILE_BYTES])
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc/%d/%s", paging->root, pid, name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, text, FILE_BYTES - 1);
-    text[length > 0 ? length : 0] = '\0';
-    if (fd >= 0)
-        close(fd);
-}
-
 static void open_accounts(ifp_paging *paging, ifp_tasks *tasks)
 {
     for (size_t i = 0; i < tasks->active_count; i++) {
@@ -109,7 +96,7 @@ static bool add_faults(ifp_paging *paging, account *own, int64_t faults, double 
     open->major_faults += faults;
     if (faults > 0) {
         char status[FILE_BYTES];
-        read_file(paging, own->process->pid, "status", status);
+        ifp_proc_read_start(paging->root, own->process->pid, "status", status, sizeof status);
         open->swap_bytes = ifp_parse_swap_bytes(status);
     }
     return true;
@@ -146,7 +133,7 @@ static void poll_account(ifp_paging *paging, ifp_tasks *tasks, account *own, uin
     own->is_over = process->live_threads == 0;
     if (own->is_over && process->id != 0) /* its number may be another's by now */
         return;
-    read_file(paging, process->pid, "stat", text);
+    ifp_proc_read_start(paging->root, process->pid, "stat", text, sizeof text);
     if (!ifp_parse_stat(text, &stat) || stat.major_faults < 0)
         return;
     if (own->faults < 0)

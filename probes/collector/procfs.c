@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inferprof/checked.h>
+#include <inferprof/file.h>
 #include <inferprof/inspect.h>
 #include <limits.h>
 #include <stdio.h>
@@ -11,7 +12,8 @@
 #include <unistd.h>
 
 #define SPARE_FDS 32
-#define FILE_BYTES 4096 /* what we need is within this much of each file */
+#define FILE_BYTES 4096             /* what we need is within this much of each file */
+#define MAX_STRINGS_BYTES (8 << 20) /* more than exec accepts */
 
 /* Places in /proc/PID/stat, as proc(5) numbers them. */
 enum {
@@ -87,6 +89,25 @@ ifp_task_totals ifp_task_read_totals(ifp_task_files *files, bool with_counts)
     return ifp_parse_totals(schedstat, sched);
 }
 
+void ifp_proc_read_start(const char *root, int pid, const char *name, char *text, size_t room_bytes)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/%d/%s", root, pid, name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, room_bytes - 1);
+    text[length > 0 ? length : 0] = '\0';
+    if (fd >= 0)
+        close(fd);
+}
+
+bool ifp_proc_read_strings(int pid, const char *name, ifp_text *strings)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    ifp_text_clear(strings);
+    return ifp_file_read(path, MAX_STRINGS_BYTES, strings, NULL) == IFP_OK && strings->length > 0;
+}
+
 uint64_t ifp_stat_ticks_to_ns(uint64_t ticks)
 {
     return ticks * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
@@ -157,7 +178,7 @@ ifp_task_totals ifp_parse_totals(const char *schedstat, const char *sched)
     return totals;
 }
 
-static bool read_stat_once(int pid, int tid, ifp_task_stat *out)
+bool ifp_task_read_stat_once(int pid, int tid, ifp_task_stat *out)
 {
     ifp_task_files files = ifp_task_files_of(pid, tid);
     bool known = ifp_task_read_stat(&files, out);
@@ -168,13 +189,13 @@ static bool read_stat_once(int pid, int tid, ifp_task_stat *out)
 int ifp_process_parent(int pid)
 {
     ifp_task_stat stat;
-    return read_stat_once(pid, pid, &stat) ? stat.parent_pid : 0;
+    return ifp_task_read_stat_once(pid, pid, &stat) ? stat.parent_pid : 0;
 }
 
 bool ifp_thread_read_cpu(int pid, int tid, uint64_t *cpu_ticks, int *cpu)
 {
     ifp_task_stat stat;
-    bool known = read_stat_once(pid, tid, &stat);
+    bool known = ifp_task_read_stat_once(pid, tid, &stat);
     if (known) {
         *cpu_ticks = stat.cpu_ticks;
         *cpu = stat.cpu;

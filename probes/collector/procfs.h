@@ -1,9 +1,8 @@
-/* Reads a thread's files under /proc, and parses them. */
+/* Reads a process's or thread's files under /proc, and parses them. */
 #ifndef COLLECTOR_PROCFS_H
 #define COLLECTOR_PROCFS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <inferprof/text.h>
 
 #define IFP_NAME_BYTES 16 /* of a thread's name, with its NUL */
 
@@ -44,8 +43,18 @@ bool ifp_can_keep_fd(int fd);
 
 /** False if the thread is gone. Files stay open while descriptors last: that is much cheaper. */
 bool ifp_task_read_stat(ifp_task_files *files, ifp_task_stat *out);
+/** The same, and leaves nothing open. */
+bool ifp_task_read_stat_once(int pid, int tid, ifp_task_stat *out);
 /** The counts come from a second, longer file, and only if `with_counts`. */
 ifp_task_totals ifp_task_read_totals(ifp_task_files *files, bool with_counts);
+
+/** The start of ROOT/proc/PID/NAME, with a NUL after it; "" if it cannot be read. */
+void ifp_proc_read_start(const char *root, int pid, const char *name, char *text,
+                         size_t room_bytes);
+
+/** Replaces *strings with all of a "cmdline" or "environ". False during an exec and after the end.
+ */
+bool ifp_proc_read_strings(int pid, const char *name, ifp_text *strings);
 
 uint64_t ifp_stat_ticks_to_ns(uint64_t ticks);
 

@@ -1,6 +1,9 @@
 #include "ranks.h"
 
+#include "procfs.h"
+
 #include <inferprof/clock.h>
+#include <inferprof/hash.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +12,6 @@
 
 #define MAX_RANKS 2000000
 #define MAX_ANCESTORS 16
-#define MAX_PROC_BYTES (1 << 20)
 
 typedef struct {
     const char *sign; /* a variable that this launcher sets, and those before it do not */
@@ -73,14 +75,6 @@ static const launcher *find_rank(const ifp_text *environment, ifp_rank *out)
     return NULL;
 }
 
-static bool read_proc(int pid, const char *name, ifp_text *content)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    ifp_text_clear(content);
-    return ifp_file_read(path, MAX_PROC_BYTES, content, NULL) == IFP_OK && content->length > 0;
-}
-
 /* Hydra puts no name of the job in the environment, and to ask it would use up the program's
  * connection. But every host's proxy was given the same address of mpiexec. */
 static void add_hydra_address(ifp_text *name)
@@ -88,13 +82,15 @@ static void add_hydra_address(ifp_text *name)
     static const char option[] = "\0--control-port";
     ifp_text content = {0};
     int pid = getppid();
-    for (int depth = 0; depth < MAX_ANCESTORS && read_proc(pid, "cmdline", &content); depth++) {
+    for (int depth = 0; depth < MAX_ANCESTORS && ifp_proc_read_strings(pid, "cmdline", &content);
+         depth++) {
         const char *found = memmem(content.data, content.length, option, sizeof option);
         if (found && strstr(content.data, "hydra_pmi_proxy")) {
             ifp_text_puts(name, found + sizeof option);
             break;
         }
-        found = read_proc(pid, "status", &content) ? strstr(content.data, "\nPPid:") : NULL;
+        found =
+            ifp_proc_read_strings(pid, "status", &content) ? strstr(content.data, "\nPPid:") : NULL;
         pid = found ? (int)strtol(found + strlen("\nPPid:"), NULL, 10) : 0;
     }
     ifp_text_release(&content);
@@ -116,9 +112,7 @@ bool ifp_rank_detect(ifp_rank *out)
         strspn(text, "0123456789.") == name.length) {
         memcpy(out->job, text, name.length + 1);
     } else if (name.length > 0) {
-        uint64_t hash = 0xcbf29ce484222325U;
-        for (size_t i = 0; i < name.length; i++)
-            hash = (hash ^ (unsigned char)text[i]) * 0x100000001b3U;
+        uint64_t hash = ifp_hash_bytes(IFP_HASH_START, text, name.length);
         snprintf(out->job, sizeof out->job, "%08" PRIx32, (uint32_t)(hash ^ hash >> 32));
     }
     ifp_text_release(&name);

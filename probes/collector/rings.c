@@ -137,8 +137,7 @@ static ifp_cpuset online_cpus(void)
     ifp_text_release(&list);
     ifp_cpuset ours = {0};
     ifp_cpuset_of_thread(0, &ours, NULL);
-    for (int cpu = ifp_cpuset_next(&ours, -1); cpu >= 0; cpu = ifp_cpuset_next(&ours, cpu))
-        ifp_cpuset_add(&online, (size_t)cpu);
+    ifp_cpuset_add_all(&online, &ours);
     return online;
 }
 

@@ -8,6 +8,7 @@
 #include "companion.h"
 
 #include <errno.h>
+#include <inferprof/pids.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -108,8 +109,7 @@ void ifp_signals_close(ifp_signals *signals)
         close(signals->witness_fd);
     if (signals->witness_pid > 0) {
         kill(signals->witness_pid, SIGKILL);
-        while (waitpid(signals->witness_pid, NULL, 0) < 0 && errno == EINTR)
-            continue;
+        ifp_reap(signals->witness_pid);
     }
     while (take_signal(signals))
         continue;

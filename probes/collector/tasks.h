@@ -6,11 +6,11 @@
 #include "procfs.h"
 
 #include <inferprof/cpuset.h>
+#include <inferprof/pids.h>
 #include <inferprof/profile_writer.h>
 #include <inferprof/rank.h>
 
 #define IFP_MAX_THREADS 200000 /* over a whole run; later ones are counted and left out */
-#define IFP_PID_LIMIT 4194304  /* Linux's own */
 
 typedef struct {
     int64_t id;

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <inferprof/clock.h>
 #include <inferprof/cpuset.h>
+#include <inferprof/pids.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define TRIAL_PATIENCE_S 3
@@ -45,8 +45,7 @@ static void stop(likwid_run *run)
     if (run->pid == 0)
         return;
     kill(-run->pid, SIGKILL);
-    while (waitpid(run->pid, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    ifp_reap(run->pid);
     close(run->input);
     close(run->output);
     close(run->errors);

@@ -28,7 +28,7 @@ static void paired_intervals_match_the_sign_tests_table(void **state)
     }
     ifp_ratio too_few = ifp_paired_ratio((double[]){2, 2, 2, 2, 2}, 5, 0.95);
     assert_near(too_few.ratio, 2, 0);
-    assert_false(ifp_ratio_differs(too_few));
+    assert_true(isnan(too_few.low) && isnan(too_few.high));
 }
 
 static void unpaired_intervals_match_students_table(void **state)
@@ -41,11 +41,12 @@ static void unpaired_intervals_match_students_table(void **state)
     ifp_ratio result = ifp_unpaired_ratio(a, 3, b, 3, 0.95);
     assert_near(result.ratio, 2, 1e-12);
     assert_near(log(result.high / 2) / sqrt(0.02 / 3), 2.776, 0.001);
-    assert_true(ifp_ratio_differs(result));
+    assert_near(result.low * result.high, 4, 1e-9);
     /* With one side constant, there is 1. */
     result = ifp_unpaired_ratio((double[]){1, 1}, 2, (double[]){exp(-0.1), exp(0.1)}, 2, 0.95);
     assert_near(log(result.high) / 0.1, 12.706, 0.001);
-    assert_false(ifp_ratio_differs(ifp_unpaired_ratio(a, 3, b, 1, 0.95)));
+    result = ifp_unpaired_ratio(a, 3, b, 1, 0.95);
+    assert_true(isnan(result.low) && isnan(result.high));
 }
 
 int main(void)

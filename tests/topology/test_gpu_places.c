@@ -66,7 +66,7 @@ static void assert_vicinity(const ifp_topology *topology, const char *bus_id, co
     ifp_text_release(&found);
 }
 
-/* For each place, `expected` has "CARD/SHARERS DISTANCE CPU@NODE of CPUS", with "|" between. */
+/* For each place, `expected` has "CARD DISTANCE CPU@NODE of CPUS", with "|" between. */
 static void assert_places(const ifp_topology *topology, ifp_gpu_request request,
                           const char *allowed, const char *expected)
 {
@@ -79,9 +79,8 @@ static void assert_places(const ifp_topology *topology, ifp_gpu_request request,
     assert_ok(ifp_plan_gpu_places(topology, &request, places, &test_error));
     ifp_text found = {0};
     for (const ifp_gpu_place *place = places; place < places + request.count; place++) {
-        ifp_text_printf(&found, "%s%u/%u %s %u@%d of ", place > places ? "|" : "", place->card,
-                        place->card_sharers, distances[place->distance], place->cpu,
-                        place->numa_node);
+        ifp_text_printf(&found, "%s%u %s %u@%d of ", place > places ? "|" : "", place->card,
+                        distances[place->distance], place->cpu, place->numa_node);
         ifp_cpuset_format(&place->cpus, &found);
     }
     assert_string_equal(ifp_text_string(&found), expected);
@@ -123,13 +122,13 @@ static void replicas_take_cards_in_turn_and_cores_near_them(void **state)
         size_t cards, replicas;
         const char *allowed, *expected;
     } cases[] = {
-        {2, 1, NULL, "0/1 near 4@1 of 4-7"},
-        {2, 3, NULL, "0/2 near 4@1 of 4-5|1/1 near 0@0 of 0-3|0/2 near 6@1 of 6-7"},
-        {1, 3, NULL, "0/3 near 4@1 of 4-5|0/3 near 6@1 of 6-7|0/3 near 5@1 of 4-5"},
-        {2, 2, "0-3", "0/1 far 2@0 of 2-3|1/1 near 0@0 of 0-1"},
-        {2, 2, "3,5", "0/1 near 5@1 of 5|1/1 near 3@0 of 3"},
-        {2, 2, "7", "0/1 near 7@1 of 7|1/1 far 7@1 of 7"},
-        {3, 3, NULL, "0/1 near 4@1 of 4-7|1/1 near 0@0 of 0-1|2/1 unknown 2@0 of 2-3"},
+        {2, 1, NULL, "0 near 4@1 of 4-7"},
+        {2, 3, NULL, "0 near 4@1 of 4-5|1 near 0@0 of 0-3|0 near 6@1 of 6-7"},
+        {1, 3, NULL, "0 near 4@1 of 4-5|0 near 6@1 of 6-7|0 near 5@1 of 4-5"},
+        {2, 2, "0-3", "0 far 2@0 of 2-3|1 near 0@0 of 0-1"},
+        {2, 2, "3,5", "0 near 5@1 of 5|1 near 3@0 of 3"},
+        {2, 2, "7", "0 near 7@1 of 7|1 far 7@1 of 7"},
+        {3, 3, NULL, "0 near 4@1 of 4-7|1 near 0@0 of 0-1|2 unknown 2@0 of 2-3"},
     };
     ifp_topology *topology = small_machine(2);
     for (size_t i = 0; i < IFP_COUNT(cases); i++)
@@ -174,17 +173,16 @@ static void a_power8_has_two_cards_on_each_socket(void **state)
     assert_vicinity(topology, cards[1], "0-1,8-9,16-17,24-25 in 0");
     assert_vicinity(topology, cards[3], "80-81,88-89,96-97,104-105 in 1");
     assert_places(topology, whole_host(cards, 4, 4), NULL,
-                  "0/1 near 0@0 of 0-1,16-17|1/1 near 8@0 of 8-9,24-25|"
-                  "2/1 near 80@1 of 80-81,96-97|3/1 near 88@1 of 88-89,104-105");
+                  "0 near 0@0 of 0-1,16-17|1 near 8@0 of 8-9,24-25|"
+                  "2 near 80@1 of 80-81,96-97|3 near 88@1 of 88-89,104-105");
 
     /* The second of three ranks with two replicas each, free and then bound to the first socket. */
     ifp_gpu_request rank = {
         .bus_ids = cards, .card_count = 4, .first = 2, .count = 2, .host_count = 6};
-    assert_places(topology, rank, NULL,
-                  "2/1 near 80@1 of 80-81,96-97|3/1 near 88@1 of 88-89,104-105");
-    assert_places(topology, rank, "0-31", "2/1 far 1@0 of 0-1|3/1 far 9@0 of 8-9");
+    assert_places(topology, rank, NULL, "2 near 80@1 of 80-81,96-97|3 near 88@1 of 88-89,104-105");
+    assert_places(topology, rank, "0-31", "2 far 1@0 of 0-1|3 far 9@0 of 8-9");
     rank.first = 4;
-    assert_places(topology, rank, NULL, "0/2 near 16@0 of 16-17|1/2 near 24@0 of 24-25");
+    assert_places(topology, rank, NULL, "0 near 16@0 of 16-17|1 near 24@0 of 24-25");
     ifp_topology_free(topology);
 }
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inferprof/checked.h>
+#include <inferprof/pids.h>
 #include <inferprof/topology.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -161,9 +162,7 @@ static ifp_status run_in_child(bench *b, const ifp_job_options *job, ifp_error *
         fflush(NULL);
         _exit(0);
     }
-    int ending = 0;
-    while (waitpid(child, &ending, 0) < 0 && errno == EINTR)
-        continue;
+    int ending = ifp_reap(child);
     if (ending != 0)
         return ifp_fail(err, IFP_ERR_SYSTEM, "the process for %s ended early (%s)", job->model,
                         WIFSIGNALED(ending) ? strsignal(WTERMSIG(ending)) : "it failed");

@@ -1,6 +1,7 @@
 /* One component: reuse it, or clone, build and verify it. */
 #include "job.h"
 
+#include <inferprof/file.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -69,7 +70,7 @@ static ifp_status make(ifp_install_job *job, ifp_install_part *part, const char 
     const char *clone = ifp_install_format(job, "%s/clone", build), *folder;
     IFP_TRY(ifp_install_clone(job, part, clone, log));
     IFP_TRY(resolve_inside(job, part, clone, "", &folder));
-    if (!ifp_path_is_folder(folder))
+    if (!ifp_is_folder(folder))
         return ifp_fail(job->err, IFP_ERR_SYSTEM, "%s: %s of %s has no folder %s", component->name,
                         component->ref, component->shown_repository, component->folder);
 

@@ -38,7 +38,6 @@ void ifp_install_tell(ifp_install_job *job, const char *format, ...) IFP_PRINTF(
 const char *ifp_install_resolve(ifp_install_job *job, const char *path);
 /** For resolved paths. A folder is within itself. */
 bool ifp_path_is_within(const char *path, const char *folder);
-bool ifp_path_is_folder(const char *path);
 /** The date and time, and some random digits. */
 const char *ifp_install_unique_stamp(ifp_install_job *job);
 

@@ -2,6 +2,7 @@
 #include "job.h"
 
 #include <glob.h>
+#include <inferprof/file.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,7 +36,7 @@ static const char *find(ifp_install_job *job, const char *root, const char *cons
              &matches);
         for (size_t i = 0; i < matches.gl_pathc; i++) {
             const char *path = matches.gl_pathv[i];
-            if (access(path, mode) == 0 && !ifp_path_is_folder(path) &&
+            if (access(path, mode) == 0 && !ifp_is_folder(path) &&
                 (!found || strverscmp(path, found) > 0))
                 found = ifp_install_format(job, "%s", path);
         }
@@ -60,7 +61,7 @@ static const char *find_on_path(ifp_install_job *job, const char *name)
     for (size_t length; path && *path; path += length + (path[length] == ':')) {
         length = strcspn(path, ":");
         const char *file = ifp_install_format(job, "%.*s/%s", (int)length, path, name);
-        if (path[0] == '/' && access(file, X_OK) == 0 && !ifp_path_is_folder(file))
+        if (path[0] == '/' && access(file, X_OK) == 0 && !ifp_is_folder(file))
             return file;
     }
     return NULL;
@@ -71,7 +72,7 @@ static ifp_status find_program(ifp_install_job *job, const char *key, const char
 {
     const ifp_install_config *config = &job->config;
     const char *const roots[] = {config->rocm, config->cuda, config->mpi};
-    if (name[0] == '/' && (access(name, X_OK) != 0 || ifp_path_is_folder(name)))
+    if (name[0] == '/' && (access(name, X_OK) != 0 || ifp_is_folder(name)))
         return ifp_fail(job->err, IFP_ERR_NOT_FOUND, "\"%s\": %s is no program", key, name);
     const char *found = name[0] == '/' ? name : NULL;
     for (size_t i = 0; i < IFP_COUNT(roots) && !found; i++)
@@ -158,7 +159,7 @@ static ifp_status find_installed_library(ifp_install_job *job)
     const char *path = config->library.path;
     const char *toolkit = config->rocm ? config->rocm : config->cuda;
     const char **library = &job->result->library;
-    if (path && !ifp_path_is_folder(path) && access(path, R_OK) == 0)
+    if (path && !ifp_is_folder(path) && access(path, R_OK) == 0)
         *library = tidy(job, path);
     else
         *library = find_library(job, path ? path : toolkit);
@@ -177,7 +178,7 @@ static ifp_status find_installed_library(ifp_install_job *job)
 
 static ifp_status check_location(ifp_install_job *job, const char *key, const char **path)
 {
-    if (*path && !ifp_path_is_folder(*path))
+    if (*path && !ifp_is_folder(*path))
         return ifp_fail(job->err, IFP_ERR_NOT_FOUND, "\"%s\": %s is no folder", key, *path);
     *path = *path ? ifp_install_resolve(job, *path) : NULL;
     return IFP_OK;

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <inferprof/file.h>
 #include <inferprof/random.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -59,7 +60,7 @@ static const char *search_path(ifp_install_job *job, const char *name, const cha
     for (size_t i = 0; i < IFP_COUNT(roots); i++) {
         for (size_t j = 0; j < 2 && below[j] && roots[i] && strcmp(roots[i], "/usr") != 0; j++) {
             const char *folder = ifp_install_format(job, "%s/%s", roots[i], below[j]);
-            if (ifp_path_is_folder(folder))
+            if (ifp_is_folder(folder))
                 ifp_text_printf(&text, ":%s", folder);
         }
     }

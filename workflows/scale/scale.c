@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <inferprof/clock.h>
 #include <inferprof/launch_line.h>
+#include <inferprof/signals.h>
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -101,13 +101,6 @@ static ifp_status keep_run(sweep *s, ifp_scale_run_row run, ifp_error *err)
     return status;
 }
 
-/* As under nohup. The recorder notes a signal whatever its disposition. */
-static bool is_ignored(int number)
-{
-    struct sigaction action;
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
 /* A shell's statuses, and our engine's for bad input: no other thread count would do better. */
 static ifp_status check_first_run(const sweep *s, int exit_code, ifp_error *err)
 {
@@ -133,8 +126,9 @@ static ifp_status run_point(sweep *s, const ifp_sweep_point *point, ifp_error *e
     uint64_t start_ns = ifp_now_ns();
     s->record.argv = point->argv;
     IFP_TRY(ifp_record_quietly(&s->record, s->log, &result, err));
-    /* The run is dropped, since a program may end early and still report success. */
-    if (result.stop_signal != 0 && !is_ignored(result.stop_signal)) {
+    /* The run is dropped, since a program may end early and still report success. The recorder
+     * notes a signal even if we ignore it, as under nohup. */
+    if (result.stop_signal != 0 && !ifp_signal_is_ignored(result.stop_signal)) {
         stop_signal = result.stop_signal;
         return IFP_OK;
     }
@@ -216,10 +210,7 @@ static ifp_status run_sweep(void *context, const ifp_record_options *record, ifp
         ifp_profile_writer_open(record->profile_path, record->profile_mode, &s->rows.writer, err));
     struct sigaction before[IFP_COUNT(stopping_signals)];
     for (size_t i = 0; i < IFP_COUNT(before); i++)
-        if (sigaction(stopping_signals[i], NULL, &before[i]) == 0 &&
-            before[i].sa_handler != SIG_IGN)
-            sigaction(stopping_signals[i],
-                      &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
+        before[i] = ifp_signal_catch(stopping_signals[i], note_signal);
     ifp_status status = run_in_scratch_folder(s, err);
     ifp_profile_writer_close(s->rows.writer);
     for (size_t i = 0; i < IFP_COUNT(before); i++)

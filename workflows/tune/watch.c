@@ -1,9 +1,8 @@
 #include "watch.h"
 
-#include "../keeper.h"
-
 #include <inferprof/checked.h>
 #include <inferprof/inspect.h>
+#include <inferprof/pids.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -48,8 +47,7 @@ static void look_at_thread(void *context, int tid)
     state->look.working++;
     state->look.pinned += ifp_cpuset_count(&mask) == 1;
     ifp_cpuset_add(&mask, (size_t)cpu);
-    for (size_t i = 0; i < IFP_COUNT(mask.words); i++)
-        state->look.cpus.words[i] |= mask.words[i];
+    ifp_cpuset_add_all(&state->look.cpus, &mask);
 }
 
 static bool descends_from(int pid, int ancestor)
@@ -70,13 +68,13 @@ static void look_at_process(void *context, int pid)
     char folder[32];
     snprintf(folder, sizeof folder, "/proc/%d/task", pid);
     state->pid = pid;
-    ifp_visit_ids(folder, look_at_thread, state);
+    ifp_visit_pids(folder, look_at_thread, state);
 }
 
 void ifp_watch_look(ifp_watch *watch, int keeper)
 {
     scan state = {.watch = watch, .session = getsid(0), .keeper = keeper};
-    ifp_visit_ids("/proc", look_at_process, &state);
+    ifp_visit_pids("/proc", look_at_process, &state);
     ifp_watch_note(watch, &state.look);
 }
 
@@ -94,10 +92,7 @@ void ifp_watch_note(ifp_watch *watch, const ifp_look *look)
     ifp_cpuset asked = {0};
     for (unsigned i = 0; i < placement->threads; i++)
         ifp_cpuset_add(&asked, placement->cpus[i]);
-    bool outside = false;
-    for (size_t i = 0; i < IFP_COUNT(asked.words); i++)
-        outside |= (look->cpus.words[i] & ~asked.words[i]) != 0;
-    watch->outside += outside;
+    watch->outside += !ifp_cpuset_is_within(&look->cpus, &asked);
     watch->crowded +=
         ifp_cpuset_count(&look->cpus) < ifp_min_size(look->working, ifp_cpuset_count(&asked));
     watch->loose += look->working > 1 && look->pinned < look->working;

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <inferprof/file.h>
 #include <inferprof/random.h>
 #include <inttypes.h>
 #include <stdlib.h>

@@ -4,13 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inferprof/courier.h>
+#include <inferprof/pids.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define EXIT_NOT_STARTED 127
@@ -168,7 +168,6 @@ void ifp_courier_stop(ifp_courier *courier)
         close(courier->fd);
     if (courier->engine_fd >= 0)
         close(courier->engine_fd);
-    while (courier->pid > 0 && waitpid(courier->pid, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    ifp_reap(courier->pid);
     free(courier);
 }

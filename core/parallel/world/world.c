@@ -40,9 +40,7 @@ bool ifp_world_all(bool mine)
 
 int64_t ifp_world_time_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    return (int64_t)ifp_clock_ns(CLOCK_REALTIME);
 }
 
 static ifp_link_neighbours find_neighbours(const ifp_world *world)

@@ -2,6 +2,7 @@
 #include "merger.h"
 
 #include <inferprof/cpuset.h>
+#include <inferprof/hash.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +11,7 @@ typedef IFP_ROWS(char) any_rows;
 
 static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length)
 {
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3U;
+    hash = ifp_hash_bytes(hash, bytes, length);
     return hash ^ hash >> 32;
 }
 
@@ -124,8 +124,7 @@ static const char *unite_cpus(merger *state, const char *kept, const char *added
     ifp_cpuset a, b;
     if (ifp_cpuset_parse(kept, &a, NULL) != IFP_OK || ifp_cpuset_parse(added, &b, NULL) != IFP_OK)
         return kept;
-    for (size_t i = 0; i < IFP_COUNT(a.words); i++)
-        a.words[i] |= b.words[i];
+    ifp_cpuset_add_all(&a, &b);
     ifp_text list = {0};
     ifp_cpuset_format(&a, &list);
     state->out_of_memory |= list.failed;

@@ -101,7 +101,8 @@ static int open_same_build(ifp_text *path, const void *id, ssize_t id_bytes)
     return same ? fd : -1;
 }
 
-int ifp_elf_open_debug_file(Elf *elf, const char *path)
+/* A local debug file that belongs to this one, or -1. */
+static int open_debug_file(Elf *elf, const char *path)
 {
     const void *id;
     GElf_Shdr header;
@@ -155,7 +156,7 @@ elf_image *ifp_image_open(int fd, const char *path, size_t *budget_bytes)
         load_segments(image, elf);
     if (image && image->segment_count > 0) {
         image->fd = fd;
-        image->debug_fd = ifp_elf_open_debug_file(elf, path);
+        image->debug_fd = open_debug_file(elf, path);
         ifp_image_load_unwind(image, budget_bytes);
         ifp_image_load_symbols(image, elf, budget_bytes);
     } else {

@@ -56,8 +56,6 @@ struct elf_image {
 Elf *ifp_elf_begin(int fd, Elf_Cmd command);
 /** The first section of this name that has contents, or NULL. */
 Elf_Scn *ifp_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
-/** A local debug file that belongs to this one, or -1. */
-int ifp_elf_open_debug_file(Elf *elf, const char *path);
 
 void ifp_image_load_symbols(elf_image *image, Elf *elf, size_t *budget_bytes);
 void ifp_image_load_unwind(elf_image *image, size_t *budget_bytes);

@@ -8,6 +8,9 @@
 
 uint64_t ifp_now_ns(void);
 
+/** Any other clock, such as CLOCK_THREAD_CPUTIME_ID; 0 if it cannot be read. */
+uint64_t ifp_clock_ns(clockid_t clock);
+
 static inline double ifp_seconds(uint64_t ns)
 {
     return (double)ns * 1e-9;

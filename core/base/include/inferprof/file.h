@@ -17,6 +17,9 @@ ifp_status ifp_file_read_input(size_t limit_bytes, ifp_text *content, ifp_error 
 /** Whether `stream`, which may be NULL, is a terminal that takes escape codes. */
 bool ifp_is_capable_terminal(FILE *stream);
 
+/** Follows links. */
+bool ifp_is_folder(const char *path);
+
 /** As `mkdir -p`. */
 ifp_status ifp_make_directories(const char *path, ifp_error *err);
 

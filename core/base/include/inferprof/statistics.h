@@ -27,10 +27,4 @@ ifp_ratio ifp_paired_ratio(double *ratios, size_t count, double confidence);
 ifp_ratio ifp_unpaired_ratio(const double *a, size_t a_count, const double *b, size_t b_count,
                              double confidence);
 
-/** Whether the interval is known and leaves out 1. */
-static inline bool ifp_ratio_differs(ifp_ratio ratio)
-{
-    return ratio.low > 1 || ratio.high < 1;
-}
-
 #endif

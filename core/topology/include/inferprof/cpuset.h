@@ -26,6 +26,9 @@ static inline void ifp_cpuset_add(ifp_cpuset *set, size_t cpu)
 
 size_t ifp_cpuset_count(const ifp_cpuset *set);
 bool ifp_cpuset_equal(const ifp_cpuset *a, const ifp_cpuset *b);
+bool ifp_cpuset_is_within(const ifp_cpuset *set, const ifp_cpuset *bounds);
+ifp_cpuset ifp_cpuset_common(const ifp_cpuset *a, const ifp_cpuset *b);
+void ifp_cpuset_add_all(ifp_cpuset *set, const ifp_cpuset *added);
 
 /** The lowest CPU above `after`, or -1. Start from -1. */
 int ifp_cpuset_next(const ifp_cpuset *set, int after);

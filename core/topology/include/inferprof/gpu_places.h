@@ -28,8 +28,7 @@ typedef enum {
 } ifp_gpu_distance;
 
 typedef struct {
-    unsigned card;         /* an index into `bus_ids` */
-    unsigned card_sharers; /* the host's replicas on that card, itself included */
+    unsigned card; /* an index into `bus_ids` */
     ifp_gpu_distance distance;
     ifp_cpuset cpus; /* its share of the allowed cores; never empty */
     unsigned cpu;    /* the one of them for its host thread */

@@ -1,0 +1,50 @@
+#include <inferprof/cpu_features.h>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+#define LEAF_7_0_EDX_AMX_INT8 (1U << 25)
+#define LEAF_7_1_EAX_AVX_VNNI (1U << 4)
+
+static unsigned find_features(void)
+{
+    unsigned found = 0, a, b, c, d;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+        found |= IFP_CPU_AVX2_FMA;
+        /* Older compilers cannot ask for these two by name. They use AVX2's registers. */
+        if (__get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C))
+            found |= IFP_CPU_F16C;
+        if (__get_cpuid_count(7, 1, &a, &b, &c, &d) && (a & LEAF_7_1_EAX_AVX_VNNI))
+            found |= IFP_CPU_AVX_VNNI;
+    }
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw"))
+        found |= IFP_CPU_AVX512_F_BW;
+    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
+        found |= IFP_CPU_AVX512_VL_DQ;
+    if (__builtin_cpu_supports("avx512vnni"))
+        found |= IFP_CPU_AVX512_VNNI;
+    if (__get_cpuid_count(7, 0, &a, &b, &c, &d) && (d & LEAF_7_0_EDX_AMX_INT8))
+        found |= IFP_CPU_AMX_INT8;
+    return found;
+}
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+
+#define HWCAP2_INT8_MATRICES (1UL << 13)
+
+static unsigned find_features(void)
+{
+    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? IFP_CPU_DOT_PRODUCT : 0) |
+           (getauxval(AT_HWCAP2) & HWCAP2_INT8_MATRICES ? IFP_CPU_I8MM : 0);
+}
+#else
+static unsigned find_features(void)
+{
+    return 0;
+}
+#endif
+
+bool ifp_cpu_has(unsigned features)
+{
+    return (find_features() & features) == features;
+}
