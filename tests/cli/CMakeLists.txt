@@ -15,6 +15,7 @@ foreach(script ${scripts})
 endforeach()
 
 ifp_add_fuzzer(words SOURCES fuzz_words.c USES ifp_cli RUNS 20000)
+ifp_add_test(cli_tables SOURCES test_tables.c USES ifp_cli)
 
 # For hosts.py; empty without MPI.
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/mpiexec-path

@@ -69,6 +69,19 @@ class Bench(Profiled):
         log = self.inferprof(*BENCH, "-t", "1,2", "-p", 0, "-n", 0, "-pg", "2,2").stderr
         self.assertRegex(log, r"[12] threads? in the row shown")
 
+    def test_the_summary_of_a_combined_test_is_its_median_repetition(self):
+        self.inferprof(*BENCH, "-r", 3, "-t", 1, "-p", 0, "-n", 0, "-pg", "4,2")
+        profile = sqlite3.connect(self.folder / "p.ifp")
+        for name, times in {"prefill": (0.1, 0.4, 0.01), "decode": (0.01, 1, 0.1)}.items():
+            ids = profile.execute("SELECT id FROM phases WHERE name = ? ORDER BY id", [name])
+            for time_s, (id,) in zip(times, ids.fetchall()):
+                profile.execute("UPDATE phases SET time_s = ? WHERE id = ?", [time_s, id])
+        profile.commit()
+        profile.close()
+        summary = self.inferprof("report", "p.ifp", "--format", "summary").stdout
+        self.assertIn("decode (pp4+tg2, median of 3) phase ran at 20", summary)
+        self.assertRegex(summary, r"Prefill +40\.0+ tokens/s")
+
     def test_a_timed_phase_holds_only_its_passes(self):
         self.inferprof(*BENCH, "-p", 4, "-n", 2, "-d", "0,3")
         report = json.loads(self.inferprof("report", "p.ifp", "--format", "json").stdout)

@@ -1,5 +1,6 @@
 #include "bench_table.h"
 
+#include <errno.h>
 #include <inferprof/clock.h>
 #include <jansson.h>
 #include <math.h>
@@ -271,7 +272,7 @@ ifp_status ifp_bench_table_add(ifp_bench_table *table, const ifp_bench_result *r
     json_decref(row);
     table->rows++;
     return fflush(table->stream) == 0 ? IFP_OK
-                                      : ifp_fail(err, IFP_ERR_IO, "cannot write the table");
+                                      : ifp_fail_errno(err, IFP_ERR_IO, "cannot write the table");
 }
 
 void ifp_bench_table_end(const ifp_bench_table *table)

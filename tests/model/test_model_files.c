@@ -1,0 +1,47 @@
+/* No output replaces a file that its model needs. */
+#include "fixtures.h"
+#include "support.h"
+
+#include <inferprof/model_files.h>
+
+static ifp_status find_with_profile(const char *model, const char *profile)
+{
+    ifp_launch_options launch = {.record.profile_path = profile};
+    ifp_text paths = {0};
+    ifp_status status = ifp_find_models(&(ifp_model_request){.name = model}, &launch, &paths, NULL);
+    ifp_text_release(&paths);
+    return status;
+}
+
+static void every_part_of_a_split_model_is_kept(void **state)
+{
+    (void)state;
+    const char *first = fixture_split_gguf("split", "output.weight");
+    const char *second = test_path("split/m-00002-of-00002.gguf");
+    assert_int_equal(find_with_profile(first, first), IFP_ERR_USAGE);
+    assert_int_equal(find_with_profile(first, second), IFP_ERR_USAGE);
+    assert_int_equal(find_with_profile(first, test_path("split/new.ifp")), IFP_OK);
+    ifp_model_request request = {.name = first, .type = "f32"};
+    assert_int_equal(ifp_convert_model(&request, second, NULL), IFP_ERR_USAGE);
+}
+
+static void a_folder_keeps_its_own_files_and_may_get_others(void **state)
+{
+    (void)state;
+    ifp_model_request request = {.name = fixture_folder("folder", "", ""), .type = "f32"};
+    static const char *const own[] = {"config.json", "tokenizer.json", "model.safetensors"};
+    for (size_t i = 0; i < IFP_COUNT(own); i++)
+        assert_int_equal(ifp_convert_model(&request, test_path("folder/%s", own[i]), NULL),
+                         IFP_ERR_USAGE);
+    for (int again = 0; again < 2; again++)
+        assert_int_equal(ifp_convert_model(&request, test_path("folder/m.gguf"), NULL), IFP_OK);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_part_of_a_split_model_is_kept),
+        cmocka_unit_test(a_folder_keeps_its_own_files_and_may_get_others),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
