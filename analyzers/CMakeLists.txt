@@ -11,7 +11,7 @@ ifp_add_layer(analyzers
         collectives/fit.c collectives/names.c collectives/report.c collectives/rows.c
         collectives/runs.c collectives/sweeps.c findings/sweeps.c
         memory.c
-        table.c analysis.c builder.c layout.c selection.c wording.c
+        table.c analysis.c builder.c layout.c alike.c fold.c selection.c wording.c
         study.c study_nodes.c study_phases.c study_threads.c
         study_foreign.c study_samples.c study_team.c ggml.c stacks.c
         roofline.c roofs.c work.c

@@ -167,6 +167,6 @@ static const ifp_table *by_cpu(const ifp_study *study)
 
 void ifp_add_affinity(const ifp_study *study, ifp_layout *layout)
 {
-    ifp_layout_table(layout, by_thread(study));
-    ifp_layout_table(layout, by_cpu(study));
+    ifp_layout_folded(layout, by_thread(study), IFP_UNFOLDED_THREADS, (ifp_likeness){0});
+    ifp_layout_folded(layout, by_cpu(study), IFP_UNFOLDED_THREADS, (ifp_likeness){0});
 }

@@ -43,7 +43,7 @@ static const ifp_table_plan total_plan = {
 static const ifp_table_plan threads_plan = {
     "thread_categories",
     "Categories by thread",
-    "Shares of each thread's sampled time, the busiest thread first.",
+    "Shares of each thread's sampled time.",
     IFP_VOCABULARY(columns),
     IFP_PICK("thread", "time_s", "binary", "openmp", "mpi", "math", "system", "pthread", "io",
              "string", "memory", "other"),
@@ -109,7 +109,10 @@ void ifp_add_categories(const ifp_study *study, ifp_layout *layout)
     ifp_selection threads = ifp_sampled_threads(study);
     for (size_t i = 0; i < threads.count; i++)
         add_thread(study, &draft, &study->threads[threads.rows[i]]);
-    ifp_layout_top(layout, ifp_draft_finish(&draft), threads.count > 1 ? SHOWN_THREADS : 0);
+    if (threads.count > IFP_UNFOLDED_THREADS)
+        ifp_layout_folded(layout, ifp_draft_finish(&draft), 0, (ifp_likeness){0});
+    else
+        ifp_layout_top(layout, ifp_draft_finish(&draft), threads.count > 1 ? SHOWN_THREADS : 0);
 }
 
 void ifp_add_modules(const ifp_study *study, ifp_layout *layout)

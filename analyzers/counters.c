@@ -196,7 +196,7 @@ static void add_threads(const ifp_study *study, const event_list *events, ifp_la
         ifp_put_number(&draft, "time_s", thread->time_s);
         put_sums(events, &draft, &sums, 1, why_no_thread_count);
     }
-    ifp_layout_table(layout, ifp_draft_finish(&draft));
+    ifp_layout_folded(layout, ifp_draft_finish(&draft), IFP_UNFOLDED_THREADS, (ifp_likeness){0});
 }
 
 static void add_phase(const ifp_study *study, const event_list *events, ifp_draft *draft,

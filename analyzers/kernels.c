@@ -271,6 +271,8 @@ void ifp_add_kernels(const ifp_study *study, ifp_layout *layout)
         ifp_layout_table(layout, ifp_draft_finish(&flat));
     else
         ifp_layout_export(layout, ifp_draft_finish(&flat));
+    if (study->layers_summed)
+        tree.table.note = IFP_LAYERS_ESTIMATED;
     ifp_layout_table(layout, ifp_draft_finish(&tree));
     if (study->focus)
         add_focus(study, layout);

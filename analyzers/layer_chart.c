@@ -82,6 +82,8 @@ void ifp_add_layer_chart(const ifp_study *study, ifp_layout *layout)
     draft.table.title = ifp_build_text(builder, "A %s %s's time by layer", phase->label, unit.noun);
     if (phase->cards)
         draft.table.help = ifp_build_text(builder, "%s " IFP_CARD_TIMES, plan.help);
+    if (study->layers_summed)
+        draft.table.help = ifp_build_text(builder, "%s " IFP_LAYERS_ESTIMATED, draft.table.help);
     for (uint64_t first = 0; first < sums.layer_count; first += sums.layers_per_bar) {
         uint64_t last = ifp_min_size(first + sums.layers_per_bar, sums.layer_count) - 1;
         ifp_draft_row(&draft, 0);

@@ -71,6 +71,14 @@ void ifp_layout_top(ifp_layout *layout, const ifp_table *table, size_t limit)
                      sizeof top);
 }
 
+void ifp_layout_folded(ifp_layout *layout, const ifp_table *table, size_t limit,
+                       ifp_likeness likeness)
+{
+    ifp_layout_export(layout, table);
+    ifp_layout_show(layout,
+                    table->row_count > limit ? ifp_fold(layout->builder, table, likeness) : table);
+}
+
 void ifp_layout_brief(ifp_layout *layout, const ifp_table *table)
 {
     ifp_analysis *analysis = layout->analysis;

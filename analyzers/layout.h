@@ -2,6 +2,7 @@
 #ifndef ANALYZERS_LAYOUT_H
 #define ANALYZERS_LAYOUT_H
 
+#include "alike.h"
 #include "study.h"
 #include <inferprof/analysis.h>
 
@@ -33,6 +34,9 @@ void ifp_layout_export(ifp_layout *layout, const ifp_table *table);
 void ifp_layout_table(ifp_layout *layout, const ifp_table *table);
 /** For programs whole, and in the section up to `limit` rows, each with its children. */
 void ifp_layout_top(ifp_layout *layout, const ifp_table *table, size_t limit);
+/** As ifp_layout_table(), but with more than `limit` rows the section has it folded. */
+void ifp_layout_folded(ifp_layout *layout, const ifp_table *table, size_t limit,
+                       ifp_likeness likeness);
 /**
  * A missing title or help is the table's. Drops the series that have no known value, and a chart
  * that is left with none.
@@ -71,6 +75,11 @@ void ifp_add_machine(const ifp_study *study, ifp_layout *layout);
 void ifp_add_memory(const ifp_study *study, ifp_layout *layout);
 void ifp_add_ceiling_tables(const ifp_study *study, ifp_layout *layout);
 void ifp_add_configuration(const ifp_study *study, ifp_layout *layout);
+
+/** The threads, grouped by their four states. */
+ifp_groups ifp_alike_threads(const ifp_study *study);
+/** Such as "T1", or "T1 +190" for a group. */
+const char *ifp_group_label(const ifp_study *study, ifp_selection threads);
 
 const ifp_table *ifp_make_trace(const ifp_study *study);
 const ifp_table *ifp_make_stacks(const ifp_study *study);

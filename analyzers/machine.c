@@ -1,6 +1,8 @@
 /* The tree from which a report draws the machine. */
 #include "layout.h"
 
+#define UNFOLDED_NODES 4
+
 static const ifp_column columns[] = {
     {"kind", "Kind", IFP_UNIT_TEXT, 0, "node, socket, numa, cache, core or cpu."},
     {"label", "Part", IFP_UNIT_TEXT, 0, "The part's name and number."},
@@ -102,6 +104,32 @@ static void add_parts(const ifp_study *study, ifp_draft *draft, const ifp_node_f
     }
 }
 
+/** The first of each group of alike nodes, whole. */
+static const ifp_table *fold_nodes(ifp_builder *builder, const ifp_table *all)
+{
+    ifp_likeness likeness = {.same = {"kind"}};
+    ifp_groups groups = ifp_group_kinds(builder, ifp_row_kinds(builder, all, likeness),
+                                        ifp_root_rows(builder, all), likeness);
+    ifp_draft draft = ifp_draft_begin(builder, &plan);
+    draft.table.note = all->note;
+    draft.table.help = ifp_build_text(
+        builder, "%s Of nodes whose CPUs were alike in use, the first is drawn.", plan.help);
+    for (const ifp_selection *group = groups.items; group < groups.items + groups.count; group++) {
+        size_t first = group->rows[0], end = ifp_subtree_end(all, first);
+        for (size_t row = first; row < end; row++) {
+            ifp_draft_row(&draft, all->rows[row].depth);
+            for (size_t i = 0; i < IFP_COUNT(columns); i++)
+                ifp_put_cell(&draft, columns[i].key, all->rows[row].cells[i]);
+            if (row == first && group->count > 1)
+                ifp_put_text(&draft, "label",
+                             ifp_build_text(builder, "%s, and %zu more like it",
+                                            ifp_table_cell(all, row, "label")->text,
+                                            group->count - 1));
+        }
+    }
+    return ifp_draft_finish(&draft);
+}
+
 void ifp_add_machine(const ifp_study *study, ifp_layout *layout)
 {
     ifp_draft draft = ifp_draft_begin(study->builder, &plan);
@@ -114,6 +142,8 @@ void ifp_add_machine(const ifp_study *study, ifp_layout *layout)
         if (!node->topology)
             draft.table.note = node->why_no_place;
     }
-    layout->analysis->machine = ifp_draft_finish(&draft);
-    ifp_layout_export(layout, layout->analysis->machine);
+    const ifp_table *all = ifp_draft_finish(&draft);
+    ifp_layout_export(layout, all);
+    layout->analysis->machine =
+        study->profile->nodes.count > UNFOLDED_NODES ? fold_nodes(study->builder, all) : all;
 }

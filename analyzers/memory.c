@@ -38,8 +38,6 @@ static const ifp_table_plan pages_plan = {
     IFP_PICK("node", "pid", "kind", "numa_node", "bytes", "sampled_pages", "at_s"),
 };
 
-#define MAX_ROWS 64
-
 static void add_process(const ifp_study *study, ifp_draft *draft, const ifp_process_row *process,
                         ifp_selection rows)
 {
@@ -112,6 +110,8 @@ static const ifp_table *page_table(const ifp_study *study)
 
 void ifp_add_memory(const ifp_study *study, ifp_layout *layout)
 {
-    ifp_layout_top(layout, fault_table(study), MAX_ROWS);
-    ifp_layout_top(layout, page_table(study), MAX_ROWS);
+    ifp_layout_folded(layout, fault_table(study), IFP_UNFOLDED_MEMBERS,
+                      (ifp_likeness){.same = {"name"}});
+    ifp_layout_folded(layout, page_table(study), IFP_UNFOLDED_MEMBERS,
+                      (ifp_likeness){.same = {"kind"}});
 }

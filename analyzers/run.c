@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define FEW_PROCESSES 8 /* whose settings are listed one by one */
+
 static const ifp_column run_columns[] = {
     {"command", "Run command", IFP_UNIT_TEXT, IFP_COLUMN_CODE, "The command that was profiled."},
     {"launcher", "Launcher", IFP_UNIT_TEXT, 0, "What started it, such as mpirun or srun."},
@@ -176,7 +178,8 @@ void ifp_add_configuration(const ifp_study *study, ifp_layout *layout)
     ifp_draft draft = ifp_draft_begin(study->builder, &nodes_plan);
     for (size_t i = 0; i < profile->nodes.count; i++)
         add_node(&draft, &study->nodes[i]);
-    ifp_layout_table(layout, ifp_draft_finish(&draft));
+    ifp_layout_folded(layout, ifp_draft_finish(&draft), IFP_UNFOLDED_MEMBERS,
+                      (ifp_likeness){.same = {"cpu_model", "system", "allowed_cpus"}});
 
     draft = ifp_draft_begin(study->builder, &processes_plan);
     for (size_t i = 0; i < profile->processes.count; i++) {
@@ -186,7 +189,8 @@ void ifp_add_configuration(const ifp_study *study, ifp_layout *layout)
         ifp_put_text(&draft, "name", row->name);
         ifp_put_text(&draft, "command", row->command);
     }
-    ifp_layout_table(layout, ifp_draft_finish(&draft));
+    ifp_layout_folded(layout, ifp_draft_finish(&draft), IFP_UNFOLDED_MEMBERS,
+                      (ifp_likeness){.same = {"name"}, .shared = "command"});
 
     draft = ifp_draft_begin(study->builder, &settings_plan);
     ifp_hide_sole_process(study, &draft);
@@ -197,7 +201,9 @@ void ifp_add_configuration(const ifp_study *study, ifp_layout *layout)
         ifp_put_text(&draft, "key", row->key);
         ifp_put_text(&draft, "value", row->value);
     }
-    ifp_layout_table(layout, ifp_draft_finish(&draft));
+    ifp_layout_folded(
+        layout, ifp_draft_finish(&draft), profile->processes.count > FEW_PROCESSES ? 0 : SIZE_MAX,
+        (ifp_likeness){.same = {"scope", "key"}, .shared = "value", .in_table_order = true});
 
     draft = ifp_draft_begin(study->builder, &omissions_plan);
     ifp_hide_sole_process(study, &draft);
@@ -209,5 +215,6 @@ void ifp_add_configuration(const ifp_study *study, ifp_layout *layout)
         ifp_put_integer(&draft, "dropped", row->dropped);
         ifp_put_text(&draft, "rule", row->rule);
     }
-    ifp_layout_table(layout, ifp_draft_finish(&draft));
+    ifp_layout_folded(layout, ifp_draft_finish(&draft), IFP_UNFOLDED_MEMBERS,
+                      (ifp_likeness){.same = {"subject", "rule"}});
 }

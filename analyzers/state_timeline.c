@@ -3,9 +3,10 @@
 
 #include <inferprof/checked.h>
 
-#define MAX_LANES 512
+#define MAX_LANES 256
 #define MAX_BOXES 24000
 #define MAX_STEPS 240
+#define HEIGHTS "A state's height is its share of that moment."
 
 static const ifp_column columns[] = {
     {"start_s", "Time", IFP_UNIT_SECONDS, 0, "From the start of the run."},
@@ -21,7 +22,7 @@ static const ifp_column columns[] = {
 static const ifp_table_plan plan = {
     "chart_states",
     "Timeline",
-    "A lane for each thread, the working ones first. A state's height is its share of that moment.",
+    "A lane for each thread, the working ones first. " HEIGHTS,
     IFP_VOCABULARY(columns),
 };
 
@@ -29,7 +30,7 @@ static void add_box(ifp_draft *draft, const char *lane, double start_s, double e
                     ifp_states states)
 {
     double whole_s = states.elapsed_s;
-    if (!(whole_s > 0 && end_s > start_s) || isnan(states.cpu_s))
+    if (!(whole_s > 0 && end_s > start_s))
         return;
     ifp_draft_row(draft, 0);
     ifp_put_number(draft, "start_s", start_s);
@@ -49,52 +50,69 @@ static void add_box(ifp_draft *draft, const char *lane, double start_s, double e
     ifp_put_number(draft, "asleep_pct", ifp_percent(fmax(0, asleep_s), whole_s));
 }
 
-static void add_lane(const ifp_study *study, ifp_draft *draft, const ifp_thread_facts *thread,
-                     size_t steps)
+static void add_step(const ifp_study *study, ifp_draft *draft, const char *lane,
+                     ifp_selection threads, double from_s, double to_s)
 {
-    double step_s = study->profile->run.wall_s / (double)steps;
-    for (size_t i = 0; i < steps; i++) {
-        double start_s = fmax((double)i * step_s, thread->row->start_s);
-        double end_s = fmin((double)(i + 1) * step_s, thread->row->end_s);
-        if (end_s > start_s)
-            add_box(draft, thread->label, start_s, end_s,
-                    ifp_states_within(study, thread, start_s, end_s));
+    ifp_states sum = {0};
+    double first_s = to_s, last_s = from_s;
+    for (size_t i = 0; i < threads.count; i++) {
+        const ifp_thread_facts *thread = &study->threads[threads.rows[i]];
+        double start_s = fmax(from_s, thread->row->start_s), end_s = fmin(to_s, thread->row->end_s);
+        ifp_states own = ifp_states_within(study, thread, start_s, end_s);
+        if (!(end_s > start_s) || isnan(own.cpu_s))
+            continue;
+        first_s = fmin(first_s, start_s);
+        last_s = fmax(last_s, end_s);
+        sum.elapsed_s += own.elapsed_s;
+        sum.cpu_s += own.cpu_s;
+        sum.spin_s += own.spin_s;
+        sum.runqueue_s += own.runqueue_s;
     }
+    add_box(draft, lane, first_s, last_s, sum);
+}
+
+/** A lane for each thread that has a known time, the working ones first. */
+static ifp_groups single_threads(const ifp_study *study)
+{
+    ifp_selection all = ifp_select_all(study->builder, study->profile->threads.count);
+    ifp_groups lanes = {0};
+    for (int working = 1; working >= 0; working--) {
+        for (size_t i = 0; i < all.count; i++) {
+            ifp_selection lane = {&all.rows[i], 1};
+            if (study->threads[i].works == working && study->threads[i].time_s >= 0)
+                ifp_build_append(study->builder, &lanes.items, &lanes.count, &lane, sizeof lane);
+        }
+    }
+    return lanes;
 }
 
 void ifp_add_state_timeline(const ifp_study *study, ifp_layout *layout)
 {
     const ifp_profile *profile = study->profile;
-    size_t count = profile->threads.count;
-    if (profile->slices.count == 0 || count == 0 || !(ifp_known(profile->run.wall_s) > 0))
+    if (profile->slices.count == 0 || !(ifp_known(profile->run.wall_s) > 0))
         return;
-    double *time_s = ifp_build_array(study->builder, count, sizeof *time_s);
-    if (!time_s)
-        return;
-    for (size_t i = 0; i < count; i++)
-        time_s[i] = study->threads[i].time_s;
-    ifp_selection busiest = ifp_select_greatest(study->builder, time_s, count);
-    double least_s = busiest.count > MAX_LANES ? time_s[busiest.rows[MAX_LANES - 1]] : 0;
-    size_t steps = ifp_min_size(MAX_BOXES / ifp_min_size(count, MAX_LANES), MAX_STEPS), lanes = 0;
+    bool folded = profile->threads.count > MAX_LANES;
+    ifp_groups lanes = folded ? ifp_alike_threads(study) : single_threads(study);
+    size_t steps = ifp_min_size(MAX_BOXES / ifp_max_size(lanes.count, 1), MAX_STEPS);
+    double step_s = profile->run.wall_s / (double)steps;
 
     ifp_draft draft = ifp_draft_begin(study->builder, &plan);
-    for (int working = 1; working >= 0; working--) {
-        for (size_t i = 0; i < count && lanes < MAX_LANES; i++) {
-            if (study->threads[i].works != working || !(study->threads[i].time_s >= least_s))
-                continue;
-            add_lane(study, &draft, &study->threads[i], steps);
-            lanes++;
-        }
+    for (size_t i = 0; i < lanes.count; i++) {
+        const char *label = ifp_group_label(study, lanes.items[i]);
+        for (size_t step = 0; step < steps; step++)
+            add_step(study, &draft, label, lanes.items[i], (double)step * step_s,
+                     (double)(step + 1) * step_s);
     }
+    if (folded)
+        draft.table.help = "A lane for each thread that stands out, and for the mean of each group "
+                           "of alike ones (+N). " HEIGHTS;
     if (study->sampled_s > 0 && !study->only_gpus)
         draft.table.help =
-            ifp_build_text(study->builder, "%s Spin is estimated from samples.", plan.help);
+            ifp_build_text(study->builder, "%s Spin is estimated from samples.", draft.table.help);
     else if (profile->kernels.count > 0)
-        draft.table.help = ifp_build_text(
-            study->builder, "%s Useful and spin are split by each thread's total.", plan.help);
-    if (count > MAX_LANES)
-        draft.table.help = ifp_build_text(study->builder, "%s These are %zu of %zu threads.",
-                                          draft.table.help, lanes, count);
+        draft.table.help =
+            ifp_build_text(study->builder, "%s Useful and spin are split by each thread's total.",
+                           draft.table.help);
     ifp_chart chart = {
         .kind = IFP_CHART_STATES,
         .table = ifp_draft_finish(&draft),

@@ -168,6 +168,7 @@ typedef struct {
     ifp_rank_facts **process_ranks; /* [processes]; NULL outside a rank */
     const char *why_no_kernels;     /* for a thread or phase without kernel rows */
     const char *why_no_spin;        /* for a thread without samples either */
+    bool *layers_summed;            /* [processes]: by a merge; NULL if no process's are */
     bool has_sections;
     bool repeated_phases; /* two have the same name */
     /* The phases that the summary and the charts describe; any may be NULL. */
@@ -285,6 +286,10 @@ static inline bool ifp_kernel_is_marked(const ifp_kernel_row *row)
 {
     return row->serial == IFP_UNKNOWN && isnan(row->wait_s);
 }
+
+#define IFP_LAYERS_ESTIMATED                                                                       \
+    "The job is too large to keep every rank's layers, so a kernel's total is split in the "       \
+    "proportions of those that were kept."
 
 #define IFP_WHY_NO_BARRIERS "The program marked its kernels itself, and those show no barriers."
 

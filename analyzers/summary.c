@@ -84,13 +84,14 @@ static void add_notice(const ifp_study *study, ifp_analysis *analysis, const cha
                      sizeof text);
 }
 
-/** Spans and passes are bounded by design, and no total depends on them. */
+/** Spans, passes and layers are bounded by design, and no total depends on them. */
 static bool totals_are_cut(const ifp_profile *profile)
 {
     for (size_t i = 0; i < profile->omissions.count; i++) {
         const ifp_omission_row *row = &profile->omissions.rows[i];
         const char *subject = ifp_text_or(row->subject, "");
-        if (row->dropped > 0 && strcmp(subject, "spans") != 0 && strcmp(subject, "passes") != 0)
+        if (row->dropped > 0 && strcmp(subject, "spans") != 0 && strcmp(subject, "passes") != 0 &&
+            strcmp(subject, "layers") != 0)
             return true;
     }
     return false;

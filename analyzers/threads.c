@@ -173,6 +173,35 @@ static ifp_draft list_threads(const ifp_study *study, const ifp_table_plan *plan
     return draft;
 }
 
+ifp_groups ifp_alike_threads(const ifp_study *study)
+{
+    ifp_builder *builder = study->builder;
+    ifp_draft states = list_threads(study, &states_plan, SIZE_MAX);
+    const uint64_t *kinds = ifp_row_kinds(builder, &states.table, (ifp_likeness){0});
+    return ifp_group_kinds(builder, kinds, ifp_select_all(builder, states.table.row_count),
+                           (ifp_likeness){0});
+}
+
+const char *ifp_group_label(const ifp_study *study, ifp_selection threads)
+{
+    const char *first = study->threads[threads.rows[0]].label;
+    return threads.count == 1 ? first
+                              : ifp_build_text(study->builder, "%s +%zu", first, threads.count - 1);
+}
+
+static ifp_draft list_groups(const ifp_study *study)
+{
+    ifp_draft draft = ifp_draft_begin(study->builder, &chart_plan);
+    draft.table.help =
+        "Each bar is a thread's lifetime. +N counts the other threads that are like it.";
+    ifp_groups groups = ifp_alike_threads(study);
+    for (size_t i = 0; i < groups.count; i++) {
+        add_thread(study, &draft, 0, &study->threads[groups.items[i].rows[0]]);
+        ifp_put_text(&draft, "thread", ifp_group_label(study, groups.items[i]));
+    }
+    return draft;
+}
+
 void ifp_add_thread_states(const ifp_study *study, ifp_layout *layout)
 {
     ifp_draft all = list_threads(study, &threads_plan, SIZE_MAX);
@@ -183,12 +212,14 @@ void ifp_add_thread_states(const ifp_study *study, ifp_layout *layout)
     if (study->any_gpu)
         states.table.note = "A host thread spins or launches kernels while its GPU works. That "
                             "counts as spin, and is no fault.";
-    ifp_layout_table(layout, ifp_draft_finish(&states));
+    ifp_layout_folded(layout, ifp_draft_finish(&states), IFP_UNFOLDED_THREADS, (ifp_likeness){0});
 
     ifp_draft brief = list_threads(study, &brief_plan, BRIEF_THREADS);
     ifp_layout_brief(layout, ifp_draft_finish(&brief));
 
-    ifp_draft bars = list_threads(study, &chart_plan, CHART_THREADS);
+    ifp_draft bars = study->profile->threads.count > IFP_UNFOLDED_THREADS
+                         ? list_groups(study)
+                         : list_threads(study, &chart_plan, CHART_THREADS);
     ifp_layout_chart(
         layout, (ifp_chart){
                     .kind = IFP_CHART_STACKED_BARS,
@@ -254,5 +285,7 @@ void ifp_add_thread_tree(const ifp_study *study, ifp_layout *layout)
         for (size_t j = 0; j < node->processes.count; j++)
             add_process(study, &draft, node->processes.rows[j]);
     }
-    ifp_layout_table(layout, ifp_draft_finish(&draft));
+    ifp_layout_folded(layout, ifp_draft_finish(&draft),
+                      study->profile->threads.count > IFP_UNFOLDED_THREADS ? 0 : SIZE_MAX,
+                      (ifp_likeness){0});
 }

@@ -62,7 +62,8 @@ static bool is_whole(ifp_unit unit, const ifp_cell *cell)
 static double magnitude(const ifp_cell *cell)
 {
     double largest = fmax(0, fabs(ifp_cell_number(cell)));
-    for (unsigned i = 0; cell->kind == IFP_CELL_PER_CPU && i < cell->count; i++)
+    unsigned count = cell->kind == IFP_CELL_PER_CPU ? cell->count : 2; /* the ends of a range */
+    for (unsigned i = 0; cell->values && i < count; i++)
         largest = fmax(largest, fabs(cell->values[i]));
     return largest;
 }
@@ -132,6 +133,21 @@ static const char *format_per_cpu(ifp_page *page, const ifp_cell *cell, ifp_scal
     return ifp_printable(page, ifp_page_keep(page, &text));
 }
 
+static ifp_shown show_range(ifp_page *page, const ifp_column *column, ifp_scale scale,
+                            const ifp_cell *cell)
+{
+    ifp_shown ends[2];
+    for (size_t i = 0; i < IFP_COUNT(ends); i++) {
+        ifp_cell end = {.kind = IFP_CELL_REAL, .real = cell->values[i]};
+        if (column->unit == IFP_UNIT_ID && end.real < 0x1p63)
+            end = (ifp_cell){.kind = IFP_CELL_INTEGER, .integer = llround(end.real)};
+        ends[i] = ifp_show_cell(page, column, scale, &end);
+    }
+    if (strcmp(ends[0].value, ends[1].value) != 0)
+        ends[0].value = ifp_page_printf(page, "%s–%s", ends[0].value, ends[1].value);
+    return ends[0];
+}
+
 ifp_shown ifp_show_cell(ifp_page *page, const ifp_column *column, ifp_scale scale,
                         const ifp_cell *cell)
 {
@@ -149,7 +165,9 @@ ifp_shown ifp_show_cell(ifp_page *page, const ifp_column *column, ifp_scale scal
         break;
     case IFP_CELL_INTEGER:
     case IFP_CELL_REAL:
-        if (column->unit == IFP_UNIT_ID && cell->kind == IFP_CELL_INTEGER)
+        if (cell->values)
+            shown = show_range(page, column, scale, cell);
+        else if (column->unit == IFP_UNIT_ID && cell->kind == IFP_CELL_INTEGER)
             shown.value = ifp_page_printf(page, "%lld", (long long)cell->integer);
         else if (column->unit == IFP_UNIT_ERROR)
             shown.value = ifp_page_printf(page, "%.2g", ifp_cell_number(cell));

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #define MAX_CARDS_SHOWN 16
-#define MAX_ROWS 64
 
 static const ifp_column columns[] = {
     IFP_NODE_COLUMN,
@@ -239,8 +238,8 @@ void ifp_add_gpus(const ifp_study *study, ifp_layout *layout)
         return;
     }
     if (study->profile->nodes.count > 1)
-        ifp_layout_top(layout, node_table(study, &all), MAX_ROWS);
-    ifp_layout_top(layout, cards, MAX_CARDS_SHOWN);
+        ifp_layout_folded(layout, node_table(study, &all), IFP_UNFOLDED_MEMBERS, (ifp_likeness){0});
+    ifp_layout_folded(layout, cards, MAX_CARDS_SHOWN, (ifp_likeness){.same = {"name"}});
     ifp_layout_top(layout, driver_table(study, &all), MAX_CARDS_SHOWN);
     ifp_add_gpu_plots(study, &all, layout);
 }

@@ -4,9 +4,6 @@
 
 #include "layout.h"
 
-/* More rows than this are only for programs. */
-#define IFP_SHOWN_MEMBERS 128
-
 void ifp_add_ranks(const ifp_study *study, ifp_layout *layout);
 void ifp_add_replicas(const ifp_study *study, ifp_layout *layout);
 void ifp_add_broadcast(const ifp_study *study, ifp_layout *layout);

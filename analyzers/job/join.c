@@ -50,7 +50,7 @@ static void add_mean(ifp_steps *sum, ifp_steps steps, double weight)
 }
 
 static void join_kernel(ifp_builder *builder, ifp_phase_facts *whole, const ifp_kernel_facts *own,
-                        double weight)
+                        double weight, bool with_layers)
 {
     size_t at = 0;
     while (at < whole->kernel_count && strcmp(whole->kernels[at].name, own->name) != 0)
@@ -63,7 +63,7 @@ static void join_kernel(ifp_builder *builder, ifp_phase_facts *whole, const ifp_
     kernel->serial &= own->serial;
     add_mean(&kernel->steps, own->steps, weight);
     size_t place = 0;
-    for (size_t i = 0; i < own->layer_count; i++) {
+    for (size_t i = 0; with_layers && i < own->layer_count; i++) {
         ifp_layer_facts layer = {.layer = own->layers[i].layer};
         while (place < kernel->layer_count && kernel->layers[place].layer < layer.layer)
             place++;
@@ -79,9 +79,36 @@ static void join_kernel(ifp_builder *builder, ifp_phase_facts *whole, const ifp_
     }
 }
 
-static void add_part(ifp_builder *builder, ifp_phase_facts *whole, const ifp_phase_facts *part,
+static double *field_at(ifp_steps *steps, size_t offset)
+{
+    return (double *)(void *)((char *)steps + offset);
+}
+
+/* The layers that are known stand for those of the replicas whose layers a merge summed. */
+static void scale_layers(ifp_builder *builder, ifp_kernel_facts *kernel)
+{
+    static const size_t fields[] = {offsetof(ifp_steps, calls),  offsetof(ifp_steps, work_s),
+                                    offsetof(ifp_steps, wait_s), offsetof(ifp_steps, longest_s),
+                                    offsetof(ifp_steps, card_s), offsetof(ifp_steps, bytes),
+                                    offsetof(ifp_steps, ops)};
+    ifp_layer_facts all = {IFP_UNKNOWN, kernel->steps};
+    if (kernel->layer_count == 0)
+        ifp_build_append(builder, &kernel->layers, &kernel->layer_count, &all, sizeof all);
+    ifp_steps known = {0};
+    for (size_t i = 0; i < kernel->layer_count; i++)
+        ifp_steps_add(&known, &kernel->layers[i].steps);
+    for (const size_t *field = fields; field < fields + IFP_COUNT(fields); field++) {
+        double total = *field_at(&all.steps, *field), sum = *field_at(&known, *field);
+        for (size_t i = 0; total != sum && i < kernel->layer_count; i++)
+            *field_at(&kernel->layers[i].steps, *field) *= ifp_quotient(total, sum);
+    }
+}
+
+static void add_part(const ifp_study *study, ifp_phase_facts *whole, const ifp_phase_facts *part,
                      double weight)
 {
+    ifp_builder *builder = study->builder;
+    bool with_layers = !study->layers_summed || !study->layers_summed[part->process->id];
     whole->busy_s += weight * part->time_s;
     whole->covered_s += weight * part->covered_s;
     whole->busiest_s += weight * part->busiest_s;
@@ -92,7 +119,7 @@ static void add_part(ifp_builder *builder, ifp_phase_facts *whole, const ifp_pha
     add_mean(&whole->all, part->all, weight);
     add_mean(&whole->parallel, part->parallel, weight);
     for (size_t i = 0; i < part->kernel_count; i++)
-        join_kernel(builder, whole, &part->kernels[i], weight);
+        join_kernel(builder, whole, &part->kernels[i], weight, with_layers);
     ifp_select_also(builder, &whole->pass_rows, part->pass_rows);
     ifp_select_also(builder, &whole->latency_rows, part->latency_rows);
 }
@@ -156,9 +183,11 @@ static ifp_phase_facts join(const ifp_study *study, const member *members, size_
     whole.process = whole.parts[0]->process;
     whole.name = whole.parts[0]->name;
     for (size_t i = 0; i < whole.part_count; i++)
-        add_part(builder, &whole, whole.parts[i],
+        add_part(study, &whole, whole.parts[i],
                  whole.team > 0 ? (double)whole.parts[i]->team / (double)whole.team
                                 : 1 / (double)whole.part_count);
+    for (size_t i = 0; study->layers_summed && i < whole.kernel_count; i++)
+        scale_layers(builder, &whole.kernels[i]);
     whole.cards = ifp_gather_cards(study, &whole);
     ifp_sort_kernels(&whole);
     if (whole.kernel_count > 0)
@@ -193,10 +222,26 @@ static bool has_replicas(const ifp_study *study)
     return false;
 }
 
+static void find_summed_layers(ifp_study *study)
+{
+    const ifp_profile *profile = study->profile;
+    for (size_t i = 0; i < profile->omissions.count; i++) {
+        const ifp_omission_row *row = &profile->omissions.rows[i];
+        if (strcmp(ifp_text_or(row->subject, ""), "layers") != 0)
+            continue;
+        if (!study->layers_summed)
+            study->layers_summed =
+                ifp_build_array(study->builder, profile->processes.count, sizeof(bool));
+        if (study->layers_summed)
+            study->layers_summed[row->process] = true;
+    }
+}
+
 void ifp_join_replicas(ifp_study *study)
 {
     if (!has_replicas(study))
         return;
+    find_summed_layers(study);
     ifp_builder *builder = study->builder;
     member *members = ifp_build_array(builder, study->phase_count, sizeof *members);
     if (!members)

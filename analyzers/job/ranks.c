@@ -109,7 +109,8 @@ void ifp_add_ranks(const ifp_study *study, ifp_layout *layout)
     ifp_draft draft = ifp_draft_begin(study->builder, &ranks_plan);
     for (size_t i = 0; i < study->profile->ranks.count; i++)
         add_rank(study, &draft, &study->ranks[i]);
-    ifp_layout_top(layout, ifp_draft_finish(&draft), IFP_SHOWN_MEMBERS);
+    ifp_layout_folded(layout, ifp_draft_finish(&draft), IFP_UNFOLDED_MEMBERS,
+                      (ifp_likeness){.same = {"exit_code", "clock"}});
 }
 
 static void add_broadcast(const ifp_profile *profile, ifp_draft *draft, const char *purpose)

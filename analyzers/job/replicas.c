@@ -158,7 +158,7 @@ static ifp_draft list_focus(const ifp_study *study, const ifp_table_plan *plan, 
 void ifp_add_replicas(const ifp_study *study, ifp_layout *layout)
 {
     ifp_draft draft = list_focus(study, &replicas_plan, SIZE_MAX);
-    ifp_layout_top(layout, ifp_draft_finish(&draft), IFP_SHOWN_MEMBERS);
+    ifp_layout_folded(layout, ifp_draft_finish(&draft), IFP_UNFOLDED_MEMBERS, (ifp_likeness){0});
 
     draft = ifp_draft_begin(study->builder, &phases_plan);
     for (size_t i = 0; study->replica_count > 0 && i < study->phase_count; i++)

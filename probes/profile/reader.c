@@ -96,9 +96,10 @@ static ifp_status read_profile(profile_reader *reader, int64_t file_bytes, ifp_r
     return status;
 }
 
-ifp_status ifp_profile_load_until(const char *path, ifp_row_kind last, ifp_profile **out,
-                                  ifp_error *err)
+static ifp_status load(profile_reader *reader, ifp_row_kind last, ifp_profile **out)
 {
+    const char *path = reader->path;
+    ifp_error *err = reader->err;
     struct stat info;
     if (stat(path, &info) != 0)
         return ifp_fail_errno(err, IFP_ERR_NOT_FOUND, "%s: cannot open", path);
@@ -109,16 +110,31 @@ ifp_status ifp_profile_load_until(const char *path, ifp_row_kind last, ifp_profi
         return ifp_fail(err, IFP_ERR_LIMIT, "%s: larger than the limit of %s for a profile", path,
                         ifp_format_bytes(MAX_FILE_BYTES).text);
 
-    profile_reader reader = {.path = path, .profile = calloc(1, sizeof(ifp_profile)), .err = err};
-    if (!reader.profile)
+    reader->profile = calloc(1, sizeof(ifp_profile));
+    if (!reader->profile)
         return ifp_fail_memory(err);
-    ifp_status status = read_profile(&reader, info.st_size, last);
-    sqlite3_close(reader.database);
+    ifp_status status = read_profile(reader, info.st_size, last);
+    sqlite3_close(reader->database);
     if (status == IFP_OK)
-        *out = reader.profile;
+        *out = reader->profile;
     else
-        ifp_profile_free(reader.profile);
+        ifp_profile_free(reader->profile);
     return status;
+}
+
+ifp_status ifp_profile_load_until(const char *path, ifp_row_kind last, ifp_profile **out,
+                                  ifp_error *err)
+{
+    return load(&(profile_reader){.path = path, .err = err, .span_room = SIZE_MAX}, last, out);
+}
+
+ifp_status ifp_profile_load_part(const char *path, size_t span_room, ifp_profile **out,
+                                 size_t *unread_spans, ifp_error *err)
+{
+    profile_reader reader = {.path = path, .err = err, .span_room = span_room};
+    IFP_TRY(load(&reader, IFP_ROW_KIND_COUNT - 1, out));
+    *unread_spans = reader.unread_spans;
+    return IFP_OK;
 }
 
 ifp_status ifp_profile_load(const char *path, ifp_profile **out, ifp_error *err)

@@ -249,11 +249,37 @@ static ifp_status check_unique(const profile_reader *reader, const schema_table 
     return repeated ? damaged(reader, table->name, NULL, "has a key twice") : status;
 }
 
+/* Most of a large job's rows are spans that its merge would drop. */
+static ifp_status skip_spans(profile_reader *reader, const schema_table *table, size_t *count)
+{
+    const ifp_profile *profile = reader->profile;
+    bool skippable = *count > reader->span_room && profile->phases.count > 0;
+    for (size_t i = 1; i < profile->phases.count; i++)
+        skippable &= profile->phases.rows[i].process == profile->phases.rows[0].process;
+    bool present[PROFILE_MAX_COLUMNS] = {false};
+    if (skippable)
+        IFP_TRY(find_columns(reader, table, present));
+    for (size_t i = 0; i < table->column_count; i++)
+        skippable &= present[i];
+    int64_t first = 0;
+    if (skippable)
+        IFP_TRY(query_integer(reader, &first,
+                              "SELECT count(*) FROM (SELECT 1 FROM spans WHERE pass = 0 LIMIT %zu)",
+                              reader->span_room + 1));
+    if ((size_t)first > reader->span_room) {
+        reader->unread_spans = *count;
+        *count = 0;
+    }
+    return IFP_OK;
+}
+
 ifp_status ifp_reader_read_table(profile_reader *reader, ifp_row_kind kind)
 {
     const schema_table *table = &ifp_schema[kind];
     size_t count = 0;
     IFP_TRY(count_rows(reader, table, &count));
+    if (kind == IFP_ROW_SPAN)
+        IFP_TRY(skip_spans(reader, table, &count));
     reader->row_counts[kind] = count;
 
     char *rows = (char *)reader->profile + table->offset;

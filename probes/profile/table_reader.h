@@ -14,7 +14,8 @@ typedef struct {
     ifp_error *err;
     size_t row_counts[IFP_ROW_KIND_COUNT];
     size_t text_bytes;
-    const char *recent_texts[256]; /* by hash: a few names fill millions of rows */
+    size_t span_room, unread_spans; /* see ifp_profile_load_part() */
+    const char *recent_texts[256];  /* by hash: a few names fill millions of rows */
 } profile_reader;
 
 /** Call in the order of ifp_row_kind, in which references point backwards. */
@@ -26,5 +27,12 @@ ifp_status ifp_reader_check(const profile_reader *reader, int code);
 /** As ifp_profile_load(), but the tables after `last` are left empty. */
 ifp_status ifp_profile_load_until(const char *path, ifp_row_kind last, ifp_profile **out,
                                   ifp_error *err);
+
+/**
+ * As ifp_profile_load(). But if all phases are one process's, and their first passes alone have
+ * more than `span_room` spans, the spans are only counted, in *unread_spans.
+ */
+ifp_status ifp_profile_load_part(const char *path, size_t span_room, ifp_profile **out,
+                                 size_t *unread_spans, ifp_error *err);
 
 #endif

@@ -70,7 +70,7 @@ typedef struct {
     };
     const char *text;
     const unsigned *cpus;
-    const double *values;
+    const double *values; /* in the number of a folded row: the least and the greatest, else NULL */
 } ifp_cell;
 
 typedef struct {

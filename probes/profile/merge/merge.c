@@ -1,6 +1,7 @@
 /* The course of a merge, and what the schema cannot say: the rows that describe the whole job. */
 #include "merger.h"
 
+#include "../table_reader.h"
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
@@ -8,7 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define JOB_SPANS 1000000 /* shared by all ranks but the first, which keeps its own */
+/* Of spans, of kernels and of slices: shared by all ranks but the first, which keeps its own. */
+#define JOB_ROWS 1000000
 #define MAX_NOTED_BYTES 4000
 #define MAX_NAMED_RANKS 8
 
@@ -79,15 +81,14 @@ static void add_run(merger *state, const ifp_run_row *run, const merge_input *in
     if (job->wall_s > IFP_PROFILE_MAX_SECONDS)
         job->wall_s = IFP_PROFILE_MAX_SECONDS;
     job->complete &= run->complete == 1;
-    bool countable = job->lost_events >= 0 && run->lost_events >= 0 &&
-                     run->lost_events <= INT64_MAX - job->lost_events;
-    job->lost_events = countable ? job->lost_events + run->lost_events : IFP_UNKNOWN;
+    job->lost_events = ifp_merge_add_counts(job->lost_events, run->lost_events);
 }
 
 static ifp_status add_part(merger *state, const merge_input *input)
 {
     ifp_profile *part;
-    if (ifp_profile_load(input->path, &part, &state->unread) != IFP_OK)
+    size_t room = state->part_count > 0 ? JOB_ROWS / state->input_count : SIZE_MAX, unread = 0;
+    if (ifp_profile_load_part(input->path, room, &part, &unread, &state->unread) != IFP_OK)
         return ifp_merge_skip_unread(state);
     ifp_status status = IFP_OK;
     ifp_rank_row rank;
@@ -97,8 +98,9 @@ static ifp_status add_part(merger *state, const merge_input *input)
         describe_rank(state, input, part, &rank);
         if (state->options->amend)
             state->options->amend(state->options->context, part);
-        state->out_of_memory |=
-            state->part_count > 0 && !ifp_merge_trim_spans(part, JOB_SPANS / state->input_count);
+        state->out_of_memory |= !ifp_merge_trim_spans(part, room, unread) ||
+                                !ifp_merge_sum_layers(part, room) ||
+                                !ifp_merge_join_slices(part, room);
         add_run(state, &part->run, input);
         status = ifp_merge_add_rows(state, part, input);
     }

@@ -64,7 +64,20 @@ ifp_status ifp_merge_finish_rows(merger *state);
 /** A copy in the job's memory. NULL stays NULL. */
 const char *ifp_merge_keep_text(merger *state, const char *text);
 
-/** Cuts a part's timeline to whole passes of at most `room` spans, and says so in `omissions`. */
-bool ifp_merge_trim_spans(ifp_profile *part, size_t room);
+/** Unknown if either is, or if the sum is too large. */
+static inline int64_t ifp_merge_add_counts(int64_t a, int64_t b)
+{
+    return a < 0 || b < 0 || b > INT64_MAX - a ? IFP_UNKNOWN : a + b;
+}
+
+/* These three thin out a part that has more than `room` rows. False if memory ran out. */
+/** Keeps whole passes. `unread` are the spans that ifp_profile_load_part() left in the file. */
+bool ifp_merge_trim_spans(ifp_profile *part, size_t room, size_t unread);
+bool ifp_merge_sum_layers(ifp_profile *part, size_t room);
+bool ifp_merge_join_slices(ifp_profile *part, size_t room);
+
+/** By process, for those with phases: a row of `omissions` with nothing kept yet. NULL on failure.
+ */
+ifp_omission_row **ifp_merge_omissions(ifp_profile *part, const char *subject, const char *rule);
 
 #endif

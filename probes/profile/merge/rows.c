@@ -150,7 +150,7 @@ static double join_numbers(schema_join join, double kept, double added)
 static int64_t join_integers(schema_join join, int64_t kept, int64_t added)
 {
     if (join == JOIN_SUM)
-        return kept < 0 || added < 0 || added > INT64_MAX - kept ? IFP_UNKNOWN : kept + added;
+        return ifp_merge_add_counts(kept, added);
     bool is_better = join == JOIN_MOST ? added > kept : join == JOIN_LEAST && added < kept;
     return kept < 0 || (added >= 0 && is_better) ? added : kept;
 }

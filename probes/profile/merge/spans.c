@@ -1,8 +1,6 @@
 /* Each rank's timeline is bounded, but a job of many ranks needs a bound of its own. */
 #include "merger.h"
 
-#include <string.h>
-
 #define RULE                                                                                       \
     "The first passes of each phase are kept, as many as fit in this rank's share of the job's "   \
     "timeline."
@@ -28,47 +26,31 @@ static int64_t passes_that_fit(const ifp_profile *part, size_t room)
     return low;
 }
 
-/* `rows` has room for one more. */
-static ifp_omission_row *omission_of(ifp_omission_row *rows, size_t *count, int64_t process)
+bool ifp_merge_trim_spans(ifp_profile *part, size_t room, size_t unread)
 {
-    for (size_t i = 0; i < *count; i++)
-        if (rows[i].process == process && strcmp(rows[i].subject, "spans") == 0)
-            return &rows[i];
-    rows[*count] = (ifp_omission_row){.process = process, .subject = "spans"};
-    return &rows[(*count)++];
-}
-
-bool ifp_merge_trim_spans(ifp_profile *part, size_t room)
-{
-    if (part->spans.count <= room)
+    if (part->spans.count + unread <= room)
         return true;
-    size_t omission_count = part->omissions.count, kept = 0;
     ifp_span_row *spans = ifp_arena_alloc(&part->memory, room, sizeof *spans);
-    ifp_omission_row *omissions =
-        ifp_arena_alloc(&part->memory, omission_count + part->processes.count, sizeof *omissions);
+    ifp_omission_row **omissions = ifp_merge_omissions(part, "spans", RULE);
     if (!spans || !omissions)
         return false;
-    for (size_t i = 0; i < omission_count; i++) {
-        omissions[i] = part->omissions.rows[i];
-        if (strcmp(omissions[i].subject, "spans") == 0)
-            omissions[i].kept = 0;
+    if (unread > 0) {
+        ifp_omission_row *omission = omissions[part->phases.rows[0].process];
+        omission->dropped = ifp_merge_add_counts(omission->dropped, (int64_t)unread);
     }
     int64_t passes = passes_that_fit(part, room);
+    size_t kept = 0;
     for (size_t i = 0; i < part->spans.count; i++) {
         const ifp_span_row *span = &part->spans.rows[i];
-        ifp_omission_row *omission =
-            omission_of(omissions, &omission_count, part->phases.rows[span->phase].process);
-        omission->rule = RULE;
+        ifp_omission_row *omission = omissions[part->phases.rows[span->phase].process];
         if (is_kept(span, passes)) {
             spans[kept++] = *span;
             omission->kept++;
-        } else if (omission->dropped != IFP_UNKNOWN && omission->dropped < INT64_MAX) {
-            omission->dropped++;
+        } else {
+            omission->dropped = ifp_merge_add_counts(omission->dropped, 1);
         }
     }
     part->spans.rows = spans;
     part->spans.count = kept;
-    part->omissions.rows = omissions;
-    part->omissions.count = omission_count;
     return true;
 }
