@@ -130,6 +130,30 @@ static void cut_by_amount(const parting *state, size_t column, double gap)
     cut_parts(state, gap, false);
 }
 
+/* All threads of one slow node may well resemble the first thread of every other. */
+static void cut_by_node_share(const parting *state, double gap)
+{
+    const double gap_factor = 8;
+    int column = ifp_table_column(state->table, "node");
+    entry *entries = state->entries;
+    size_t count = state->table->row_count;
+    for (size_t first = 0, end = 1; column >= 0 && first < count; first = end++) {
+        while (end < count && !entries[end].starts_part)
+            end++;
+        entries[first].starts_part = false;
+        for (size_t i = first; i < end; i++)
+            entries[i].place = place_name(&state->table->rows[entries[i].row].cells[column]);
+        qsort(entries + first, end - first, sizeof *entries, by_place);
+        for (size_t run = first, next = first; run < end;) {
+            while (next < end && entries[next].place == entries[run].place)
+                next++;
+            for (double place = log((double)(next - run)) / log(gap_factor); run < next; run++)
+                entries[run].place = place;
+        }
+        cut_part(entries + first, end - first, gap, false);
+    }
+}
+
 /** Returns how many parts the amounts added. */
 static size_t part_rows(const parting *state, ifp_likeness likeness, double gap)
 {
@@ -143,6 +167,7 @@ static size_t part_rows(const parting *state, ifp_likeness likeness, double gap)
     size_t named = count_parts(state);
     for (size_t column = 0; column < table->column_count; column++)
         cut_by_amount(state, column, gap);
+    cut_by_node_share(state, gap);
     return count_parts(state) - named;
 }
 

@@ -50,7 +50,8 @@ static ifp_cell text_cell(const char *text)
     return (ifp_cell){.kind = IFP_CELL_TEXT, .text = text};
 }
 
-static ifp_cell fold_texts(ifp_builder *builder, const ifp_cell **cells, size_t count)
+static ifp_cell fold_texts(ifp_builder *builder, const ifp_cell **cells, size_t count,
+                           bool names_rows)
 {
     const ifp_cell *first = cells[0];
     qsort(cells, count, sizeof *cells, by_text);
@@ -59,6 +60,8 @@ static ifp_cell fold_texts(ifp_builder *builder, const ifp_cell **cells, size_t 
         different += by_text(&cells[i - 1], &cells[i]) != 0;
     if (different == 1)
         return *first;
+    if (names_rows) /* which are different things, even where two have one name */
+        different = count;
     return text_cell(
         different <= LISTED_TEXTS
             ? ifp_build_text(builder, "%s or %s", cells[0]->text, cells[count - 1]->text)
@@ -106,7 +109,10 @@ static ifp_cell fold_column(const folding *state, ifp_selection group, size_t co
         return fold_numbers(state->builder, cells, count);
     if (cells[0]->kind == IFP_CELL_CPUS)
         return fold_cpus(state->builder, cells, count);
-    return cells[0]->kind == IFP_CELL_TEXT ? fold_texts(state->builder, cells, count) : *cells[0];
+    return cells[0]->kind == IFP_CELL_TEXT
+               ? fold_texts(state->builder, cells, count,
+                            column == 0 && strcmp(state->table->columns[0].key, "node") != 0)
+               : *cells[0];
 }
 
 /* The new column is the second, since a tree is indented by its first. */

@@ -3,7 +3,7 @@
 
 #include <inferprof/checked.h>
 
-#define MAX_LANES 256
+#define MAX_LANES 512
 #define MAX_BOXES 24000
 #define MAX_STEPS 240
 #define HEIGHTS "A state's height is its share of that moment."

@@ -16,6 +16,7 @@ typedef struct {
     double slowness;           /* 1 on all nodes but one */
     int64_t spinner, wanderer; /* team members; IFP_UNKNOWN on all nodes but one */
     double now_s;              /* the end of the phases so far */
+    char section[32];
     double loaded_s;
     int64_t phase_count;         /* so far */
     int64_t span_count, dropped; /* of the timeline */

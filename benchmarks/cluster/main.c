@@ -50,17 +50,21 @@ static void put_node(rank_state *rank, const char *host, const char *cpus, const
     ifp_profile_writer_put(rank->writer, IFP_ROW_NODE, &node);
     ifp_node_load_row load = {0, rank->now_s, 0.2, IFP_UNKNOWN, IFP_UNKNOWN, NAN};
     ifp_profile_writer_put(rank->writer, IFP_ROW_NODE_LOAD, &load);
-    for (int64_t id = 0; id < 2; id++) {
+    static const struct {
+        const char *kind, *level;
+        double value;
+    } limits[] = {{"read", "memory", 460e9}, {"int8", NULL, 20e12}, {"float", NULL, 6e12}};
+    for (int64_t id = 0; id < (int64_t)IFP_COUNT(limits); id++) {
         ifp_ceiling_row ceiling = {id,
                                    0,
-                                   id ? "int8" : "read",
-                                   id ? NULL : "memory",
+                                   limits[id].kind,
+                                   limits[id].level,
                                    IFP_UNKNOWN,
                                    IFP_UNKNOWN,
                                    rank->job.threads,
                                    cpus,
                                    "AVX-512 VNNI",
-                                   (id ? 20e12 : 460e9) * jitter(rank, 0.01),
+                                   limits[id].value * jitter(rank, 0.01),
                                    "inferprof",
                                    .measured_at = "2026-01-01T00:00:00Z"};
         ifp_profile_writer_put(rank->writer, IFP_ROW_CEILING, &ceiling);

@@ -2,9 +2,9 @@
 #include "cluster.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
-#define SECTION "pp512+tg x 1"
 #define PROMPT_TOKENS 512
 #define READ_BYTES_PER_S 380e9
 #define OPS_PER_S 9e12
@@ -128,7 +128,7 @@ static ifp_phase_row begin_phase(rank_state *rank, const char *name, double time
                          .name = name,
                          .start_s = rank->now_s,
                          .time_s = time_s,
-                         .section = strcmp(name, "load") == 0 ? NULL : SECTION,
+                         .section = strcmp(name, "load") == 0 ? NULL : rank->section,
                          .replica = rank->number};
     rank->now_s += time_s;
     return row;
@@ -181,6 +181,8 @@ static void put_model_phase(rank_state *rank, const char *name, int64_t passes, 
 
 void put_phases(rank_state *rank)
 {
+    snprintf(rank->section, sizeof rank->section, "pp%d+tg%d x 1", PROMPT_TOKENS,
+             (int)rank->job.tokens);
     rank->now_s = 0.05;
     put_serial_phase(rank, "load", "open", 0.12 * (double)rank->job.layers);
     rank->loaded_s = rank->now_s;

@@ -128,11 +128,11 @@ static ifp_status keep_text(profile_reader *reader, const char *text, size_t len
     return ifp_reader_check(reader, *kept ? SQLITE_OK : SQLITE_NOMEM);
 }
 
-static ifp_status read_text(profile_reader *reader, const schema_table *table, sqlite3_stmt *select,
+static ifp_status read_text(profile_reader *reader, const schema_table *table, sqlite3_value *value,
                             int place, const char **field)
 {
-    const char *text = (const char *)sqlite3_column_text(select, place);
-    size_t length = (size_t)sqlite3_column_bytes(select, place);
+    const char *text = (const char *)sqlite3_value_text(value);
+    size_t length = (size_t)sqlite3_value_bytes(value);
     if (!text || length > PROFILE_MAX_TEXT_BYTES)
         return ifp_reader_check(reader, text ? SQLITE_TOOBIG : SQLITE_NOMEM);
     if (strlen(text) != length)
@@ -177,21 +177,23 @@ static ifp_status read_field(profile_reader *reader, const schema_table *table,
                              sqlite3_stmt *select, int place, size_t row_index, void *field)
 {
     const schema_column *column = &table->columns[place];
-    int stored = sqlite3_column_type(select, place);
+    /* Faster than asking the statement twice, and safe, as one thread has the connection. */
+    sqlite3_value *value = sqlite3_column_value(select, place);
+    int stored = sqlite3_value_type(value);
     const char *problem = "has a value of the wrong type";
     if (stored == SQLITE_NULL) {
         set_unknown(column, field);
         problem = schema_required(column) ? "is NULL" : NULL;
     } else if (column->type == COLUMN_TEXT) {
         if (stored == SQLITE_TEXT)
-            return read_text(reader, table, select, place, field);
+            return read_text(reader, table, value, place, field);
     } else if (column->type == COLUMN_REAL) {
         if (stored == SQLITE_FLOAT || stored == SQLITE_INTEGER) {
-            *(double *)field = sqlite3_column_double(select, place);
+            *(double *)field = sqlite3_value_double(value);
             problem = ifp_schema_allows_real(column, *(double *)field) ? NULL : "is out of range";
         }
     } else if (stored == SQLITE_INTEGER) {
-        *(int64_t *)field = sqlite3_column_int64(select, place);
+        *(int64_t *)field = sqlite3_value_int64(value);
         problem = integer_problem(reader, table, column, *(int64_t *)field, row_index);
     }
     return problem ? damaged(reader, table->name, column->name, problem) : IFP_OK;
