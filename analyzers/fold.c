@@ -92,6 +92,13 @@ static bool is_number(const ifp_cell *cell)
     return cell->kind == IFP_CELL_INTEGER || cell->kind == IFP_CELL_REAL;
 }
 
+/* A range of these would take room and say nothing. */
+static bool is_system_id(const ifp_column *column)
+{
+    return strcmp(column->key, "tid") == 0 || strcmp(column->key, "pid") == 0 ||
+           strcmp(column->key, "parent_pid") == 0;
+}
+
 /* Where only some of the rows have a value, it is theirs. */
 static ifp_cell fold_column(const folding *state, ifp_selection group, size_t column)
 {
@@ -105,8 +112,12 @@ static ifp_cell fold_column(const folding *state, ifp_selection group, size_t co
     }
     if (count == 0 || group.count == 1)
         return cell ? *cell : (ifp_cell){0};
-    if (is_number(cells[0]))
-        return fold_numbers(state->builder, cells, count);
+    if (is_number(cells[0])) {
+        ifp_cell range = fold_numbers(state->builder, cells, count);
+        bool tells = !is_system_id(&state->table->columns[column]) ||
+                     ifp_cell_number(cells[0]) == ifp_cell_number(cells[count - 1]);
+        return tells ? range : (ifp_cell){0};
+    }
     if (cells[0]->kind == IFP_CELL_CPUS)
         return fold_cpus(state->builder, cells, count);
     return cells[0]->kind == IFP_CELL_TEXT

@@ -14,23 +14,24 @@ from typing import NamedTuple
 
 FORMATS = ("summary", "text", "html", "json", "csv", "perfetto", "folded")
 LINEAR = 12  # times the cost for ten times the input; a sort is allowed its logarithm
+HEADER = "#  size  count  type  redop  root" + "  time  algbw  busbw  #wrong" * 2 + "\n"
 Command = list[object]
 
 
 class Cost(NamedTuple):
     wall_s: float
     cpu_s: float
-    memory_mb: float
+    memory_mb: float  # never less than this script's own, with which the child starts
 
 
-def measure(words: Command, statuses: tuple[int, ...] = (0,)) -> Cost:
+def measure(words: Command) -> Cost:
     with tempfile.TemporaryFile() as log:
         start = time.monotonic()
         child = subprocess.Popen([str(w) for w in words], stdout=subprocess.DEVNULL, stderr=log)
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         wall_s = time.monotonic() - start
-        if child.returncode not in statuses:
+        if child.returncode != 0:
             log.seek(0)
             sys.exit(f"{words} failed: {log.read().decode(errors='replace')}")
     return Cost(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
@@ -42,28 +43,28 @@ class Bench:
         self.generator = build / "benchmarks" / "make_cluster"
         self.folder = folder
 
-    def ranks(self, nodes: int, threads: int, tokens: int = 512) -> Path:
-        path = self.folder / f"job-{nodes}x{threads}-{tokens}"
+    def ranks(self, nodes: int, threads: int, layers: int, tokens: int) -> Path:
+        path = self.folder / f"job-{nodes}x{threads}-{layers}-{tokens}"
         if not path.exists():
-            measure([self.generator, path, nodes, threads, 32, tokens])
+            measure([self.generator, path, nodes, threads, layers, tokens])
         return path
 
     def merge(self, ranks: Path) -> Command:
         return [self.program, "report", ranks, "--save", f"{ranks}.ifp", "--format", "summary"]
 
     def log(self, runs: int, sizes: int) -> Path:
-        lines = []
-        for run in range(runs):
-            lines += [f"#  Rank {r} Pid {100 + r} on host{run}-{r} device 0" for r in range(4)]
-            lines.append("#  size  count  type  redop  root" + "  time  algbw  busbw  #wrong" * 2)
-            for size in range(2**20, 2**20 * (sizes + 1), 2**20):
-                time_us = 20 + size / 1e5
-                speed = size / time_us / 1e3
-                half = f"  {time_us:.2f}  {speed:.2f}  {1.5 * speed:.2f}  0"
-                lines.append(f"{size}  {size // 4}  float  sum  -1{half}{half}")
-            lines += ["# Out of bounds values : 0 OK", "# Avg bus bandwidth    : 100"]
         path = self.folder / f"all_reduce-{runs}x{sizes}.log"
-        path.write_text("\n".join(lines) + "\n")
+        with path.open("w") as log:
+            for run in range(runs):
+                for rank in range(4):
+                    log.write(f"#  Rank {rank} Pid {100 + rank} on host{run}-{rank} device 0\n")
+                log.write(HEADER)
+                for size in range(2**20, 2**20 * (sizes + 1), 2**20):
+                    time_us = 20 + size / 1e5
+                    speed = size / time_us / 1e3
+                    half = f"  {time_us:.2f}  {speed:.2f}  {1.5 * speed:.2f}  0"
+                    log.write(f"{size}  {size // 4}  float  sum  -1{half}{half}\n")
+                log.write("# Out of bounds values : 0 OK\n# Avg bus bandwidth    : 100\n")
         return path
 
 
@@ -83,7 +84,7 @@ def time_page(page: Path) -> None:
 
 
 def time_cluster(bench: Bench) -> None:
-    ranks, page = bench.ranks(64, 192), bench.folder / "job.html"
+    ranks, page = bench.ranks(64, 192, 32, 512), bench.folder / "job.html"
     measure(bench.merge(ranks))
     print("| HTML of 64 x 192 threads | input | wall | CPU | memory | page | 10 s, 1 GB, 20 MB |")
     print("|---|---|---|---|---|---|---|")
@@ -101,8 +102,8 @@ def time_cluster(bench: Bench) -> None:
     time_page(page)
 
 
-def grow(name: str, command: Callable[[int], Command], statuses: tuple[int, ...] = (0,)) -> None:
-    usual, large = (measure(command(factor), statuses) for factor in (1, 10))
+def grow(name: str, command: Callable[[int], Command]) -> None:
+    usual, large = (measure(command(factor)) for factor in (1, 10))
     times, memories = large.cpu_s / usual.cpu_s, large.memory_mb / usual.memory_mb
     print(
         f"| {name} | {usual.cpu_s:.2f} s | {large.cpu_s:.2f} s | {times:.1f} "
@@ -121,20 +122,20 @@ def grow_reports(bench: Bench, name: str, profiles: dict[int, Path]) -> None:
 
 
 def grow_job(bench: Bench, name: str, ranks: dict[int, Path]) -> None:
+    """The jobs have few layers and tokens, so that a merge thins out neither of them."""
     grow(f"{name}: merge", lambda n: bench.merge(ranks[n]))
     grow_reports(bench, name, {n: Path(f"{path}.ifp") for n, path in ranks.items()})
 
 
 def grow_nodes(bench: Bench) -> None:
-    grow_job(bench, "8 nodes of 32 threads", {n: bench.ranks(8 * n, 32, 16) for n in (1, 10)})
+    grow_job(bench, "64 nodes", {n: bench.ranks(64 * n, 16, 2, 1) for n in (1, 10)})
 
 
 def grow_threads(bench: Bench) -> None:
-    grow_job(bench, "96 threads a node", {n: bench.ranks(4, 96 * n, 1) for n in (1, 10)})
+    grow_job(bench, "4 x 192 threads", {n: bench.ranks(4, 192 * n, 2, 1) for n in (1, 10)})
 
 
 def grow_tokens(bench: Bench) -> None:
-    """Attention's own work grows with the context, so the model has hardly any."""
     profiles = {n: bench.folder / f"run-{n}.ifp" for n in (1, 10)}
     run: Command = [bench.program, "run", "-m", "synth:tiny:q8_0", "-t", 1, "-p", "a"]
     run += ["--ignore-eos", "--rate", 5000]
@@ -144,7 +145,8 @@ def grow_tokens(bench: Bench) -> None:
 
 def grow_output(bench: Bench) -> None:
     record: Command = [bench.program, "record", "--profile", bench.folder / "output.ifp", "--"]
-    line = "llama_perf_context_print: eval time = 10.00 ms / 5 runs (2.00 ms per token, 500 tokens per second)"
+    line = "llama_perf_context_print: eval time = 10.00 ms / 5 runs "
+    line += "(2.00 ms per token, 500.00 tokens per second)"
     script = 'yes "$0" | head -n "$1"'
     grow("20,000 printed speeds: record", lambda n: [*record, "sh", "-c", script, line, 20000 * n])
 

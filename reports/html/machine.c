@@ -6,6 +6,7 @@
 
 enum {
     MOST_ROOMY_CPUS = 16,
+    MOST_NAMED_CPUS = 256,
     MOST_CPUS = 4096
 };
 
@@ -33,8 +34,12 @@ static void put_cpu(ifp_page *page, const ifp_table *machine, size_t row, bool d
     ifp_html_optional(page, ". $", barred ? "Not allowed for this run" : NULL);
     ifp_text_printf(&page->out, "\" style=\"--busy:%.2f\">", fmin(fmax(busy_pct, 0), 100) / 100);
     const char *number = strrchr(label, ' ');
-    ifp_html(page, "<b>$</b><em>$</em><span>$</span></div>", dense && number ? number + 1 : label,
-             unknown ? IFP_UNKNOWN_MARK : use, threads);
+    ifp_html(page, "<b>$</b><em>$</em><span>", dense && number ? number + 1 : label,
+             unknown ? IFP_UNKNOWN_MARK : use);
+    /* A name such as R12:T191 is wider than a small tile. */
+    for (const char *colon; (colon = strchr(threads, ':')); threads = colon + 1)
+        ifp_html(page, "$:<wbr>", ifp_page_printf(page, "%.*s", (int)(colon - threads), threads));
+    ifp_html(page, "$</span></div>", threads);
 }
 
 /* Draws the rows from *next up to `end` that are at least `depth` deep. */
@@ -64,12 +69,16 @@ void ifp_html_machine(ifp_page *page, const ifp_table *machine)
     ifp_html_card(page, "wide", machine->title, machine->help);
     if (cpus > 0) {
         bool dense = cpus > MOST_ROOMY_CPUS;
+        bool vast = cpus > MOST_NAMED_CPUS;
         ifp_html(page, "<ul class=\"legend\"><li class=\"axis\">$</li>",
-                 dense ? "A tile is a CPU, with its number and threads; a stack of tiles is a core."
-                       : "");
+                 vast ? "A tile is a CPU: point at it for its threads. A stack of tiles is a core."
+                 : dense
+                     ? "A tile is a CPU, with its number and threads; a stack of tiles is a core."
+                     : "");
         ifp_html(page, "<li>Idle<i class=\"ramp\"></i>busy for the whole run"
                        "</li><li><i class=\"barred\"></i>Not allowed</li></ul>\n");
-        ifp_html(page, "<div class=\"machine $\">", dense ? "dense" : "roomy");
+        ifp_html(page, "<div class=\"machine $$\">", dense ? "dense" : "roomy",
+                 vast ? " vast" : "");
         size_t next = 0;
         put_parts(page, machine, &next, end, 0, dense);
         ifp_html(page, "</div>");

@@ -10,7 +10,9 @@
 
 enum {
     FIRST_SHARE = 2, /* among the chart's y columns */
-    LEFT_PX = 76,
+    LONGEST_NAME = 16,
+    LEAST_LEFT_PX = 76,
+    LETTER_PX = 8,
     FULL_WIDTH_PX = 1000,
     RIGHT_PX = 14,
     AXIS_PX = 22,
@@ -28,7 +30,7 @@ typedef struct {
     double end_s;
     size_t lane_count;
     size_t pitch_px;
-    int width_px;
+    int left_px, width_px;
 } drawing;
 
 static double value_at(const drawing *picture, size_t row, const char *key)
@@ -81,7 +83,7 @@ static void put_lane(const drawing *picture, size_t lane, size_t first, size_t e
     if (lane % ifp_div_up(LABEL_PX, pitch_px) == 0)
         ifp_html(page, "<text x=\"-8\" y=\"$\" text-anchor=\"end\">$</text>",
                  ifp_page_printf(page, "%zu", top_px + height_px / 2 + 4),
-                 ifp_shorten(page, name, 10));
+                 ifp_shorten(page, name, LONGEST_NAME));
     ifp_text_printf(&page->out, "<g transform=\"matrix(1 0 0 -%.2f 0 %zu)\">",
                     (double)height_px / 100, top_px + height_px);
     ifp_html(page, "<title>$ $</title>", chart->y_title, name);
@@ -130,7 +132,7 @@ static const char *put_svg(drawing picture, int width_px)
     size_t bottom_px = picture.lane_count * picture.pitch_px + LABEL_PX / 2;
     ifp_text_printf(&page->out,
                     "<svg viewBox=\"%d 0 %d %zu\" font-size=\"12\" fill=\"var(--muted)\">\n",
-                    -LEFT_PX, LEFT_PX + width_px + RIGHT_PX, bottom_px + AXIS_PX);
+                    -picture.left_px, picture.left_px + width_px + RIGHT_PX, bottom_px + AXIS_PX);
     const char *unit = put_axis(&picture, bottom_px);
     for (size_t lane = 0, first = 0; first < chart->table->row_count; lane++) {
         size_t end = lane_end(chart, first);
@@ -147,8 +149,13 @@ void ifp_html_states(ifp_page *page, const ifp_chart *chart)
     size_t rows = chart->table->row_count;
     for (size_t row = 0; row < rows; row++)
         picture.end_s = fmax(picture.end_s, value_at(&picture, row, chart->y[0]));
-    for (size_t row = 0; row < rows; row = lane_end(chart, row))
+    size_t letters = 0;
+    for (size_t row = 0; row < rows; row = lane_end(chart, row)) {
+        letters = ifp_max_size(
+            letters, strnlen(ifp_cell_label(page, chart->table, row, chart->y[1]), LONGEST_NAME));
         picture.lane_count++;
+    }
+    picture.left_px = (int)ifp_max_size(LEAST_LEFT_PX, (letters + 1) * LETTER_PX);
     if (picture.lane_count == 0 || !(picture.end_s > 0))
         return;
     picture.pitch_px = ifp_max_size(
@@ -159,6 +166,6 @@ void ifp_html_states(ifp_page *page, const ifp_chart *chart)
     ifp_html(page, "<div class=\"plot\" role=\"img\" aria-label=\"$\">", chart->title);
     const char *unit = put_svg(picture, FULL_WIDTH_PX);
     if (rows <= IFP_MOST_NARROW_ROWS)
-        put_svg(picture, IFP_NARROW_PLOT_PX - LEFT_PX - RIGHT_PX);
+        put_svg(picture, IFP_NARROW_PLOT_PX - picture.left_px - RIGHT_PX);
     ifp_html(page, "</div><p class=\"axis\">Time ($)</p></article>\n", unit);
 }

@@ -71,8 +71,8 @@ class Folding(Case):
         text = self.report("job.ifp")
         self.assertRegex(text, f"\n{WANDERER} +1 ")
         self.assertIn(f"--table affinity lists all {THREADS}.", text)
-        pids = [process["pid"] for process in data["processes"]]
-        self.assertRegex(text, f"and {NODES - 1} more +{NODES} +{min(pids)}–{max(pids)} ")
+        speeds = sorted(replica["tokens_per_s"] for replica in data["replicas"])
+        self.assertIn(f" {speeds[1]:.1f}–{speeds[-1]:.1f} tokens/s", text)
 
     def test_summed_layers_leave_the_totals(self):
         self.make_job(4)
