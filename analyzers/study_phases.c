@@ -172,14 +172,13 @@ static size_t count_runners(const ifp_study *study, ifp_selection rows, size_t f
 
 /** `seen_in` is scratch, with a value for each thread. */
 static void sum_kernels(ifp_study *study, ifp_phase_facts *phase, ifp_selection rows,
-                        size_t *seen_in)
+                        size_t *seen_in, bool two_sizes)
 {
     if (rows.count == 0)
         return;
     qsort_r(rows.rows, rows.count, sizeof *rows.rows, by_kernel_and_layer, study);
     ifp_kernel_facts *kernel = NULL;
     size_t runners = phase->team;
-    bool two_sizes = ifp_study_setting(study, "engine", "threads_batch") != NULL;
     for (size_t next = 0; next < rows.count;) {
         const ifp_kernel_row *row = &study->profile->kernels.rows[rows.rows[next]];
         if (!kernel || strcmp(kernel->name, kernel_name(row)) != 0) {
@@ -375,6 +374,7 @@ void ifp_study_phases(ifp_study *study)
     if (builder->status != IFP_OK)
         return;
 
+    bool two_sizes = ifp_study_setting(study, "engine", "threads_batch") != NULL;
     for (size_t i = 0; i < count; i++) {
         const ifp_phase_row *row = &profile->phases.rows[i];
         selves[i] = &study->phases[i];
@@ -392,7 +392,7 @@ void ifp_study_phases(ifp_study *study)
             .latency_rows = bins[i],
         };
         count_team(study, &study->phases[i], kernels[i], totals);
-        sum_kernels(study, &study->phases[i], kernels[i], seen_in);
+        sum_kernels(study, &study->phases[i], kernels[i], seen_in, two_sizes);
         study->phases[i].covered_s = covered_time(study, &study->phases[i], kernels[i]);
     }
     study->phase_count = count;
