@@ -50,25 +50,33 @@ static void add_box(ifp_draft *draft, const char *lane, double start_s, double e
     ifp_put_number(draft, "asleep_pct", ifp_percent(fmax(0, asleep_s), whole_s));
 }
 
-static void add_step(const ifp_study *study, ifp_draft *draft, const char *lane,
-                     ifp_selection threads, double from_s, double to_s)
+static void add_lane(const ifp_study *study, ifp_draft *draft, ifp_selection threads, size_t steps)
 {
-    ifp_states sum = {0};
-    double first_s = to_s, last_s = from_s;
+    struct {
+        ifp_states sum;
+        double start_s, end_s; /* of the threads' lives within the step */
+    } boxes[MAX_STEPS] = {0};
+    double step_s = study->profile->run.wall_s / (double)steps;
     for (size_t i = 0; i < threads.count; i++) {
         const ifp_thread_facts *thread = &study->threads[threads.rows[i]];
-        double start_s = fmax(from_s, thread->row->start_s), end_s = fmin(to_s, thread->row->end_s);
-        ifp_states own = ifp_states_within(study, thread, start_s, end_s);
-        if (!(end_s > start_s) || isnan(own.cpu_s))
-            continue;
-        first_s = fmin(first_s, start_s);
-        last_s = fmax(last_s, end_s);
-        sum.elapsed_s += own.elapsed_s;
-        sum.cpu_s += own.cpu_s;
-        sum.spin_s += own.spin_s;
-        sum.runqueue_s += own.runqueue_s;
+        for (size_t step = 0; step < steps; step++) {
+            double start_s = fmax((double)step * step_s, thread->row->start_s);
+            double end_s = fmin((double)(step + 1) * step_s, thread->row->end_s);
+            ifp_states own = ifp_states_within(study, thread, start_s, end_s);
+            if (!(end_s > start_s) || isnan(own.cpu_s))
+                continue;
+            if (boxes[step].end_s == 0 || start_s < boxes[step].start_s)
+                boxes[step].start_s = start_s;
+            boxes[step].end_s = fmax(boxes[step].end_s, end_s);
+            boxes[step].sum.elapsed_s += own.elapsed_s;
+            boxes[step].sum.cpu_s += own.cpu_s;
+            boxes[step].sum.spin_s += own.spin_s;
+            boxes[step].sum.runqueue_s += own.runqueue_s;
+        }
     }
-    add_box(draft, lane, first_s, last_s, sum);
+    const char *label = ifp_group_label(study, threads);
+    for (size_t step = 0; step < steps; step++)
+        add_box(draft, label, boxes[step].start_s, boxes[step].end_s, boxes[step].sum);
 }
 
 /** A lane for each thread that has a known time, the working ones first. */
@@ -94,15 +102,10 @@ void ifp_add_state_timeline(const ifp_study *study, ifp_layout *layout)
     bool folded = profile->threads.count > MAX_LANES;
     ifp_groups lanes = folded ? ifp_alike_threads(study) : single_threads(study);
     size_t steps = ifp_min_size(MAX_BOXES / ifp_max_size(lanes.count, 1), MAX_STEPS);
-    double step_s = profile->run.wall_s / (double)steps;
 
     ifp_draft draft = ifp_draft_begin(study->builder, &plan);
-    for (size_t i = 0; i < lanes.count; i++) {
-        const char *label = ifp_group_label(study, lanes.items[i]);
-        for (size_t step = 0; step < steps; step++)
-            add_step(study, &draft, label, lanes.items[i], (double)step * step_s,
-                     (double)(step + 1) * step_s);
-    }
+    for (size_t i = 0; i < lanes.count; i++)
+        add_lane(study, &draft, lanes.items[i], steps);
     if (folded)
         draft.table.help = "A lane for each thread that stands out, and for the mean of each group "
                            "of alike ones (+N). " HEIGHTS;

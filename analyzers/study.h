@@ -76,7 +76,7 @@ typedef struct {
 typedef struct {
     const ifp_node_row *row;
     const char *label;
-    ifp_selection processes;
+    ifp_selection processes, ranks;
     ifp_cell allowed;
     ifp_topology *topology;   /* NULL if unknown; may be the previous node's */
     const char *why_no_place; /* for a CPU whose core, cache or the like is unknown */

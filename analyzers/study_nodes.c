@@ -136,6 +136,8 @@ void ifp_study_nodes(ifp_study *study)
     study->nodes = ifp_build_array(builder, profile->nodes.count, sizeof *study->nodes);
     const ifp_selection *processes =
         IFP_GROUP(builder, profile->processes, ifp_process_row, node, profile->nodes.count);
+    const ifp_selection *ranks =
+        IFP_GROUP(builder, profile->ranks, ifp_rank_row, node, profile->nodes.count);
     size_t *slots = ifp_build_array(builder, IFP_MAX_CPUS, sizeof *slots);
 
     for (size_t i = 0; builder->status == IFP_OK && i < profile->nodes.count; i++) {
@@ -143,6 +145,7 @@ void ifp_study_nodes(ifp_study *study)
         node->row = &profile->nodes.rows[i];
         node->label = node->row->host ? node->row->host : ifp_build_text(builder, "node %zu", i);
         node->processes = processes[i];
+        node->ranks = ranks[i];
         node->allowed = ifp_cpu_list_cell(builder, node->row->allowed_cpus);
         read_topology(builder, node, i > 0 ? node - 1 : NULL);
         memset(slots, 0, IFP_MAX_CPUS * sizeof *slots);

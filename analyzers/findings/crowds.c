@@ -228,12 +228,11 @@ static void find_usable(const ifp_study *study, ifp_scene *scene)
 }
 
 /* A job's nodes start and end at different times. */
-static double recorded_seconds(const ifp_profile *profile, int64_t node)
+static double recorded_seconds(const ifp_profile *profile, const ifp_node_facts *node)
 {
     double longest_s = NAN;
-    for (size_t i = 0; i < profile->ranks.count; i++)
-        if (profile->ranks.rows[i].node == node)
-            longest_s = fmax(longest_s, profile->ranks.rows[i].wall_s);
+    for (size_t i = 0; i < node->ranks.count; i++)
+        longest_s = fmax(longest_s, profile->ranks.rows[node->ranks.rows[i]].wall_s);
     return longest_s > 0 ? longest_s : profile->run.wall_s;
 }
 
@@ -246,7 +245,7 @@ static void find_others(const ifp_study *study, ifp_scene *scene, ifp_selection 
     if (!scene->load || !(scene->load->time_s > 0) || rows.count == 0)
         return;
     memset(other_s, 0, IFP_MAX_CPUS * sizeof *other_s);
-    double covered = fmin(1, scene->load->time_s / recorded_seconds(study->profile, node->row->id));
+    double covered = fmin(1, scene->load->time_s / recorded_seconds(study->profile, node));
     for (size_t i = 0; i < node->cpu_count; i++)
         other_s[node->cpus[i].place.number] = -covered * node->cpus[i].busy_s;
     for (size_t i = 0; i < rows.count; i++) {

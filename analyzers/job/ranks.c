@@ -59,7 +59,7 @@ static const ifp_table_plan broadcasts_plan = {
 
 static bool overlap(const ifp_rank_facts *a, const ifp_rank_facts *b)
 {
-    if (a == b || a->row->node != b->row->node)
+    if (a == b)
         return false;
     size_t shared = 0;
     for (unsigned i = 0, j = 0; i < a->cpus.count && j < b->cpus.count;) {
@@ -81,9 +81,10 @@ static void add_rank(const ifp_study *study, ifp_draft *draft, const ifp_rank_fa
     ifp_put_text(draft, "node", study->nodes[row->node].label);
     ifp_put_cell(draft, "cpus", rank->cpus);
     ifp_put_number(draft, "threads", (double)rank->threads.count);
-    for (size_t i = 0; i < study->profile->ranks.count; i++) {
-        if (overlap(rank, &study->ranks[i])) {
-            ifp_put_integer(draft, "overlaps", study->ranks[i].row->rank);
+    ifp_selection beside = study->nodes[row->node].ranks;
+    for (size_t i = 0; i < beside.count; i++) {
+        if (overlap(rank, &study->ranks[beside.rows[i]])) {
+            ifp_put_integer(draft, "overlaps", study->ranks[beside.rows[i]].row->rank);
             break;
         }
     }

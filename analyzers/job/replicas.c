@@ -90,7 +90,8 @@ static void put_card(const ifp_study *study, ifp_draft *draft, const ifp_replica
 
 /** `part` is NULL if the replica had no work. */
 static void add_replica(const ifp_study *study, ifp_draft *draft, const ifp_phase_facts *phase,
-                        const ifp_replica_facts *replica, const ifp_phase_facts *part)
+                        const ifp_replica_facts *replica, const ifp_phase_facts *part,
+                        double sequence_tokens)
 {
     const ifp_rank_facts *rank = study->process_ranks[replica->process->id];
     double tokens = part ? part->tokens : 0, time_s = part ? part->time_s : 0;
@@ -104,7 +105,7 @@ static void add_replica(const ifp_study *study, ifp_draft *draft, const ifp_phas
     ifp_put_text(draft, "node", study->nodes[replica->process->node].label);
     ifp_put_cell(draft, "cpus", replica->cpus);
     put_card(study, draft, replica, part);
-    ifp_put_number(draft, "sequences", ceil(ifp_quotient(tokens, tokens_each(study, phase))));
+    ifp_put_number(draft, "sequences", ceil(ifp_quotient(tokens, sequence_tokens)));
     ifp_put_number(draft, "tokens", tokens);
     ifp_put_number(draft, "time_s", time_s);
     if (part)
@@ -130,9 +131,11 @@ static void add_phase(const ifp_study *study, ifp_draft *draft, const ifp_phase_
             time_s[replica - study->replicas] = phase->parts[i]->time_s;
         }
     }
+    double sequence_tokens = tokens_each(study, phase);
     ifp_selection shown = ifp_select_spread(study->builder, time_s, count, limit);
     for (size_t i = 0; i < shown.count; i++)
-        add_replica(study, draft, phase, &study->replicas[shown.rows[i]], parts[shown.rows[i]]);
+        add_replica(study, draft, phase, &study->replicas[shown.rows[i]], parts[shown.rows[i]],
+                    sequence_tokens);
 }
 
 static ifp_draft list_focus(const ifp_study *study, const ifp_table_plan *plan, size_t limit)
