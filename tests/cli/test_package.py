@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import tempfile
 import unittest
 from pathlib import Path
@@ -71,6 +72,8 @@ class Moved(Case):
         self.folder.chmod(0o777)
         (self.folder / "inferprof").symlink_to(self.program)
         user = NOBODY if os.geteuid() == 0 else ()
+        if user and subprocess.run([*user, "test", "-x", self.program]).returncode:
+            self.skipTest("another user cannot reach the scratch folder")
         self.check_main_job(*user, "env", f"PATH={self.folder}:/usr/bin:/bin", "inferprof")
 
     def test_the_preload_library_is_found(self):
