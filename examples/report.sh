@@ -8,7 +8,8 @@ PATH=$PATH:$(dirname -- "$0")/../build # an installed inferprof, or else this ch
 folder=$(mktemp -d report-XXXXXX)
 profile=${1:-$folder/run.ifp}
 if [ $# -eq 0 ]; then
-    inferprof run -m synth:tiny -p "Once upon a time" -n 64 --profile "$profile" --no-html >/dev/null
+    inferprof run -m synth:tiny -p "Once upon a time" -n 64 --seed 0 \
+        --profile "$profile" --no-html >/dev/null
 fi
 
 inferprof report "$profile" --format summary
