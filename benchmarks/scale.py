@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,11 @@ from typing import NamedTuple
 FORMATS = ("summary", "text", "html", "json", "csv", "perfetto", "folded")
 LINEAR = 12  # times the cost for ten times the input; a sort is allowed its logarithm
 HEADER = "#  size  count  type  redop  root" + "  time  algbw  busbw  #wrong" * 2 + "\n"
+# From the start of the navigation; asking for the height makes the browser lay the page out.
+STOPWATCH = """<script>addEventListener("load", () => {
+    document.body.dataset.height = document.body.offsetHeight;
+    document.body.dataset.openMs = performance.now();
+});</script>"""
 Command = list[object]
 
 
@@ -77,10 +83,12 @@ def time_page(page: Path) -> None:
     if not browser:
         print("Opening the page was not timed: there is no chromium.")
         return
-    picture = page.with_suffix(".png")
-    cost = measure([browser, "--headless", "--no-sandbox", f"--screenshot={picture}", page])
-    print(f"Chromium started, drew it and ended in {cost.wall_s:.1f} s ", end="")
-    print(f"(under 3 s: {verdict(cost.wall_s < 3)}).")
+    timed = page.with_suffix(".timed.html")
+    timed.write_text(page.read_text() + STOPWATCH)
+    words = [browser, "--headless", "--no-sandbox", "--window-size=1300,900", "--dump-dom"]
+    tree = subprocess.check_output([*words, str(timed)], stderr=subprocess.DEVNULL, text=True)
+    open_s = float(re.findall(r'data-open-ms="([\d.]+)"', tree)[0]) / 1000
+    print(f"Chromium loaded it and laid it out in {open_s:.2f} s (3 s: {verdict(open_s < 3)}).")
 
 
 def time_cluster(bench: Bench) -> None:
