@@ -6,11 +6,12 @@ import shutil
 import subprocess
 import unittest
 
-from harness import BUILD, PROGRAM, main
+from harness import BUILD, PROGRAM, SANITIZED, main
 from sample_runs import HAS_MPI, RUNS, Walk
 
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 REDRAWING = "\x1b[K"
+plain_build_only = unittest.skipIf(SANITIZED, "60 starts of a sanitized program take too long")
 
 
 def swapped(word):
@@ -18,6 +19,7 @@ def swapped(word):
 
 
 class Help(Walk):
+    @plain_build_only
     def test_every_command_has_help_and_suggestions(self):
         self.assertEqual(self.commands(), list(RUNS))
         for name in RUNS:
@@ -92,6 +94,7 @@ class Terminal(Walk):
         self.assertNotIn("\x1b", (self.folder / "file.txt").read_text())
         self.assertNotIn("\x1b", self.on_terminal("report saved.ifp --json"))
 
+    @plain_build_only
     def test_every_command_can_do_without(self):
         for name, line in RUNS.items():
             with self.subTest(name):
