@@ -169,6 +169,9 @@ static ifp_status parse_words(const cli_command *command, cli_arguments *argumen
     }
     if (*wants_help)
         return IFP_OK;
+    if (arguments->operand_count > command->max_operands && command->max_operands > 2)
+        return ifp_fail(err, IFP_ERR_LIMIT, "%d arguments are more than the limit of %d",
+                        arguments->operand_count, command->max_operands);
     if (arguments->operand_count > command->max_operands)
         return ifp_fail(err, IFP_ERR_USAGE, "unexpected argument '%s'; usage: inferprof %s %s",
                         arguments->operands[command->max_operands], command->name, command->usage);

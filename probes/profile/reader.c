@@ -7,6 +7,9 @@
 #include <sys/stat.h>
 
 #define MAX_FILE_BYTES 4000000000
+#define MAX_DEFINITIONS 250 /* tables, indexes, views and triggers */
+#define MAX_SQL_BYTES 10000
+#define INSTRUCTIONS_PER_DEFINITION 8 /* loading one takes 7 */
 #define WRITER_PATIENCE_MS 10000
 #define INSTRUCTIONS_PER_CHECK 1000
 
@@ -39,7 +42,7 @@ static int begin(profile_reader *reader, const char *parameters, int64_t *applic
     sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_set_authorizer(database, authorize, NULL);
     sqlite3_limit(database, SQLITE_LIMIT_LENGTH, 2 * PROFILE_MAX_TEXT_BYTES);
-    sqlite3_limit(database, SQLITE_LIMIT_SQL_LENGTH, 100000);
+    sqlite3_limit(database, SQLITE_LIMIT_SQL_LENGTH, MAX_SQL_BYTES);
     sqlite3_busy_timeout(database, WRITER_PATIENCE_MS);
     code = sqlite3_exec(database,
                         "PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON;"
@@ -64,7 +67,7 @@ static ifp_status open_profile(profile_reader *reader)
     return ifp_reader_check(reader, code);
 }
 
-static ifp_status check_header(const profile_reader *reader, int64_t file_bytes)
+static ifp_status check_header(const profile_reader *reader)
 {
     int64_t version = 0;
     int64_t page_bytes = 0;
@@ -78,18 +81,41 @@ static ifp_status check_header(const profile_reader *reader, int64_t file_bytes)
                         " reads up to version %d; use a newer inferprof",
                         reader->path, (long long)version, PROFILE_VERSION);
     /* SQLite would fill a partial last page with zeros. */
-    bool sound = version >= 1 && page_bytes > 0 && file_bytes % page_bytes == 0;
+    bool sound = version >= 1 && page_bytes > 0 && reader->file_bytes % page_bytes == 0;
     return ifp_reader_check(reader, sound ? SQLITE_OK : SQLITE_CORRUPT);
 }
 
-static ifp_status read_profile(profile_reader *reader, int64_t file_bytes, ifp_row_kind last)
+/* SQLite parses every definition before the first query, so only an interruption bounds that. */
+static ifp_status load_definitions(const profile_reader *reader)
+{
+    int64_t checks_left = MAX_DEFINITIONS * INSTRUCTIONS_PER_DEFINITION / INSTRUCTIONS_PER_CHECK;
+    int64_t count = 0;
+    sqlite3_progress_handler(reader->database, INSTRUCTIONS_PER_CHECK, spend_check, &checks_left);
+    int code = ifp_database_integer(reader->database, "SELECT count(*) FROM sqlite_master", &count);
+    sqlite3_progress_handler(reader->database, 0, NULL, NULL);
+    if (checks_left < 0 || count > MAX_DEFINITIONS)
+        return ifp_fail(reader->err, IFP_ERR_LIMIT,
+                        "%s: more tables, indexes, views and triggers than the limit of %d",
+                        reader->path, MAX_DEFINITIONS);
+    if (code != SQLITE_OK &&
+        strstr(sqlite3_errmsg(reader->database), sqlite3_errstr(SQLITE_TOOBIG)))
+        return ifp_fail(reader->err, IFP_ERR_LIMIT,
+                        "%s: the SQL of a table or a view is longer than the limit of %d bytes",
+                        reader->path, MAX_SQL_BYTES);
+    return ifp_reader_check(reader, code);
+}
+
+static ifp_status read_profile(profile_reader *reader, ifp_row_kind last)
 {
     IFP_TRY(open_profile(reader));
-    IFP_TRY(check_header(reader, file_bytes));
+    IFP_TRY(check_header(reader));
+    IFP_TRY(load_definitions(reader));
     /* A sound file takes a few instructions a byte; the rest allows for one that is growing. */
-    int64_t checks_left = (file_bytes + 1000000) * 30 / INSTRUCTIONS_PER_CHECK;
+    int64_t checks_left = (reader->file_bytes + 1000000) * 30 / INSTRUCTIONS_PER_CHECK;
     sqlite3_progress_handler(reader->database, INSTRUCTIONS_PER_CHECK, spend_check, &checks_left);
     ifp_status status = IFP_OK;
+    for (int kind = 0; kind <= (int)last && status == IFP_OK; kind++)
+        status = ifp_reader_count_rows(reader, (ifp_row_kind)kind);
     for (int kind = 0; kind <= (int)last && status == IFP_OK; kind++)
         status = ifp_reader_read_table(reader, (ifp_row_kind)kind);
     sqlite3_progress_handler(reader->database, 0, NULL, NULL);
@@ -110,10 +136,11 @@ static ifp_status load(profile_reader *reader, ifp_row_kind last, ifp_profile **
         return ifp_fail(err, IFP_ERR_LIMIT, "%s: larger than the limit of %s for a profile", path,
                         ifp_format_bytes(MAX_FILE_BYTES).text);
 
+    reader->file_bytes = info.st_size;
     reader->profile = calloc(1, sizeof(ifp_profile));
     if (!reader->profile)
         return ifp_fail_memory(err);
-    ifp_status status = read_profile(reader, info.st_size, last);
+    ifp_status status = read_profile(reader, last);
     sqlite3_close(reader->database);
     if (status == IFP_OK)
         *out = reader->profile;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define MAX_TOTAL_TEXT_BYTES 500000000
+#define MAX_HASHED_BYTES 256
 
 typedef IFP_ROWS(void) any_rows;
 
@@ -53,8 +54,9 @@ static ifp_status query_integer(const profile_reader *reader, int64_t *value, co
 }
 
 /* A table that the file lacks has no rows. */
-static ifp_status count_rows(const profile_reader *reader, const schema_table *table, size_t *count)
+ifp_status ifp_reader_count_rows(profile_reader *reader, ifp_row_kind kind)
 {
+    const schema_table *table = &ifp_schema[kind];
     int64_t plain = -1;
     IFP_TRY(query_integer(reader, &plain,
                           "SELECT sql LIKE 'CREATE TABLE %%' FROM sqlite_master "
@@ -62,14 +64,19 @@ static ifp_status count_rows(const profile_reader *reader, const schema_table *t
                           table->name));
     if (plain == 0)
         return damaged(reader, table->name, NULL, "is not a plain table");
-    int64_t rows = 0;
-    if (plain == 1)
-        IFP_TRY(query_integer(reader, &rows, "SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %zu)",
-                              table->name, table->max_rows + 1));
-    if ((size_t)rows > table->max_rows)
+    if (plain < 0)
+        return IFP_OK;
+    /* Skipping rows is several times faster than counting them. A bare count(*) is faster still,
+     * but cannot be stopped in trees that share pages. */
+    int64_t is_past = 0, rows = 0;
+    IFP_TRY(query_integer(reader, &is_past, "SELECT 1 FROM %s LIMIT 1 OFFSET %zu", table->name,
+                          table->max_rows));
+    if (is_past)
         return ifp_fail(reader->err, IFP_ERR_LIMIT, "%s: %s has more rows than the limit of %zu",
                         reader->path, table->name, table->max_rows);
-    *count = (size_t)rows;
+    IFP_TRY(query_integer(reader, &rows, "SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %zu)",
+                          table->name, table->max_rows));
+    reader->row_counts[kind] = (size_t)rows;
     return IFP_OK;
 }
 
@@ -95,7 +102,7 @@ static ifp_status find_columns(const profile_reader *reader, const schema_table 
 }
 
 static ifp_status prepare_select(const profile_reader *reader, const schema_table *table,
-                                 sqlite3_stmt **select)
+                                 bool sorted, sqlite3_stmt **select)
 {
     bool present[PROFILE_MAX_COLUMNS] = {false};
     IFP_TRY(find_columns(reader, table, present));
@@ -107,19 +114,42 @@ static ifp_status prepare_select(const profile_reader *reader, const schema_tabl
     for (size_t i = 0; i < table->column_count; i++)
         ifp_text_printf(&sql, "%s%s", i ? ", " : "SELECT ",
                         present[i] ? table->columns[i].name : "NULL");
-    ifp_text_printf(&sql, " FROM %s ORDER BY ", table->name);
-    if (table->order)
+    ifp_text_printf(&sql, " FROM %s%s", table->name, sorted ? " ORDER BY " : "");
+    if (sorted && table->order)
         ifp_text_puts(&sql, table->order);
-    else
+    else if (sorted)
         ifp_schema_key_list(table, " COLLATE BINARY", &sql);
     return ifp_reader_check(reader, ifp_database_prepare(reader->database, &sql, select));
+}
+
+static ifp_status check_total_text(const profile_reader *reader, size_t bytes)
+{
+    if (bytes > MAX_TOTAL_TEXT_BYTES)
+        return ifp_fail(reader->err, IFP_ERR_LIMIT, "%s: more text than the limit of %s",
+                        reader->path, ifp_format_bytes(MAX_TOTAL_TEXT_BYTES).text);
+    return IFP_OK;
+}
+
+/* Sorting holds a whole table in memory before it gives the first row, so look at the text first.
+ */
+static ifp_status check_before_sorting(const profile_reader *reader, const schema_table *table)
+{
+    sqlite3_stmt *select = NULL;
+    IFP_TRY(prepare_select(reader, table, false, &select));
+    size_t bytes = reader->text_bytes;
+    while (bytes <= MAX_TOTAL_TEXT_BYTES && sqlite3_step(select) == SQLITE_ROW)
+        for (int i = 0; i < (int)table->column_count; i++)
+            if (sqlite3_column_type(select, i) == SQLITE_TEXT)
+                bytes += (size_t)sqlite3_column_bytes(select, i);
+    IFP_TRY(ifp_reader_check(reader, sqlite3_finalize(select)));
+    return check_total_text(reader, bytes);
 }
 
 static ifp_status keep_text(profile_reader *reader, const char *text, size_t length,
                             const char **kept)
 {
-    size_t hash = 0;
-    for (size_t i = 0; i < length; i++)
+    size_t hash = length;
+    for (size_t i = 0; i < length && i < MAX_HASHED_BYTES; i++)
         hash = hash * 31 + (unsigned char)text[i];
     const char **recent = &reader->recent_texts[hash % IFP_COUNT(reader->recent_texts)];
     if (!*recent || strcmp(*recent, text) != 0)
@@ -138,9 +168,7 @@ static ifp_status read_text(profile_reader *reader, const schema_table *table, s
     if (strlen(text) != length)
         return damaged(reader, table->name, table->columns[place].name, "holds a NUL byte");
     reader->text_bytes += length;
-    if (reader->text_bytes > MAX_TOTAL_TEXT_BYTES)
-        return ifp_fail(reader->err, IFP_ERR_LIMIT, "%s: more text than the limit of %s",
-                        reader->path, ifp_format_bytes(MAX_TOTAL_TEXT_BYTES).text);
+    IFP_TRY(check_total_text(reader, reader->text_bytes));
     return keep_text(reader, text, length, field);
 }
 
@@ -278,12 +306,9 @@ static ifp_status skip_spans(profile_reader *reader, const schema_table *table, 
 ifp_status ifp_reader_read_table(profile_reader *reader, ifp_row_kind kind)
 {
     const schema_table *table = &ifp_schema[kind];
-    size_t count = 0;
-    IFP_TRY(count_rows(reader, table, &count));
     if (kind == IFP_ROW_SPAN)
-        IFP_TRY(skip_spans(reader, table, &count));
-    reader->row_counts[kind] = count;
-
+        IFP_TRY(skip_spans(reader, table, &reader->row_counts[kind]));
+    size_t count = reader->row_counts[kind];
     char *rows = (char *)reader->profile + table->offset;
     if (kind != IFP_ROW_RUN) {
         void *array = ifp_arena_alloc(&reader->profile->memory, count, table->row_bytes);
@@ -297,8 +322,10 @@ ifp_status ifp_reader_read_table(profile_reader *reader, ifp_row_kind kind)
     if (count == 0)
         return IFP_OK;
 
+    if (table->order && reader->file_bytes > MAX_TOTAL_TEXT_BYTES)
+        IFP_TRY(check_before_sorting(reader, table));
     sqlite3_stmt *select = NULL;
-    IFP_TRY(prepare_select(reader, table, &select));
+    IFP_TRY(prepare_select(reader, table, true, &select));
     ifp_status status = read_rows(reader, table, select, rows, count);
     sqlite3_finalize(select);
     return status == IFP_OK && table->order ? check_unique(reader, table) : status;

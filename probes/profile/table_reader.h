@@ -10,6 +10,7 @@ typedef struct {
     sqlite3 *database;
     ifp_trailer trailer;
     const char *path;
+    int64_t file_bytes;
     ifp_profile *profile;
     ifp_error *err;
     size_t row_counts[IFP_ROW_KIND_COUNT];
@@ -18,7 +19,10 @@ typedef struct {
     const char *recent_texts[256];  /* by hash: a few names fill millions of rows */
 } profile_reader;
 
-/** Call in the order of ifp_row_kind, in which references point backwards. */
+/** Fills in row_counts[kind], or refuses a table that is past its limit. */
+ifp_status ifp_reader_count_rows(profile_reader *reader, ifp_row_kind kind);
+
+/** Call once counted, in the order of ifp_row_kind, in which references point backwards. */
 ifp_status ifp_reader_read_table(profile_reader *reader, ifp_row_kind kind);
 
 /** IFP_OK for SQLite's codes of success; otherwise fills reader->err. */

@@ -19,5 +19,6 @@ ifp_add_test(analyzers_comparison SOURCES test_comparison.c USES analysis_checks
 
 ifp_add_test(analyzers_placement SOURCES test_placement.c USES analysis_checks)
 ifp_add_fuzzer(user_line SOURCES fuzz_user_line.c USES sample_profiles ifp_analyzers RUNS 300)
+ifp_add_fuzzer(settings SOURCES fuzz_settings.c USES ifp_analyzers RUNS 500)
 ifp_add_test(analyzers_collectives SOURCES test_collectives.c
     USES analysis_checks ifp_reports PkgConfig::JANSSON)

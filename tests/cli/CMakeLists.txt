@@ -16,6 +16,7 @@ endforeach()
 
 ifp_add_fuzzer(words SOURCES fuzz_words.c USES ifp_cli RUNS 20000)
 ifp_add_test(cli_tables SOURCES test_tables.c USES ifp_cli)
+ifp_add_fuzzer(options SOURCES fuzz_options.c USES ifp_cli RUNS 5000)
 
 # For hosts.py; empty without MPI.
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/mpiexec-path

@@ -2,6 +2,7 @@
 
 #include "support.h"
 
+#include <inferprof/tokenizer.h>
 #include <unistd.h>
 
 static const struct {
@@ -295,6 +296,25 @@ void fixture_overwrite(const char *path, const uint8_t *data, size_t size)
         abort();
 }
 
+static void use_tokenizer(const ifp_vocab *vocab)
+{
+    static const char text[] = "<s>a b ab\n 12 \xc3\xa9\xff</s>";
+    ifp_tokenizer *tokenizer;
+    if (ifp_tokenizer_open(vocab, &tokenizer, NULL) != IFP_OK)
+        return;
+    ifp_token *tokens;
+    size_t count;
+    if (ifp_tokenizer_encode(tokenizer, text, strlen(text),
+                             IFP_ENCODE_ADD_SPECIAL | IFP_ENCODE_PARSE_SPECIAL, &tokens, &count,
+                             NULL) != IFP_OK)
+        abort();
+    for (size_t i = 0; i < count; i++)
+        if (tokens[i] < 0 || (size_t)tokens[i] >= vocab->token_count)
+            abort();
+    free(tokens);
+    ifp_tokenizer_close(tokenizer);
+}
+
 void fixture_open_or_refuse(const char *source)
 {
     ifp_model *model;
@@ -308,9 +328,13 @@ void fixture_open_or_refuse(const char *source)
     const ifp_model_info *info = ifp_model_describe(model);
     for (const ifp_tensor *t = info->tensors; t < info->tensors + info->tensor_count; t++) {
         void *rows = malloc(t->rows * t->row_bytes);
-        if (!rows || ifp_model_read_rows(model, t, 0, t->rows, rows, &err) != IFP_OK)
+        float *values = malloc(t->columns * sizeof *values);
+        if (!rows || !values || ifp_model_read_rows(model, t, 0, t->rows, rows, &err) != IFP_OK)
             abort();
+        t->type->to_float(rows, values, t->columns);
+        free(values);
         free(rows);
     }
+    use_tokenizer(&info->vocab);
     ifp_model_close(model);
 }

@@ -78,7 +78,7 @@ void assert_weight(const ifp_model *model, const ifp_tensor *tensor, size_t row,
 
 /** For fuzz targets: overwrites a file, without the wait for the disk that test_write() has. */
 void fixture_overwrite(const char *path, const uint8_t *data, size_t size);
-/** Aborts unless the source is refused by name, or opens with every row readable. */
+/** Aborts unless the source is refused by name, or its rows and tokenizer can be used. */
 void fixture_open_or_refuse(const char *source);
 
 #endif

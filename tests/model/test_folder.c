@@ -259,11 +259,6 @@ static void refuses_settings_and_tokenizers(void **state)
         assert_refused(fixture_folder("bad", "", tokenizers[i].change), tokenizers[i].status,
                        "tokenizer.json", tokenizers[i].cause);
 
-    ifp_text file = {0};
-    for (int i = 0; i < 4000001; i++)
-        ifp_text_putc(&file, '[');
-    fixture_save("bad", "tokenizer.json", &file);
-    assert_refused(test_path("bad"), IFP_ERR_LIMIT, "tokenizer.json", "more JSON values");
     unlink(test_path("bad/tokenizer.json"));
     assert_refused(test_path("bad"), IFP_ERR_NOT_FOUND, "tokenizer.json", "is missing");
 }

@@ -1,6 +1,6 @@
 #include "json.h"
 
-#include "internal.h"
+#include "folder.h"
 
 #include <errno.h>
 #include <inferprof/encoding.h>
@@ -8,12 +8,17 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MAX_VALUES 4000000 /* bounds Jansson's memory; Llama 3's tokenizer counts 1 million */
+/* Jansson crawls once memory runs out, so all of a folder's files together must fit in 1 GB. */
+#define MAX_FILE_BYTES 8000000
+#define MAX_TOKENIZER_BYTES 64000000
+#define MAX_TOKENIZER_ITEMS 3000000 /* a token counts 2, and a merge up to 3 */
+#define MAX_DEPTH 64
 
-/* Hides NUL escapes, and returns an upper bound on the number of values. */
-static size_t prepare(char *bytes, size_t length)
+/* Hides NUL escapes, and checks the limits before Jansson spends anything. */
+static ifp_status prepare(char *bytes, size_t length, size_t max_items, ifp_error *err)
 {
-    size_t values = 0;
+    size_t items = 0;
+    long depth = 0;
     bool in_string = false;
     for (size_t at = 0; at < length; at++) {
         if (bytes[at] == '\\') {
@@ -23,17 +28,24 @@ static size_t prepare(char *bytes, size_t length)
         } else if (bytes[at] == '"') {
             in_string = !in_string;
         } else if (!in_string) {
-            values += bytes[at] == ',' || bytes[at] == '[' || bytes[at] == '{';
+            bool opens = bytes[at] == '[' || bytes[at] == '{';
+            items += opens || bytes[at] == ',' || bytes[at] == ':';
+            depth += opens - (bytes[at] == ']' || bytes[at] == '}');
         }
+        if (depth > MAX_DEPTH)
+            return ifp_fail(err, IFP_ERR_LIMIT, "nested deeper than the limit of %d", MAX_DEPTH);
     }
-    return values;
+    if (items > max_items)
+        return ifp_fail(err, IFP_ERR_LIMIT, "more JSON keys and values than the limit of %zu",
+                        max_items);
+    return IFP_OK;
 }
 
-ifp_status ifp_json_parse(char *bytes, size_t length, json_t **out, ifp_error *err)
+ifp_status ifp_json_parse(char *bytes, size_t length, size_t max_items, json_t **out,
+                          ifp_error *err)
 {
     const char *kind = ifp_recognise_foreign(bytes, length);
-    if (prepare(bytes, length) > MAX_VALUES)
-        return ifp_fail(err, IFP_ERR_LIMIT, "more JSON values than the limit of %d", MAX_VALUES);
+    IFP_TRY(prepare(bytes, length, max_items, err));
     json_error_t error;
     /* Tokenizer files state lengths of 10^30, which no integer type holds. */
     json_t *root = json_loadb(bytes, length, JSON_DECODE_INT_AS_REAL, &error);
@@ -68,7 +80,9 @@ ifp_status ifp_folder_read(const char *folder, const char *name, bool required, 
                                    name)
                         : IFP_OK;
     ifp_text_puts(content, ""); /* tells an empty file from a missing one */
-    IFP_TRY(ifp_file_read(path.text, IFP_MAX_JSON_BYTES, content, err));
+    IFP_TRY(ifp_file_read(
+        path.text, strcmp(name, IFP_TOKENIZER_FILE) == 0 ? MAX_TOKENIZER_BYTES : MAX_FILE_BYTES,
+        content, err));
     IFP_TRY(ifp_text_decode(content, name, err));
     return ifp_text_check(content, name, err);
 }
@@ -76,11 +90,13 @@ ifp_status ifp_folder_read(const char *folder, const char *name, bool required, 
 ifp_status ifp_json_load(const char *folder, const char *name, bool required, json_t **out,
                          ifp_error *err)
 {
+    size_t max_items =
+        strcmp(name, IFP_TOKENIZER_FILE) == 0 ? MAX_TOKENIZER_ITEMS : IFP_MAX_JSON_ITEMS;
     ifp_text content = {0};
     ifp_status status = ifp_folder_read(folder, name, required, &content, err);
     if (status == IFP_OK && content.data)
-        status =
-            ifp_name_failure(ifp_json_parse(content.data, content.length, out, err), name, err);
+        status = ifp_name_failure(ifp_json_parse(content.data, content.length, max_items, out, err),
+                                  name, err);
     ifp_text_release(&content);
     return status;
 }

@@ -5,13 +5,15 @@
 #include <inferprof/text.h>
 #include <jansson.h>
 
-#define IFP_MAX_JSON_BYTES 64000000
+/** Keys and values, of any file but the tokenizer's. Each costs Jansson up to 150 bytes. */
+#define IFP_MAX_JSON_ITEMS 250000
 
 /** Jansson refuses NUL in a key, and vocabularies have it, so it is read as U+FDD0. */
 #define IFP_JSON_NUL "\xef\xb7\x90"
 
 /** Parses an object, changing `bytes`. The caller releases *out with json_decref(). */
-ifp_status ifp_json_parse(char *bytes, size_t length, json_t **out, ifp_error *err);
+ifp_status ifp_json_parse(char *bytes, size_t length, size_t max_items, json_t **out,
+                          ifp_error *err);
 
 /** Reads a file in `folder` whole. Unless it is `required`, a missing file adds no bytes. */
 ifp_status ifp_folder_read(const char *folder, const char *name, bool required, ifp_text *content,

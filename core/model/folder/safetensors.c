@@ -93,7 +93,7 @@ ifp_status ifp_safetensors_read(ifp_model *model, const char *unwanted, ifp_erro
     json_t *header = NULL;
     ifp_status status = fseek(file->stream, sizeof length, SEEK_SET) == 0 &&
                                 fread(text, 1, length, file->stream) == length
-                            ? ifp_json_parse(text, length, &header, err)
+                            ? ifp_json_parse(text, length, IFP_MAX_JSON_ITEMS, &header, err)
                             : ifp_fail_errno(err, IFP_ERR_IO, "cannot read the header");
     free(text);
     if (status == IFP_OK)

@@ -187,7 +187,7 @@ void ifp_log_add_host(log_reader *reader, const log_draft *draft, const char *na
 {
     const char *known = ifp_log_learn_host(reader, name);
     if (known && grow(reader, &reader->hosts.items, &reader->hosts.capacity, reader->hosts.count,
-                      sizeof(log_host), IFP_COLL_MAX_RANKS, "lines of ranks"))
+                      sizeof(log_host), IFP_COLL_MAX_RANK_LINES, "lines of ranks"))
         reader->hosts.items[reader->hosts.count++] = (log_host){draft->run.id, known};
 }
 

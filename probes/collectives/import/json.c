@@ -228,18 +228,29 @@ static void count_lines(log_reader *reader, const char *start, const char *end)
         reader->line += *at == '\n' || (at[0] == '\r' && at[1] != '\n');
 }
 
+/* Marks count even within quotes, since reading goes on at any brace of a damaged file. */
+static ifp_status check_size(const log_reader *reader, const char *text, size_t length)
+{
+    if (length > IFP_COLL_MAX_JSON_BYTES)
+        return ifp_fail(reader->err, IFP_ERR_LIMIT, "%s: larger than the limit of %s for JSON",
+                        reader->name, ifp_format_bytes(IFP_COLL_MAX_JSON_BYTES).text);
+    size_t items = 0;
+    for (const char *at = text; at < text + length; at++)
+        items += *at == '{' || *at == '[' || *at == ',' || *at == ':';
+    if (items > IFP_COLL_MAX_JSON_ITEMS)
+        return ifp_fail(reader->err, IFP_ERR_LIMIT,
+                        "%s: has more JSON keys and values than the limit of %d; split the file",
+                        reader->name, IFP_COLL_MAX_JSON_ITEMS);
+    return IFP_OK;
+}
+
 void ifp_log_read_json(log_reader *reader, const char *text, size_t length)
 {
     const char *end = text + length;
     if (!find(text, end, "\"inPlace\"") && !find(text, end, "\"out_of_place\"") &&
         !find(text, end, "\"nccl_version\""))
         return;
-    if (length > IFP_COLL_MAX_JSON_BYTES) {
-        reader->status =
-            ifp_fail(reader->err, IFP_ERR_LIMIT, "%s: larger than the limit of %s for JSON",
-                     reader->name, ifp_format_bytes(IFP_COLL_MAX_JSON_BYTES).text);
-        return;
-    }
+    reader->status = check_size(reader, text, length);
     reader->line = 1;
     reader->stream = &reader->plain;
     reader->plain.draft = NULL;
@@ -255,6 +266,10 @@ void ifp_log_read_json(log_reader *reader, const char *text, size_t length)
             error.position > 0 && error.position <= end - at ? at + error.position : at + 1;
         if (object)
             read_object(reader, broken, object);
+        else if (json_error_code(&error) == json_error_stack_overflow)
+            reader->status = ifp_fail(reader->err, IFP_ERR_LIMIT,
+                                      "%s: its JSON is nested deeper than the limit of %d",
+                                      reader->name, JSON_PARSER_MAX_DEPTH);
         at = object ? stop : skip_broken(reader, &broken, at, stop, end);
         json_decref(object);
     }

@@ -6,8 +6,10 @@
 
 #define IFP_COLL_MAX_LOG_BYTES 512000000
 #define IFP_COLL_MAX_JSON_BYTES 64000000
+#define IFP_COLL_MAX_JSON_ITEMS 2000000 /* keys and values */
 #define IFP_COLL_MAX_RUNS 20000
-#define IFP_COLL_MAX_ROWS 1000000
+#define IFP_COLL_MAX_ROWS 200000
+#define IFP_COLL_MAX_RANK_LINES 300000
 #define IFP_COLL_MAX_RANKS 1000000
 
 /** What the user says of a log's runs. It counts where the log does not show otherwise. */

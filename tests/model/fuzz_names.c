@@ -1,0 +1,39 @@
+/* Names of models: synth:SHAPE:TYPE, a file of the hub, and the part of a split file. */
+#include "fuzz.h"
+#include "gguf/split.h"
+
+#include <inferprof/model.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void check_split(const char *name)
+{
+    ifp_split split = ifp_split_of_name(name);
+    ifp_path path;
+    if (split.index >= split.count || split.count > IFP_MAX_PARTS ||
+        (ifp_split_path(name, split, &path, NULL) == IFP_OK && strcmp(path.text, name) != 0))
+        abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    ifp_text source = {0};
+    ifp_text_puts(&source, IFP_SYNTH_PREFIX);
+    ifp_text_append(&source, data, size);
+    const char *name = source.data + strlen(IFP_SYNTH_PREFIX);
+    check_split(name);
+    if (ifp_is_plain_path(name) && (name[0] == '/' || name[0] == '.' || strstr(name, "/.")))
+        abort();
+    ifp_model *model;
+    if (ifp_model_open(source.data, &model, NULL) == IFP_OK)
+        ifp_model_close(model);
+    ifp_text_release(&source);
+    return 0;
+}
+
+bool fuzz_seed(size_t index, ifp_text *seed)
+{
+    if (index < 2)
+        ifp_text_puts(seed, index == 0 ? "tiny:q4_k_m" : "owner/a.b/m-00002-of-00012.gguf");
+    return index < 2;
+}
