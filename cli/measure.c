@@ -156,6 +156,6 @@ int cli_refuse(const cli_command *command, ifp_error *reason)
     ifp_error err;
     ifp_rank rank;
     if (command->joins_ranks && ifp_rank_detect(&rank))
-        return cli_finish(ifp_launch_ranks(&rank, refuse, reason, &err), &err);
+        return cli_finish(ifp_launch_ranks(&rank, refuse, reason, cli_print_notice, &err), &err);
     return cli_finish(reason->status, reason);
 }

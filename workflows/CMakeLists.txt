@@ -1,5 +1,6 @@
 ifp_add_layer(workflows
-    SOURCES compare.c launch.c machine.c model_settings.c prompt.c rank_files.c
+    SOURCES compare.c helper.c launch.c machine.c model_settings.c output_names.c render.c
+        prompt.c rank_files.c
     USES ifp_base ifp_model ifp_probes ifp_profile ifp_reports
     PRIVATE_USES ifp_analyzers ifp_text)
 target_sources(ifp_workflows PRIVATE scale/points.c scale/quiet.c scale/rows.c scale/scale.c)

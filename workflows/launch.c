@@ -1,59 +1,13 @@
-#include <inferprof/launch.h>
+/* A measured run, and its reports. */
+#include "output_names.h"
+#include "render.h"
 
-#include <errno.h>
 #include <inferprof/analyze.h>
 #include <inferprof/model_settings.h>
 #include <inferprof/printable.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
-#include <time.h>
-#include <unistd.h>
-
-#define PROFILE_SUFFIX ".ifp"
-
-ifp_status ifp_find_helper(const char *name, char **path, ifp_error *err)
-{
-    static const char *const folders[] = {"", "../libexec/inferprof/"};
-    char *self = realpath("/proc/self/exe", NULL);
-    if (!self)
-        return ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot find this program in /proc/self/exe");
-    strrchr(self, '/')[1] = '\0';
-    ifp_text candidate = {0};
-    bool found = false;
-    for (size_t i = 0; i < IFP_COUNT(folders) && !found; i++) {
-        ifp_text_clear(&candidate);
-        ifp_text_printf(&candidate, "%s%s%s", self, folders[i], name);
-        found = !candidate.failed && access(candidate.data, F_OK) == 0;
-    }
-    if (found) {
-        *path = candidate.data;
-    } else {
-        ifp_error_set(err, IFP_ERR_SYSTEM, 0, "the helper program %s is in neither %s nor %s%s",
-                      name, self, self, folders[1]);
-        ifp_text_release(&candidate);
-    }
-    free(self);
-    return found ? IFP_OK : IFP_ERR_SYSTEM;
-}
-
-ifp_status ifp_check_distinct(const char *output, const char *input, ifp_error *err)
-{
-    struct stat a, b;
-    if (!output || !input)
-        return IFP_OK;
-    bool same = stat(output, &a) == 0 && stat(input, &b) == 0
-                    ? S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino
-                    : strcmp(output, input) == 0;
-    if (same)
-        return ifp_fail(err, IFP_ERR_USAGE,
-                        "%s: this command also needs that file for something "
-                        "else; name another one to write",
-                        output);
-    return IFP_OK;
-}
 
 typedef struct {
     ifp_profile *profile;
@@ -74,79 +28,6 @@ static void study_close(study *s)
     ifp_profile_free(s->profile);
 }
 
-static ifp_status write_file(const ifp_analysis *analysis, const ifp_report_options *options,
-                             const char *path, ifp_output_mode mode, ifp_error *err)
-{
-    ifp_output output;
-    IFP_TRY(ifp_output_open(path, mode, &output, err));
-    ifp_status status = ifp_report_write(analysis, options, output.stream, err);
-    if (status == IFP_OK)
-        return ifp_output_commit(&output, err);
-    ifp_output_discard(&output);
-    return status;
-}
-
-ifp_status ifp_render_analysis(const ifp_analysis *analysis, const ifp_report_options *options,
-                               const char *output, FILE *stream, ifp_error *err)
-{
-    return output ? write_file(analysis, options, output, IFP_OUTPUT_REPLACE, err)
-                  : ifp_report_write(analysis, options, stream, err);
-}
-
-static ifp_status check_outputs(const ifp_render_options *options, ifp_error *err)
-{
-    for (size_t i = 0; i < options->path_count; i++) {
-        IFP_TRY(ifp_check_outside_job(options->output, options->paths[i], err));
-        IFP_TRY(ifp_check_outside_job(options->saved_profile, options->paths[i], err));
-    }
-    return ifp_check_distinct(options->output, options->saved_profile, err);
-}
-
-ifp_status ifp_render(const ifp_render_options *options, ifp_error *err)
-{
-    IFP_TRY(check_outputs(options, err));
-    study s = {0};
-    IFP_TRY(ifp_load_job(options->paths, options->path_count, options->notify, &s.profile, err));
-    ifp_status status = IFP_OK;
-    if (options->saved_profile)
-        status = ifp_profile_save(s.profile, options->saved_profile, IFP_OUTPUT_REPLACE, err);
-    if (status == IFP_OK)
-        status = ifp_analyze_with(s.profile, ifp_report_extras(options->report.format), &s.analysis,
-                                  err);
-    if (status == IFP_OK)
-        status = ifp_render_analysis(s.analysis, &options->report, options->output, options->stream,
-                                     err);
-    study_close(&s);
-    return status;
-}
-
-const char *ifp_unused_name(ifp_arena *names, const char *stem, const char *suffix)
-{
-    struct stat info;
-    const char *name = stem ? ifp_arena_printf(names, "%s%s", stem, suffix) : NULL;
-    for (unsigned number = 2; name && lstat(name, &info) == 0; number++)
-        name = ifp_arena_printf(names, "%s-%u%s", stem, number, suffix);
-    return name;
-}
-
-/* The process id keeps apart runs that start in the same second. */
-static const char *new_profile_name(ifp_arena *names)
-{
-    char stamp[32];
-    struct tm now;
-    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &now));
-    return ifp_unused_name(names, ifp_arena_printf(names, "inferprof-%s-%d", stamp, (int)getpid()),
-                           PROFILE_SUFFIX);
-}
-
-static const char *html_name_beside(ifp_arena *names, const char *profile_path)
-{
-    const char *dot = strrchr(profile_path, '.');
-    size_t length = dot && dot != profile_path && !strchr(dot, '/') ? (size_t)(dot - profile_path)
-                                                                    : strlen(profile_path);
-    return ifp_unused_name(names, ifp_arena_strndup(names, profile_path, length), ".html");
-}
-
 static ifp_status write_reports(const ifp_launch_options *options, const study *s,
                                 const char *profile_path, ifp_arena *names, ifp_error *err)
 {
@@ -155,10 +36,11 @@ static ifp_status write_reports(const ifp_launch_options *options, const study *
     ifp_status status = IFP_OK;
     if (!options->no_html) {
         ifp_report_options format = {.size = sizeof format, .format = IFP_REPORT_HTML};
-        html = options->html_path ? options->html_path : html_name_beside(names, profile_path);
-        status = html ? write_file(s->analysis, &format, html,
-                                   options->html_path ? IFP_OUTPUT_REPLACE : IFP_OUTPUT_NEW, err)
-                      : ifp_fail_memory(err);
+        html = options->html_path ? options->html_path : ifp_html_name_beside(names, profile_path);
+        status =
+            html ? ifp_render_to_file(s->analysis, &format, html,
+                                      options->html_path ? IFP_OUTPUT_REPLACE : IFP_OUTPUT_NEW, err)
+                 : ifp_fail_memory(err);
     }
     if (options->summary.format == IFP_REPORT_SUMMARY)
         fputc('\n', options->summary_stream);
@@ -206,7 +88,7 @@ ifp_status ifp_launch_job(const ifp_launch_options *options, ifp_launched_job jo
     ifp_record_options record = complete_options(options, &preload_path);
     record.profile_mode = record.profile_path ? IFP_OUTPUT_REPLACE : IFP_OUTPUT_NEW;
     if (!record.profile_path)
-        record.profile_path = new_profile_name(&names);
+        record.profile_path = ifp_new_profile_name(&names);
 
     ifp_status status =
         record.profile_path ? job(context, &record, out, err) : ifp_fail_memory(err);

@@ -4,6 +4,7 @@
 
 #define MAX_CARDS 256
 #define OLDEST_CAPABILITY 8
+#define NO_CARD "no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES"
 
 ifp_status ifp_cuda_check(CUresult result, unsigned card, const char *doing, ifp_error *err)
 {
@@ -26,8 +27,7 @@ static ifp_status start_driver(ifp_error *err)
     int version = 0;
     CUresult result = cuInit(0);
     if (result == CUDA_ERROR_NO_DEVICE)
-        return ifp_fail(err, IFP_ERR_UNSUPPORTED,
-                        "no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+        return ifp_fail(err, IFP_ERR_UNSUPPORTED, NO_CARD);
     if (result == CUDA_ERROR_STUB_LIBRARY)
         return ifp_fail(err, IFP_ERR_UNSUPPORTED,
                         "no NVIDIA driver: the libcuda.so.1 that was found is the toolkit's stub");
@@ -52,8 +52,7 @@ ifp_status ifp_cuda_count_cards(unsigned *out, ifp_error *err)
     int count = 0;
     IFP_TRY(start_driver(err));
     if (cuDeviceGetCount(&count) != CUDA_SUCCESS || count < 1)
-        return ifp_fail(err, IFP_ERR_UNSUPPORTED,
-                        "no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+        return ifp_fail(err, IFP_ERR_UNSUPPORTED, NO_CARD);
     *out = count < MAX_CARDS ? (unsigned)count : MAX_CARDS;
     return IFP_OK;
 }

@@ -1,5 +1,4 @@
-/* Running a pass and timing its steps. Decoding replays a graph; other passes launch each kernel.
- */
+/* Running a pass and timing its steps. Decoding replays a graph; others launch each kernel. */
 #include "gpu.h"
 
 #include <inferprof/checked.h>

@@ -54,12 +54,13 @@ void *ifp_cuda_take_pinned(ifp_cuda_pool *pool, size_t count, size_t item_bytes)
     void *pinned;
     if (!holding)
         return NULL;
-    if (cuMemAllocHost(&pinned, bytes) != CUDA_SUCCESS) {
+    CUresult result = cuMemAllocHost(&pinned, bytes);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
         ifp_error_set(&pool->queue->failure, IFP_ERR_MEMORY, 0,
                       "too little memory: the host could not pin %zu bytes for GPU %u", bytes,
                       pool->queue->card);
+    if (!ifp_cuda_note(pool->queue, result, "pinning the host's memory"))
         return NULL;
-    }
     pool->count++;
     return holding->pinned = pinned;
 }

@@ -54,14 +54,20 @@ bool ifp_cuda_end_capture(ifp_cuda_queue *queue, CUgraph *graph)
     return ifp_cuda_note(queue, result, "making a graph");
 }
 
-void ifp_cuda_queue_close(ifp_cuda_queue *queue)
+/* Either may be NULL. */
+static void unload(cublasHandle_t blas, CUmodule module)
 {
     pthread_rwlock_wrlock(&captures);
-    if (queue->blas)
-        cublasDestroy(queue->blas);
-    if (queue->module)
-        cuModuleUnload(queue->module);
+    if (blas)
+        cublasDestroy(blas);
+    if (module)
+        cuModuleUnload(module);
     pthread_rwlock_unlock(&captures);
+}
+
+void ifp_cuda_queue_close(ifp_cuda_queue *queue)
+{
+    unload(queue->blas, queue->module);
     if (queue->stream)
         cuStreamDestroy(queue->stream);
 }
@@ -144,7 +150,7 @@ static bool start_blas(ifp_cuda_queue *queue)
     if (note_blas(queue, cublasSetStream(blas, queue->stream)))
         queue->blas = blas;
     else
-        cublasDestroy(blas);
+        unload(blas, NULL);
     return queue->blas != NULL;
 }
 

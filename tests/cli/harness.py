@@ -1,11 +1,13 @@
 """Runs the built program in a scratch folder."""
 
+import contextlib
 import ctypes
 import errno
 import functools
 import json
 import os
 import platform
+import sqlite3
 import struct
 import subprocess
 import sys
@@ -64,6 +66,8 @@ def measuring(test):
 
 
 class Case(unittest.TestCase):
+    PROFILE = "p.ifp"  # that query() reads
+
     def setUp(self):
         scratch = tempfile.TemporaryDirectory(prefix="inferprof-test-")
         self.addCleanup(scratch.cleanup)
@@ -103,6 +107,10 @@ class Case(unittest.TestCase):
         """Runs a measuring command; returns its report, and what it printed besides."""
         done = self.inferprof(*words, "--json", "--no-html", "--profile", "p.ifp", **options)
         return json.loads(done.stdout), done.stderr
+
+    def query(self, sql, *values):
+        with contextlib.closing(sqlite3.connect(self.folder / self.PROFILE)) as database:
+            return database.execute(sql, values).fetchall()
 
     def generated_ids(self, model, *words, **options):
         _, log = self.measure("run", "-m", model, "--ids", "--no-display-prompt", *words, **options)

@@ -1,8 +1,5 @@
 """-t and -tb apart: who takes part in each phase, and what the profile says of it."""
 
-import sqlite3
-from contextlib import closing
-
 import harness
 from harness import TINY
 
@@ -10,10 +7,6 @@ TEXT = ("-p", "a prompt of some length", "-n", 70, "--temp", 0, "--ignore-eos", 
 
 
 class BatchThreads(harness.Case):
-    def query(self, sql):
-        with closing(sqlite3.connect(self.folder / "p.ifp")) as profile:
-            return profile.execute(sql).fetchall()
-
     def teams(self, report, name):
         return [phase["threads"] for phase in report["efficiency"] if phase["name"] == name]
 

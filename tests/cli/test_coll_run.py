@@ -1,10 +1,8 @@
 """`coll run` on MPI: its results, its text, its profile, and faults put in from outside."""
 
-import contextlib
 import json
 import re
 import resource
-import sqlite3
 import statistics
 import unittest
 
@@ -47,10 +45,6 @@ class Runs(Case):
         words += [PROGRAM, "coll", "run", "--profile", "p.ifp"]
         words += [] if "--html" in flags else ["--no-html"]
         return self.execute(*words, *flags.split(), env=env, **options)
-
-    def query(self, sql):
-        with contextlib.closing(sqlite3.connect(self.folder / "p.ifp")) as profile:
-            return profile.execute(sql).fetchall()
 
     def test_every_collective_type_and_operation_is_right_on_1_to_5_ranks(self):
         for ranks in range(1, 6):

@@ -4,8 +4,6 @@ import json
 import os
 import re
 import shutil
-import sqlite3
-from contextlib import closing
 
 import harness
 import hosts
@@ -66,10 +64,6 @@ class StandIn(harness.Case):
         self.environment.pop("CUDA_VISIBLE_DEVICES", None)
         folders = (str(self.driver), os.environ.get("LD_LIBRARY_PATH"))
         self.environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
-
-    def query(self, sql):
-        with closing(sqlite3.connect(self.folder / "p.ifp")) as profile:
-            return profile.execute(sql).fetchall()
 
     def cards(self):
         """Each replica's card, as its number and bus id."""

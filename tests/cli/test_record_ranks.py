@@ -1,9 +1,7 @@
 """`record` under launchers, and `report` and `compare` on the ranks' files."""
 
-import contextlib
 import json
 import os
-import sqlite3
 import unittest
 
 from harness import BUILD, PROGRAM, Case, main, measuring
@@ -28,14 +26,12 @@ SAMPLED = """
 
 
 class Ranks(Case):
+    PROFILE = "job.ifp"
+
     def setUp(self):
         super().setUp()
         theirs = ("SLURM_", "PMI", "OMPI_COMM_", "MPI_LOCAL")
         self.environment = {k: v for k, v in self.environment.items() if not k.startswith(theirs)}
-
-    def query(self, sql, *values):
-        with contextlib.closing(sqlite3.connect(self.folder / "job.ifp")) as database:
-            return database.execute(sql, values).fetchall()
 
     def report(self, *paths):
         done = self.inferprof("report", *paths, "--format", "json", "--save", "job.ifp")

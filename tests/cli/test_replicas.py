@@ -2,9 +2,7 @@
 
 import json
 import resource
-import sqlite3
 import unittest
-from contextlib import closing
 
 import harness
 from harness import CPUS, SANITIZED, TINY
@@ -14,10 +12,6 @@ TEXT = " ".join(f"word {number * 7919 % 1009}" for number in range(90))
 
 
 class Replicas(harness.Case):
-    def query(self, sql):
-        with closing(sqlite3.connect(self.folder / "p.ifp")) as profile:
-            return profile.execute(sql).fetchall()
-
     def settings(self):
         return dict(self.query("SELECT key, value FROM settings WHERE scope = 'engine'"))
 

@@ -72,7 +72,8 @@ typedef struct {
 /** IFP_ERR_SYSTEM unless it exits with 0, and IFP_ERR_LIMIT if it had to be stopped. */
 ifp_status ifp_install_run(ifp_install_job *job, const ifp_install_command *command,
                            const char *const *argv);
-/** A new file NAME-STAMP.log among the logs. */
+/** A new file NAME-STAMP.log among the logs, to end with ifp_install_close_log(). *path is the
+ * job's. */
 ifp_status ifp_install_open_log(ifp_install_job *job, const char *name, const char **path,
                                 FILE **log);
 /** Closes it. If `status` is a failure, the result gets the log's end and the error its path. */

@@ -3,7 +3,6 @@
 #include "outcome.h"
 
 #include <errno.h>
-#include <inferprof/printable.h>
 #include <inferprof/rank_files.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 
 typedef struct {
     ifp_rank rank;
+    ifp_notify notify;
     ifp_courier *courier;
     int courier_pid;
     ifp_arena names;
@@ -162,7 +162,7 @@ static void note_lost_job(rank_run *run, ifp_error *err)
 }
 
 /* rmdir() leaves a folder that still holds anything, and one that the user named is not tried. */
-static void tidy_up(const rank_run *run, bool is_spare)
+static void tidy_up(rank_run *run, bool is_spare)
 {
     if (!run->files.folder)
         return;
@@ -171,9 +171,12 @@ static void tidy_up(const rank_run *run, bool is_spare)
     const char *suffix = strrchr(run->files.folder, '.');
     if (run->in_scratch || (suffix && strcmp(suffix, IFP_RANK_FOLDER_SUFFIX) == 0))
         rmdir(run->files.folder);
-    if (run->in_scratch && !is_spare && *run->ending.profile)
-        ifp_print_line(stderr, "note: the profile of rank %d is %s on its host", run->rank.number,
-                       run->ending.profile);
+    if (!run->in_scratch || is_spare || !*run->ending.profile || !run->notify)
+        return;
+    const char *note = ifp_arena_printf(&run->names, "the profile of rank %d is %s on its host",
+                                        run->rank.number, run->ending.profile);
+    if (note)
+        run->notify(NULL, note);
 }
 
 /* Waits for the other ranks. Rank 0 then saves the job's profile, if `record` says where. */
@@ -191,7 +194,8 @@ static ifp_status finish(rank_run *run, const ifp_record_options *record, bool *
     ifp_outcome_merge merge = {0};
     ifp_status status = IFP_OK;
     if (run->rank.number == 0 && record)
-        status = ifp_outcome_save(&job, record->profile_path, record->profile_mode, &merge, err);
+        status = ifp_outcome_save(&job, record->profile_path, record->profile_mode, run->notify,
+                                  &merge, err);
     if (status != IFP_OK)
         ifp_error_set(err, status, 0, "%s; each rank's own profile is on its host, in %s",
                       err->message, run->files.folder);
@@ -244,9 +248,9 @@ static ifp_status launch(rank_run *run, ifp_rank_preparation prepare, void *cont
 }
 
 ifp_status ifp_launch_ranks(const ifp_rank *rank, ifp_rank_preparation prepare, void *context,
-                            ifp_error *err)
+                            ifp_notify notify, ifp_error *err)
 {
-    rank_run run = {.rank = *rank};
+    rank_run run = {.rank = *rank, .notify = notify};
     ifp_error own;
     ifp_status status = join(&run, &own);
     if (run.courier)

@@ -1,6 +1,5 @@
 #include "outcome.h"
 
-#include <inferprof/printable.h>
 #include <inferprof/profile_merge.h>
 #include <libgen.h>
 #include <math.h>
@@ -37,13 +36,16 @@ static void add_transfers(void *context, ifp_profile *profile)
     profile->transfers.count = count;
 }
 
-static void print_note(void *context, const char *sentence)
+static void tell_of_absence(ifp_notify notify, unsigned rank)
 {
-    (void)context;
-    ifp_print_line(stderr, "note: %s", sentence);
+    char note[96];
+    snprintf(note, sizeof note, "the profile of rank %u did not arrive, and stays on its host",
+             rank);
+    notify(NULL, note);
 }
 
-static ifp_status merge(const ifp_job_outcome *job, ifp_profile **out, ifp_error *err)
+static ifp_status merge(const ifp_job_outcome *job, ifp_notify notify, ifp_profile **out,
+                        ifp_error *err)
 {
     const char **paths = calloc(job->rank_count, sizeof *paths);
     ifp_clock_offset *offsets = calloc(job->rank_count, sizeof *offsets);
@@ -53,7 +55,7 @@ static ifp_status merge(const ifp_job_outcome *job, ifp_profile **out, ifp_error
                                  .offsets = offsets,
                                  .offset_count = job->rank_count,
                                  .amend = add_transfers,
-                                 .notify = print_note,
+                                 .notify = notify,
                                  .context = &state};
     ifp_status status = paths && offsets ? IFP_OK : ifp_fail_memory(err);
     for (unsigned rank = 0; status == IFP_OK && rank < job->rank_count; rank++) {
@@ -61,9 +63,8 @@ static ifp_status merge(const ifp_job_outcome *job, ifp_profile **out, ifp_error
         offsets[rank] = (ifp_clock_offset){rank, outcome->clock_offset_s, outcome->clock_error_s};
         if (*outcome->profile)
             paths[options.path_count++] = outcome->profile;
-        else if (outcome->recorded)
-            fprintf(stderr, "note: the profile of rank %u did not arrive, and stays on its host\n",
-                    rank);
+        else if (outcome->recorded && notify)
+            tell_of_absence(notify, rank);
     }
     if (options.path_count > 0)
         status = ifp_profile_merge(&options, out, err);
@@ -73,10 +74,10 @@ static ifp_status merge(const ifp_job_outcome *job, ifp_profile **out, ifp_error
 }
 
 ifp_status ifp_outcome_save(const ifp_job_outcome *job, const char *path, ifp_output_mode mode,
-                            ifp_outcome_merge *out, ifp_error *err)
+                            ifp_notify notify, ifp_outcome_merge *out, ifp_error *err)
 {
     ifp_profile *profile = NULL;
-    IFP_TRY(merge(job, &profile, err));
+    IFP_TRY(merge(job, notify, &profile, err));
     ifp_status status = profile ? ifp_profile_save(profile, path, mode, err) : IFP_OK;
     if (status == IFP_OK)
         *out = (ifp_outcome_merge){.saved = profile != NULL,

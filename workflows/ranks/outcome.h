@@ -4,16 +4,16 @@
 
 #include <inferprof/courier.h>
 #include <inferprof/file.h>
+#include <inferprof/rank_files.h>
 
 typedef struct {
     bool saved; /* there is a profile at the path */
     bool whole; /* it holds all that the ranks' own profiles do */
 } ifp_outcome_merge;
 
-/** Merges the profiles that came, if any did, with the clock offsets and the transfers.
- * Notes go to standard error. */
+/** Merges the profiles that came, if any did, with the clock offsets and the transfers. */
 ifp_status ifp_outcome_save(const ifp_job_outcome *job, const char *path, ifp_output_mode mode,
-                            ifp_outcome_merge *out, ifp_error *err);
+                            ifp_notify notify, ifp_outcome_merge *out, ifp_error *err);
 
 /** Also removes the copies of the other ranks' profiles. */
 void ifp_outcome_release(ifp_job_outcome *job);

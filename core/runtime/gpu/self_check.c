@@ -129,8 +129,8 @@ static ifp_status check_type_once(const ifp_model_info *info, const ifp_type_inf
     static char passed[256][64]; /* once it is full, new kinds are checked every time */
     static size_t count;
     char kind[sizeof *passed];
-    snprintf(kind, sizeof kind, "%u %s %s %zu", card, type->name, info->architecture,
-             info->config.head_size);
+    snprintf(kind, sizeof kind, "%u %s %s %zu %zu", card, type->name, info->architecture,
+             info->config.head_size, info->config.rope_size);
     for (size_t i = 0; i < count; i++)
         if (strcmp(passed[i], kind) == 0)
             return IFP_OK;

@@ -14,9 +14,10 @@ typedef ifp_status (*ifp_rank_preparation)(void *context, bool is_first,
 /**
  * As ifp_launch(), with one merged profile, and the reports on rank 0. A failure on any rank is
  * returned on rank 0 alone: launchers kill all ranks as soon as one exits with an error, and the
- * user wants one message. Another rank fails only if it cannot reach rank 0.
+ * user wants one message. Another rank fails only if it cannot reach rank 0. `notify` is told of
+ * profiles that were left behind, and may be NULL.
  */
 ifp_status ifp_launch_ranks(const ifp_rank *rank, ifp_rank_preparation prepare, void *context,
-                            ifp_error *err);
+                            ifp_notify notify, ifp_error *err);
 
 #endif

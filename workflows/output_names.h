@@ -1,0 +1,11 @@
+/* Names for what we write, which take nothing of the user's. They are NULL if memory runs out. */
+#ifndef WORKFLOWS_OUTPUT_NAMES_H
+#define WORKFLOWS_OUTPUT_NAMES_H
+
+#include <inferprof/launch.h>
+
+/** In the current folder. */
+const char *ifp_new_profile_name(ifp_arena *names);
+const char *ifp_html_name_beside(ifp_arena *names, const char *profile_path);
+
+#endif

@@ -1,0 +1,52 @@
+/* From saved profiles to a report. */
+#include "render.h"
+
+#include <inferprof/analyze.h>
+
+ifp_status ifp_render_to_file(const ifp_analysis *analysis, const ifp_report_options *options,
+                              const char *path, ifp_output_mode mode, ifp_error *err)
+{
+    ifp_output output;
+    IFP_TRY(ifp_output_open(path, mode, &output, err));
+    ifp_status status = ifp_report_write(analysis, options, output.stream, err);
+    if (status == IFP_OK)
+        return ifp_output_commit(&output, err);
+    ifp_output_discard(&output);
+    return status;
+}
+
+ifp_status ifp_render_analysis(const ifp_analysis *analysis, const ifp_report_options *options,
+                               const char *output, FILE *stream, ifp_error *err)
+{
+    return output ? ifp_render_to_file(analysis, options, output, IFP_OUTPUT_REPLACE, err)
+                  : ifp_report_write(analysis, options, stream, err);
+}
+
+static ifp_status check_outputs(const ifp_render_options *options, ifp_error *err)
+{
+    for (size_t i = 0; i < options->path_count; i++) {
+        IFP_TRY(ifp_check_outside_job(options->output, options->paths[i], err));
+        IFP_TRY(ifp_check_outside_job(options->saved_profile, options->paths[i], err));
+    }
+    return ifp_check_distinct(options->output, options->saved_profile, err);
+}
+
+ifp_status ifp_render(const ifp_render_options *options, ifp_error *err)
+{
+    IFP_TRY(check_outputs(options, err));
+    ifp_profile *profile;
+    ifp_analysis *analysis = NULL;
+    IFP_TRY(ifp_load_job(options->paths, options->path_count, options->notify, &profile, err));
+    ifp_status status = IFP_OK;
+    if (options->saved_profile)
+        status = ifp_profile_save(profile, options->saved_profile, IFP_OUTPUT_REPLACE, err);
+    if (status == IFP_OK)
+        status =
+            ifp_analyze_with(profile, ifp_report_extras(options->report.format), &analysis, err);
+    if (status == IFP_OK)
+        status =
+            ifp_render_analysis(analysis, &options->report, options->output, options->stream, err);
+    ifp_analysis_free(analysis);
+    ifp_profile_free(profile);
+    return status;
+}

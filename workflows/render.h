@@ -1,0 +1,11 @@
+/* What render.c offers to this layer alone. */
+#ifndef WORKFLOWS_RENDER_H
+#define WORKFLOWS_RENDER_H
+
+#include <inferprof/launch.h>
+
+/** The file appears whole or not at all. */
+ifp_status ifp_render_to_file(const ifp_analysis *analysis, const ifp_report_options *options,
+                              const char *path, ifp_output_mode mode, ifp_error *err);
+
+#endif
