@@ -363,10 +363,17 @@ static void a_long_timeline_is_cut_at_a_whole_pass(void **state)
 {
     (void)state;
     ifp_profile *job;
-    assert_ok(merge_with((ifp_merge_options){.amend = add_spans},
+    bool thinned = false;
+    assert_ok(merge_with((ifp_merge_options){.thinned = &thinned},
+                         PATHS(make_rank("0.ifp", 0, 0, ""), make_rank("1.ifp", 1, 0, "")), &job));
+    assert_false(thinned);
+    ifp_profile_free(job);
+
+    assert_ok(merge_with((ifp_merge_options){.amend = add_spans, .thinned = &thinned},
                          PATHS(make_rank("0.ifp", 0, 0, ""), make_rank("1.ifp", 1, 0, ""),
                                make_rank("2.ifp", 2, 0, "")),
                          &job));
+    assert_true(thinned);
     assert_int_equal(job->spans.count, 2 + 333000 + 2);
     const ifp_omission_row *omission = &job->omissions.rows[2];
     assert_string_equal(omission->subject, "spans");

@@ -45,7 +45,7 @@ static void tell_of_absence(ifp_notify notify, unsigned rank)
 }
 
 static ifp_status merge(const ifp_job_outcome *job, ifp_notify notify, ifp_profile **out,
-                        ifp_error *err)
+                        bool *thinned, ifp_error *err)
 {
     const char **paths = calloc(job->rank_count, sizeof *paths);
     ifp_clock_offset *offsets = calloc(job->rank_count, sizeof *offsets);
@@ -57,6 +57,7 @@ static ifp_status merge(const ifp_job_outcome *job, ifp_notify notify, ifp_profi
                                  .amend = add_transfers,
                                  .notify = notify,
                                  .context = &state};
+    options.thinned = thinned;
     ifp_status status = paths && offsets ? IFP_OK : ifp_fail_memory(err);
     for (unsigned rank = 0; status == IFP_OK && rank < job->rank_count; rank++) {
         const ifp_rank_outcome *outcome = &job->ranks[rank];
@@ -77,11 +78,16 @@ ifp_status ifp_outcome_save(const ifp_job_outcome *job, const char *path, ifp_ou
                             ifp_notify notify, ifp_outcome_merge *out, ifp_error *err)
 {
     ifp_profile *profile = NULL;
-    IFP_TRY(merge(job, notify, &profile, err));
+    bool thinned = false;
+    IFP_TRY(merge(job, notify, &profile, &thinned, err));
+    if (thinned && notify)
+        notify(NULL, "the job is too large to merge in full detail, so each rank's own profile "
+                     "stays on its host");
     ifp_status status = profile ? ifp_profile_save(profile, path, mode, err) : IFP_OK;
     if (status == IFP_OK)
         *out = (ifp_outcome_merge){.saved = profile != NULL,
-                                   .whole = profile && profile->ranks.count == job->rank_count};
+                                   .whole = profile && !thinned &&
+                                            profile->ranks.count == job->rank_count};
     ifp_profile_free(profile);
     return status;
 }

@@ -98,6 +98,9 @@ static ifp_status add_part(merger *state, const merge_input *input)
         describe_rank(state, input, part, &rank);
         if (state->options->amend)
             state->options->amend(state->options->context, part);
+        if (state->options->thinned && (unread > 0 || part->spans.count > room ||
+                                        part->kernels.count > room || part->slices.count > room))
+            *state->options->thinned = true;
         state->out_of_memory |= !ifp_merge_trim_spans(part, room, unread) ||
                                 !ifp_merge_sum_layers(part, room) ||
                                 !ifp_merge_join_slices(part, room);

@@ -27,6 +27,7 @@ typedef struct {
      */
     void (*notify)(void *context, const char *sentence);
     void *context;
+    bool *thinned; /* may be NULL; set if a rank has more rows than the job has room for */
 } ifp_merge_options;
 
 /**
