@@ -21,7 +21,8 @@ fi
 need qemu-aarch64
 need aarch64-linux-gnu-gcc
 compile=(aarch64-linux-gnu-gcc -std=gnu11 -O2 -ffp-contract=off -Wall -Wextra -Werror -D_GNU_SOURCE
-    -I "$here/standalone" -I "$here/../support" -I "$core/kernels" -I "$core/model")
+    '-DIFP_VERSION="test"' -I "$here/standalone" -I "$here/../support"
+    -I "$core/kernels" -I "$core/model")
 for layer in base kernels model; do
     compile+=(-I "$core/$layer/include")
 done
