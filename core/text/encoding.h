@@ -12,6 +12,7 @@ typedef struct {
     ifp_token *tokens;
     size_t count, capacity;
     bool failed;      /* memory ran out */
+    bool continues;   /* the text in hand follows plain text that was encoded earlier */
     ifp_text spelled; /* the text in hand, as the vocabulary writes it */
     ifp_merger merger;
 } ifp_encoding;

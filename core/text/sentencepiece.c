@@ -75,7 +75,7 @@ ifp_status ifp_sentencepiece_encode(const ifp_sentencepiece *model, ifp_string t
 {
     ifp_text *spelled = &encoding->spelled;
     ifp_text_clear(spelled);
-    if (model->lexicon->vocab->add_space_prefix != IFP_FLAG_FALSE)
+    if (model->lexicon->vocab->add_space_prefix != IFP_FLAG_FALSE && !encoding->continues)
         ifp_text_puts(spelled, IFP_SPACE_MARK);
     ifp_spell_sentencepiece(text, spelled);
     if (spelled->failed)

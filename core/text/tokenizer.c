@@ -93,6 +93,7 @@ static ifp_status encode_marked(const ifp_tokenizer *tokenizer, ifp_string text,
             at += tokenizer->lexicon.vocab->tokens[owners[at]].length;
             continue;
         }
+        encoding->continues &= at == 0;
         ifp_string plain = {text.bytes + at, 0};
         for (; at < text.length && owners[at] == IFP_NO_TOKEN; at++)
             plain.length++;
@@ -132,7 +133,7 @@ ifp_status ifp_tokenizer_encode(const ifp_tokenizer *tokenizer, const char *text
         return ifp_fail(err, IFP_ERR_LIMIT,
                         "the text has %zu bytes; at most %d (%d MiB) can be tokenized at once",
                         length, IFP_ENCODE_MAX_BYTES, IFP_ENCODE_MAX_BYTES >> 20);
-    ifp_encoding encoding = {0};
+    ifp_encoding encoding = {.continues = flags & IFP_ENCODE_CONTINUE};
     ifp_status status = encode_text(tokenizer, (ifp_string){text, length}, flags, &encoding, err);
     ifp_text_release(&encoding.spelled);
     ifp_merger_release(&encoding.merger);

@@ -63,6 +63,40 @@ static void the_sequence_lasts_until_it_is_cleared(void **state)
     assert_true(same(answer_with(roomy, complete_after_clearing), answer_with(tiny, complete)));
 }
 
+typedef struct {
+    const char *parts[2];
+    size_t room; /* in tokens, after both */
+} feeding;
+
+static ifp_status measure_room(ifp_llm *llm, void *data, ifp_error *err)
+{
+    feeding *fed = data;
+    IFP_TRY(ifp_llm_feed(llm, fed->parts[0], err));
+    IFP_TRY(ifp_llm_feed(llm, fed->parts[1], err));
+    for (ifp_llm_token token; ifp_llm_next(llm, &token, NULL) == IFP_OK;)
+        fed->room++;
+    return IFP_OK;
+}
+
+static size_t room_after(const char *first, const char *second)
+{
+    ifp_llm_options options = tiny;
+    options.context = 16;
+    feeding fed = {.parts = {first, second}};
+    assert_ok(ifp_llm_run(&options, measure_room, &fed, &test_error));
+    return fed.room;
+}
+
+static void a_later_part_gains_no_space(void **state)
+{
+    (void)state;
+    assert_int_equal(room_after("\n", "\n"), room_after("\n\n", ""));
+    assert_int_equal(room_after("\n", " \n"), room_after("\n\n", "") - 1);
+    assert_int_equal(room_after("", "\n"), room_after("\n", ""));
+    assert_int_equal(room_after("\n</s>", "\n"), room_after("\n</s>\n", ""));
+    assert_int_equal(room_after("\n", "</s>\n"), room_after("\n</s>\n", ""));
+}
+
 static ifp_status complete_after_refusals(ifp_llm *llm, void *data, ifp_error *err)
 {
     ifp_llm_token token;
@@ -122,6 +156,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sequence_lasts_until_it_is_cleared),
+        cmocka_unit_test(a_later_part_gains_no_space),
         cmocka_unit_test(a_refusal_changes_nothing),
         cmocka_unit_test(fields_past_the_size_take_their_defaults),
         cmocka_unit_test(bad_options_are_named),

@@ -72,9 +72,18 @@ static ifp_status check_room(const ifp_llm *llm, size_t more, ifp_error *err)
                     llm->options.context, llm->length, more);
 }
 
+/* As within one text, SentencePiece's space comes only at the start and after a control token. */
+static unsigned joining_flag(const ifp_llm *llm)
+{
+    if (llm->length == 0)
+        return IFP_ENCODE_ADD_SPECIAL;
+    ifp_string last = ifp_tokenizer_piece(llm->tokenizer, llm->tokens[llm->length - 1], false);
+    return last.length > 0 ? IFP_ENCODE_CONTINUE : 0;
+}
+
 ifp_status ifp_llm_feed(ifp_llm *llm, const char *text, ifp_error *err)
 {
-    unsigned flags = IFP_ENCODE_PARSE_SPECIAL | (llm->length == 0 ? IFP_ENCODE_ADD_SPECIAL : 0);
+    unsigned flags = IFP_ENCODE_PARSE_SPECIAL | joining_flag(llm);
     ifp_token *tokens;
     size_t count;
     IFP_TRY(ifp_tokenizer_encode(llm->tokenizer, text, strlen(text), flags, &tokens, &count, err));

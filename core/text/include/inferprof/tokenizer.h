@@ -26,6 +26,7 @@ void ifp_tokenizer_close(ifp_tokenizer *tokenizer);
 enum {
     IFP_ENCODE_ADD_SPECIAL = 1,   /* add BOS and EOS, if the vocabulary does */
     IFP_ENCODE_PARSE_SPECIAL = 2, /* read control tokens that the text spells out */
+    IFP_ENCODE_CONTINUE = 4,      /* it follows other text, so SentencePiece puts no space first */
 };
 
 /**
