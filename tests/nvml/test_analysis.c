@@ -271,7 +271,7 @@ static void a_cluster_is_folded(void **state)
         for (size_t j = 0; j < analysis->sections[i].table_count; j++)
             if (strcmp(analysis->sections[i].key, "gpus") == 0)
                 shown += analysis->sections[i].tables[j]->row_count;
-    assert_int_equal(shown, 64 + 16 + 16);
+    assert_int_equal(shown, 1 + 1 + 16); /* alike nodes, alike cards, the farthest processes */
     ifp_analysis_free(analysis);
     assert_raises(profile, "warning", "GPU 5 of host37", "--gpu-bind=closest");
 }
