@@ -4,12 +4,14 @@ Keys and statuses may be added. None that a release had may go.
 """
 
 import collections
+import contextlib
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 
-from harness import PROGRAM, SOURCE, TINY, main
+from harness import BUILD, PROGRAM, SOURCE, TINY, main
 from sample_runs import HAS_MPI, RUNS, Walk
 from test_coll_check import log, scaled
 
@@ -25,8 +27,21 @@ OUTPUTS.update(
         "batched-bench jsonl": RUNS["batched-bench"] + " --output-format jsonl",
         "tune --plan": "tune --plan --json --topology pu:2",
         "compare logs": "compare a.log slow.log --json",
+        "tune both": "tune --json --only baseline-again --no-html --profile out.ifp -- cat speeds",
+        "report pairs": "report pairs.ifp --json",
+        "report gpus": "report gpus.ifp --json",
+        "machine gpus": "machine --no-measure --json",
+        "replicas on a gpu": f"batched-bench --json -m {TINY} -npp 2 -ntg 1 -npl 2 -dp 2 -ngl 99 "
+        "--no-html --profile out.ifp",
     }
 )
+STAND_INS = {
+    "machine gpus": BUILD / "tests/nvml/stand-in",
+    "replicas on a gpu": os.environ.get("INFERPROF_TEST_CUDA"),
+}
+# The format's sample has every table, and is reported as the first kind of study that it holds.
+STUDIES = ("choices", "trials", "candidates", "scale_parts", "scale_speeds", "scale_runs")
+COLLECTIVES = ("coll_runs", "coll_rows", "coll_notes", "coll_ranks", "coll_pairs", "coll_models")
 # Other tables may have no rows on some machine, and then their keys cannot be seen.
 NEVER_EMPTY = {
     "run": ".run .threads .phases .kernels",
@@ -35,6 +50,10 @@ NEVER_EMPTY = {
     "compare logs": ".regressions",
     "coll install": ".components",
     "model info": ".tensors",
+    "report pairs": ".pairs .pair_members",
+    "report gpus": ".gpus .gpu_affinity .gpu_nodes",
+    "machine gpus": ".gpus",
+    "replicas on a gpu": ".replicas .replica_phases",
 }
 
 
@@ -60,13 +79,33 @@ def released_keys():
 
 
 class Keys(Walk):
+    def save_sample(self, name, emptied):
+        with contextlib.closing(sqlite3.connect(self.folder / name)) as database:
+            database.execute("PRAGMA synchronous = OFF")
+            database.executescript((SOURCE / "tests/profile/version-1.sql").read_text())
+            database.executescript("".join(f"DELETE FROM {table};" for table in emptied))
+            database.executescript("INSERT INTO nodes (id, host) VALUES (1, 'node-b')")
+
+    def print_output(self, name):
+        if name not in STAND_INS:
+            return self.sample(OUTPUTS[name]).stdout
+        folders = (str(STAND_INS[name]), self.environment.get("LD_LIBRARY_PATH"))
+        variables = {
+            "LD_LIBRARY_PATH": ":".join(filter(None, folders)),
+            "CUDA_VISIBLE_DEVICES": "0",
+        }
+        return self.sample(OUTPUTS[name], env=variables).stdout
+
     def printed_keys(self):
         self.prepare_inputs()
         (self.folder / "slow.log").write_text(log(scaled(0.5)))
-        for name, line in OUTPUTS.items():
-            if name == "coll run" and not HAS_MPI:
+        (self.folder / "speeds").write_text("| test | t/s |\n| - | - |\n| pp8 | 5 |\n| tg4 | 1 |\n")
+        self.save_sample("pairs.ifp", STUDIES)
+        self.save_sample("gpus.ifp", STUDIES + COLLECTIVES)
+        for name in OUTPUTS:
+            if (name == "coll run" and not HAS_MPI) or not STAND_INS.get(name, True):
                 continue
-            document = self.sample(line).stdout
+            document = self.print_output(name)
             yield name, collect_keys(json.loads(document), "", collections.defaultdict(set))
 
     def test_released_keys_remain(self):
