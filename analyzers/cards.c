@@ -54,7 +54,7 @@ static int by_process_and_replica(const void *left, const void *right)
     const ifp_card_facts *a = left, *b = right;
     if (a->process != b->process)
         return a->process < b->process ? -1 : 1;
-    return (a->replica > b->replica) - (a->replica < b->replica);
+    return ifp_compare_integers(a->replica, b->replica);
 }
 
 static ifp_card_facts *find_card(const ifp_study *study, int64_t process, int64_t replica)

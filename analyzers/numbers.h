@@ -35,6 +35,11 @@ static inline double ifp_between(double start_s, double end_s)
     return ifp_known(ifp_clamp(end_s - start_s, 0, NAN));
 }
 
+static inline int ifp_compare_integers(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
 /** For sorting: ascending, with unknown values first. */
 static inline int ifp_compare(double a, double b)
 {

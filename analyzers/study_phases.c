@@ -66,7 +66,7 @@ static const char *kernel_name(const ifp_kernel_row *row)
 static int compare_rows(const ifp_kernel_row *a, const ifp_kernel_row *b)
 {
     int order = a->kernel == b->kernel ? 0 : strcmp(kernel_name(a), kernel_name(b));
-    return order ? order : (a->layer > b->layer) - (a->layer < b->layer);
+    return order ? order : ifp_compare_integers(a->layer, b->layer);
 }
 
 static int by_kernel_and_layer(const void *left, const void *right, void *context)

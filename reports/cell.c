@@ -219,3 +219,9 @@ const char *ifp_cell_label(ifp_page *page, const ifp_table *table, size_t row, c
     return ifp_shown_text(
         page, ifp_show_value(page, &table->columns[column], &table->rows[row].cells[column]));
 }
+
+const char *ifp_cell_raw_text(const ifp_table *table, size_t row, const char *key)
+{
+    const ifp_cell *cell = ifp_table_cell(table, row, key);
+    return cell && cell->kind == IFP_CELL_TEXT ? cell->text : "";
+}

@@ -39,4 +39,7 @@ const char *ifp_column_title(ifp_page *page, const ifp_column *column);
 /** The printable text in a table's cell, or "" if the table has no such column. */
 const char *ifp_cell_label(ifp_page *page, const ifp_table *table, size_t row, const char *key);
 
+/** A text cell's own bytes, for a format that escapes them itself; "" for any other cell. */
+const char *ifp_cell_raw_text(const ifp_table *table, size_t row, const char *key);
+
 #endif

@@ -1,19 +1,14 @@
 /* The table "checks" as JUnit XML, which CI systems show: a test case for each row. */
+#include "cell.h"
 #include "escape.h"
 
 #include <string.h>
-
-static const char *text_of(const ifp_table *checks, size_t row, const char *key)
-{
-    const ifp_cell *cell = ifp_table_cell(checks, row, key);
-    return cell && cell->kind == IFP_CELL_TEXT ? cell->text : "";
-}
 
 static size_t count_results(const ifp_table *checks, const char *result)
 {
     size_t count = 0;
     for (size_t row = 0; row < checks->row_count; row++)
-        count += strcmp(text_of(checks, row, "result"), result) == 0;
+        count += strcmp(ifp_cell_raw_text(checks, row, "result"), result) == 0;
     return count;
 }
 
@@ -26,16 +21,16 @@ static void put_attribute(ifp_text *out, const char *name, const char *value)
 
 static void put_case(ifp_text *out, const ifp_table *checks, size_t row)
 {
-    const char *result = text_of(checks, row, "result");
-    const char *message = text_of(checks, row, "message");
+    const char *result = ifp_cell_raw_text(checks, row, "result");
+    const char *message = ifp_cell_raw_text(checks, row, "message");
     bool fails = strcmp(result, "fail") == 0, passes = strcmp(result, "pass") == 0;
     const char *element = fails ? "failure" : passes ? "system-out" : "skipped";
     ifp_text_puts(out, "    <testcase");
-    put_attribute(out, "classname", text_of(checks, row, "run"));
-    put_attribute(out, "name", text_of(checks, row, "name"));
+    put_attribute(out, "classname", ifp_cell_raw_text(checks, row, "run"));
+    put_attribute(out, "name", ifp_cell_raw_text(checks, row, "name"));
     ifp_text_printf(out, ">\n      <%s", element);
     if (fails)
-        put_attribute(out, "type", text_of(checks, row, "finding"));
+        put_attribute(out, "type", ifp_cell_raw_text(checks, row, "finding"));
     if (!passes)
         put_attribute(out, "message", message);
     ifp_text_putc(out, '>');

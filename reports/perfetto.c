@@ -1,4 +1,5 @@
 /* Chrome's trace event format, which Perfetto opens. An event a line, so that it streams. */
+#include "cell.h"
 #include "json.h"
 
 #include <math.h>
@@ -7,12 +8,6 @@
 static double number_at(const ifp_table *trace, size_t row, const char *key)
 {
     return ifp_cell_number(ifp_table_cell(trace, row, key));
-}
-
-static const char *text_at(const ifp_table *trace, size_t row, const char *key)
-{
-    const ifp_cell *cell = ifp_table_cell(trace, row, key);
-    return cell && cell->kind == IFP_CELL_TEXT ? cell->text : "";
 }
 
 /** The known numbers in the columns after "time_s". */
@@ -30,8 +25,8 @@ static json_t *arguments_json(ifp_page *page, const ifp_table *trace, size_t row
 
 static json_t *event_json(ifp_page *page, const ifp_table *trace, size_t row)
 {
-    const char *kind = text_at(trace, row, "kind");
-    json_t *name = ifp_string_json(text_at(trace, row, "name"));
+    const char *kind = ifp_cell_raw_text(trace, row, "kind");
+    json_t *name = ifp_string_json(ifp_cell_raw_text(trace, row, "name"));
     json_int_t pid = (json_int_t)number_at(trace, row, "pid");
     json_int_t tid = (json_int_t)number_at(trace, row, "tid");
     bool process = strcmp(kind, IFP_TRACE_PROCESS) == 0;

@@ -1,5 +1,7 @@
 #include "output_names.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -48,4 +50,17 @@ const char *ifp_html_name_beside(ifp_arena *names, const char *profile_path)
     size_t length = dot && dot != profile_path && !strchr(dot, '/') ? (size_t)(dot - profile_path)
                                                                     : strlen(profile_path);
     return ifp_unused_name(names, ifp_arena_strndup(names, profile_path, length), ".html");
+}
+
+ifp_status ifp_make_scratch_folder(ifp_arena *names, const char **out, ifp_error *err)
+{
+    const char *parent = getenv("TMPDIR");
+    parent = parent && *parent ? parent : "/tmp";
+    char *folder = ifp_arena_printf(names, "%s/inferprof-XXXXXX", parent);
+    if (!folder)
+        return ifp_fail_memory(err);
+    if (!mkdtemp(folder))
+        return ifp_fail_errno(err, IFP_ERR_IO, "%s: cannot make a temporary folder", parent);
+    *out = folder;
+    return IFP_OK;
 }

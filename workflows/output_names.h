@@ -8,4 +8,7 @@
 const char *ifp_new_profile_name(ifp_arena *names);
 const char *ifp_html_name_beside(ifp_arena *names, const char *profile_path);
 
+/** Makes a private folder in $TMPDIR or /tmp, which the caller removes. `names` owns *out. */
+ifp_status ifp_make_scratch_folder(ifp_arena *names, const char **out, ifp_error *err);
+
 #endif

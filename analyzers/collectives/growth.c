@@ -52,7 +52,7 @@ static const ifp_table_plan plan = {
 static int by_scale(const void *left, const void *right)
 {
     const step *a = left, *b = right;
-    return (a->scale > b->scale) - (a->scale < b->scale);
+    return ifp_compare_integers(a->scale, b->scale);
 }
 
 /* Keeps the steps that know this count. Fails if fewer than two do, or if two have the same. */

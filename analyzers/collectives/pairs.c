@@ -16,21 +16,17 @@ typedef struct {
     double gb_s;
 } pair_end;
 
-static int compare_numbers(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int by_member_then_speed(const void *left, const void *right)
 {
     const pair_end *a = left, *b = right;
-    return a->member != b->member ? compare_numbers(a->member, b->member)
+    return a->member != b->member ? ifp_compare_integers(a->member, b->member)
                                   : ifp_compare(a->gb_s, b->gb_s);
 }
 
 static int by_number(const void *number, const void *member)
 {
-    return compare_numbers(*(const int64_t *)number, ((const ifp_pair_member *)member)->number);
+    return ifp_compare_integers(*(const int64_t *)number,
+                                ((const ifp_pair_member *)member)->number);
 }
 
 static int by_speed(const void *left, const void *right)

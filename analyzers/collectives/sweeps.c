@@ -10,7 +10,7 @@
 static int by_size(const void *left, const void *right)
 {
     const ifp_point *a = left, *b = right;
-    return (a->bytes > b->bytes) - (a->bytes < b->bytes);
+    return ifp_compare_integers(a->bytes, b->bytes);
 }
 
 ifp_curve ifp_merge_points(ifp_builder *builder, ifp_point *points, size_t count)

@@ -130,7 +130,7 @@ static void add_rows(ifp_draft *draft, const ifp_match *match, changes list)
 static const char *verdict_of(ifp_builder *builder, const ifp_match *match, changes list)
 {
     const char *cause = "";
-    for (size_t i = 0; i < list.count && !*cause && !ifp_match_is_noise(match); i++) {
+    for (size_t i = 0; i < list.count && !*cause && !ifp_is_noise(match->speedup); i++) {
         const change *item = &list.items[i];
         if (share_of(match, item) > 0)
             cause = ifp_build_text(builder, " The largest part is %.60s: %s %s%s.", item->name,

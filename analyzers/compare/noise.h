@@ -3,12 +3,17 @@
 #define ANALYZERS_COMPARE_NOISE_H
 
 #include <inferprof/measures.h>
+#include <inferprof/statistics.h>
 
-typedef struct {
-    double ratio;     /* of speeds: above 1 is faster */
-    double low, high; /* its 95% interval; NAN unless both measures have repeats */
-} ifp_speedup;
+/** Of speeds, so above 1 is faster. The 95% interval is NAN unless both measures have repeats. */
+ifp_ratio ifp_speedup_of(const ifp_measure *measure, const ifp_measure *baseline);
 
-ifp_speedup ifp_speedup_of(const ifp_measure *measure, const ifp_measure *baseline);
+static inline bool ifp_is_noise(ifp_ratio speedup)
+{
+    return speedup.low <= 1 && speedup.high >= 1;
+}
+
+/** The word in a table's column "verdict". */
+const char *ifp_change_word(bool in_baseline, bool in_side, ifp_ratio speedup);
 
 #endif

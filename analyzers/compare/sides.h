@@ -17,7 +17,7 @@ typedef struct {
     const ifp_side *side;
     const ifp_measure *baseline, *measure; /* one is NULL where only the other side has it */
     const char *label;
-    ifp_speedup speedup;
+    ifp_ratio speedup;
     bool judged; /* false for a whole run beside speeds: its length says little */
 } ifp_match;
 
@@ -32,11 +32,6 @@ typedef struct {
 static inline bool ifp_match_is_whole(const ifp_match *match)
 {
     return match->baseline && match->measure;
-}
-
-static inline bool ifp_match_is_noise(const ifp_match *match)
-{
-    return match->speedup.low <= 1 && match->speedup.high >= 1;
 }
 
 #define IFP_SIDE_COLUMN                                                                            \

@@ -50,17 +50,6 @@ typedef struct {
     const ifp_size_match *size;
 } entry;
 
-static const char *verdict_of(const ifp_size_match *size)
-{
-    if (!size->baseline || !size->reading)
-        return size->baseline ? "missing" : "new";
-    if (isnan(size->speedup.low))
-        return "untested";
-    if (ifp_size_is_noise(size))
-        return "noise";
-    return size->speedup.ratio < 1 ? "slower" : "faster";
-}
-
 static void put_reading(ifp_draft *draft, const char *const keys[3], const ifp_reading *reading)
 {
     if (!reading)
@@ -86,7 +75,7 @@ static void add_row(ifp_draft *draft, entry row)
     ifp_put_integer(draft, "size", size->size_bytes);
     put_reading(draft, before, size->baseline);
     put_reading(draft, after, size->reading);
-    ifp_put_text(draft, "verdict", verdict_of(size));
+    ifp_put_text(draft, "verdict", ifp_change_word(size->baseline, size->reading, size->speedup));
     if (!size->baseline || !size->reading)
         return;
     ifp_put_number(draft, "ratio", size->speedup.ratio);
@@ -127,7 +116,7 @@ void ifp_add_regressions(const ifp_comparison *comparison, ifp_call_matches call
     for (size_t i = 0; i < calls.count; i++) {
         for (size_t j = 0; j < calls.items[i].size_count; j++) {
             entry row = {&calls.items[i], &calls.items[i].sizes[j]};
-            if (ifp_size_drops(row.size, least_pct) && !ifp_size_is_noise(row.size))
+            if (ifp_size_drops(row.size, least_pct) && !ifp_is_noise(row.size->speedup))
                 ifp_build_append(layout->builder, &rows, &count, &row, sizeof row);
         }
     }

@@ -40,8 +40,8 @@ static groups sort_out(const ifp_call_match *call, double least_pct)
         if (!size->reading)
             join(&all.missing, size);
         else if (ifp_size_drops(size, least_pct))
-            join(ifp_size_is_noise(size) ? &all.doubtful : &all.slower, size);
-        else if (100 * (size->speedup.ratio - 1) > least_pct && !ifp_size_is_noise(size))
+            join(ifp_is_noise(size->speedup) ? &all.doubtful : &all.slower, size);
+        else if (100 * (size->speedup.ratio - 1) > least_pct && !ifp_is_noise(size->speedup))
             join(&all.faster, size);
     }
     return all;
@@ -54,7 +54,7 @@ static const char *say_group(ifp_builder *builder, const ifp_call_match *call, g
     const char *sureness = isnan(speedup.low)
                                ? "no repeats, so it may be noise"
                                : ifp_build_text(builder, "%s noise: %.2f to %.2f",
-                                                ifp_size_is_noise(most) ? "within" : "beyond",
+                                                ifp_is_noise(most->speedup) ? "within" : "beyond",
                                                 speedup.low, speedup.high);
     return ifp_build_text(
         builder,

@@ -38,11 +38,6 @@ static inline bool ifp_size_drops(const ifp_size_match *size, double limit_pct)
     return 100 * (1 - size->speedup.ratio) > limit_pct + 1e-9;
 }
 
-static inline bool ifp_size_is_noise(const ifp_size_match *size)
-{
-    return size->speedup.low <= 1 && size->speedup.high >= 1;
-}
-
 /* size_tables.c. Drops of more than `least_pct` are regressions. */
 void ifp_add_regressions(const ifp_comparison *comparison, ifp_call_matches calls, double least_pct,
                          ifp_layout *layout);

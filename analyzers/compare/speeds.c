@@ -53,7 +53,7 @@ static double as_change(double ratio)
 
 const char *ifp_say_change(ifp_builder *builder, const ifp_match *match)
 {
-    ifp_speedup speedup = match->speedup;
+    ifp_ratio speedup = match->speedup;
     double before_s = match->baseline->time_s, after_s = match->measure->time_s;
     const char *values =
         ifp_is_whole_run(match->measure)
@@ -64,22 +64,11 @@ const char *ifp_say_change(ifp_builder *builder, const ifp_match *match)
     const char *sureness = isnan(speedup.low)
                                ? "no repeats, so it may be noise"
                                : ifp_build_text(builder, "%s noise: %+.1f%% to %+.1f%%",
-                                                ifp_match_is_noise(match) ? "within" : "beyond",
+                                                ifp_is_noise(match->speedup) ? "within" : "beyond",
                                                 as_change(speedup.low), as_change(speedup.high));
     return ifp_build_text(builder, "%s: %s is %s %s than A (%s; %s)", match->label,
                           match->side->name, ifp_say_percent(fabs(as_change(speedup.ratio))).text,
                           speedup.ratio < 1 ? "slower" : "faster", values, sureness);
-}
-
-static const char *verdict_of(const ifp_match *match)
-{
-    if (!ifp_match_is_whole(match))
-        return match->baseline ? "missing" : "new";
-    if (isnan(match->speedup.low))
-        return "untested";
-    if (ifp_match_is_noise(match))
-        return "noise";
-    return match->speedup.ratio < 1 ? "slower" : "faster";
 }
 
 static void put_measure(ifp_draft *draft, const char *prefix, const ifp_measure *measure)
@@ -110,7 +99,8 @@ void ifp_add_compared_speeds(const ifp_comparison *comparison, ifp_layout *layou
         ifp_draft_row(&draft, 0);
         ifp_put_text(&draft, "side", match->side->name);
         ifp_put_text(&draft, "name", match->label);
-        ifp_put_text(&draft, "verdict", verdict_of(match));
+        ifp_put_text(&draft, "verdict",
+                     ifp_change_word(match->baseline, match->measure, match->speedup));
         put_measure(&draft, "baseline_", match->baseline);
         put_measure(&draft, "", match->measure);
         if (!ifp_match_is_whole(match))
@@ -183,10 +173,10 @@ static bool check_speeds(const ifp_comparison *comparison, const ifp_side *side,
                                                          match->label, side->name));
         else if (-as_change(match->speedup.ratio) > limit_pct + 1e-9)
             fails |= ifp_add_check_reason(
-                draft, side, !ifp_match_is_noise(match),
+                draft, side, !ifp_is_noise(match->speedup),
                 ifp_build_text(builder, "%s.%s", ifp_say_change(builder, match),
-                               ifp_match_is_noise(match) ? " That is inconclusive: add repeats."
-                                                         : ""));
+                               ifp_is_noise(match->speedup) ? " That is inconclusive: add repeats."
+                                                            : ""));
     }
     if (!compared)
         fails = ifp_add_check_reason(

@@ -211,7 +211,7 @@ static int by_start(const void *left, const void *right)
     const ifp_phase_row *a = ((const ifp_phase_facts *)left)->row;
     const ifp_phase_row *b = ((const ifp_phase_facts *)right)->row;
     int order = ifp_compare(a->start_s, b->start_s);
-    return order ? order : (a->id > b->id) - (a->id < b->id);
+    return order ? order : ifp_compare_integers(a->id, b->id);
 }
 
 static bool has_replicas(const ifp_study *study)

@@ -15,27 +15,22 @@ static int order_texts(const char *a, const char *b)
     return strcmp(ifp_text_or(a, ""), ifp_text_or(b, ""));
 }
 
-static int order_integers(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 int ifp_order_calls(const ifp_curve_row *a, const ifp_curve_row *b)
 {
     int order = order_texts(a->run->collective, b->run->collective);
     order = order ? order : order_texts(a->variant, b->variant);
     order = order ? order : order_texts(a->row->type, b->row->type);
     order = order ? order : order_texts(a->row->redop, b->row->redop);
-    return order ? order : order_integers(a->row->root, b->row->root);
+    return order ? order : ifp_compare_integers(a->row->root, b->row->root);
 }
 
 static int by_call_size_and_run(const void *left, const void *right)
 {
     const ifp_curve_row *a = left, *b = right;
     int order = ifp_order_calls(a, b);
-    order = order ? order : order_integers(a->row->size_bytes, b->row->size_bytes);
+    order = order ? order : ifp_compare_integers(a->row->size_bytes, b->row->size_bytes);
     /* Runs of different profiles may have the same id. */
-    return order ? order : order_integers((intptr_t)a->run, (intptr_t)b->run);
+    return order ? order : ifp_compare_integers((intptr_t)a->run, (intptr_t)b->run);
 }
 
 static const ifp_coll_figures *figures_of(const ifp_curve_row *row, int placement)

@@ -12,25 +12,6 @@ enum {
     MOST_Y_DECADES = 7
 };
 
-/* Writes a block of $data for each series. A logarithm has no place for 0. */
-static void put_data(ifp_script *script, ifp_axis *x, ifp_axis *y)
-{
-    const ifp_chart *chart = script->chart;
-    ifp_text_puts(&script->commands, "$data << END\n");
-    for (size_t row = 0; row < script->row_count; row++) {
-        double across = ifp_script_value(script, row, chart->x);
-        double up = ifp_script_value(script, row, chart->y[0]);
-        if (!(across > 0 && up > 0))
-            continue;
-        if (!ifp_script_join_series(script, row))
-            break;
-        ifp_axis_include(x, across);
-        ifp_axis_include(y, up);
-        ifp_text_printf(&script->commands, "%.12g %.9g\n", across, up);
-    }
-    ifp_text_puts(&script->commands, "END\n");
-}
-
 /* At powers of two. The labels are our own numbers, so they may go into the script. */
 static void put_x_tics(ifp_script *script, ifp_axis x, bool bytes)
 {
@@ -76,7 +57,7 @@ bool ifp_script_log_lines(ifp_script *script)
     ifp_axis x = {NAN, NAN, 1};
     ifp_axis y = {NAN, NAN, 1};
     if (ifp_script_column(script, chart->y[1]))
-        put_data(script, &x, &y);
+        ifp_script_log_data(script, &x, &y, NULL);
     if (plot->series_count == 0)
         return false;
     const ifp_column *x_column = ifp_script_column(script, chart->x);

@@ -10,33 +10,6 @@ enum {
     MOST_SERIES = sizeof IFP_SERIES_MARKS - 1
 };
 
-static bool is_drawable(const ifp_script *script, size_t row)
-{
-    return ifp_script_value(script, row, script->chart->x) > 0 &&
-           ifp_script_value(script, row, script->chart->y[0]) > 0;
-}
-
-/* Writes a block of $data for each series, and notes which are roofs. */
-static void put_data(ifp_script *script, ifp_axis *x, ifp_axis *y, bool is_roof[MOST_SERIES])
-{
-    const ifp_chart *chart = script->chart;
-    ifp_plot *plot = &script->plot;
-    ifp_text_puts(&script->commands, "$data << END\n");
-    for (size_t row = 0; row < script->row_count; row++) {
-        if (!is_drawable(script, row))
-            continue;
-        if (!ifp_script_join_series(script, row))
-            break;
-        is_roof[plot->series_count - 1] = ifp_table_cell(chart->table, row, chart->y[2])->integer;
-        double across = ifp_script_value(script, row, chart->x);
-        double up = ifp_script_value(script, row, chart->y[0]);
-        ifp_axis_include(x, across);
-        ifp_axis_include(y, up);
-        ifp_text_printf(&script->commands, "%.9g %.9g\n", across, up);
-    }
-    ifp_text_puts(&script->commands, "END\n");
-}
-
 static void put_series(ifp_script *script, size_t index, bool is_roof)
 {
     ifp_text *out = &script->commands;
@@ -69,7 +42,10 @@ bool ifp_script_roofline(ifp_script *script)
     ifp_axis x = {NAN, NAN, 1};
     ifp_axis y = {NAN, NAN, 1};
     bool is_roof[MOST_SERIES] = {0};
-    put_data(script, &x, &y, is_roof);
+    size_t last_rows[MOST_SERIES] = {0};
+    ifp_script_log_data(script, &x, &y, last_rows);
+    for (size_t i = 0; i < script->plot.series_count; i++)
+        is_roof[i] = ifp_table_cell(chart->table, last_rows[i], chart->y[2])->integer;
     if (script->plot.series_count == 0)
         return false;
     script->plot.x_title = ifp_column_title(script->page, ifp_script_column(script, chart->x));

@@ -56,7 +56,9 @@ void ifp_script_name_series(ifp_script *script)
     }
 }
 
-bool ifp_script_join_series(ifp_script *script, size_t row)
+/* Starts a series, and a block of $data, unless the row's text y[1] names the last one. False if
+ * there is no room for it; the plot then ends before this row. */
+static bool join_series(ifp_script *script, size_t row)
 {
     ifp_plot *plot = &script->plot;
     const char *name = ifp_cell_label(script->page, script->chart->table, row, script->chart->y[1]);
@@ -69,6 +71,26 @@ bool ifp_script_join_series(ifp_script *script, size_t row)
     ifp_text_puts(&script->commands, plot->series_count > 0 ? "\n\n" : "");
     plot->series[plot->series_count++] = name;
     return true;
+}
+
+void ifp_script_log_data(ifp_script *script, ifp_axis *x, ifp_axis *y, size_t *last_rows)
+{
+    const ifp_chart *chart = script->chart;
+    ifp_text_puts(&script->commands, "$data << END\n");
+    for (size_t row = 0; row < script->row_count; row++) {
+        double across = ifp_script_value(script, row, chart->x);
+        double up = ifp_script_value(script, row, chart->y[0]);
+        if (!(across > 0 && up > 0))
+            continue;
+        if (!join_series(script, row))
+            break;
+        if (last_rows)
+            last_rows[script->plot.series_count - 1] = row;
+        ifp_axis_include(x, across);
+        ifp_axis_include(y, up);
+        ifp_text_printf(&script->commands, "%.12g %.9g\n", across, up);
+    }
+    ifp_text_puts(&script->commands, "END\n");
 }
 
 double ifp_round_step(double span, double most_steps)

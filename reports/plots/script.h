@@ -44,11 +44,6 @@ double ifp_script_value(const ifp_script *script, size_t row, const char *key);
 const ifp_column *ifp_script_column(const ifp_script *script, const char *key);
 /** Makes each of the chart's y columns a series. */
 void ifp_script_name_series(ifp_script *script);
-/**
- * Starts a series, and a block of $data, unless the row's text y[1] names the last one. False if
- * there is no room for it; the plot then ends before this row.
- */
-bool ifp_script_join_series(ifp_script *script, size_t row);
 
 typedef struct {
     double low;
@@ -60,6 +55,12 @@ void ifp_axis_include(ifp_axis *range, double value);
 /** Rescales the axis to a sensible unit. Returns `title`, or else the column's, with that unit. */
 const char *ifp_axis_finish(ifp_script *script, ifp_axis *range, const ifp_column *column,
                             const char *title);
+
+/**
+ * Writes $data for logarithmic axes, which have no place for 0: a block for each series, which the
+ * text y[1] names. `last_rows`, unless NULL, gets a row for each series.
+ */
+void ifp_script_log_data(ifp_script *script, ifp_axis *x, ifp_axis *y, size_t *last_rows);
 
 /** Spaces the numbers on a linear x axis to suit the plot's width. */
 void ifp_script_x_steps(ifp_script *script, ifp_axis range, bool whole);

@@ -1,5 +1,6 @@
 #include <inferprof/launch_ranks.h>
 
+#include "../output_names.h"
 #include "outcome.h"
 
 #include <errno.h>
@@ -74,13 +75,8 @@ static ifp_status prepare_files_anywhere(rank_run *run, const char *profile, ifp
     if (ifp_rank_files_prepare(&run->rank, profile, &run->names, &run->files, NULL) == IFP_OK &&
         access(run->files.folder, W_OK) == 0)
         return IFP_OK;
-    const char *parent = getenv("TMPDIR");
-    char *scratch =
-        ifp_arena_printf(&run->names, "%s/inferprof-XXXXXX", parent && *parent ? parent : "/tmp");
-    if (!scratch)
-        return ifp_fail_memory(err);
-    if (!mkdtemp(scratch))
-        return ifp_fail_errno(err, IFP_ERR_IO, "%s: cannot make a folder for the profile", scratch);
+    const char *scratch;
+    IFP_TRY(ifp_make_scratch_folder(&run->names, &scratch, err));
     run->in_scratch = true;
     return ifp_rank_files_prepare(&run->rank, scratch, &run->names, &run->files, err);
 }

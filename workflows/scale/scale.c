@@ -1,5 +1,6 @@
 #include "sweep.h"
 
+#include "../output_names.h"
 #include <errno.h>
 #include <inferprof/clock.h>
 #include <inferprof/launch_line.h>
@@ -173,11 +174,8 @@ static ifp_status run_rounds(sweep *s, ifp_error *err)
 
 static ifp_status run_in_scratch_folder(sweep *s, ifp_error *err)
 {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
-    char *folder = ifp_arena_printf(&s->memory, "%s/inferprof-XXXXXX", parent);
-    if (!folder || !mkdtemp(folder))
-        return ifp_fail_errno(err, IFP_ERR_IO, "%s: cannot make a temporary folder", parent);
+    const char *folder;
+    IFP_TRY(ifp_make_scratch_folder(&s->memory, &folder, err));
     const char *log = ifp_arena_printf(&s->memory, "%s/output", folder);
     const char *path = ifp_arena_printf(&s->memory, "%s/run.ifp", folder);
     s->log = log && path ? fopen(log, "w+e") : NULL;
