@@ -76,8 +76,7 @@ static ifp_cell fold_cpus(ifp_builder *builder, const ifp_cell **cells, size_t c
     for (size_t i = 0; i < count; i++) {
         fewest = cells[i]->count < fewest ? cells[i]->count : fewest;
         most = cells[i]->count > most ? cells[i]->count : most;
-        for (unsigned j = 0; j < cells[i]->count; j++)
-            ifp_cpuset_add(&all, cells[i]->cpus[j]);
+        ifp_add_cell_cpus(&all, cells[i]);
     }
     ifp_cell united = ifp_cpus_cell(builder, &all);
     if (united.count == fewest)

@@ -186,7 +186,7 @@ void ifp_add_configuration(const ifp_study *study, ifp_layout *layout)
         const ifp_process_row *row = &profile->processes.rows[i];
         add_process_row(study, &draft, row->id);
         ifp_put_integer(&draft, "parent_pid", row->parent_pid);
-        ifp_put_text(&draft, "name", row->name);
+        ifp_put_text(&draft, "name", row->name ? ifp_process_name(study, row) : NULL);
         ifp_put_text(&draft, "command", row->command);
     }
     ifp_layout_folded(layout, ifp_draft_finish(&draft), IFP_UNFOLDED_MEMBERS,

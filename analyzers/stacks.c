@@ -75,9 +75,9 @@ const char *ifp_brief_name(ifp_builder *builder, const ifp_function_facts *funct
 
 const char *ifp_thread_title(ifp_builder *builder, const ifp_thread_facts *thread)
 {
-    if (thread->worker || !thread->row->name)
+    if (thread->worker || !thread->name)
         return thread->label;
-    return ifp_build_text(builder, "%s (%s)", thread->label, thread->row->name);
+    return ifp_build_text(builder, "%s (%s)", thread->label, thread->name);
 }
 
 void ifp_put_width(ifp_draft *draft, int64_t vector_bits, bool waiting)

@@ -65,8 +65,10 @@ const char *ifp_process_name(const ifp_study *study, const ifp_process_row *proc
 {
     const size_t longest_system_name = 15;
     const char *name = ifp_text_or(process->name, "unnamed");
-    const char *whole = strstr(ifp_text_or(process->command, ""), name);
-    if (strlen(name) != longest_system_name || !whole)
+    const char *whole = strlen(name) == longest_system_name
+                            ? strstr(ifp_text_or(process->command, ""), name)
+                            : NULL;
+    if (!whole)
         return name;
     size_t rest = strcspn(whole + longest_system_name, " '/");
     return ifp_build_text(study->builder, "%.*s", (int)(longest_system_name + rest), whole);
@@ -84,6 +86,12 @@ void ifp_put_process(const ifp_study *study, ifp_draft *draft, const ifp_process
 {
     ifp_put_text(draft, "node", study->nodes[process->node].label);
     ifp_put_integer(draft, "pid", process->pid);
+}
+
+void ifp_add_cell_cpus(ifp_cpuset *set, const ifp_cell *cell)
+{
+    for (unsigned i = 0; i < cell->count; i++)
+        ifp_cpuset_add(set, cell->cpus[i]);
 }
 
 ifp_cell ifp_cpus_cell(ifp_builder *builder, const ifp_cpuset *set)

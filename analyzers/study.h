@@ -12,6 +12,7 @@ typedef struct {
     const ifp_process_row *process;
     const ifp_worker_row *worker; /* NULL outside a team */
     const char *label;            /* short, and unique on its node */
+    const char *name;             /* the system's, whole where it is the process's; may be NULL */
     double elapsed_s, time_s, same_cpu_s;
     double useful_s, spin_s, runqueue_s, asleep_s; /* where known, they add up to elapsed_s */
     ifp_cell requested, allowed, observed;         /* IFP_CELL_CPUS, where known */
@@ -271,6 +272,7 @@ void ifp_put_process(const ifp_study *study, ifp_draft *draft, const ifp_process
 void ifp_hide_phase_marks(const ifp_study *study, ifp_draft *draft, const char *id_key);
 void ifp_put_section(ifp_draft *draft, const ifp_phase_facts *phase);
 
+void ifp_add_cell_cpus(ifp_cpuset *set, const ifp_cell *cell);
 ifp_cell ifp_cpus_cell(ifp_builder *builder, const ifp_cpuset *set);
 /** From a list such as "0-3,8"; unknown if that is NULL or damaged. */
 ifp_cell ifp_cpu_list_cell(ifp_builder *builder, const char *list);

@@ -56,6 +56,14 @@ static void split_lifetime(ifp_thread_facts *thread)
     thread->asleep_s = off_cpu_s - thread->runqueue_s;
 }
 
+static const char *whole_name(const ifp_study *study, const ifp_thread_facts *thread)
+{
+    const char *own = thread->row->name, *inherited = thread->process->name;
+    return own && inherited && strcmp(own, inherited) == 0
+               ? ifp_process_name(study, thread->process)
+               : own;
+}
+
 /** `by_cpu_s` is scratch for IFP_MAX_CPUS values, all zero before and after. */
 static void observe_cpus(ifp_study *study, ifp_thread_facts *thread, ifp_selection rows,
                          double *by_cpu_s)
@@ -140,6 +148,7 @@ void ifp_study_threads(ifp_study *study)
         ifp_thread_facts *thread = &study->threads[i];
         thread->row = &profile->threads.rows[i];
         thread->process = &profile->processes.rows[thread->row->process];
+        thread->name = whole_name(study, thread);
         thread->label = make_label(builder, thread, one_team, replicated);
         thread->slices = slices[i];
         thread->beside_gpu = study->on_gpu[thread->row->process];

@@ -128,7 +128,7 @@ static void add_thread(const ifp_study *study, ifp_draft *draft, unsigned depth,
     ifp_draft_row(draft, depth);
     ifp_put_process(study, draft, thread->process);
     ifp_put_integer(draft, "tid", row->tid);
-    ifp_put_text(draft, "name", row->name);
+    ifp_put_text(draft, "name", thread->name);
     bool named = draft->plan == &brief_plan && study->profile->processes.count > 1;
     ifp_put_text(draft, "thread", named ? ifp_thread_title(study->builder, thread) : thread->label);
     ifp_put_number(draft, "time_s", thread->time_s);
@@ -259,7 +259,8 @@ static void add_process(const ifp_study *study, ifp_draft *draft, size_t index)
     const ifp_process_row *process = &study->profile->processes.rows[index];
     add_parent(study, draft, 1, (ifp_selection){&index, 1});
     const ifp_rank_facts *rank = study->process_ranks[index];
-    const char *name = name_row(study->builder, "Process", process->pid, process->name);
+    const char *name = name_row(study->builder, "Process", process->pid,
+                                process->name ? ifp_process_name(study, process) : NULL);
     ifp_put_text(draft, "id",
                  rank ? ifp_build_text(study->builder, "%s, rank %" PRId64, name, rank->row->rank)
                       : name);
@@ -268,7 +269,7 @@ static void add_process(const ifp_study *study, ifp_draft *draft, size_t index)
     ifp_selection threads = study->process_threads[index];
     for (size_t i = 0; i < threads.count; i++) {
         const ifp_thread_facts *thread = &study->threads[threads.rows[i]];
-        const char *detail = thread->worker ? thread->label : thread->row->name;
+        const char *detail = thread->worker ? thread->label : thread->name;
         add_thread(study, draft, 2, thread);
         ifp_put_text(draft, "id", name_row(study->builder, "Thread", thread->row->tid, detail));
     }

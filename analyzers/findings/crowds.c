@@ -140,12 +140,6 @@ static void count_at_once(const ifp_study *study, ifp_crowd *crowd)
     crowd->end_s = levels[crowd->at_once].end_s;
 }
 
-static void add_cpus(ifp_cpuset *set, const ifp_cell *cell)
-{
-    for (unsigned i = 0; i < cell->count; i++)
-        ifp_cpuset_add(set, cell->cpus[i]);
-}
-
 static ifp_crowd gather(const ifp_study *study, ifp_selection threads)
 {
     ifp_crowd crowd = {.threads = threads, .process = study->threads[threads.rows[0]].process};
@@ -161,7 +155,7 @@ static ifp_crowd gather(const ifp_study *study, ifp_selection threads)
                                    : &study->nodes[thread->process->node].allowed;
         known &= mask->count > 0;
         if (mask->cpus != added)
-            add_cpus(&crowd.cpus, mask);
+            ifp_add_cell_cpus(&crowd.cpus, mask);
         added = mask->cpus;
     }
     if (is_mixed)
@@ -221,7 +215,7 @@ static void find_usable(const ifp_study *study, ifp_scene *scene)
     const ifp_node_facts *node = scene->node;
     const ifp_process_row *process = study->threads[scene->all.threads.rows[0]].process;
     scene->usable = scene->all.cpus;
-    add_cpus(&scene->usable, &node->allowed);
+    ifp_add_cell_cpus(&scene->usable, &node->allowed);
     if (node->topology && !ifp_variable_of(study, process, "SLURM_JOB_ID"))
         ifp_cpuset_add_all(&scene->usable, &node->topology->allowed_cpus);
     scene->usable_count = ifp_cpuset_count(&scene->usable);

@@ -108,8 +108,7 @@ static request openmp_request(const ifp_study *study, const ifp_process_row *pro
 static bool defies(const ifp_scene *scene, const ifp_thread_facts *thread, const request *asked)
 {
     ifp_cpuset place = asked->cpus, mask = {0};
-    for (unsigned i = 0; i < thread->requested.count; i++)
-        ifp_cpuset_add(&place, thread->requested.cpus[i]);
+    ifp_add_cell_cpus(&place, &thread->requested);
     bool is_confined = ifp_cpuset_next(&place, -1) >= 0;
     for (unsigned i = 0; i < thread->allowed.count; i++) {
         if (is_confined && !ifp_cpuset_has(&place, thread->allowed.cpus[i]))
@@ -203,30 +202,53 @@ static bool share_one_cache(const ifp_topology *topology, const ifp_cpuset *cpus
     return cache >= 0;
 }
 
-static ifp_finding check_migrations(const ifp_study *study, const ifp_scene *scene)
+typedef struct {
+    size_t threads;
+    double moves, time_s;
+} movement;
+
+/* Of the busy threads that each moved at least so often. */
+static movement sum_moves(const ifp_study *study, const ifp_scene *scene, double least_per_s)
 {
-    double moves = 0, time_s = 0;
+    movement sum = {0};
     for (size_t i = 0; i < scene->all.threads.count; i++) {
         const ifp_thread_facts *thread = &study->threads[scene->all.threads.rows[i]];
-        if (thread->row->migrations < 0 || thread->elapsed_s < LEAST_LIFE_S)
+        double moves = (double)thread->row->migrations;
+        if (moves < 0 || thread->elapsed_s < LEAST_LIFE_S ||
+            moves < least_per_s * thread->elapsed_s)
             continue;
-        moves += (double)thread->row->migrations;
-        time_s += thread->elapsed_s;
+        sum.threads++;
+        sum.moves += moves;
+        sum.time_s += thread->elapsed_s;
     }
+    return sum;
+}
+
+static ifp_finding check_migrations(const ifp_study *study, const ifp_scene *scene)
+{
     double least_per_s = share_one_cache(scene->node->topology, &scene->all.cpus)
                              ? LEAST_NEAR_MOVES_PER_S
                              : LEAST_MOVES_PER_S;
-    if (moves < LEAST_MOVES || moves < least_per_s * time_s)
+    movement all = sum_moves(study, scene, 0);
+    /* A large team's mean hides a few that wander, and the rest wait for those. */
+    movement moved =
+        all.moves < least_per_s * all.time_s ? sum_moves(study, scene, least_per_s) : all;
+    if (moved.moves < LEAST_MOVES || moved.moves < least_per_s * moved.time_s)
         return (ifp_finding){0};
+    const char *who =
+        moved.threads == all.threads
+            ? "The"
+            : ifp_build_text(study->builder, "%zu of the %zu", moved.threads, all.threads);
     const char *command =
         scene->all.at_once <= ifp_count_cores(scene, &scene->all.cpus)
             ? ifp_rewrite_launch(study, scene->all.process, (ifp_launch_change){.bind = true})
             : NULL;
     return (ifp_finding){
         .message = ifp_build_text(study->builder,
-                                  "The busy threads moved to another CPU %.0f times, or %s times a "
-                                  "second each. A move to another core leaves its caches behind.",
-                                  moves, ifp_say_number(moves / time_s).text),
+                                  "%s busy threads moved to another CPU %.0f times, or %s times a "
+                                  "second%s. A move to another core leaves its caches behind.",
+                                  who, moved.moves, ifp_say_number(moved.moves / moved.time_s).text,
+                                  moved.threads > 1 ? " each" : ""),
         .fix = command ? "Pin each thread to a core:"
                        : "Pin each thread to a CPU. For OpenMP: OMP_PLACES=threads "
                          "OMP_PROC_BIND=spread",

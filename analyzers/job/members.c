@@ -5,17 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_cpus(ifp_cpuset *set, const ifp_cell *cell)
-{
-    for (unsigned i = 0; i < cell->count; i++)
-        ifp_cpuset_add(set, cell->cpus[i]);
-}
-
 static ifp_cell cpus_of(const ifp_study *study, ifp_selection threads)
 {
     ifp_cpuset cpus = {0};
     for (size_t i = 0; i < threads.count; i++)
-        add_cpus(&cpus, &study->threads[threads.rows[i]].allowed);
+        ifp_add_cell_cpus(&cpus, &study->threads[threads.rows[i]].allowed);
     return ifp_cpuset_count(&cpus) > 0 ? ifp_cpus_cell(study->builder, &cpus)
                                        : ifp_cpu_list_cell(study->builder, NULL);
 }
@@ -24,7 +18,7 @@ static int by_replica(const void *left, const void *right)
 {
     int64_t a = ((const ifp_replica_facts *)left)->number;
     int64_t b = ((const ifp_replica_facts *)right)->number;
-    return (a > b) - (a < b);
+    return ifp_compare_integers(a, b);
 }
 
 ifp_replica_facts *ifp_replica_of(const ifp_study *study, int64_t number)
@@ -77,7 +71,7 @@ static void study_replicas(ifp_study *study)
 static int by_rank(const void *number, const void *rank)
 {
     int64_t a = *(const int64_t *)number, b = ((const ifp_rank_facts *)rank)->row->rank;
-    return (a > b) - (a < b);
+    return ifp_compare_integers(a, b);
 }
 
 /** NULL if that rank left no profile. */

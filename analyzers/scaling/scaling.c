@@ -104,7 +104,7 @@ static bool starts_with_metric(ifp_series_list list)
 static void add_point(ifp_draft *draft, const ifp_series *series, const ifp_point *point)
 {
     const ifp_measure *measure = &point->measure;
-    ifp_speedup speedup = ifp_speedup_of(measure, &series->points->measure);
+    ifp_ratio speedup = ifp_speedup_of(measure, &series->points->measure);
     double ideal = ifp_ideal_speedup(series, point);
     ifp_draft_row(draft, 0);
     ifp_put_text(draft, "phase", series->label);
@@ -186,7 +186,7 @@ static void add_verdict(const ifp_series *series, ifp_layout *layout)
         best = point->measure.time_s < best->measure.time_s ? point : best;
     double speedup = first->measure.time_s / last->measure.time_s;
     double efficiency_pct = 100 * speedup / ifp_ideal_speedup(series, last);
-    ifp_speedup lead = ifp_speedup_of(&best->measure, &last->measure);
+    ifp_ratio lead = ifp_speedup_of(&best->measure, &last->measure);
     const char *peak = best == last
                            ? ""
                            : ifp_build_text(builder, " It was fastest with %u%s.", best->threads,

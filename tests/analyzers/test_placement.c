@@ -294,6 +294,12 @@ static void migrations(void **state)
     expect("");
     add_threads_like(2, (ifp_thread_row){.end_s = 10, .cpu_s = 10, .migrations = 1900});
     expect_text("migrations", "message", "4000 times, or 100 times a second");
+
+    begin("solver");
+    add_threads_like(3, (ifp_thread_row){.end_s = 10, .cpu_s = 10, .migrations = 1});
+    add_threads_like(1, (ifp_thread_row){.end_s = 10, .cpu_s = 10, .migrations = 800});
+    expect_text("migrations", "message",
+                "1 of the 4 busy threads moved to another CPU 800 times, or 80");
 }
 
 static void migrate_on(const char *machine, int64_t moves)

@@ -51,6 +51,13 @@ class Replicas(harness.Case):
                 self.query(pack)[0][0], one_copy[0][0] * int(settings["weight_copies"])
             )
 
+    def test_a_row_has_one_warm_up_and_names_are_whole(self):
+        self.bench("-npp", 4, "-ntg", 2, "-npl", 2, "-dp", 2, "-t", 1)
+        page = self.inferprof("report", "p.ifp", "--json").stdout
+        phases = [(row["name"], row["tokens"]) for row in json.loads(page)["phases"]]
+        self.assertEqual(phases[1:], [("warm-up", 12), ("prefill", 8), ("decode", 4)])
+        self.assertNotRegex(page, r"inferprof-engin\b")
+
     def test_fewer_chunks_than_replicas(self):
         done = self.perplexity("--chunks", 1, "-dp", 3, under=("taskset", "-c", CPUS[0]))
         self.assertIn("Final estimate", done.stdout)

@@ -127,19 +127,6 @@ static ifp_status end_phase(batched_bench *b, double *seconds, ifp_error *err)
     return IFP_OK;
 }
 
-static ifp_status warm_up(batched_bench *b, const row *r, ifp_error *err)
-{
-    ifp_drill *drill = &b->drill;
-    if (own_sequences(b, r) > 0) {
-        if (drill->session->idle)
-            ifp_drill_phase(drill, "warm-up");
-        IFP_TRY(ifp_drill_prefill(drill, 1, ifp_min_size(WARMUP_TOKENS, r->prompt + r->generated),
-                                  NULL, err));
-        ifp_drill_rewind(drill, 1, 0);
-    }
-    return end_phase(b, NULL, err);
-}
-
 /* Each replica runs a shared prompt for itself, but its tokens count as prefill only once. */
 static ifp_status prefill(batched_bench *b, row *r, ifp_error *err)
 {
@@ -180,17 +167,17 @@ static ifp_status run_row(batched_bench *b, row *r, ifp_error *err)
         return IFP_OK;
     }
     bool fits;
+    size_t length = r->prompt + r->generated;
     IFP_TRY(ifp_drill_start_shared_row(&b->drill, label, own_sequences(b, r),
-                                       ifp_max_size(r->prompt + r->generated, 1),
-                                       ifp_job_batch(b->job), &fits, err));
+                                       ifp_max_size(length, 1), ifp_job_batch(b->job),
+                                       ifp_min_size(WARMUP_TOKENS, length), &fits, err));
     if (!fits)
         return IFP_OK;
-    report_split(b, label, r);
-    IFP_TRY(warm_up(b, r, err));
     if (r->prompt > 0)
         IFP_TRY(prefill(b, r, err));
     if (r->generated > 0)
         IFP_TRY(decode(b, r, err));
+    report_split(b, label, r);
     ifp_meter_clear(&b->meter);
     print_row(b, r);
     return IFP_OK;

@@ -113,12 +113,20 @@ bool ifp_drill_start_row(ifp_drill *drill, const char *label, size_t sequences, 
     return count_row(drill, label, reason.message);
 }
 
+static ifp_status warm_up(ifp_drill *drill, size_t tokens, ifp_error *err)
+{
+    IFP_TRY(ifp_drill_prefill(drill, 1, tokens, NULL, err));
+    ifp_drill_rewind(drill, 1, 0);
+    return IFP_OK;
+}
+
 ifp_status ifp_drill_start_shared_row(ifp_drill *drill, const char *label, size_t sequences,
-                                      size_t context, size_t batch, bool *fits, ifp_error *err)
+                                      size_t context, size_t batch, size_t warm_up_tokens,
+                                      bool *fits, ifp_error *err)
 {
     if (drill->replica->count == 1) {
         *fits = ifp_drill_start_row(drill, label, sequences, context, batch);
-        return IFP_OK;
+        return *fits && sequences > 0 ? warm_up(drill, warm_up_tokens, err) : IFP_OK;
     }
     ifp_engine_options room = open_row(drill, label, sequences, context, batch);
     ifp_drill_phase(drill, IFP_IDLE_PHASE);
@@ -129,7 +137,8 @@ ifp_status ifp_drill_start_shared_row(ifp_drill *drill, const char *label, size_
     if (!meeting.objection[0]) {
         if (sequences > 0) {
             ifp_drill_phase(drill, "warm-up");
-            ifp_session_resize(drill->session, room, &reason);
+            if (ifp_session_resize(drill->session, room, &reason) == IFP_OK)
+                IFP_TRY(warm_up(drill, warm_up_tokens, err));
         }
         IFP_TRY(ifp_drill_meet(drill, reason.message, &meeting, err));
     }

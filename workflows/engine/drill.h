@@ -41,11 +41,12 @@ ifp_status ifp_drill_verdict(const ifp_drill *drill, ifp_error *err);
 bool ifp_drill_start_row(ifp_drill *drill, const char *label, size_t sequences, size_t context,
                          size_t batch);
 /**
- * The same on every replica, each with its own number of sequences, which may be 0. *fits is false
- * for all if it is for one.
+ * The same on every replica, each with its own number of sequences, which may be 0, and then a
+ * warm-up, after which they meet. *fits is false for all if it is for one.
  */
 ifp_status ifp_drill_start_shared_row(ifp_drill *drill, const char *label, size_t sequences,
-                                      size_t context, size_t batch, bool *fits, ifp_error *err);
+                                      size_t context, size_t batch, size_t warm_up_tokens,
+                                      bool *fits, ifp_error *err);
 void ifp_drill_report_unfit(ifp_drill *drill, const char *label, const char *reason);
 
 /** Ends the current phase here, or with its last pass if that was timed, and starts another. */
