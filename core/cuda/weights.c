@@ -15,8 +15,8 @@
 typedef struct {
     ifp_cuda_pool *pool;
     const ifp_gpu_source *source;
-    uint8_t *file_rows; /* [PIECE_BYTES] */
-    void *pinned;       /* likewise */
+    void *file_rows; /* [PIECE_BYTES] */
+    void *pinned;    /* likewise */
 } loader;
 
 static bool can_upload(const loader *self)

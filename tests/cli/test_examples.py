@@ -32,7 +32,8 @@ class Examples(Case):
     def test_affinity(self):
         printed = self.tune_until_a_trial_fits()
         self.assertIn("Migrations", printed)
-        asked = [row["requested_cpus"] for row in self.report("*/poor.ifp")["affinity"]]
+        rows = self.report("*/poor.ifp")["affinity"]  # a leak checker adds a row of its own
+        asked = [row["requested_cpus"] for row in rows if row["requested_cpus"]]
         self.assertIn(asked, [[[cpu], [cpu]] for cpu in CPUS])
         best = self.report("*/tuning.ifp")["best"]
         self.assertIn(f"inferprof run -m {TINY}", best["command"])

@@ -53,10 +53,13 @@ class Replicas(harness.Case):
 
     def test_a_row_has_one_warm_up_and_names_are_whole(self):
         self.bench("-npp", 4, "-ntg", 2, "-npl", 2, "-dp", 2, "-t", 1)
-        page = self.inferprof("report", "p.ifp", "--json").stdout
-        phases = [(row["name"], row["tokens"]) for row in json.loads(page)["phases"]]
+        report = json.loads(self.inferprof("report", "p.ifp", "--json").stdout)
+        phases = [(row["name"], row["tokens"]) for row in report["phases"]]
         self.assertEqual(phases[1:], [("warm-up", 12), ("prefill", 8), ("decode", 4)])
-        self.assertNotRegex(page, r"inferprof-engin\b")
+        engine = min(report["threads"], key=lambda row: row["start_s"])["pid"]  # not a leak checker
+        names = {row["name"] for row in report["threads"] if row["pid"] == engine}
+        self.assertIn("inferprof-engine", names)
+        self.assertNotIn("inferprof-engin", names)
 
     def test_fewer_chunks_than_replicas(self):
         done = self.perplexity("--chunks", 1, "-dp", 3, under=("taskset", "-c", CPUS[0]))
