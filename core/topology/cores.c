@@ -1,6 +1,6 @@
 #include "cores.h"
 
-int ifp_core_domain(const ifp_core *core, ifp_rank rank)
+int ifp_core_domain(const ifp_core *core, ifp_ranking rank)
 {
     switch (rank) {
     case IFP_RANK_IN_CACHE:
@@ -15,7 +15,7 @@ int ifp_core_domain(const ifp_core *core, ifp_rank rank)
 }
 
 /* Each rank refines the one before it, so that a wider domain takes its parts in turn. */
-static bool precedes(const ifp_core *a, const ifp_core *b, ifp_rank rank)
+static bool precedes(const ifp_core *a, const ifp_core *b, ifp_ranking rank)
 {
     if (a->cpu->slow != b->cpu->slow)
         return b->cpu->slow;
@@ -24,7 +24,7 @@ static bool precedes(const ifp_core *a, const ifp_core *b, ifp_rank rank)
     return a < b;
 }
 
-static void rank_cores(ifp_core *cores, size_t count, ifp_rank rank)
+static void rank_cores(ifp_core *cores, size_t count, ifp_ranking rank)
 {
     for (ifp_core *core = cores; core < cores + count; core++)
         for (const ifp_core *other = cores; other < cores + count; other++)
@@ -56,7 +56,7 @@ bool ifp_list_cores(const ifp_topology *topology, const ifp_cpuset *allowed, ifp
     }
     if (list.fast_count == 0)
         list.fast_count = list.count;
-    for (ifp_rank rank = IFP_RANK_COMPACT; rank < IFP_RANK_KINDS; rank++)
+    for (ifp_ranking rank = IFP_RANK_COMPACT; rank < IFP_RANK_KINDS; rank++)
         rank_cores(list.cores, list.count, rank);
 
     for (size_t i = 0; i < list.count; i++)

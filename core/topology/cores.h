@@ -12,7 +12,7 @@ typedef enum {
     IFP_RANK_IN_SOCKET,
     IFP_RANK_SPREAD, /* taking sockets, nodes and caches in turn */
     IFP_RANK_KINDS,
-} ifp_rank;
+} ifp_ranking;
 
 typedef struct {
     const ifp_cpu *cpu;           /* its first allowed hardware thread */
@@ -29,7 +29,7 @@ typedef struct {
 } ifp_core_list;
 
 /** The number of the cache, node or socket that `rank` counts within: -1 if unknown. */
-int ifp_core_domain(const ifp_core *core, ifp_rank rank);
+int ifp_core_domain(const ifp_core *core, ifp_ranking rank);
 
 /** The arrays are in `memory`. False if that runs out. */
 bool ifp_list_cores(const ifp_topology *topology, const ifp_cpuset *allowed, ifp_arena *memory,

@@ -79,7 +79,7 @@ static void add_unpinned(planner *plan, size_t threads)
         (ifp_placement){.name = say(plan, "unpinned-%zu", threads), .threads = (unsigned)threads});
 }
 
-static ifp_cpuset first_cores(const planner *plan, ifp_rank rank, size_t count)
+static ifp_cpuset first_cores(const planner *plan, ifp_ranking rank, size_t count)
 {
     ifp_cpuset set = {0};
     for (size_t i = 0; i < plan->list.count; i++)
@@ -195,7 +195,7 @@ static void add_wait_variants(planner *plan)
     add(plan, passive);
 }
 
-static ifp_cpuset cores_beside(const planner *plan, const ifp_core *core, ifp_rank rank)
+static ifp_cpuset cores_beside(const planner *plan, const ifp_core *core, ifp_ranking rank)
 {
     ifp_cpuset set = {0};
     for (const ifp_core *other = plan->list.cores; other < plan->list.cores + plan->list.count;
@@ -209,7 +209,7 @@ static ifp_cpuset cores_beside(const planner *plan, const ifp_core *core, ifp_ra
 static void add_domains(planner *plan)
 {
     static const struct {
-        ifp_rank rank;
+        ifp_ranking rank;
         const char *name;
         size_t most;
     } kinds[] = {
@@ -218,7 +218,7 @@ static void add_domains(planner *plan)
         {IFP_RANK_IN_CACHE, "cache", 2},
     };
     for (size_t kind = 0; kind < IFP_COUNT(kinds); kind++) {
-        ifp_rank rank = kinds[kind].rank;
+        ifp_ranking rank = kinds[kind].rank;
         for (size_t i = 0, tried = 0; i < plan->list.count && tried < kinds[kind].most; i++) {
             const ifp_core *core = &plan->list.cores[i];
             int domain = ifp_core_domain(core, rank);

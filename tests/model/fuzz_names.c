@@ -1,6 +1,7 @@
 /* Names of models: synth:SHAPE:TYPE, a file of the hub, and the part of a split file. */
 #include "fuzz.h"
 #include "gguf/split.h"
+#include "hub/name.h"
 
 #include <inferprof/model.h>
 #include <stdlib.h>
@@ -15,6 +16,19 @@ static void check_split(const char *name)
         abort();
 }
 
+/* Both halves become paths in the cache, and must stay inside it. */
+static void check_hub(const char *name)
+{
+    ifp_path repository;
+    const char *file;
+    if (ifp_hub_parse_name(name, &repository, &file, NULL) != IFP_OK)
+        return;
+    const char *slash = strchr(repository.text, '/');
+    if (!slash || strchr(slash + 1, '/') || !ifp_is_plain_path(repository.text) ||
+        (file && !(ifp_is_plain_path(file) && ifp_has_suffix(file, ".gguf"))))
+        abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     ifp_text source = {0};
@@ -22,6 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ifp_text_append(&source, data, size);
     const char *name = source.data + strlen(IFP_SYNTH_PREFIX);
     check_split(name);
+    check_hub(name);
     if (ifp_is_plain_path(name) && (name[0] == '/' || name[0] == '.' || strstr(name, "/.")))
         abort();
     ifp_model *model;

@@ -15,10 +15,8 @@
 typedef struct {
     const ifp_http_request *request;
     CURL *curl;
-    ifp_http_reply reply;
-    uint64_t linked_bytes; /* the hub states these two in its redirect to the storage host */
-    char linked_version[sizeof((ifp_http_reply *)0)->version];
-    bool is_page, is_framed, began;
+    ifp_http_headers headers;
+    bool began;
     ifp_status status; /* of the callbacks */
     ifp_error *err;
     char curl_message[CURL_ERROR_SIZE];
@@ -30,49 +28,11 @@ static const char *setting(const char *variable)
     return value && *value ? value : NULL;
 }
 
-/* The value of the header `line` if it has that name, else NULL. */
-static const char *header_value(const char *line, const char *name)
-{
-    size_t length = strlen(name);
-    if (strncasecmp(line, name, length) != 0 || line[length] != ':')
-        return NULL;
-    return line + length + 1 + strspn(line + length + 1, " \t");
-}
-
-static void read_range(const char *value, ifp_http_reply *reply)
-{
-    const char *slash = strchr(value, '/');
-    reply->first_byte = strtoull(value + strcspn(value, "0123456789"), NULL, 10);
-    reply->total_bytes = slash ? strtoull(slash + 1, NULL, 10) : 0;
-}
-
 /* NOLINTNEXTLINE(readability-non-const-parameter): libcurl's callback type */
 static size_t on_header(char *bytes, size_t size, size_t count, void *context)
 {
     exchange *state = context;
-    ifp_http_reply *reply = &state->reply;
-    char line[256];
-    snprintf(line, sizeof line, "%.*s", (int)(size * count), bytes);
-    line[strcspn(line, "\r\n")] = '\0';
-    const char *value;
-    if (ifp_has_prefix(line, "HTTP/")) {
-        *reply = (ifp_http_reply){0};
-        state->is_page = false;
-        state->is_framed = !ifp_has_prefix(line, "HTTP/1");
-    } else if (header_value(line, "Transfer-Encoding")) {
-        state->is_framed = true;
-    } else if ((value = header_value(line, "X-Linked-ETag"))) {
-        snprintf(state->linked_version, sizeof state->linked_version, "%.150s", value);
-    } else if ((value = header_value(line, "X-Linked-Size"))) {
-        state->linked_bytes = strtoull(value, NULL, 10);
-    } else if ((value = header_value(line, "ETag")) ||
-               (!reply->version[0] && (value = header_value(line, "Last-Modified")))) {
-        snprintf(reply->version, sizeof reply->version, "%.150s", value);
-    } else if ((value = header_value(line, "Content-Range"))) {
-        read_range(value, reply);
-    } else if ((value = header_value(line, "Content-Type"))) {
-        state->is_page = strncasecmp(value, "text/html", 9) == 0;
-    }
+    ifp_http_read_header(&state->headers, bytes, size * count);
     return size * count;
 }
 
@@ -95,31 +55,18 @@ static ifp_status judge_code(long code, ifp_error *err)
 
 static ifp_status begin_body(exchange *state)
 {
-    ifp_http_reply *reply = &state->reply;
     long code = 0;
     curl_off_t length = -1;
     state->began = true;
     curl_easy_getinfo(state->curl, CURLINFO_RESPONSE_CODE, &code);
     curl_easy_getinfo(state->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
     IFP_TRY(judge_code(code, state->err));
-    if (state->is_page)
+    if (state->headers.is_page)
         return ifp_fail(state->err, IFP_ERR_NETWORK,
                         "the server sent a web page instead; a proxy or a sign-in portal may be in "
                         "the way");
-    if (code == 200) {
-        reply->first_byte = 0;
-        reply->total_bytes = length > 0 ? (uint64_t)length : 0;
-    }
-    if (state->linked_bytes != 0)
-        reply->total_bytes = state->linked_bytes;
-    reply->ends_unmarked = reply->total_bytes == 0 && length < 0 && !state->is_framed;
-    if (state->linked_version[0])
-        memcpy(reply->version, state->linked_version, sizeof reply->version);
-    /* Only the linked tag is a SHA-256. Storage hosts have tags of that length that are not. */
-    const char *digits = state->linked_version + strspn(state->linked_version, "W/\"");
-    if (strspn(digits, "0123456789abcdef") == IFP_SHA256_DIGITS)
-        memcpy(reply->sha256, digits, IFP_SHA256_DIGITS);
-    return state->request->begin(state->request->context, reply, state->err);
+    ifp_http_reply reply = ifp_http_reply_of(&state->headers, code == 206, length);
+    return state->request->begin(state->request->context, &reply, state->err);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): libcurl's callback type */

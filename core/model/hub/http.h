@@ -2,21 +2,9 @@
 #ifndef MODEL_HTTP_H
 #define MODEL_HTTP_H
 
+#include "reply.h"
+
 #include <inferprof/status.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#define IFP_SHA256_DIGITS 64
-
-/** What the server says of the file, after any redirects. */
-typedef struct {
-    uint64_t first_byte;                /* where in the file the body starts */
-    uint64_t total_bytes;               /* 0 if unknown */
-    char version[160];                  /* an ETag or a date; may be empty */
-    char sha256[IFP_SHA256_DIGITS + 1]; /* may be empty */
-    bool ends_unmarked; /* by closing the connection, so a cut looks the same as the end */
-} ifp_http_reply;
 
 /** The callbacks run only for a successful reply. A failure of theirs ends the request. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include "download.h"
 #include "folder/folder.h"
 #include "gguf/split.h"
+#include "name.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -19,20 +20,6 @@ typedef struct {
     ifp_text manifest;
     ifp_arena arena;
 } pull_job;
-
-static ifp_status parse_name(const char *spec, pull_job *job, ifp_error *err)
-{
-    const char *name = ifp_has_prefix(spec, IFP_HUB_PREFIX) ? spec + strlen(IFP_HUB_PREFIX) : spec;
-    const char *slash = strchr(name, '/');
-    const char *end = slash ? strchrnul(slash + 1, '/') : NULL;
-    if (!end || !ifp_is_plain_path(name) || (*end && !ifp_has_suffix(end, ".gguf")))
-        return ifp_fail(err, IFP_ERR_USAGE,
-                        "write hf:OWNER/NAME or hf:OWNER/NAME/FILE.gguf, with parts of letters, "
-                        "digits and ._+- that do not start with a dot");
-    job->file = *end ? end + 1 : NULL;
-    IFP_TRY(ifp_path_format(&job->repository, err, "%.*s", (int)(end - name), name));
-    return ifp_cache_path("hub", job->repository.text, &job->folder, err);
-}
 
 static bool has_all_parts(const pull_job *job)
 {
@@ -190,7 +177,9 @@ ifp_status ifp_model_pull(const char *spec, const ifp_progress *progress, char *
                           ifp_error *err)
 {
     pull_job job = {.progress = progress};
-    ifp_status status = parse_name(spec, &job, err);
+    ifp_status status = ifp_hub_parse_name(spec, &job.repository, &job.file, err);
+    if (status == IFP_OK)
+        status = ifp_cache_path("hub", job.repository.text, &job.folder, err);
     if (status == IFP_OK)
         status = pull(&job, err);
     ifp_text_release(&job.manifest);

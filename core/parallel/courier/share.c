@@ -187,7 +187,7 @@ static void hand_over(sharing *share)
     }
     if (paths.failed || paths.length > IFP_LINK_MAX_MESSAGE_BYTES)
         ifp_courier_abort(self, "no room for the names of the shared files");
-    ifp_post_to_engine(self, FRAME_SHARED, (int)share->count, paths.data, paths.length);
+    ifp_post_to_engine(self, FRAME_SHARED, 0, paths.data, paths.length);
     ifp_text_release(&paths);
 }
 

@@ -153,7 +153,9 @@ static ifp_status request_files(ifp_link *link, const char *purpose, ifp_link_fi
 
 static ifp_status keep_copies(ifp_link *link, ifp_link_files *out, ifp_error *err)
 {
-    size_t count = (size_t)link->frame.number;
+    size_t count = 0;
+    for (size_t i = 0; i < link->frame.bytes; i++)
+        count += link->frame.content[i] == '\0';
     const char **paths = ifp_arena_alloc(&link->names, count, sizeof *paths);
     const char *next = ifp_arena_strndup(&link->names, link->frame.content, link->frame.bytes);
     if (!paths || !next)

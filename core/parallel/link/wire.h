@@ -16,7 +16,7 @@ typedef enum {
     FRAME_HELLO,   /* `number` is the engine's process id */
     FRAME_MESSAGE, /* `number` is the other rank */
     FRAME_SHARE,   /* a purpose, then paths, each with its NUL */
-    FRAME_SHARED,  /* to the engine: the paths of `number` copies */
+    FRAME_SHARED,  /* to the engine: the paths of the copies, likewise */
     FRAME_DROP,
     FRAME_IDLE, /* `number` is whether the engine only waits */
     FRAME_DONE,
