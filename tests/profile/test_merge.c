@@ -345,6 +345,39 @@ static void a_folder_gives_its_latest_job(void **state)
     assert_fails(TRY_MERGE(&job, test_path("empty")), IFP_ERR_FORMAT, "holds no rank's profile");
 }
 
+static const char *make_rank_of_many(int rank, double late_s, const char *change)
+{
+    char name[32], sql[256];
+    snprintf(name, sizeof name, "many/%d.ifp", rank);
+    snprintf(sql, sizeof sql, "UPDATE ranks SET rank_count = 20; %s", change);
+    return make_rank(name, rank, late_s, sql);
+}
+
+static void replace_rank_12(void *context, ifp_profile *rank)
+{
+    (void)context;
+    if (rank->ranks.rows[0].rank == 1)
+        make_rank_of_many(12, 0.5, "");
+}
+
+static void files_that_load_together_merge_in_order(void **state)
+{
+    (void)state;
+    for (int rank = 0; rank < 20; rank++)
+        make_rank_of_many(rank, 0, rank % 9 == 0 ? "UPDATE samples SET site = 99" : "");
+    ifp_profile *job;
+    assert_ok(TRY_MERGE(&job, test_path("many")));
+    assert_int_equal(job->ranks.count, 17);
+    for (size_t i = 0; i < job->ranks.count; i++)
+        assert_int_equal(job->ranks.rows[i].rank, 1 + i + i / 8);
+    assert_contains(notices.data, "18.ifp: the profile is damaged");
+    assert_contains(notices.data, "no profile of ranks 0, 9, 18.");
+    ifp_profile_free(job);
+    assert_fails(
+        merge_with((ifp_merge_options){.amend = replace_rank_12}, PATHS(test_path("many")), &job),
+        IFP_ERR_IO, "12.ifp: was replaced");
+}
+
 static void add_spans(void *context, ifp_profile *rank)
 {
     (void)context;
@@ -394,6 +427,7 @@ int main(void)
         cmocka_unit_test(files_of_different_jobs_are_told_apart),
         cmocka_unit_test(plain_runs_are_a_job_only_if_they_overlap),
         cmocka_unit_test(a_folder_gives_its_latest_job),
+        cmocka_unit_test(files_that_load_together_merge_in_order),
         cmocka_unit_test(a_long_timeline_is_cut_at_a_whole_pass),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

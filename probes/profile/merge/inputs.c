@@ -43,6 +43,7 @@ static ifp_status add_input(merger *state, const char *path, const ifp_profile *
                            sizeof *state->inputs))
         return ifp_fail_memory(state->err);
     const ifp_rank_row *rank = head->ranks.count ? head->ranks.rows : NULL;
+    struct stat file;
     state->inputs[state->input_count] = (merge_input){
         .path = keep(state, path),
         .command = keep(state, head->run.command),
@@ -51,6 +52,7 @@ static ifp_status add_input(merger *state, const char *path, const ifp_profile *
         .rank = rank ? rank->rank : (int64_t)state->input_count,
         .rank_count = rank ? rank->rank_count : IFP_UNKNOWN,
         .origin_ns = head->run.origin_ns,
+        .file_bytes = stat(path, &file) == 0 ? file.st_size : 0,
         .wall_s = head->run.wall_s,
     };
     state->input_count++;

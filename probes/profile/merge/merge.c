@@ -1,7 +1,7 @@
 /* The course of a merge, and what the schema cannot say: the rows that describe the whole job. */
+#include "loader.h"
 #include "merger.h"
 
-#include "../table_reader.h"
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
@@ -84,12 +84,17 @@ static void add_run(merger *state, const ifp_run_row *run, const merge_input *in
     job->lost_events = ifp_merge_add_counts(job->lost_events, run->lost_events);
 }
 
-static ifp_status add_part(merger *state, const merge_input *input)
+static ifp_status add_next_part(merger *state, merge_loader *loader)
 {
-    ifp_profile *part;
-    size_t room = state->part_count > 0 ? JOB_ROWS / state->input_count : SIZE_MAX, unread = 0;
-    if (ifp_profile_load_part(input->path, room, &part, &unread, &state->unread) != IFP_OK)
+    size_t room = state->part_count > 0 ? JOB_ROWS / state->input_count : SIZE_MAX;
+    merge_load load = ifp_merge_load_next(loader, room);
+    if (load.status != IFP_OK) {
+        state->unread = load.error;
         return ifp_merge_skip_unread(state);
+    }
+    const merge_input *input = load.input;
+    ifp_profile *part = load.part;
+    size_t unread = load.unread_spans;
     ifp_status status = IFP_OK;
     ifp_rank_row rank;
     if (part->run.origin_ns != input->origin_ns || part->processes.count == 0) {
@@ -108,6 +113,16 @@ static ifp_status add_part(merger *state, const merge_input *input)
         status = ifp_merge_add_rows(state, part, input);
     }
     ifp_profile_free(part);
+    return status;
+}
+
+static ifp_status add_parts(merger *state)
+{
+    merge_loader loader = {.inputs = state->inputs, .input_count = state->input_count};
+    ifp_status status = IFP_OK;
+    for (size_t i = 0; i < state->input_count && status == IFP_OK; i++)
+        status = add_next_part(state, &loader);
+    ifp_merge_loader_release(&loader);
     return status;
 }
 
@@ -251,8 +266,7 @@ static void describe_job(merger *state)
 static ifp_status merge(merger *state)
 {
     IFP_TRY(ifp_merge_find_inputs(state));
-    for (size_t i = 0; i < state->input_count; i++)
-        IFP_TRY(add_part(state, &state->inputs[i]));
+    IFP_TRY(add_parts(state));
     if (state->part_count == 0)
         return ifp_fail(state->err, IFP_ERR_FORMAT, "%s", state->unread.message);
     forget_partial_counts(state);

@@ -1,4 +1,4 @@
-/* The state of a merge. Only one rank's profile is in memory beside the job's. */
+/* The state of a merge. Only a few ranks' profiles are in memory beside the job's. */
 #ifndef PROBES_PROFILE_MERGE_MERGER_H
 #define PROBES_PROFILE_MERGE_MERGER_H
 
@@ -11,7 +11,7 @@ typedef struct {
     const char *path, *command, *job;
     bool has_rank; /* else it is of a plain run, and `rank` is its place among the files */
     int64_t rank, rank_count;
-    int64_t origin_ns;
+    int64_t origin_ns, file_bytes;
     double wall_s;
     double shift_s;                 /* its origin on the job's clock */
     const ifp_clock_offset *offset; /* NULL if none was measured */
