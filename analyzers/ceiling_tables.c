@@ -228,8 +228,8 @@ static void add_cross_check(ifp_builder *builder, ifp_analysis *analysis, ceilin
             ifp_plural((double)ours->threads), ifp_say_number(ours->value * 1e-9).text,
             theirs->source, ifp_say_number(theirs->value * 1e-9).text,
             fabs(excess_pct) <= AGREEMENT_PCT ? "they agree within 10%."
-            : excess_pct > 0 ? "ours is the best stretch and asks for huge pages, and theirs is a "
-                               "mean. Other load widens the gap."
+            : excess_pct > 0 ? "ours tries huge pages and prefetching and drops slow stretches, "
+                               "and theirs is a mean. Other load widens the gap."
                              : "our ceiling is too low. Measure again when the machine is quiet.");
         ifp_build_append(builder, &analysis->verdicts, &analysis->verdict_count, &verdict,
                          sizeof verdict);

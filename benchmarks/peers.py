@@ -39,6 +39,10 @@ def table_rows(text: str) -> list[list[str]]:
     return [[cell.strip() for cell in line.strip("| ").split("|")] for line in lines]
 
 
+def has_depth_option(program: str) -> bool:
+    return "--n-depth" in subprocess.run([program, "--help"], capture_output=True, text=True).stdout
+
+
 def measure(command: list[str], options: argparse.Namespace) -> Figures:
     command = [*command, "-m", options.model, "-t", options.threads]
     if options.load:
@@ -52,8 +56,13 @@ def measure(command: list[str], options: argparse.Namespace) -> Figures:
         # ik_llama.cpp prints this table to standard error.
         (row,) = table_rows(output_of([*command, "-c", str(context)], with_log=True))
         return {"prefill": float(row[5]), "decode": float(row[7])}
-    command += ["-p", prompt, "-n", generated, "-r", "1"]
-    command += ["-d", str(options.depth)] if options.depth else []
+    command += ["-r", "1"]
+    if not options.depth:
+        command += ["-p", prompt, "-n", generated]
+    elif command[0] == options.inferprof or has_depth_option(command[0]):
+        command += ["-p", "0", "-n", generated, "-d", str(options.depth)]
+    else:  # ik_llama.cpp
+        command += ["-p", "0", "-n", "0", "-gp", f"{options.depth},{generated}"]
     return {
         "prefill" if row[-2].startswith("pp") else "decode": float(row[-1].split()[0])
         for row in table_rows(output_of(command))
@@ -61,16 +70,19 @@ def measure(command: list[str], options: argparse.Namespace) -> Figures:
 
 
 def measure_limits(options: argparse.Namespace) -> Figures:
-    """Operations and bytes a second. Each takes about a second."""
+    """Operations and bytes a second. On some CPUs, the engine reads faster than likwid-bench."""
     limits: Figures = {}
     for row in measure_ceilings(options.inferprof, 1):
         if row["kind"] == "int8" and row["threads"] == int(options.threads):
             limits["prefill"] = row["gop_per_s"] * 1e9
+        if row["level"] == "memory" and row["threads"] == int(options.threads):
+            limits["decode"] = row["gb_per_s"] * 1e9
     if shutil.which("likwid-bench"):
         flags = Path("/proc/cpuinfo").read_text().split()
         test = "load_avx512" if "avx512f" in flags else "load_avx" if "avx" in flags else "load"
         text = output_of(["likwid-bench", "-t", test, "-i", "32", "-w", f"N:1GB:{options.threads}"])
-        limits["decode"] = float(text.split("MByte/s:")[1].split()[0]) * 1e6
+        read = float(text.split("MByte/s:")[1].split()[0]) * 1e6
+        limits["decode"] = max(read, limits.get("decode", 0))
     return limits
 
 
@@ -95,7 +107,7 @@ def print_table(medians: dict[str, Figures], limits: Figures, work: Figures) -> 
             share = f"{speed * work[test] / limits[test]:.0%}" if test in limits else "unknown"
             cells.append(f"{speed:.4g} | {ours[test] / speed:.2f} | {share}")
         print(f"| {name} | {' | '.join(cells)} |")
-    for test, unit in (("prefill", "GOP/s in int8"), ("decode", "GB/s read by likwid-bench")):
+    for test, unit in (("prefill", "GOP/s in int8"), ("decode", "GB/s read from memory")):
         if test in limits:
             print(f"limit of {test}: {limits[test] / 1e9:.1f} {unit}")
 
@@ -110,7 +122,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("-p", dest="prompt", type=int, default=512)
     parser.add_argument("-n", dest="generated", type=int, default=128)
-    parser.add_argument("-d", dest="depth", type=int, default=0)
+    parser.add_argument(
+        "-d", dest="depth", type=int, default=0, help="time only decode, at this depth"
+    )
     parser.add_argument(
         "--sequences", type=int, help="with this, peers are llama-batched-bench programs"
     )
