@@ -44,12 +44,19 @@ static uint64_t longest_claim_ns(const ifp_tasks *tasks, const ifp_thread_detail
  * The clock ticks once in each period of a thread's CPU time, but a tick in the kernel leaves no
  * sample. So a sample stands for one period, and the rest was spent in the kernel. That goes to the
  * next sample that follows a system call: those land on a call in proportion to how often it is
- * made, so a loop around sched_yield soon gets its time.
+ * made, so a loop around sched_yield soon gets its time. Where calls are slow such samples are
+ * rare, so a long gap that `opens_at_call` gives that call a share too.
  */
-static void count_beside_hidden_kernel(ifp_tasks *tasks, ifp_thread *thread, uint64_t owed_ns)
+static void count_beside_hidden_kernel(ifp_tasks *tasks, ifp_thread *thread, uint64_t owed_ns,
+                                       bool opens_at_call)
 {
     ifp_thread_detail *detail = thread->detail;
     uint64_t limit_ns = longest_claim_ns(tasks, detail);
+    if (opens_at_call && owed_ns > limit_ns + tasks->period_ns) {
+        count(tasks, thread, &detail->latest_call, limit_ns);
+        detail->usual_claim_ns = (3 * detail->usual_claim_ns + limit_ns) / 4;
+        owed_ns -= limit_ns;
+    }
     if (detail->latest.in_kernel) {
         uint64_t claim_ns = ifp_earlier(owed_ns, limit_ns);
         count(tasks, thread, &somewhere_in_kernel, owed_ns - claim_ns);
@@ -97,13 +104,14 @@ void ifp_sampling_add(ifp_tasks *tasks, ifp_thread *thread, const ifp_hit *hit)
     if (!tasks->kernel_is_hidden && detail->latest.depth > 0 &&
         gap_ns > UNFINISHED_PERIODS * tasks->period_ns + LONGEST_TICK_NS)
         count(tasks, thread, &detail->latest, ifp_earlier(gap_ns, longest_gap_ns(tasks)) / 2);
+    bool opens_at_call = detail->latest.in_kernel;
     detail->latest.in_kernel = hit->in_kernel;
     detail->latest.depth = ifp_min_size(hit->depth, IFP_MAX_STACK_DEPTH);
     memcpy(detail->latest.addresses, hit->stack, detail->latest.depth * sizeof *hit->stack);
 
     uint64_t owed_ns = ifp_gain(detail->sampled_ns, hit->cpu_ns);
     if (tasks->kernel_is_hidden) {
-        count_beside_hidden_kernel(tasks, thread, owed_ns);
+        count_beside_hidden_kernel(tasks, thread, owed_ns, opens_at_call);
         return;
     }
     uint64_t own_ns = ifp_earlier(owed_ns, longest_gap_ns(tasks));

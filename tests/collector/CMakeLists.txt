@@ -20,6 +20,8 @@ ifp_add_test(paging SOURCES test_paging.c USES collector_internals)
 ifp_add_test(load SOURCES test_load.c USES collector_internals)
 ifp_add_fuzzer(load SOURCES fuzz_load.c USES collector_internals RUNS 2000)
 ifp_add_test(sampling SOURCES test_sampling.c USES collector_harness)
+ifp_add_test(hidden_kernel USES collector_internals
+    SOURCES test_hidden_kernel.c ${PROJECT_SOURCE_DIR}/probes/collector/sampling.c)
 ifp_add_test(attach SOURCES test_attach.c USES collector_harness Threads::Threads)
 
 # Programs to be sampled. A sanitizer would add code and signal handlers of its own to them.

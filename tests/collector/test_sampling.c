@@ -34,6 +34,10 @@ static void check_imbalance(void **state, const char *program, const char *barri
     const char *path = open_path();
     trial run =
         trial_of(state, WORDS("env", "OMP_WAIT_POLICY=active", open_copy(program), barrier, path));
+    /* Where the kernel is hidden, few samples land between slow calls; these short waits need some.
+     */
+    if (strcmp(barrier, "yield") == 0 && !run.deny_perf)
+        run.options.sample_hz = 1999;
     ifp_profile *profile = trial_record_as(&run, *state);
     assert_int_equal(profile->run.exit_code, 0);
     ifp_text bytes = {0};
