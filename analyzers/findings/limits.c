@@ -75,7 +75,7 @@ static const char *type_advice(const ifp_study *study, const outlook *view)
     if (isnan(rate))
         return "";
     double digit = pow(10, floor(log10(rate)) - 1);
-    return ifp_build_text(study->builder, "; Q4_K_M would give about %g tokens/s (modelled)",
+    return ifp_build_text(study->builder, "; Q4_K_M could give up to %g tokens/s (modelled)",
                           round(rate / digit) * digit);
 }
 

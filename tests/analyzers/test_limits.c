@@ -121,7 +121,7 @@ static void engine_runs_meet_the_limit_that_binds(void **state)
          80,
          true,
          "Decode reads 40.0 of a possible 50.0 GB/s: more threads could add at most 25%; Q4_K_M "
-         "would give about "
+         "could give up to "
          "67 tokens/s (modelled)."},
         {{4, 48, 48e9, 96e9, 0, NULL}, "memory", 96, 96, true, "more threads will not help"},
         {{1, 18, 18e9, 36e9, 0, NULL}, "memory", 90, 36, true, "4 threads could read up to 50.0"},
