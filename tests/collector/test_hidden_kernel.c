@@ -75,7 +75,7 @@ static void each_call_beside_a_gap_takes_a_bounded_share(void **state)
     (void)state;
     static const struct {
         bool first_at_call;
-        uint64_t hidden;
+        uint8_t hidden;
         bool second_at_call;
         shares expected;
     } cases[] = {
