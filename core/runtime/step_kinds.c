@@ -1,4 +1,6 @@
-#include <inferprof/team.h>
+#include <inferprof/status.h>
+#include <inferprof/step.h>
+#include <stddef.h>
 
 static const struct {
     const char *name;
@@ -16,6 +18,10 @@ static const struct {
     [IFP_STEP_ATTENTION_OUT] = {"attention_out", IFP_FAMILY_PRODUCT, true},
     [IFP_STEP_GATE_UP] = {"gate_up", IFP_FAMILY_PRODUCT, true},
     [IFP_STEP_DOWN] = {"down", IFP_FAMILY_PRODUCT, true},
+    [IFP_STEP_ROUTER] = {"router", IFP_FAMILY_PRODUCT, false},
+    [IFP_STEP_EXPERTS_GATE_UP] = {"experts_gate_up", IFP_FAMILY_PRODUCT, false},
+    [IFP_STEP_EXPERTS_DOWN] = {"experts_down", IFP_FAMILY_PRODUCT, false},
+    [IFP_STEP_RECURRENT] = {"recurrent", IFP_FAMILY_OTHER, false},
     [IFP_STEP_LOGITS] = {"logits", IFP_FAMILY_PRODUCT, true},
     [IFP_STEP_SCORE] = {"score", IFP_FAMILY_SCORE, false},
     [IFP_STEP_COPY] = {"copy", IFP_FAMILY_OTHER, true},

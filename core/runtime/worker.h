@@ -12,7 +12,10 @@ typedef struct {
     unsigned members; /* that take part in this step */
     uint64_t bytes;   /* a kernel adds what it does in this step to these two */
     uint64_t ops;
+    /* The step is over, and others may be in a later one: read nothing that the job writes. */
+    bool late;
     /* The rest is team.c's. */
+    bool needs_all;
     const ifp_observer *observer;
     uint64_t start;
     uint64_t steps;   /* that the team has reported */
@@ -38,6 +41,12 @@ bool ifp_team_is_observed(const ifp_team *team);
  * ended, and is all work; `span` gives its end, kernel, layer, counts and whether it is serial.
  */
 void ifp_team_report_past(ifp_team *team, ifp_span span);
+
+/** Makes the current step wait for every member, because each has work of its own in it. */
+static inline void ifp_worker_need_all(ifp_worker *worker)
+{
+    worker->needs_all = true;
+}
 
 /** Waits for the team, and reports this member's span. */
 void ifp_worker_end_step(ifp_worker *worker, ifp_step step, int layer);

@@ -5,45 +5,15 @@
 #ifndef INFERPROF_TEAM_H
 #define INFERPROF_TEAM_H
 
-#include <inferprof/kernel_kind.h>
 #include <inferprof/observer.h>
 #include <inferprof/parts.h>
 #include <inferprof/status.h>
+#include <inferprof/step.h>
 #include <stddef.h>
 
 #define IFP_MAX_THREADS 1024
 
 typedef struct ifp_team ifp_team;
-
-/** What a step does: the `kernel` of its spans. */
-typedef enum {
-    IFP_STEP_OPEN,
-    IFP_STEP_PACK,
-    IFP_STEP_SETUP,
-    IFP_STEP_EMBED,
-    IFP_STEP_NORM,
-    IFP_STEP_QUANTIZE,
-    IFP_STEP_QKV,
-    IFP_STEP_ATTENTION,
-    IFP_STEP_ATTENTION_OUT,
-    IFP_STEP_GATE_UP,
-    IFP_STEP_DOWN,
-    IFP_STEP_LOGITS,
-    IFP_STEP_SCORE,
-    IFP_STEP_COPY,
-    IFP_STEP_SAMPLE,
-    IFP_STEP_PRINT,
-    IFP_STEP_IDLE,
-    IFP_STEP_KINDS,
-} ifp_step;
-
-typedef struct {
-    const char *names[IFP_STEP_KINDS];
-    ifp_kernel_kind kinds[IFP_STEP_KINDS];
-} ifp_step_list;
-
-/** For a model whose weights are `quantized`, or not. */
-ifp_step_list ifp_describe_steps(bool quantized, bool on_gpu);
 
 /** The CPUs of OpenMP's places, or without binding those of the calling thread. */
 ifp_cpuset ifp_usable_cpus(void);
