@@ -1,7 +1,7 @@
 ifp_add_layer(model
     SOURCES
-        architecture.c config.c foreign.c ggml_types.c metadata.c model.c path.c rope.c sampling.c
-        tensor.c vocab.c weights.c
+        architecture.c config.c features.c foreign.c ggml_types.c layer.c metadata.c model.c path.c
+        rope.c sampling.c tensor.c vocab.c weights.c
         folder/folder.c folder/framing.c folder/generation.c folder/json.c folder/pipeline.c
         folder/safetensors.c folder/settings.c folder/tokenizer.c folder/tying.c
         gguf/read.c gguf/split.c gguf/write.c

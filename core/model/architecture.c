@@ -2,6 +2,7 @@
 
 #include "outline/outline.h"
 
+#include <math.h>
 #include <string.h>
 
 #define IN_MODEL(member) .offset = offsetof(ifp_model_info, member)
@@ -162,6 +163,36 @@ static ifp_status settle_vocab_size(ifp_model *model, ifp_naming naming, ifp_err
     return IFP_OK;
 }
 
+static ifp_status describe_layers(ifp_model *model, ifp_error *err)
+{
+    ifp_model_info *info = &model->info;
+    const ifp_model_config *config = &info->config;
+    ifp_layer *layers = ifp_arena_alloc(&model->arena, config->layers, sizeof *layers);
+    if (!layers)
+        return ifp_fail_memory(err);
+    for (size_t i = 0; i < config->layers; i++) {
+        const ifp_layer_tensors *from = &info->layers[i];
+        layers[i] =
+            (ifp_layer){.attention = {config->heads, config->kv_heads, config->head_size,
+                                      1 / sqrtf((float)config->head_size), .cache_layer = i,
+                                      .query = from->query, .key = from->key, .value = from->value,
+                                      .out = from->attention_out, .query_bias = from->query_bias,
+                                      .key_bias = from->key_bias, .value_bias = from->value_bias,
+                                      .query_norm = from->query_norm, .key_norm = from->key_norm},
+                        .ffn = {config->ffn_width, from->gate, from->up, from->down},
+                        .residual_scale = 1,
+                        .mixer_norm = from->attention_norm,
+                        .ffn_norm = from->ffn_norm};
+    }
+    info->layer = layers;
+    info->ropes[0] =
+        (ifp_rope){config->rope_size, info->rotates_halves,        config->rope_base,
+                   .gain = 1,         .scale = config->rope_scale, .divisors = info->rope_divisors};
+    info->rope_count = 1;
+    info->embedding_scale = info->logit_scale = 1;
+    return IFP_OK;
+}
+
 ifp_status ifp_model_bind_tensors(ifp_model *model, ifp_naming naming, ifp_error *err)
 {
     ifp_model_info *info = &model->info;
@@ -189,6 +220,7 @@ ifp_status ifp_model_bind_tensors(ifp_model *model, ifp_naming naming, ifp_error
 
     info->tensors = model->tensors;
     info->layers = layers;
+    IFP_TRY(describe_layers(model, err));
     if (!info->output)
         info->output = info->embedding;
     IFP_TRY(ifp_record_tensors(model, err));

@@ -3,6 +3,7 @@
 #define INFERPROF_MODEL_H
 
 #include <inferprof/file.h>
+#include <inferprof/layer.h>
 #include <inferprof/outline.h>
 #include <inferprof/progress.h>
 #include <inferprof/tensor.h>
@@ -20,8 +21,9 @@
 
 typedef struct ifp_model ifp_model;
 
+/** The file's settings. Layers may differ from them: a pass takes its shapes from ifp_layer. */
 typedef struct {
-    size_t layers;
+    size_t layers; /* that run, without any that only draft further tokens */
     size_t width;
     size_t ffn_width;
     size_t heads;
@@ -67,14 +69,31 @@ typedef struct {
     uint64_t parameters;
     uint64_t weight_bytes;
     ifp_model_config config;
-    size_t sliding_window; /* 0 for none. Attention is always full, so no sequence may be longer */
+    /* A window that the file states and llama.cpp does not apply, nor our layers; 0 for none. No
+     * sequence may be longer. */
+    size_t sliding_window;
+    /*
+     * x = embedding[token] * embedding_scale, and then each layer in turn. Then
+     * logits = output norm(x, output_norm) * logit_scale. With a cap c they become
+     * c * tanh(logits / c), and those of the suppressed tokens are set to minus infinity.
+     */
+    float embedding_scale, logit_scale;
+    float logit_cap;           /* 0 for none */
+    const int32_t *suppressed; /* [suppressed_count], each a token of the vocabulary */
+    size_t suppressed_count;
+    const ifp_layer *layer; /* [config.layers] */
+    ifp_rope ropes[IFP_MAX_ROPES];
+    size_t rope_count;
+    ifp_layer_embeddings layer_embeddings;
     const ifp_tensor *embedding;     /* [vocab_size][width] */
     const ifp_layer_tensors *layers; /* [config.layers] */
     const ifp_tensor *output_norm;   /* [1][width] */
     const ifp_tensor *output;        /* [vocab_size][width]; equals `embedding` when tied */
     const ifp_tensor *rope_divisors; /* [1][rope_size / 2], or NULL */
-    const ifp_tensor *tensors;       /* [tensor_count]: each of the above once, in file order */
-    size_t tensor_count;
+    /* [tensor_count + view_count]: the file's tensors in its order, then the views of fused ones.
+     * Every tensor above is among them. */
+    const ifp_tensor *tensors;
+    size_t tensor_count, view_count;
     ifp_vocab vocab; /* has config.vocab_size tokens, or none */
     ifp_sampling_hints sampling;
     const ifp_outline *outline; /* with the cost of a token */
@@ -120,6 +139,16 @@ static inline size_t ifp_model_context(const ifp_model_info *info)
     size_t window = info->sliding_window, trained = info->config.train_context;
     return window != 0 && window < trained ? window : trained;
 }
+
+/** The ifp_feature bits of all that the model has. */
+unsigned ifp_model_features(const ifp_model_info *info);
+/** Refuses, naming each, the model's features that are not `supported` by "the CUDA back end". */
+ifp_status ifp_model_check_features(const ifp_model_info *info, unsigned supported,
+                                    const char *back_end, ifp_error *err);
+
+/** Fills divisors[rope->size / 2], the d of ifp_rope, for sequences of up to `context` tokens. */
+ifp_status ifp_rope_divisors(const ifp_model *model, const ifp_rope *rope, size_t context,
+                             float *divisors, ifp_error *err);
 
 /**
  * Copies rows in their file layout, with no lasting memory cost (nothing is mapped) and no
