@@ -1,12 +1,15 @@
 /* A vocabulary to and from GGUF's keys. The tokenizer judges what they say. */
 #include "internal.h"
 
+#include <string.h>
+
 #define KIND_KEY "tokenizer.ggml.model"
 #define PRE_KEY "tokenizer.ggml.pre"
 #define TOKENS_KEY "tokenizer.ggml.tokens"
 #define SCORES_KEY "tokenizer.ggml.scores"
 #define TYPES_KEY "tokenizer.ggml.token_type"
 #define MERGES_KEY "tokenizer.ggml.merges"
+#define TEMPLATE_KEY "tokenizer.chat_template"
 #define NOT_APPLIED_KEY "inferprof.not_applied.tokenizer"
 
 typedef struct {
@@ -83,6 +86,23 @@ static ifp_status load_arrays(ifp_metadata *metadata, ifp_vocab *vocab, ifp_erro
     return IFP_OK;
 }
 
+/* GGUF has no key for it, so llama.cpp goes by the model's name. */
+static bool strips_after_specials(ifp_metadata *metadata)
+{
+    const char *name = "";
+    ifp_metadata_name(metadata, "general.name", &name, NULL);
+    return strcasestr(name, "phi-3") || strcasestr(name, "phi3");
+}
+
+static ifp_string chat_template(const ifp_metadata *metadata)
+{
+    const ifp_metadata_entry *entry = ifp_metadata_find(metadata, TEMPLATE_KEY);
+    if (!entry || entry->type != IFP_VALUE_STRING)
+        return (ifp_string){"", 0};
+    return (ifp_string){entry->encoded.bytes + sizeof(uint64_t),
+                        entry->encoded.length - sizeof(uint64_t)};
+}
+
 ifp_status ifp_model_load_vocab(ifp_model *model, ifp_error *err)
 {
     ifp_metadata *metadata = &model->metadata;
@@ -94,6 +114,8 @@ ifp_status ifp_model_load_vocab(ifp_model *model, ifp_error *err)
     IFP_TRY(ifp_metadata_name(metadata, PRE_KEY, &vocab->pre, err));
     IFP_TRY(ifp_metadata_name(metadata, NOT_APPLIED_KEY, &vocab->not_applied, err));
     IFP_TRY(load_arrays(metadata, vocab, err));
+    vocab->strips_after_specials = strips_after_specials(metadata);
+    vocab->chat_template = chat_template(metadata);
     for (size_t i = 0; i < IFP_COUNT(token_fields); i++) {
         double id = IFP_NO_TOKEN;
         IFP_TRY(ifp_metadata_number(metadata, token_fields[i].key, &id, err));

@@ -14,7 +14,7 @@ typedef struct {
 
 static const char *splitter_name(const ifp_lexicon *lexicon)
 {
-    const char *stated = lexicon->vocab->pre;
+    const char *stated = lexicon->kind == IFP_KIND_GEMMA4 ? "gemma4" : lexicon->vocab->pre;
     if (stated && *stated)
         return stated;
     /* The first Llama 3 files are older than the key that names the splitter. */
@@ -50,7 +50,8 @@ ifp_status ifp_bpe_build(ifp_bpe *bpe, const ifp_lexicon *lexicon, ifp_error *er
     const char *name = splitter_name(lexicon);
     bpe->lexicon = lexicon;
     bpe->rule = ifp_split_rule_find(name);
-    if (!bpe->rule)
+    /* Gemma 4's rule goes with its spelling. */
+    if (!bpe->rule || (lexicon->kind != IFP_KIND_GEMMA4 && strcmp(name, "gemma4") == 0))
         return ifp_fail(err, IFP_ERR_UNSUPPORTED,
                         "%s: the pre-tokenizer \"%.64s\" (tokenizer.ggml.pre) is not supported",
                         ifp_vocab_source(vocab), name);
@@ -104,21 +105,29 @@ static void encode_word(void *context, ifp_string word)
 {
     const bpe_job *job = context;
     ifp_encoding *encoding = job->encoding;
+    const ifp_split_rule *rule = job->bpe->rule;
+    bool is_byte_level = job->bpe->lexicon->kind == IFP_KIND_BYTE_BPE;
     ifp_text_clear(&encoding->spelled);
-    ifp_spell_bpe(word, &encoding->spelled);
+    (is_byte_level ? ifp_spell_bpe : ifp_spell_sentencepiece)(word, &encoding->spelled);
     encoding->failed |= encoding->spelled.failed;
     ifp_string spelled = {encoding->spelled.data, encoding->spelled.length};
     if (encoding->failed)
         return;
-    if (job->bpe->rule->whole_words && add_if_token(job, spelled.bytes, spelled.length))
+    bool whole = rule->whole_words || (rule->whole_line_ends && word.bytes[0] == '\n');
+    if (whole && add_if_token(job, spelled.bytes, spelled.length))
         return;
     if (!ifp_merger_run(&encoding->merger, spelled, score_by_rank, job->bpe)) {
         encoding->failed = true;
         return;
     }
     const ifp_symbol *symbols = encoding->merger.symbols;
-    for (size_t at = 0; at < spelled.length; at += symbols[at].length)
-        add_symbol(job, spelled.bytes + at, symbols[at].length);
+    for (size_t at = 0; at < spelled.length; at += symbols[at].length) {
+        if (is_byte_level)
+            add_symbol(job, spelled.bytes + at, symbols[at].length);
+        else
+            ifp_lexicon_add_symbol(job->bpe->lexicon, spelled.bytes + at, symbols[at].length,
+                                   encoding);
+    }
 }
 
 ifp_status ifp_bpe_encode(const ifp_bpe *bpe, ifp_string text, ifp_encoding *encoding,

@@ -1,4 +1,4 @@
-/* Byte-level BPE: split the text into words, then merge within each by rank. */
+/* BPE: split the text into words, then merge within each by rank. */
 #ifndef TEXT_BPE_H
 #define TEXT_BPE_H
 

@@ -3,17 +3,6 @@
 #include "spelling.h"
 
 #include <math.h>
-#include <stdio.h>
-
-static ifp_token find_byte_token(const ifp_lexicon *lexicon, unsigned char byte)
-{
-    char spelled[8];
-    int length = snprintf(spelled, sizeof spelled, "<0x%02X>", byte);
-    ifp_token token = ifp_lexicon_find(lexicon, spelled, (size_t)length);
-    if (token == IFP_NO_TOKEN)
-        token = ifp_lexicon_find(lexicon, (const char *)&byte, 1);
-    return token == IFP_NO_TOKEN ? lexicon->unknown : token;
-}
 
 ifp_status ifp_sentencepiece_build(ifp_sentencepiece *model, const ifp_lexicon *lexicon,
                                    ifp_arena *arena, ifp_error *err)
@@ -31,8 +20,6 @@ ifp_status ifp_sentencepiece_build(ifp_sentencepiece *model, const ifp_lexicon *
         for (size_t j = 1; j < vocab->tokens[i].length; j++)
             model->adjacent[bytes[j - 1]][bytes[j]] = true;
     }
-    for (size_t byte = 0; byte < IFP_COUNT(model->byte_tokens); byte++)
-        model->byte_tokens[byte] = find_byte_token(lexicon, (unsigned char)byte);
     return IFP_OK;
 }
 
@@ -58,18 +45,6 @@ static ifp_string next_stretch(const ifp_sentencepiece *model, const char *text,
     return (ifp_string){text, length};
 }
 
-static void add_token_or_bytes(const ifp_sentencepiece *model, const char *symbol, size_t length,
-                               ifp_encoding *encoding)
-{
-    ifp_token token = ifp_lexicon_find(model->lexicon, symbol, length);
-    if (token != IFP_NO_TOKEN) {
-        ifp_encoding_add(encoding, token);
-        return;
-    }
-    for (size_t i = 0; i < length; i++)
-        ifp_encoding_add(encoding, model->byte_tokens[(unsigned char)symbol[i]]);
-}
-
 ifp_status ifp_sentencepiece_encode(const ifp_sentencepiece *model, ifp_string text,
                                     ifp_encoding *encoding, ifp_error *err)
 {
@@ -87,7 +62,8 @@ ifp_status ifp_sentencepiece_encode(const ifp_sentencepiece *model, ifp_string t
             return ifp_fail_memory(err);
         const ifp_symbol *symbols = encoding->merger.symbols;
         for (size_t at = 0; at < stretch.length; at += symbols[at].length)
-            add_token_or_bytes(model, stretch.bytes + at, symbols[at].length, encoding);
+            ifp_lexicon_add_symbol(model->lexicon, stretch.bytes + at, symbols[at].length,
+                                   encoding);
         done += stretch.length;
     }
     return IFP_OK;

@@ -7,8 +7,7 @@
 
 typedef struct {
     const ifp_lexicon *lexicon;
-    ifp_token byte_tokens[256]; /* for characters that have no token */
-    bool (*adjacent)[256];      /* [256][256]: whether some token has these bytes side by side */
+    bool (*adjacent)[256]; /* [256][256]: whether some token has these bytes side by side */
 } ifp_sentencepiece;
 
 ifp_status ifp_sentencepiece_build(ifp_sentencepiece *model, const ifp_lexicon *lexicon,

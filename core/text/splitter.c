@@ -8,32 +8,45 @@
 
 /* Unicode's White_Space. PCRE2's own \s would add U+180E. */
 #define SPACES "\\t-\\r\\x{85}\\p{Z}"
-#define OTHERS " ?[^" SPACES "\\p{L}\\p{N}]+"
+#define LETTERS "\\p{L}"
+#define OTHERS(letters) " ?[^" SPACES letters "\\p{N}]+"
 #define WORD_LEAD "[^\\r\\n\\p{L}\\p{N}]?"
 /* A run of spaces leaves its last one to the word that follows. */
 #define SPACE_RUN "[" SPACES "]+(?![^" SPACES "])|[" SPACES "]+"
 #define LINE_ENDS "[" SPACES "]*[\\r\\n]"
 /* Like llama.cpp, tekken tells case only in ASCII: other letters count as both. */
-#define UPPER "[^\\P{L}a-z]"
-#define LOWER "[^\\P{L}A-Z]"
+#define TEKKEN_UPPER "[^\\P{L}a-z]"
+#define TEKKEN_LOWER "[^\\P{L}A-Z]"
+/* As in OpenAI's own pattern, marks and letters without case count as both. */
+#define UPPER "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
+#define LOWER "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
 
-#define GPT2 "'(?:[stmd]|re|ve|ll)| ?\\p{L}+| ?\\p{N}+|" OTHERS "|" SPACE_RUN
-#define GPT4(digits)                                                                               \
-    "'(?:[sStTmMdD]|[rRvV][eE]|[lL][lL])|" WORD_LEAD "\\p{L}+|" digits "|" OTHERS                  \
-    "[\\r\\n]*|" LINE_ENDS "|" SPACE_RUN
+#define CASED_REST "|" OTHERS(LETTERS) "[\\r\\n/]*|" LINE_ENDS "|" SPACE_RUN
+/* A mark can be the lead or a letter, so the two kinds of word cannot share their lead. */
+#define CASED_WORD "(?:" WORD_LEAD UPPER "*" LOWER "+|" WORD_LEAD UPPER "+)"
+
+#define GPT2 "'(?:[stmd]|re|ve|ll)| ?\\p{L}+| ?\\p{N}+|" OTHERS(LETTERS) "|" SPACE_RUN
+#define GPT4(letters, digits)                                                                      \
+    "'(?:[sStTmMdD]|[rRvV][eE]|[lL][lL])|" WORD_LEAD "[" letters "]+|" digits                      \
+    "|" OTHERS(letters) "[\\r\\n]*|" LINE_ENDS "|" SPACE_RUN
+#define GPT4O CASED_WORD "(?i:'(?:[stmd]|re|ve|ll))?|\\p{N}{1,3}" CASED_REST
 #define TEKKEN                                                                                     \
-    WORD_LEAD "(?:" UPPER "*" LOWER "+|" UPPER "+)|\\p{N}|" OTHERS "[\\r\\n/]*|" LINE_ENDS         \
-              "|" SPACE_RUN
+    WORD_LEAD "(?:" TEKKEN_UPPER "*" TEKKEN_LOWER "+|" TEKKEN_UPPER "+)|\\p{N}" CASED_REST
 
 /* Only single characters repeat in these patterns, so matching needs no stack, however long the
  * text. Keep it so. */
 static const ifp_split_rule rules[] = {
     {.names = {"llama-bpe", "llama3", "llama-v3", "falcon3", "pixtral"},
-     .stages = {GPT4("\\p{N}{1,3}")},
+     .stages = {GPT4(LETTERS, "\\p{N}{1,3}")},
      .whole_words = true,
      .adds_bos = true},
-    {.names = {"smaug-bpe", "dbrx"}, .stages = {GPT4("\\p{N}{1,3}")}},
-    {.names = {"qwen2", "deepseek-r1-qwen", "stablelm2", "megrez"}, .stages = {GPT4("\\p{N}")}},
+    {.names = {"smaug-bpe", "dbrx", "glm4", "chatglm-bpe"},
+     .stages = {GPT4(LETTERS, "\\p{N}{1,3}")}},
+    {.names = {"qwen2", "deepseek-r1-qwen", "stablelm2", "megrez"},
+     .stages = {GPT4(LETTERS, "\\p{N}")}},
+    {.names = {"qwen35"}, .stages = {GPT4(LETTERS "\\p{M}", "\\p{N}")}},
+    {.names = {"gpt-4o", "llama4"}, .stages = {GPT4O}},
+    {.names = {"gemma4"}, .stages = {"\\n+"}, .whole_line_ends = true},
     {.names = {"tekken"}, .stages = {TEKKEN}, .whole_words = true, .adds_bos = true},
     {.names = {"gpt-2", "phi-2", "mpt", "olmo"}, .stages = {GPT2}},
     {.names = {"smollm", "starcoder", "refact", "command-r", "minerva-7b"},

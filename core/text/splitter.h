@@ -15,8 +15,9 @@ enum {
 typedef struct {
     const char *names[IFP_SPLIT_MAX_NAMES]; /* values of tokenizer.ggml.pre */
     const char *stages[IFP_SPLIT_MAX_STAGES];
-    bool whole_words; /* a word that is a token is taken as it is, without merging */
-    bool adds_bos;    /* when the file does not say */
+    bool whole_words;     /* a word that is a token is taken as it is, without merging */
+    bool whole_line_ends; /* likewise, but only a run of line ends */
+    bool adds_bos;        /* when the file does not say */
 } ifp_split_rule;
 
 /** NULL if no rule has this name. */

@@ -10,33 +10,20 @@ struct ifp_tokenizer {
     ifp_arena arena;
     ifp_lexicon lexicon;
     ifp_specials user_defined, all_specials;
-    bool is_sentencepiece; /* which of the next two is in use */
-    ifp_sentencepiece sentencepiece;
+    ifp_sentencepiece sentencepiece; /* this or the next is in use, by the lexicon's kind */
     ifp_bpe bpe;
     bool adds_bos, adds_eos;
 };
-
-static ifp_status read_kind(const ifp_vocab *vocab, bool *is_sentencepiece, ifp_error *err)
-{
-    if (!vocab->kind)
-        return ifp_fail(err, IFP_ERR_FORMAT, "%s has no tokenizer (tokenizer.ggml.model)",
-                        ifp_vocab_source(vocab));
-    *is_sentencepiece = strcmp(vocab->kind, "llama") == 0;
-    if (*is_sentencepiece || strcmp(vocab->kind, "gpt2") == 0)
-        return IFP_OK;
-    return ifp_fail(err, IFP_ERR_UNSUPPORTED,
-                    "%s: the tokenizer \"%.64s\" is not supported; \"llama\" (SentencePiece) and "
-                    "\"gpt2\" (byte-level BPE) are",
-                    ifp_vocab_source(vocab), vocab->kind);
-}
 
 static ifp_status decide_added_tokens(ifp_tokenizer *tokenizer, ifp_error *err)
 {
     const ifp_lexicon *lexicon = &tokenizer->lexicon;
     const ifp_vocab *vocab = lexicon->vocab;
-    bool usually = tokenizer->is_sentencepiece || tokenizer->bpe.rule->adds_bos;
+    bool usually = lexicon->kind == IFP_KIND_SENTENCEPIECE || tokenizer->bpe.rule->adds_bos;
     tokenizer->adds_bos = vocab->add_bos == IFP_FLAG_UNSET ? usually && lexicon->bos != IFP_NO_TOKEN
                                                            : vocab->add_bos == IFP_FLAG_TRUE;
+    /* Gemma 4 needs its BOS, though some of its files say otherwise. */
+    tokenizer->adds_bos |= lexicon->kind == IFP_KIND_GEMMA4;
     tokenizer->adds_eos = vocab->add_eos == IFP_FLAG_TRUE;
     bool lacks_bos = tokenizer->adds_bos && lexicon->bos == IFP_NO_TOKEN;
     if (lacks_bos || (tokenizer->adds_eos && lexicon->eos == IFP_NO_TOKEN))
@@ -50,11 +37,10 @@ static ifp_status build(ifp_tokenizer *tokenizer, const ifp_vocab *vocab, ifp_er
 {
     ifp_arena *arena = &tokenizer->arena;
     ifp_lexicon *lexicon = &tokenizer->lexicon;
-    IFP_TRY(read_kind(vocab, &tokenizer->is_sentencepiece, err));
-    IFP_TRY(ifp_lexicon_build(lexicon, vocab, tokenizer->is_sentencepiece, arena, err));
+    IFP_TRY(ifp_lexicon_build(lexicon, vocab, arena, err));
     IFP_TRY(ifp_specials_build(&tokenizer->user_defined, lexicon, false, arena, err));
     IFP_TRY(ifp_specials_build(&tokenizer->all_specials, lexicon, true, arena, err));
-    if (tokenizer->is_sentencepiece)
+    if (lexicon->kind == IFP_KIND_SENTENCEPIECE)
         IFP_TRY(ifp_sentencepiece_build(&tokenizer->sentencepiece, lexicon, arena, err));
     else
         IFP_TRY(ifp_bpe_build(&tokenizer->bpe, lexicon, err));
@@ -84,21 +70,35 @@ void ifp_tokenizer_close(ifp_tokenizer *tokenizer)
     free(tokenizer);
 }
 
+static bool swallows(const ifp_lexicon *lexicon, ifp_token special, char next)
+{
+    static const char keeps_spaces[] = "<|endoftext|>";
+    return lexicon->vocab->strips_after_specials &&
+           (next == ' ' || (next >= '\t' && next <= '\r')) && special != lexicon->bos &&
+           special != lexicon->unknown &&
+           special != ifp_lexicon_find(lexicon, keeps_spaces, sizeof keeps_spaces - 1);
+}
+
 /* `owners` tells which special token each byte is part of. */
 static ifp_status encode_marked(const ifp_tokenizer *tokenizer, ifp_string text,
                                 const ifp_token *owners, ifp_encoding *encoding, ifp_error *err)
 {
+    const ifp_lexicon *lexicon = &tokenizer->lexicon;
     for (size_t at = 0; at < text.length;) {
         if (owners[at] != IFP_NO_TOKEN) {
-            ifp_encoding_add(encoding, owners[at]);
-            at += tokenizer->lexicon.vocab->tokens[owners[at]].length;
+            ifp_token special = owners[at];
+            ifp_encoding_add(encoding, special);
+            at += lexicon->vocab->tokens[special].length;
+            while (at < text.length && owners[at] == IFP_NO_TOKEN &&
+                   swallows(lexicon, special, text.bytes[at]))
+                at++;
             continue;
         }
         encoding->continues &= at == 0;
         ifp_string plain = {text.bytes + at, 0};
         for (; at < text.length && owners[at] == IFP_NO_TOKEN; at++)
             plain.length++;
-        if (tokenizer->is_sentencepiece)
+        if (lexicon->kind == IFP_KIND_SENTENCEPIECE)
             IFP_TRY(ifp_sentencepiece_encode(&tokenizer->sentencepiece, plain, encoding, err));
         else
             IFP_TRY(ifp_bpe_encode(&tokenizer->bpe, plain, encoding, err));

@@ -12,8 +12,9 @@
 #define LEAD "[^\\r\\n\\p{L}\\p{N}]?"
 #define UPPER "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
 #define LOWER "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
-#define WORDS "(?i:'s|'t|'re|'ve|'m|'ll|'d)|" LEAD "\\p{L}+|"
-#define CASED_WORDS LEAD UPPER "*" LOWER "+|" LEAD UPPER "+" LOWER "*|"
+#define CLITIC "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
+#define WORDS CLITIC "|" LEAD "\\p{L}+|"
+#define CASED_WORDS(end) LEAD UPPER "*" LOWER "+" end "|" LEAD UPPER "+" LOWER "*" end "|"
 #define OTHERS "| ?[^\\s\\p{L}\\p{N}]+"
 #define SPACES "|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
 
@@ -28,7 +29,12 @@ static const struct {
      .pre = "llama-bpe"},
     {"Split(" WORDS "\\p{N}{1,3}" OTHERS "[\\r\\n]*" SPACES ");ByteLevel();", .pre = "smaug-bpe"},
     {"Split(" WORDS "\\p{N}" OTHERS "[\\r\\n]*" SPACES ");ByteLevel();", .pre = "qwen2"},
-    {"Split(" CASED_WORDS "\\p{N}" OTHERS "[\\r\\n/]*" SPACES ");ByteLevel();" WHOLE_WORDS,
+    {"Split(" CLITIC "|" LEAD "[\\p{L}\\p{M}]+|\\p{N}| ?[^\\s\\p{L}\\p{M}\\p{N}]+[\\r\\n]*" SPACES
+     ");ByteLevel();",
+     .pre = "qwen35"},
+    {"Split(" CASED_WORDS(CLITIC "?") "\\p{N}{1,3}" OTHERS "[\\r\\n/]*" SPACES ");ByteLevel();",
+     .pre = "gpt-4o"},
+    {"Split(" CASED_WORDS("") "\\p{N}" OTHERS "[\\r\\n/]*" SPACES ");ByteLevel();" WHOLE_WORDS,
      .pre = "tekken"},
     {"Prepend(" SPACE_MARK ");Replace( ," SPACE_MARK ");", .add_space_prefix = IFP_FLAG_TRUE},
     {"Replace( ," SPACE_MARK ");", .add_space_prefix = IFP_FLAG_FALSE},

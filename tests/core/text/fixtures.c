@@ -2,8 +2,8 @@
 
 #include "support.h"
 
-const char *const fixture_splitters[] = {"llama-bpe", "qwen2",  "tekken",
-                                         "gpt-2",     "smollm", "default"};
+const char *const fixture_splitters[] = {"llama-bpe", "qwen2",   "tekken", "gpt-2",
+                                         "smollm",    "default", "qwen35", "gpt-4o"};
 
 ifp_token fixture_add(vocab_fixture *fixture, const char *text, ifp_token_type type, float score)
 {
@@ -68,6 +68,19 @@ void fixture_bpe(vocab_fixture *fixture, const char *pre)
     fixture_add(fixture, "<think>", IFP_TOKEN_USER_DEFINED, 0);
     fixture->vocab.bos = fixture_add(fixture, "<s>", IFP_TOKEN_CONTROL, 0);
     fixture->vocab.eos = fixture_add(fixture, "</s>", IFP_TOKEN_CONTROL, 0);
+}
+
+void fixture_gemma4(vocab_fixture *fixture)
+{
+    static const char *const merges[] = {"a b", "b c", "▁ a", "▁ ▁", "c ▁", "\n \n", "a \n"};
+    static const char *const words[] = {"c▁", "\n", "\n\n", "\n\n\n", "a\n"};
+    fixture_sentencepiece(fixture);
+    fixture->vocab.kind = "gemma4";
+    fixture->vocab.bos = 1;
+    for (size_t i = 0; i < IFP_COUNT(words); i++)
+        fixture_add(fixture, words[i], IFP_TOKEN_NORMAL, 0);
+    for (size_t i = 0; i < IFP_COUNT(merges); i++)
+        fixture_add_merge(fixture, merges[i]);
 }
 
 void assert_tokens(const ifp_vocab *vocab, const char *text, unsigned flags, const char *expected)

@@ -21,12 +21,14 @@ typedef struct {
 void fixture_sentencepiece(vocab_fixture *fixture);
 /** The 256 bytes, each at its own value, then a few words, then BOS and EOS. */
 void fixture_bpe(vocab_fixture *fixture, const char *pre);
+/** SentencePiece's tokens, with merges by rank. */
+void fixture_gemma4(vocab_fixture *fixture);
 
 ifp_token fixture_add(vocab_fixture *fixture, const char *text, ifp_token_type type, float score);
 void fixture_add_merge(vocab_fixture *fixture, const char *merge);
 
 /** One name for each way of splitting text into words. */
-extern const char *const fixture_splitters[6];
+extern const char *const fixture_splitters[8];
 
 /** Checks a text's tokens against their spellings, joined by spaces. */
 void assert_tokens(const ifp_vocab *vocab, const char *text, unsigned flags, const char *expected);

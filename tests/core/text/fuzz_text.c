@@ -8,6 +8,7 @@
 
 enum {
     SENTENCEPIECE = IFP_COUNT(fixture_splitters),
+    GEMMA4,
     KINDS
 };
 
@@ -19,6 +20,8 @@ static const ifp_tokenizer *tokenizer_of_kind(size_t kind)
         return tokenizers[kind];
     if (kind == SENTENCEPIECE)
         fixture_sentencepiece(&fixtures[kind]);
+    else if (kind == GEMMA4)
+        fixture_gemma4(&fixtures[kind]);
     else
         fixture_bpe(&fixtures[kind], fixture_splitters[kind]);
     fixtures[kind].vocab.add_space_prefix = IFP_FLAG_FALSE;
@@ -36,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const ifp_tokenizer *tokenizer = tokenizer_of_kind(kind);
         bool survives = survives_round_trip(tokenizer, text, 0) &&
                         survives_round_trip(tokenizer, text, IFP_ENCODE_PARSE_SPECIAL);
-        if (!survives && !(kind == SENTENCEPIECE && has_mark))
+        if (!survives && !(kind >= SENTENCEPIECE && has_mark))
             abort();
     }
     return 0;

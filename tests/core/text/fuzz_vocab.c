@@ -8,8 +8,8 @@
 #include <string.h>
 
 typedef struct {
-    uint8_t splitter; /* past the last one: SentencePiece */
-    uint8_t absent;   /* bit 0: no types; bit 1: no scores */
+    uint8_t splitter; /* past the last one: Gemma 4, then SentencePiece */
+    uint8_t absent;   /* bit 0: no types; bit 1: no scores; bit 2: strips after specials */
     int8_t bos, eos, eot, unknown;
     uint8_t add_bos, add_eos, add_space_prefix;
 } header;
@@ -31,7 +31,8 @@ static void read_line(vocab_fixture *fixture, const char *line, size_t length)
 static void read_vocab(vocab_fixture *fixture, header head, ifp_string lines)
 {
     bool is_bpe = head.splitter < IFP_COUNT(fixture_splitters);
-    fixture->vocab = (ifp_vocab){.kind = is_bpe ? "gpt2" : "llama",
+    const char *other = head.splitter == IFP_COUNT(fixture_splitters) ? "gemma4" : "llama";
+    fixture->vocab = (ifp_vocab){.kind = is_bpe ? "gpt2" : other,
                                  .pre = is_bpe ? fixture_splitters[head.splitter] : NULL,
                                  .tokens = fixture->tokens,
                                  .types = head.absent & 1 ? NULL : fixture->types,
@@ -42,6 +43,7 @@ static void read_vocab(vocab_fixture *fixture, header head, ifp_string lines)
                                  .eot = head.eot,
                                  .eom = IFP_NO_TOKEN,
                                  .unknown = head.unknown,
+                                 .strips_after_specials = head.absent & 4,
                                  .add_bos = head.add_bos % 3,
                                  .add_eos = head.add_eos % 3,
                                  .add_space_prefix = head.add_space_prefix % 3};
@@ -95,7 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 bool fuzz_seed(size_t index, ifp_text *seed)
 {
-    if (index > IFP_COUNT(fixture_splitters))
+    if (index > IFP_COUNT(fixture_splitters) + 1)
         return false;
     const header head = {.splitter = (uint8_t)index, .bos = 1, .eos = 2, .eot = IFP_NO_TOKEN};
     ifp_text_append(seed, &head, sizeof head);

@@ -41,6 +41,12 @@ static void each_rule_cuts_where_its_models_do(void **state)
         {"llama3", "123|4|"},
         {"qwen2", "3|3|+|7| it|'S|o|.\r\n|"},
         {"tekken", "Camel|Case| HTTPServer|'s| ABC|1|2|;\n/|xÉé|A|"},
+        {"glm4", "333|3| it|'S|"},
+        {"qwen2", "e|\u0301e|\u0301!|"},
+        {"qwen35", "e\u0301e\u0301|!| नमस्ते|1|2|"},
+        {"gpt-4o", "Camel|Case| HTTPServer's| WE'RE|123|4|;\n/|x|Éé|A|"},
+        {"gpt-4o", "мир|Мир| नमस्ते|1|\u0301|A|"},
+        {"gemma4", "a b.  c\r|\n\n| d|"},
         {"default", "a|+=|b| |123|456|7|'|s|"},
         /* U+00A0 and U+0085 are spaces; U+180E and U+001C are not. */
         {"gpt-2", "!|\u00a0|!|\xc2\x85|!\u180e\x1c!|"},

@@ -49,6 +49,28 @@ static void bpe_merges_by_rank_within_words(void **state)
     assert_tokens(vocab, "12", 0, "1 2");
 }
 
+static void gemma4_merges_by_rank_within_lines(void **state)
+{
+    (void)state;
+    fixture_gemma4(&fixture);
+    assert_tokens(vocab, "abc", 0, "ab c");
+    assert_tokens(vocab, "c c a", 0, "c▁ c ▁a");
+    assert_tokens(vocab, "a\n\n\nè", 0, "a \n\n\n <0xC3> <0xA8>"); /* no merge leads to three */
+    assert_tokens(vocab, "\n\n\n\n", 0, "\n\n \n\n");
+    vocab->add_bos = IFP_FLAG_FALSE;
+    assert_tokens(vocab, "a", ADD, "<s> a");
+}
+
+static void phi3s_special_tokens_swallow_white_space(void **state)
+{
+    (void)state;
+    fixture_sentencepiece(&fixture);
+    fixture_add(&fixture, "<|endoftext|>", IFP_TOKEN_CONTROL, 0);
+    vocab->strips_after_specials = true;
+    assert_tokens(vocab, "</s> \n a<think>\t</s>\n", PARSE, "</s> ▁a <think> </s>");
+    assert_tokens(vocab, "<s>\n<|endoftext|>\n", PARSE, "<s> ▁ <0x0A> <|endoftext|> ▁ <0x0A>");
+}
+
 static void each_splitter_has_its_own_habits(void **state)
 {
     (void)state;
@@ -150,6 +172,39 @@ static void generation_ends_at_stated_and_well_known_tokens(void **state)
     ifp_tokenizer_close(tokenizer);
 }
 
+/* Every token is a control token in the file. Those that end nothing must be shown. */
+static void assert_family(const char *const *texts, size_t count, size_t ending)
+{
+    fixture_bpe(&fixture, "gpt-4o");
+    vocab->token_count -= 2;
+    vocab->bos = vocab->eos = IFP_NO_TOKEN;
+    ifp_token first = (ifp_token)vocab->token_count;
+    for (size_t i = 0; i < count; i++)
+        fixture_add(&fixture, texts[i], IFP_TOKEN_CONTROL, 0);
+    fixture_add(&fixture, "<start_of_image>", IFP_TOKEN_CONTROL, 0);
+    ifp_tokenizer *tokenizer = NULL;
+    assert_ok(ifp_tokenizer_open(vocab, &tokenizer, &test_error));
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(ifp_tokenizer_is_end(tokenizer, first + (ifp_token)i), i < ending);
+        assert_piece(tokenizer, first + (ifp_token)i, false, i < ending ? "" : texts[i]);
+    }
+    ifp_tokenizer_close(tokenizer);
+}
+
+static void each_family_ends_its_turns_with_its_own_tokens(void **state)
+{
+    (void)state;
+    static const char *const phi[] = {"<|end|>", "<|endoftext|>"};
+    static const char *const gpt_oss[] = {"<|return|>",  "<|call|>",    "<|end|>",
+                                          "<|channel|>", "<|message|>", "<|start|>"};
+    static const char *const gemma3[] = {"<end_of_turn>", "<eos>", "</s>"};
+    static const char *const gemma4[] = {"<turn|>", "<|tool_response>", "<eos>", "</s>"};
+    assert_family(phi, IFP_COUNT(phi), 2);
+    assert_family(gpt_oss, IFP_COUNT(gpt_oss), 2);
+    assert_family(gemma3, IFP_COUNT(gemma3), 2);
+    assert_family(gemma4, IFP_COUNT(gemma4), 3);
+}
+
 static void assert_any_text_survives(void)
 {
     static const char *const parts[] = {"a",  "aa", "b",  "c",    " ",   "  ",      "\n", "é",
@@ -178,6 +233,8 @@ static void any_bytes_survive_a_round_trip(void **state)
         fixture_bpe(&fixture, fixture_splitters[i]);
         assert_any_text_survives();
     }
+    fixture_gemma4(&fixture);
+    assert_any_text_survives();
     fixture_sentencepiece(&fixture);
     vocab->add_space_prefix = IFP_FLAG_FALSE;
     assert_any_text_survives();
@@ -237,12 +294,15 @@ int main(void)
         cmocka_unit_test(sentencepiece_merges_by_score),
         cmocka_unit_test(sentencepiece_puts_a_space_before_each_stretch_of_text),
         cmocka_unit_test(bpe_merges_by_rank_within_words),
+        cmocka_unit_test(gemma4_merges_by_rank_within_lines),
+        cmocka_unit_test(phi3s_special_tokens_swallow_white_space),
         cmocka_unit_test(each_splitter_has_its_own_habits),
         cmocka_unit_test(the_file_overrides_what_is_added),
         cmocka_unit_test(llama3_is_recognised_without_its_name),
         cmocka_unit_test(special_tokens_are_cut_out_longest_first),
         cmocka_unit_test(pieces_depend_on_the_type),
         cmocka_unit_test(generation_ends_at_stated_and_well_known_tokens),
+        cmocka_unit_test(each_family_ends_its_turns_with_its_own_tokens),
         cmocka_unit_test(any_bytes_survive_a_round_trip),
         cmocka_unit_test(a_megabyte_of_one_character_is_encoded),
         cmocka_unit_test(text_past_the_limit_is_refused),

@@ -1,4 +1,5 @@
-/* Text to tokens and back, with the same ids as llama.cpp. */
+/* Text to tokens and back, with the same ids as llama.cpp, except where that only approximates
+ * the Unicode classes of gpt-4o's pattern. */
 #ifndef INFERPROF_TOKENIZER_H
 #define INFERPROF_TOKENIZER_H
 
@@ -32,7 +33,7 @@ enum {
 /**
  * On success the caller frees *tokens. The text may hold any bytes: invalid UTF-8 is kept, where
  * llama.cpp would replace it. A byte that the vocabulary has no token for becomes the unknown token
- * in SentencePiece, and is left out in BPE.
+ * in SentencePiece, and is left out in byte-level BPE.
  */
 ifp_status ifp_tokenizer_encode(const ifp_tokenizer *tokenizer, const char *text, size_t length,
                                 unsigned flags, ifp_token **tokens, size_t *count, ifp_error *err);

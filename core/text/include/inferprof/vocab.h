@@ -2,6 +2,7 @@
 #ifndef INFERPROF_VOCAB_H
 #define INFERPROF_VOCAB_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -32,8 +33,9 @@ typedef enum {
 
 typedef struct {
     const char *source; /* the file's name, for messages */
-    const char *kind;   /* "llama" for SentencePiece, "gpt2" for byte-level BPE; NULL if absent */
-    const char *pre;    /* BPE's pre-splitter; NULL if absent */
+    const char
+        *kind; /* "llama" (SentencePiece), "gpt2" (byte-level BPE) or "gemma4"; NULL if absent */
+    const char *pre; /* BPE's pre-splitter; NULL if absent */
     const ifp_string *tokens;
     const float *scores;  /* [token_count], or NULL */
     const int32_t *types; /* [token_count] of ifp_token_type, or NULL */
@@ -42,6 +44,8 @@ typedef struct {
     size_t merge_count;
     ifp_token bos, eos, eot, eom, unknown; /* IFP_NO_TOKEN if absent */
     ifp_flag add_bos, add_eos, add_space_prefix;
+    bool strips_after_specials; /* most special tokens swallow the white space after them */
+    ifp_string chat_template;   /* Jinja source; empty if absent */
     const char *not_applied; /* the original tokenizer's steps that GGUF cannot express, or NULL */
 } ifp_vocab;
 
