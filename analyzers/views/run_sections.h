@@ -13,7 +13,8 @@ IFP_SECTION(
     "kernels", "Kernels",
     "Where the time goes. A kernel is one step of the model: the threads work on it, then wait "
     "for each other at a barrier.",
-    ifp_add_kernels, ifp_add_operators, ifp_add_team, ifp_add_layer_chart, ifp_add_timeline)
+    ifp_add_kernels, ifp_add_operators, ifp_add_experts, ifp_add_team, ifp_add_layer_chart,
+    ifp_add_timeline)
 IFP_SECTION("gpus", "GPUs", "What the GPUs did, and where the threads that drove them ran.",
             ifp_add_gpus)
 IFP_SECTION(

@@ -36,8 +36,8 @@ ifp_step_list ifp_describe_steps(bool quantized, bool on_gpu)
 {
     ifp_step_list list;
     for (size_t i = 0; i < IFP_STEP_KINDS; i++) {
-        /* The KV cache is multiplied in floats, whatever the weights are. */
-        bool in_int8 = quantized && steps[i].family != IFP_FAMILY_ATTENTION;
+        /* Caches, states and routers are in floats, whatever the other weights are. */
+        bool in_int8 = quantized && steps[i].family != IFP_FAMILY_ATTENTION && i != IFP_STEP_ROUTER;
         list.names[i] = steps[i].name;
         list.kinds[i] =
             (ifp_kernel_kind){steps[i].family, in_int8 ? IFP_ARITHMETIC_INT8 : IFP_ARITHMETIC_FLOAT,

@@ -16,7 +16,8 @@ foreach(source
         test_odd_profiles.c
         table/test_builder.c
         facts/test_foreign.c facts/test_gpu_phases.c facts/test_limits.c
-        views/test_job.c views/test_operators.c views/test_phases.c views/test_summary.c views/test_threads.c
+        views/test_experts.c views/test_job.c views/test_operators.c views/test_phases.c
+        views/test_summary.c views/test_threads.c
         findings/test_fixes.c findings/test_hardware_findings.c findings/test_placement.c
         findings/test_slow_code.c findings/test_slow_kernel.c
         compare/test_comparison.c compare/test_kernel_changes.c compare/test_sequential.c

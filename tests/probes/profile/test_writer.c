@@ -69,7 +69,7 @@ static void every_value_comes_back(void **state)
 
     /* A table whose rows differ from the sample's, or are fewer, fails the constraint. */
     for (int kind = 0; kind < IFP_ROW_KIND_COUNT; kind++) {
-        if (kind == IFP_ROW_OPERATOR || kind == IFP_ROW_KERNEL_KIND ||
+        if (kind == IFP_ROW_OPERATOR || kind == IFP_ROW_ROUTING || kind == IFP_ROW_KERNEL_KIND ||
             kind == IFP_ROW_REPLICA_GPU || kind == IFP_ROW_MODEL || kind == IFP_ROW_WORD ||
             (kind >= IFP_ROW_COMPARISON && kind <= IFP_ROW_TURN_LAYER))
             continue; /* these are younger than the sample */

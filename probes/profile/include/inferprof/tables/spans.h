@@ -87,6 +87,24 @@ IFP_INTEGER(ifp_operator_row, bytes, "as in `kernels`, of all threads together")
 IFP_INTEGER(ifp_operator_row, ops, "likewise")
 IFP_TABLE_END
 
+IFP_TABLE(routing, IFP_ROW_ROUTING, ifp_routing_row,
+          "How a layer's tokens spread over its experts. Which experts they chose is not kept.",
+          .max_rows = MANY_ROWS)
+IFP_REFERENCE(ifp_routing_row, phase, IFP_ROW_PHASE, "", .key = true)
+IFP_INTEGER(ifp_routing_row, layer, "from 0", .key = true, .maximum = MAX_INDEX)
+IFP_INTEGER(ifp_routing_row, experts, "that the layer has, without shared ones")
+IFP_INTEGER(ifp_routing_row, passes, "in which any token reached them")
+IFP_INTEGER(ifp_routing_row, tokens, "that reached them")
+IFP_INTEGER(ifp_routing_row, choices, "of an expert by a token")
+IFP_INTEGER(ifp_routing_row, reads, "the distinct experts of each pass, summed over the passes")
+IFP_INTEGER(ifp_routing_row, experts_chosen, "at least once")
+IFP_INTEGER(ifp_routing_row, busiest_choices, "of the expert that was chosen most")
+IFP_REAL(ifp_routing_row, effective_experts,
+         "e to the entropy of the experts' shares of the choices: so many, chosen equally often, "
+         "would be as spread",
+         .maximum = MAX_INDEX)
+IFP_TABLE_END
+
 IFP_TABLE(kernel_kinds, IFP_ROW_KERNEL_KIND, ifp_kernel_kind_row,
           "What each kernel of a process is.", .max_rows = MANY_ROWS)
 IFP_REFERENCE(ifp_kernel_kind_row, process, IFP_ROW_PROCESS, "", .key = true)
