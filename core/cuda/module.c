@@ -1,19 +1,22 @@
 /* The module's table, and the life of a model on a GPU. */
 #include "gpu.h"
+#include "row_layout.h"
 
+#include <inferprof/checked.h>
 #include <stdlib.h>
 
 _Static_assert(GPU_MAX_HEAD >= IFP_MAX_HEAD_SIZE, "attention holds a whole head");
 
-static ifp_gpu_plan plan(const ifp_model_info *info, const ifp_gpu_capacity *sizes)
+static ifp_gpu_plan plan(ifp_gpu_plan weights, const ifp_model_config *config,
+                         const ifp_gpu_capacity *sizes)
 {
     ifp_cuda_buffers buffers;
-    ifp_cuda_buffers_make(NULL, &info->config, sizes, &buffers);
-    ifp_gpu_plan found = {.cache_bytes = buffers.cache_pool.gpu_bytes,
+    ifp_cuda_buffers_make(NULL, config, sizes, &buffers);
+    return (ifp_gpu_plan){.weight_bytes = weights.weight_bytes,
+                          .cache_bytes = buffers.cache_pool.gpu_bytes,
                           .buffer_bytes = buffers.buffer_pool.gpu_bytes,
-                          .host_bytes = buffers.buffer_pool.host_bytes};
-    ifp_cuda_weights_plan(info, &found);
-    return found;
+                          .host_bytes =
+                              ifp_max_size(weights.host_bytes, buffers.buffer_pool.host_bytes)};
 }
 
 static void vacate(ifp_gpu *gpu)
@@ -38,8 +41,8 @@ static void close_gpu(ifp_gpu *gpu)
 static ifp_status fill_gpu(unsigned gpu_index, const ifp_gpu_source *source, ifp_gpu *gpu,
                            ifp_error *err)
 {
-    gpu->config = source->info->config;
-    gpu->rotates_halves = source->info->rotates_halves;
+    gpu->config = ifp_gpu_config_of(source->info);
+    gpu->rotates_halves = source->info->ropes[0].halves;
     IFP_TRY(ifp_cuda_queue_open(gpu_index, &gpu->queue, err));
     gpu->event_pool.queue = &gpu->queue;
     for (size_t i = 0; i <= IFP_CUDA_STEPS(gpu->config.layers); i++)
@@ -82,6 +85,8 @@ IFP_API const ifp_backend ifp_backend_table = {
     .describe_gpu = ifp_cuda_describe_gpu,
     .free_bytes = ifp_cuda_free_bytes,
     .measure_bandwidth = ifp_cuda_measure_bandwidth,
+    .has_type = ifp_cuda_has_type,
+    .plan_weights = ifp_cuda_weights_plan,
     .plan = plan,
     .open = open_gpu,
     .close = close_gpu,

@@ -5,6 +5,13 @@
 
 #define BODY_ALIGNMENT 16
 
+#define IS_TYPE(name) || type == (name)
+
+bool ifp_cuda_has_type(ifp_tensor_type type)
+{
+    return gpu_is_float(type) GPU_QUANTIZED_TYPES(IS_TYPE);
+}
+
 static size_t tail_bytes(const ifp_type_info *type)
 {
     return type->block_weights > 1 ? type->block_bytes % BODY_ALIGNMENT : 0;

@@ -4,6 +4,9 @@
 
 #include "kernels/rows.h"
 
+/** Whether the kernels can read weights of this type. */
+bool ifp_cuda_has_type(ifp_tensor_type type);
+
 /** Everything but `data`. */
 gpu_matrix ifp_cuda_matrix_shape(const ifp_tensor *tensor);
 

@@ -86,8 +86,7 @@ static void embed(ifp_gpu *gpu)
                          .turns = buffers->turns,
                          .divisors = gpu->weights.rope_divisors,
                          .rope_pairs = (uint32_t)config->rope_size / 2,
-                         .rope_ratio = powf(config->rope_base, -2.0F / (float)config->rope_size),
-                         .rope_scale = config->rope_scale};
+                         .rope_ratio = powf(config->rope_base, -2.0F / (float)config->rope_size)};
     ifp_cuda_upload(&gpu->queue, buffers->tokens, buffers->host_tokens,
                     gpu->count * sizeof(gpu_token));
     ifp_cuda_launch(&gpu->queue, gpu->queue.kernels.ifp_gpu_embed, gpu->count * GPU_BLOCK_WARPS,

@@ -86,7 +86,7 @@ static const float *load_vector(const loader *self, const ifp_tensor *tensor)
     return values;
 }
 
-static const float *load_biases(const loader *self, const ifp_layer_tensors *layer,
+static const float *load_biases(const loader *self, const ifp_attention *layer,
                                 const ifp_cuda_projection *qkv)
 {
     const ifp_tensor *tensors[] = {layer->query_bias, layer->key_bias, layer->value_bias};
@@ -98,27 +98,40 @@ static const float *load_biases(const loader *self, const ifp_layer_tensors *lay
     return biases;
 }
 
-static ifp_cuda_layer load_layer(const loader *self, const ifp_layer_tensors *from)
+static ifp_cuda_layer load_layer(const loader *self, const ifp_layer *from)
 {
+    const ifp_attention *attention = &from->attention;
     ifp_cuda_layer layer;
-    layer.attention_norm = load_vector(self, from->attention_norm);
-    layer.qkv = load_projection(self, TENSORS(from->query, from->key, from->value));
-    layer.biases = load_biases(self, from, &layer.qkv);
-    layer.query_norm = load_vector(self, from->query_norm);
-    layer.key_norm = load_vector(self, from->key_norm);
-    layer.attention_out = load_projection(self, TENSORS(from->attention_out));
+    layer.attention_norm = load_vector(self, from->mixer_norm);
+    layer.qkv = load_projection(self, TENSORS(attention->query, attention->key, attention->value));
+    layer.biases = load_biases(self, attention, &layer.qkv);
+    layer.query_norm = load_vector(self, attention->query_norm);
+    layer.key_norm = load_vector(self, attention->key_norm);
+    layer.attention_out = load_projection(self, TENSORS(attention->out));
     layer.ffn_norm = load_vector(self, from->ffn_norm);
-    layer.gate_up = load_projection(self, TENSORS(from->gate, from->up));
-    layer.down = load_projection(self, TENSORS(from->down));
+    layer.gate_up = load_projection(self, TENSORS(from->ffn.gate, from->ffn.up));
+    layer.down = load_projection(self, TENSORS(from->ffn.down));
     return layer;
+}
+
+/* Only LongRoPE's divisors depend on the context. */
+static const float *load_divisors(const loader *self, const ifp_rope *rope)
+{
+    ifp_cuda_queue *queue = self->pool->queue;
+    float *divisors = ifp_cuda_take(self->pool, rope->size / 2, sizeof *divisors);
+    if (can_upload(self) && await_pinned(self) &&
+        self->source->rope_divisors(self->source->model, rope, 1, self->pinned, &queue->failure) ==
+            IFP_OK)
+        ifp_cuda_upload(queue, divisors, self->pinned, rope->size / 2 * sizeof *divisors);
+    return divisors;
 }
 
 static void load_all(const loader *self, const ifp_model_info *info, ifp_cuda_weights *weights)
 {
     weights->embedding = load_projection(self, TENSORS(info->embedding));
-    weights->rope_divisors = load_vector(self, info->rope_divisors);
+    weights->rope_divisors = load_divisors(self, &info->ropes[0]);
     for (size_t i = 0; i < info->config.layers; i++) {
-        ifp_cuda_layer layer = load_layer(self, &info->layers[i]);
+        ifp_cuda_layer layer = load_layer(self, &info->layer[i]);
         if (weights->layers)
             weights->layers[i] = layer;
     }
@@ -128,12 +141,11 @@ static void load_all(const loader *self, const ifp_model_info *info, ifp_cuda_we
                           : load_projection(self, TENSORS(info->output));
 }
 
-void ifp_cuda_weights_plan(const ifp_model_info *info, ifp_gpu_plan *plan)
+ifp_gpu_plan ifp_cuda_weights_plan(const ifp_model_info *info)
 {
     ifp_cuda_weights weights = {0};
     load_all(&(loader){.pool = &weights.pool}, info, &weights);
-    plan->weight_bytes = weights.pool.gpu_bytes;
-    plan->host_bytes = ifp_max_size(plan->host_bytes, 2 * PIECE_BYTES);
+    return (ifp_gpu_plan){.weight_bytes = weights.pool.gpu_bytes, .host_bytes = 2 * PIECE_BYTES};
 }
 
 ifp_status ifp_cuda_weights_load(ifp_cuda_queue *queue, const ifp_gpu_source *source,

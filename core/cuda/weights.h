@@ -22,12 +22,12 @@ typedef struct {
     ifp_cuda_pool pool;
     ifp_cuda_projection embedding, output;
     const float *output_norm;   /* [width] */
-    const float *rope_divisors; /* [rope_size / 2], or NULL */
+    const float *rope_divisors; /* [rope_size / 2] */
     ifp_cuda_layer *layers;
 } ifp_cuda_weights;
 
 /** On the GPU, and on the host while they are uploaded. */
-void ifp_cuda_weights_plan(const ifp_model_info *info, ifp_gpu_plan *plan);
+ifp_gpu_plan ifp_cuda_weights_plan(const ifp_model_info *info);
 
 /** Release them whatever the outcome. */
 ifp_status ifp_cuda_weights_load(ifp_cuda_queue *queue, const ifp_gpu_source *source,

@@ -10,7 +10,7 @@ GPU_FUNCTION float gpu_angle(const gpu_embedding *job, unsigned position, unsign
     float theta = (float)position;
     for (unsigned i = 0; i < pair; i++)
         theta *= job->rope_ratio;
-    return (job->divisors ? theta / job->divisors[pair] : theta) / job->rope_scale;
+    return theta / job->divisors[pair];
 }
 
 GPU_KERNEL void ifp_gpu_embed(gpu_embedding job)

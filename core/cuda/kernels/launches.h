@@ -54,10 +54,9 @@ typedef struct {
     gpu_matrix matrix;
     gpu_floats residual;   /* the stride covers whole groups */
     float *turns;          /* [tokens][rope_pairs][cosine, sine] */
-    const float *divisors; /* [rope_pairs], or NULL */
+    const float *divisors; /* [rope_pairs] */
     uint32_t rope_pairs;
     float rope_ratio; /* from one pair's angle to the next's */
-    float rope_scale;
 } gpu_embedding;
 
 /** `token_blocks` blocks for each token: any number from 1 up. */

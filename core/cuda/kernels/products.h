@@ -41,6 +41,11 @@ GPU_FUNCTION void gpu_add_floats(ifp_tensor_type type, unsigned most_tokens, gpu
     }
 }
 
+#define GPU_ADD_GROUPS(type)                                                                       \
+    case type:                                                                                     \
+        gpu_add_groups(type, most_tokens, dot);                                                    \
+        break;
+
 /* Each case gets a loop of its own, with no test of the type inside. */
 GPU_FUNCTION void gpu_add_row(ifp_tensor_type type, unsigned most_tokens, gpu_dot *dot)
 {
@@ -49,14 +54,8 @@ GPU_FUNCTION void gpu_add_row(ifp_tensor_type type, unsigned most_tokens, gpu_do
     case IFP_TYPE_F32:  gpu_add_floats(IFP_TYPE_F32,  most_tokens, dot); break;
     case IFP_TYPE_F16:  gpu_add_floats(IFP_TYPE_F16,  most_tokens, dot); break;
     case IFP_TYPE_BF16: gpu_add_floats(IFP_TYPE_BF16, most_tokens, dot); break;
-    case IFP_TYPE_Q8_0: gpu_add_groups(IFP_TYPE_Q8_0, most_tokens, dot); break;
-    case IFP_TYPE_Q4_0: gpu_add_groups(IFP_TYPE_Q4_0, most_tokens, dot); break;
-    case IFP_TYPE_Q4_1: gpu_add_groups(IFP_TYPE_Q4_1, most_tokens, dot); break;
-    case IFP_TYPE_Q5_0: gpu_add_groups(IFP_TYPE_Q5_0, most_tokens, dot); break;
-    case IFP_TYPE_Q5_1: gpu_add_groups(IFP_TYPE_Q5_1, most_tokens, dot); break;
-    case IFP_TYPE_Q4_K: gpu_add_groups(IFP_TYPE_Q4_K, most_tokens, dot); break;
-    case IFP_TYPE_Q5_K: gpu_add_groups(IFP_TYPE_Q5_K, most_tokens, dot); break;
-    case IFP_TYPE_Q6_K: gpu_add_groups(IFP_TYPE_Q6_K, most_tokens, dot); break;
+    GPU_QUANTIZED_TYPES(GPU_ADD_GROUPS)
+    default: break; /* refused while loading */
     }
     /* clang-format on */
 }

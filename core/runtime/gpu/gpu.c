@@ -1,7 +1,6 @@
 /* An engine on a GPU. The back end does the work; this plans it, and turns its times into spans. */
 #include "device.h"
 #include "module.h"
-#include "outline.h"
 
 #include <inferprof/clock.h>
 #include <inferprof/limits.h>
@@ -17,10 +16,10 @@ struct ifp_on_gpu {
     unsigned gpu_index;
     ifp_gpu *gpu;
     ifp_gpu_token *tokens; /* [batch]; NULL while there is no room */
-    ifp_model_info outline;
+    ifp_model_config config;
+    ifp_gpu_plan weights;
     uint64_t host_bytes;  /* of the latest plan */
     ifp_clock_pair birth; /* for the rate of the ticks */
-    ifp_arena memory;
 };
 
 static ifp_status plan_weights(ifp_engine *engine, const ifp_model_info *info, unsigned threads,
@@ -35,7 +34,10 @@ static ifp_status plan_weights(ifp_engine *engine, const ifp_model_info *info, u
     self->gpu_index = engine->options.gpu.gpu_index;
     self->birth = ifp_clock_pair_now();
     IFP_TRY(ifp_backend_for(self->gpu_index, &self->backend, err));
-    return ifp_outline_model(info, &self->memory, &self->outline, err);
+    IFP_TRY(ifp_backend_accept(self->backend, info, err));
+    self->config = ifp_gpu_config_of(info);
+    self->weights = self->backend->plan_weights(info);
+    return IFP_OK;
 }
 
 static ifp_gpu_capacity capacity_of(const ifp_engine *engine)
@@ -53,7 +55,7 @@ static ifp_engine_plan plan_capacity(ifp_engine *engine, unsigned threads)
     (void)threads;
     ifp_on_gpu *self = engine->on_gpu;
     ifp_gpu_capacity capacity = capacity_of(engine);
-    ifp_gpu_plan plan = self->backend->plan(&self->outline, &capacity);
+    ifp_gpu_plan plan = self->backend->plan(self->weights, &self->config, &capacity);
     self->host_bytes = plan.host_bytes;
     return (ifp_engine_plan){.isa = "cuda",
                              .weight_bytes = plan.weight_bytes,
@@ -113,7 +115,7 @@ static ifp_status check_capacity(const ifp_engine *engine, const ifp_engine_plan
 static ifp_status load(ifp_engine *engine, const ifp_model *model, ifp_error *err)
 {
     ifp_on_gpu *self = engine->on_gpu;
-    ifp_gpu_source source = {model, ifp_model_describe(model), ifp_model_read_rows};
+    ifp_gpu_source source = ifp_gpu_source_of(model);
     ifp_team_end_serial(engine->team, IFP_STEP_OPEN);
     IFP_TRY(self->backend->open(self->gpu_index, &source, &self->gpu, err));
     ifp_team_end_serial(engine->team, IFP_STEP_PACK);
@@ -153,7 +155,6 @@ static void release(ifp_engine *engine)
         return;
     if (self->gpu)
         self->backend->close(self->gpu);
-    ifp_arena_release(&self->memory);
     free(self);
 }
 

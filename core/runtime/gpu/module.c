@@ -136,3 +136,19 @@ ifp_status ifp_gpu_measure(unsigned gpu_index, double *bytes_per_s, ifp_error *e
     IFP_TRY(ifp_backend_for(gpu_index, &backend, err));
     return backend->measure_bandwidth(gpu_index, bytes_per_s, err);
 }
+
+ifp_status ifp_backend_accept(const ifp_backend *backend, const ifp_model_info *info,
+                              ifp_error *err)
+{
+    IFP_TRY(ifp_model_check_features(info, 0, "the CUDA back end", err));
+    for (size_t i = 0; i < info->tensor_count; i++) {
+        const ifp_tensor *tensor = &info->tensors[i];
+        if (!backend->has_type(tensor->type->type))
+            return ifp_fail(
+                err, IFP_ERR_UNSUPPORTED,
+                "%s: the CUDA back end lacks the type %s, of %s; use the CPU, or a file of "
+                "this model in Q4_K_M or Q8_0",
+                info->source, tensor->type->name, tensor->name);
+    }
+    return IFP_OK;
+}

@@ -105,7 +105,7 @@ static ifp_status check_type(const ifp_model_info *info, const ifp_type_info *ty
     ifp_shape shape = {.name = "self-check",
                        .config = info->config,
                        .tied = info->embedding == info->output,
-                       .rope_divisors = info->rope_divisors != NULL,
+                       .rope_divisors = info->ropes[0].divisors != NULL,
                        .architecture = info->architecture};
     shape.config.layers = shape.config.kv_heads = 1;
     shape.config.heads = info->config.heads > info->config.kv_heads ? 2 : 1;
@@ -147,6 +147,7 @@ ifp_status ifp_self_check(const ifp_model_info *info, unsigned gpu_index, ifp_er
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     const ifp_backend *backend;
     IFP_TRY(ifp_backend_for(gpu_index, &backend, err)); /* a missing GPU has not failed a check */
+    IFP_TRY(ifp_backend_accept(backend, info, err));
     ifp_status status = IFP_OK;
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < info->tensor_count && status == IFP_OK; i++)

@@ -15,8 +15,8 @@ static void check_turns(const gpu_embedding *job, size_t token)
 {
     const float *turns = job->turns + token * job->rope_pairs * 2;
     for (size_t pair = 0; pair < job->rope_pairs; pair++) {
-        double angle = tokens[token].position * pow(job->rope_ratio, (double)pair) /
-                       job->rope_scale / (job->divisors ? job->divisors[pair] : 1);
+        double angle =
+            tokens[token].position * pow(job->rope_ratio, (double)pair) / job->divisors[pair];
         assert_near(turns[2 * pair], cos(angle), 2e-4);
         assert_near(turns[2 * pair + 1], sin(angle), 2e-4);
     }
@@ -35,10 +35,9 @@ static void embedding_gives_rows_and_angles(void **state)
                              .matrix = m.matrix,
                              .residual = {rig_take(TOKENS * stride, sizeof(float)), stride},
                              .turns = rig_take(TOKENS * pairs * 2, sizeof(float)),
-                             .divisors = t % 3 ? divisors : NULL,
+                             .divisors = divisors,
                              .rope_pairs = (uint32_t)pairs,
-                             .rope_ratio = 0.9F,
-                             .rope_scale = 1.5F};
+                             .rope_ratio = 0.9F};
         rig_launch("ifp_gpu_embed", TOKENS * GPU_BLOCK_WARPS, &job);
         for (size_t token = 0; token < TOKENS; token++) {
             const float *row = m.weights + tokens[token].token * columns;

@@ -1,5 +1,6 @@
 /* The layout of rows and the arithmetic on their blocks, against the reference decoders. */
 #include "rig.h"
+#include "row_layout.h"
 
 #include <inferprof/checked.h>
 
@@ -28,7 +29,7 @@ static void every_type_that_loads_is_tested(void **state)
     (void)state;
     size_t count = 0;
     for (uint32_t type = 0; type < 256; type++)
-        count += ifp_type_lookup(type) != NULL;
+        count += ifp_type_lookup(type) && ifp_cuda_has_type((ifp_tensor_type)type);
     assert_int_equal(count, RIG_TYPE_COUNT);
 }
 

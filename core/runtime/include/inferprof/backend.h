@@ -41,7 +41,29 @@ typedef struct {
     const ifp_model_info *info;
     ifp_status (*read_rows)(const ifp_model *model, const ifp_tensor *tensor, size_t first_row,
                             size_t row_count, void *rows, ifp_error *err);
+    ifp_status (*rope_divisors)(const ifp_model *model, const ifp_rope *rope, size_t context,
+                                float *divisors, ifp_error *err);
 } ifp_gpu_source;
+
+static inline ifp_gpu_source ifp_gpu_source_of(const ifp_model *model)
+{
+    return (ifp_gpu_source){model, ifp_model_describe(model), ifp_model_read_rows,
+                            ifp_rope_divisors};
+}
+
+/** A GPU runs only models without any ifp_feature, whose layers are all like the first. */
+static inline ifp_model_config ifp_gpu_config_of(const ifp_model_info *info)
+{
+    const ifp_attention *attention = &info->layer[0].attention;
+    ifp_model_config config = info->config;
+    config.heads = attention->heads;
+    config.kv_heads = attention->kv_heads;
+    config.head_size = attention->head_size;
+    config.ffn_width = info->layer[0].ffn.width;
+    config.rope_size = info->ropes[0].size;
+    config.rope_base = info->ropes[0].base;
+    return config;
+}
 
 typedef struct {
     ifp_token token;
@@ -78,7 +100,11 @@ typedef struct {
     /** Reads a buffer far larger than the GPU's cache, and checks its sum. */
     ifp_status (*measure_bandwidth)(unsigned gpu_index, double *bytes_per_s, ifp_error *err);
 
-    ifp_gpu_plan (*plan)(const ifp_model_info *info, const ifp_gpu_capacity *capacity);
+    bool (*has_type)(ifp_tensor_type type);
+    /** The first fills in the weights' part of a plan, and the second adds the rest to that. */
+    ifp_gpu_plan (*plan_weights)(const ifp_model_info *info);
+    ifp_gpu_plan (*plan)(ifp_gpu_plan weights, const ifp_model_config *config,
+                         const ifp_gpu_capacity *capacity);
 
     /** Uploads the weights; `source` is not used afterwards. There is no room yet. */
     ifp_status (*open)(unsigned gpu_index, const ifp_gpu_source *source, ifp_gpu **out,

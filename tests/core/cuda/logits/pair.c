@@ -115,7 +115,7 @@ static ifp_status run_step(pair *self, const pair_step *step, ifp_error *err)
 static ifp_status lead(ifp_team *team, void *context, ifp_error *err)
 {
     pair_trial *trial = context;
-    ifp_gpu_source source = {trial->model, ifp_model_describe(trial->model), ifp_model_read_rows};
+    ifp_gpu_source source = ifp_gpu_source_of(trial->model);
     pair self = {.trial = trial, .vocab_size = source.info->config.vocab_size, .team = team};
     IFP_TRY(trial->backend->open(0, &source, &self.gpu, err));
     ifp_status status = IFP_OK;
