@@ -8,33 +8,76 @@
 
 typedef struct {
     unsigned columns;
+    unsigned byte_count;              /* these come first in the file's block */
     unsigned half_offset, half_count; /* the offsets are bytes into the file's block */
     unsigned word_offset, word_count;
     /* A weight is scale * (value - bias), plus a minimum if there is one. */
-    unsigned bias;
+    unsigned largest_value;
+    unsigned bias; /* 0 or a power of two */
     bool has_minimum;
-    bool two_scales; /* one for each 16 columns */
+    bool two_scales; /* each 16 columns have their own scale and minimum */
 } block_format;
 
 /* In a header, so that the vector kernels see these as constants. */
+/* clang-format off */
 static const block_format block_formats[] = {
-    [IFP_TYPE_F32] = {1, 0, 0, 0, 1, 0, false, false},
-    [IFP_TYPE_F16] = {1, 0, 1, 0, 0, 0, false, false},
-    [IFP_TYPE_BF16] = {1, 0, 1, 0, 0, 0, false, false},
-    [IFP_TYPE_Q4_0] = {32, 0, 1, 2, 4, 8, false, false},
-    [IFP_TYPE_Q4_1] = {32, 0, 2, 4, 4, 0, true, false},
-    [IFP_TYPE_Q5_0] = {32, 0, 1, 2, 5, 16, false, false},
-    [IFP_TYPE_Q5_1] = {32, 0, 2, 4, 5, 0, true, false},
-    [IFP_TYPE_Q8_0] = {32, 0, 1, 2, 8, 128, false, false},
-    [IFP_TYPE_Q4_K] = {256, 0, 2, 4, 35, 0, true, false},
-    [IFP_TYPE_Q5_K] = {256, 0, 2, 4, 43, 0, true, false},
-    [IFP_TYPE_Q6_K] = {256, 208, 1, 0, 52, 32, false, true},
+    /*                 columns bytes halves  words   values */
+    [IFP_TYPE_F32]    = {  1,  0,    0, 0,   0,  1,    0,   0, false, false},
+    [IFP_TYPE_F16]    = {  1,  0,    0, 1,   0,  0,    0,   0, false, false},
+    [IFP_TYPE_BF16]   = {  1,  0,    0, 1,   0,  0,    0,   0, false, false},
+    [IFP_TYPE_Q4_0]   = { 32,  0,    0, 1,   2,  4,   15,   8, false, false},
+    [IFP_TYPE_Q4_1]   = { 32,  0,    0, 2,   4,  4,   15,   0, true,  false},
+    [IFP_TYPE_Q5_0]   = { 32,  0,    0, 1,   2,  5,   31,  16, false, false},
+    [IFP_TYPE_Q5_1]   = { 32,  0,    0, 2,   4,  5,   31,   0, true,  false},
+    [IFP_TYPE_Q8_0]   = { 32,  0,    0, 1,   2,  8,  255, 128, false, false},
+    [IFP_TYPE_MXFP4]  = { 32,  1,    0, 0,   1,  4,   28,  16, false, false},
+    [IFP_TYPE_IQ4_NL] = { 32,  0,    0, 1,   2,  4,  241, 128, false, false},
+    [IFP_TYPE_IQ4_XS] = {256,  0,    0, 2,   4, 33,  241, 128, false, false},
+    [IFP_TYPE_Q2_K]   = {256,  0,   80, 2,   0, 20,    3,   0, true,  true},
+    [IFP_TYPE_Q3_K]   = {256,  0,  108, 1,   0, 27,    7,   4, false, true},
+    [IFP_TYPE_Q4_K]   = {256,  0,    0, 2,   4, 35,   15,   0, true,  false},
+    [IFP_TYPE_Q5_K]   = {256,  0,    0, 2,   4, 43,   31,   0, true,  false},
+    [IFP_TYPE_Q6_K]   = {256,  0,  208, 1,   0, 52,   63,  32, false, true},
 };
+/* clang-format on */
+
+/** Calls X with each quantised type's enumerator, and the name of its product. */
+#define EACH_QUANTIZED_TYPE(X)                                                                     \
+    X(IFP_TYPE_Q4_0, product_q4_0)                                                                 \
+    X(IFP_TYPE_Q4_1, product_q4_1)                                                                 \
+    X(IFP_TYPE_Q5_0, product_q5_0)                                                                 \
+    X(IFP_TYPE_Q5_1, product_q5_1)                                                                 \
+    X(IFP_TYPE_Q8_0, product_q8_0)                                                                 \
+    X(IFP_TYPE_MXFP4, product_mxfp4)                                                               \
+    X(IFP_TYPE_IQ4_NL, product_iq4_nl)                                                             \
+    X(IFP_TYPE_IQ4_XS, product_iq4_xs)                                                             \
+    X(IFP_TYPE_Q2_K, product_q2_k)                                                                 \
+    X(IFP_TYPE_Q3_K, product_q3_k)                                                                 \
+    X(IFP_TYPE_Q4_K, product_q4_k)                                                                 \
+    X(IFP_TYPE_Q5_K, product_q5_k)                                                                 \
+    X(IFP_TYPE_Q6_K, product_q6_k)
 
 /** Of one row's block. */
 static inline size_t block_bytes(block_format format)
 {
-    return 2 * format.half_count + 4 * format.word_count;
+    return format.byte_count + 2 * format.half_count + 4 * format.word_count;
+}
+
+/** Where a row's field lies in a panel's block. Its bytes are at the start. */
+static inline size_t half_place(block_format format, size_t index, size_t row)
+{
+    return format.byte_count * IFP_PANEL_ROWS + 2 * (index * IFP_PANEL_ROWS + row);
+}
+
+static inline size_t word_place(block_format format, size_t index, size_t row)
+{
+    return half_place(format, format.half_count, 0) + 4 * (index * IFP_PANEL_ROWS + row);
+}
+
+/** A segment is the columns that share a scale. How many there are in IFP_BLOCK_COLUMNS. */
+static inline unsigned segments_of(block_format format)
+{
+    return format.two_scales ? 2 : 1;
 }
 
 /** How many parts of IFP_BLOCK_COLUMNS a quantised type's block has. */

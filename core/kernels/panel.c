@@ -39,22 +39,14 @@ INLINE uint32_t recode(ifp_tensor_type type, size_t index, uint32_t word, bool p
     return word;
 }
 
-INLINE size_t half_place(size_t index, size_t row)
-{
-    return 2 * (index * IFP_PANEL_ROWS + row);
-}
-
-INLINE size_t word_place(block_format format, size_t index, size_t row)
-{
-    return half_place(format.half_count, 0) + 4 * (index * IFP_PANEL_ROWS + row);
-}
-
 INLINE void pack_block(ifp_tensor_type type, const char *restrict from, size_t row,
                        char *restrict to)
 {
     block_format format = block_formats[type];
+    for (size_t i = 0; i < format.byte_count; i++)
+        to[i * IFP_PANEL_ROWS + row] = from[i];
     for (size_t i = 0; i < format.half_count; i++)
-        memcpy(to + half_place(i, row), from + format.half_offset + 2 * i, 2);
+        memcpy(to + half_place(format, i, row), from + format.half_offset + 2 * i, 2);
 #pragma GCC unroll 8
     for (size_t i = 0; i < format.word_count; i++) {
         uint32_t word;
@@ -91,6 +83,8 @@ void ifp_panel_pack(const ifp_type_info *type, const void *rows, size_t row_coun
         pack_as(IFP_TYPE_Q4_0, rows, row_count, columns, panel);
     else if (type->type == IFP_TYPE_Q5_0)
         pack_as(IFP_TYPE_Q5_0, rows, row_count, columns, panel);
+    else if (type->type == IFP_TYPE_MXFP4)
+        pack_as(IFP_TYPE_MXFP4, rows, row_count, columns, panel);
     else if (type->type == IFP_TYPE_Q4_K)
         pack_as(IFP_TYPE_Q4_K, rows, row_count, columns, panel);
     else if (type->type == IFP_TYPE_F32)
@@ -104,8 +98,10 @@ void ifp_panel_pack(const ifp_type_info *type, const void *rows, size_t row_coun
 static void unpack_block(ifp_tensor_type type, const char *from, size_t row, char *to)
 {
     block_format format = block_formats[type];
+    for (size_t i = 0; i < format.byte_count; i++)
+        to[i] = from[i * IFP_PANEL_ROWS + row];
     for (size_t i = 0; i < format.half_count; i++)
-        memcpy(to + format.half_offset + 2 * i, from + half_place(i, row), 2);
+        memcpy(to + format.half_offset + 2 * i, from + half_place(format, i, row), 2);
     for (size_t i = 0; i < format.word_count; i++) {
         uint32_t word;
         memcpy(&word, from + word_place(format, i, row), sizeof word);

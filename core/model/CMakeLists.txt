@@ -8,7 +8,8 @@ ifp_add_layer(model
         hub/account.c hub/cache.c hub/lease.c hub/name.c hub/pull.c hub/reply.c hub/resolve.c
         hub/revision.c
         outline/memory.c outline/outline.c outline/records.c outline/work.c
-        quant/blocks.c quant/recipe.c quant/super_blocks.c
+        quant/blocks.c quant/coded_blocks.c quant/fit.c quant/narrow_super_blocks.c
+        quant/random_blocks.c quant/recipe.c quant/super_blocks.c
         synth/shapes.c synth/vocab.c synth/weights.c
     USES ifp_base ifp_text
     PRIVATE_USES PkgConfig::JANSSON Threads::Threads)

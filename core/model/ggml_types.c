@@ -20,20 +20,17 @@
 
 /* clang-format off */
 static const ifp_ggml_type others[] = {
-    [9] = BLOCKS("Q8_1", 32, 36),      [10] = BLOCKS("Q2_K", 256, 84),
-    [11] = BLOCKS("Q3_K", 256, 110),   [15] = BLOCKS("Q8_K", 256, 292),
+    [9] = BLOCKS("Q8_1", 32, 36),      [15] = BLOCKS("Q8_K", 256, 292),
     [16] = BLOCKS("IQ2_XXS", 256, 66), [17] = BLOCKS("IQ2_XS", 256, 74),
     [18] = BLOCKS("IQ3_XXS", 256, 98), [19] = BLOCKS("IQ1_S", 256, 50),
-    [20] = BLOCKS("IQ4_NL", 32, 18),   [21] = BLOCKS("IQ3_S", 256, 110),
-    [22] = BLOCKS("IQ2_S", 256, 82),   [23] = BLOCKS("IQ4_XS", 256, 136),
+    [21] = BLOCKS("IQ3_S", 256, 110),  [22] = BLOCKS("IQ2_S", 256, 82),
     [24] = INTEGERS("I8", 1),          [25] = INTEGERS("I16", 2),
     [26] = INTEGERS("I32", 4),         [27] = INTEGERS("I64", 8),
     [28] = FLOATS("F64", 8),           [29] = BLOCKS("IQ1_M", 256, 56),
     [31] = BLOCKS("Q4_0_4_4", 32, 18), [32] = BLOCKS("Q4_0_4_8", 32, 18),
     [33] = BLOCKS("Q4_0_8_8", 32, 18), [34] = BLOCKS("TQ1_0", 256, 54),
-    [35] = BLOCKS("TQ2_0", 256, 66),   [39] = BLOCKS("MXFP4", 32, 17),
-    [40] = BLOCKS("NVFP4", 64, 36),    [41] = BLOCKS("Q1_0", 128, 18),
-    [42] = NAMED("Q2_0"),
+    [35] = BLOCKS("TQ2_0", 256, 66),   [40] = BLOCKS("NVFP4", 64, 36),
+    [41] = BLOCKS("Q1_0", 128, 18),    [42] = NAMED("Q2_0"),
     /* ik_llama.cpp's. Many have a scale for each row, so their size is not that of their blocks. */
     [36] = NAMED("I2_S"),        [133] = NAMED("Q6_0"),      [134] = NAMED("IQ1_BN"),
     [135] = NAMED("IQ2_BN"),     [137] = NAMED("IQ2_K"),     [138] = NAMED("IQ3_K"),

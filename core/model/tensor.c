@@ -61,9 +61,14 @@ static const ifp_type_info types[] = {
     {IFP_TYPE_Q4_1, "Q4_1",  32,  20, ifp_decode_q4_1, ifp_encode_q4_1, LARGEST_HALF,       3, "Q4_1"},
     {IFP_TYPE_Q5_0, "Q5_0",  32,  22, ifp_decode_q5_0, ifp_encode_q5_0, LARGEST_HALF,       8, "Q5_0"},
     {IFP_TYPE_Q5_1, "Q5_1",  32,  24, ifp_decode_q5_1, ifp_encode_q5_1, LARGEST_HALF,       9, "Q5_1"},
+    {IFP_TYPE_Q2_K, "Q2_K", 256,  84, ifp_decode_q2_k, ifp_encode_q2_k, LARGEST_HALF,      10, "Q2_K"},
+    {IFP_TYPE_Q3_K, "Q3_K", 256, 110, ifp_decode_q3_k, ifp_encode_q3_k, LARGEST_HALF,      12, "Q3_K_M"},
     {IFP_TYPE_Q4_K, "Q4_K", 256, 144, ifp_decode_q4_k, ifp_encode_q4_k, LARGEST_HALF,      15, "Q4_K_M"},
     {IFP_TYPE_Q5_K, "Q5_K", 256, 176, ifp_decode_q5_k, ifp_encode_q5_k, LARGEST_HALF,      17, "Q5_K_M"},
     {IFP_TYPE_Q6_K, "Q6_K", 256, 210, ifp_decode_q6_k, ifp_encode_q6_k, LARGEST_HALF,      18, "Q6_K"},
+    {IFP_TYPE_IQ4_NL, "IQ4_NL",  32,  18, ifp_decode_iq4_nl, ifp_encode_iq4_nl, LARGEST_HALF, 25, "IQ4_NL"},
+    {IFP_TYPE_IQ4_XS, "IQ4_XS", 256, 136, ifp_decode_iq4_xs, ifp_encode_iq4_xs, LARGEST_HALF, 30, "IQ4_XS"},
+    {IFP_TYPE_MXFP4,  "MXFP4",   32,  17, ifp_decode_mxfp4,  ifp_encode_mxfp4,  FLT_MAX,      38, "MXFP4_MOE"},
 };
 /* clang-format on */
 

@@ -26,9 +26,28 @@ ifp_ggml_type ifp_ggml_type_of(uint32_t type);
 /** The name of a mix of types, which its commonest type does not tell; else NULL. */
 const char *ifp_mix_name(double file_type);
 
-/** The type that a tensor has in a model of the `wanted` type, by llama.cpp's recipes. */
+/** What a recipe asks about the model as a whole. */
+typedef struct {
+    size_t layers;
+    size_t experts;           /* 0 if it has none */
+    size_t heads_per_kv_head; /* as the file states them for layer 0 */
+    bool tied;                /* the embedding is also the output matrix */
+    const bool *lacks_values; /* [layers]: has neither attn_v nor attn_qkv. NULL if all have one */
+} ifp_recipe_model;
+
+/**
+ * The type that a tensor has in a model of the `wanted` type, by llama.cpp's recipes. It reads the
+ * tensor's name, rows and columns.
+ */
+const ifp_type_info *ifp_recipe_type(const ifp_type_info *wanted, const ifp_tensor *tensor,
+                                     const ifp_recipe_model *model);
+
 const ifp_type_info *ifp_type_for_tensor(const ifp_type_info *wanted, const ifp_tensor *tensor,
                                          size_t layers, bool tied);
+
+/** Fills blocks of a quantised type with `count` random weights, whose mean is zero. */
+void ifp_type_make_up(const ifp_type_info *type, uint64_t *random, float deviation, void *blocks,
+                      size_t count);
 
 /** The caller has bounded `columns`, a multiple of the type's block. */
 static inline size_t ifp_type_row_bytes(const ifp_type_info *type, size_t columns)

@@ -53,6 +53,16 @@ INLINE vfloat load_bf16s(const uint16_t *from)
     return (vfloat)_mm256_slli_epi32(wide, 16);
 }
 
+INLINE vint load_bytes(const uint8_t *from)
+{
+    return (vint)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
+}
+
+INLINE vbytes look_up(vbytes table, vbytes indices)
+{
+    return (vbytes)_mm256_shuffle_epi8((__m256i)table, (__m256i)indices);
+}
+
 INLINE void store_halves(uint16_t *to, vfloat vector)
 {
     _mm_storeu_si128((__m128i *)to, _mm256_cvtps_ph(vector, _MM_FROUND_TO_NEAREST_INT));

@@ -12,15 +12,13 @@
 
 #include <inferprof/amx.h>
 
-#define GROUPS 8 /* of 4 columns in a block */
-
 /*
  * A block with two scales has zeros between its halves. The 8 groups from the start are then its
  * first half alone, and those from the zeros on its second.
  */
 typedef struct {
-    vint values[GROUPS + GROUPS / 2][PANEL_VECTORS];
-    factors factors[PANEL_VECTORS];
+    plane values[GROUPS + GROUPS / 2];
+    plane factors[MOST_FACTOR_PLANES];
 } matrix_block;
 
 typedef vint tile_sums[MATRIX_TOKENS][PANEL_VECTORS];
@@ -42,15 +40,14 @@ static void leave(void)
     _tile_release();
 }
 
-INLINE void arrange(const unpacked_block *block, bool two_scales, matrix_block *out)
+INLINE void arrange(const plane *block, block_format format, matrix_block *out)
 {
-    size_t half_bytes = sizeof block->values / 2;
-    memcpy(out->values, block->values, half_bytes);
-    if (two_scales)
+    size_t half_bytes = GROUPS / 2 * sizeof *block;
+    memcpy(out->values, block, half_bytes);
+    if (format.two_scales)
         memset(out->values + GROUPS / 2, 0, half_bytes);
-    memcpy(out->values + (two_scales ? GROUPS : GROUPS / 2), block->values + GROUPS / 2,
-           half_bytes);
-    memcpy(out->factors, block->factors, sizeof out->factors);
+    memcpy(out->values + (format.two_scales ? GROUPS : GROUPS / 2), block + GROUPS / 2, half_bytes);
+    memcpy(out->factors, block + GROUPS, factor_planes(format) * sizeof *block);
 }
 
 INLINE const ifp_input_block *input_at(const ifp_product *piece, size_t token, size_t block)
@@ -61,7 +58,7 @@ INLINE const ifp_input_block *input_at(const ifp_product *piece, size_t token, s
 INLINE void start_sums(const ifp_product *piece, size_t first, size_t block, unsigned segment)
 {
     const matrix_block *weights = (const matrix_block *)piece->panel + block;
-    const vint *values = weights->values[segment * GROUPS / 2];
+    const vint *values = weights->values[segment * GROUPS / 2].vectors;
     __asm__ volatile("" ::: "memory"); /* GCC does not know that these loads read it */
     _tile_loadd(4, input_at(piece, first, block)->values, piece->input_stride_bytes);
     _tile_loadd(6, values, sizeof *weights->values);
@@ -89,12 +86,16 @@ INLINE void scale_sums(const ifp_product *piece, block_format format, size_t fir
                        unsigned segment, tile_sums sums)
 {
     const matrix_block *weights = (const matrix_block *)piece->panel + block;
-    factors both[PANEL_VECTORS] = {weights->factors[0], weights->factors[1]};
+    factors both[PANEL_VECTORS] = {unpacked_factors(weights->factors, format, segment, 0),
+                                   unpacked_factors(weights->factors, format, segment, 1)};
     ifp_product own = *piece; /* else each store would make the compiler read it again */
 #pragma GCC unroll 4
     for (size_t i = 0; i < MATRIX_TOKENS; i++) {
         const ifp_input_block *source = input_at(&own, first + i, block);
-        ifp_input_block input = {.scale = source->scale, .total = source->total};
+        ifp_input_block input = {.scale = source->scale,
+                                 .total = source->total,
+                                 .offset = source->offset,
+                                 .low_offset = source->low_offset};
         float *outputs = own.outputs + (first + i) * own.output_stride;
         UNROLL
         for (size_t v = 0; v < PANEL_VECTORS; v++) {
@@ -110,7 +111,7 @@ INLINE void matrix_tile(const ifp_product *piece, block_format format, size_t fi
     for (size_t i = 0; i < MATRIX_TOKENS && !piece->accumulate; i++)
         memset(piece->outputs + (first + i) * piece->output_stride, 0,
                IFP_PANEL_ROWS * sizeof(float));
-    unsigned segments = format.two_scales ? 2 : 1;
+    unsigned segments = segments_of(format);
     size_t steps = piece->columns / IFP_BLOCK_COLUMNS * segments;
     tile_sums sums;
     for (size_t step = 0; step <= steps; step++) {

@@ -49,6 +49,16 @@ INLINE vfloat load_bf16s(const uint16_t *from)
     return (vfloat)_mm512_slli_epi32(wide, 16);
 }
 
+INLINE vint load_bytes(const uint8_t *from)
+{
+    return (vint)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
+}
+
+INLINE vbytes look_up(vbytes table, vbytes indices)
+{
+    return (vbytes)_mm512_shuffle_epi8((__m512i)table, (__m512i)indices);
+}
+
 INLINE void store_halves(uint16_t *to, vfloat vector)
 {
     _mm256_storeu_si256((__m256i *)to, _mm512_cvtps_ph(vector, _MM_FROUND_TO_NEAREST_INT));

@@ -14,21 +14,20 @@
 
 typedef struct {
     int8x16_t values[PANEL_VECTORS][STEPS][2]; /* a vector's first two rows, and its last two */
-    factors factors[PANEL_VECTORS];
+    plane factors[MOST_FACTOR_PLANES];
 } matrix_block;
 
-INLINE void arrange(const unpacked_block *block, bool two_scales, matrix_block *out)
+INLINE void arrange(const plane *block, block_format format, matrix_block *out)
 {
-    (void)two_scales;
     for (size_t v = 0; v < PANEL_VECTORS; v++) {
         UNROLL
         for (size_t step = 0; step < STEPS; step++) {
-            vint left = block->values[2 * step][v], right = block->values[2 * step + 1][v];
+            vint left = block[2 * step].vectors[v], right = block[2 * step + 1].vectors[v];
             out->values[v][step][0] = (int8x16_t)vzip1q_s32(left, right);
             out->values[v][step][1] = (int8x16_t)vzip2q_s32(left, right);
         }
-        out->factors[v] = block->factors[v];
     }
+    memcpy(out->factors, block + GROUPS, factor_planes(format) * sizeof *block);
 }
 
 /** One block of a tile's inputs. */
@@ -54,7 +53,7 @@ INLINE void load_pairs(token_pairs *inputs, const ifp_product *piece, size_t fir
 INLINE void multiply_segment(tile *t, const matrix_block *weights, size_t v, block_format format,
                              unsigned segment, const token_pairs *inputs)
 {
-    size_t steps = format.two_scales ? STEPS / 2 : STEPS;
+    size_t steps = STEPS / segments_of(format);
     vint sums[PAIRS][2] = {0}; /* each has two rows of the first token, then of the second */
     UNROLL
     for (size_t step = segment * steps; step < (segment + 1) * steps; step++) {
@@ -63,11 +62,12 @@ INLINE void multiply_segment(tile *t, const matrix_block *weights, size_t v, blo
             sums[i / 2][i % 2] = vmmlaq_s32(sums[i / 2][i % 2], inputs->values[i / 2][step],
                                             weights->values[v][step][i % 2]);
     }
+    factors f = unpacked_factors(weights->factors, format, segment, v);
     UNROLL
     for (size_t i = 0; i < MATRIX_TOKENS; i++) {
         int64x2_t low = (int64x2_t)sums[i / 2][0], high = (int64x2_t)sums[i / 2][1];
         vint sum = (vint)(i % 2 ? vzip2q_s64(low, high) : vzip1q_s64(low, high));
-        add_scaled(&t->sums[i][v], sum, format, segment, weights->factors[v], inputs->blocks[i]);
+        add_scaled(&t->sums[i][v], sum, format, segment, f, inputs->blocks[i]);
     }
 }
 

@@ -48,6 +48,16 @@ INLINE vfloat load_bf16s(const uint16_t *from)
     return (vfloat)vshll_n_u16(vld1_u16(from), 16);
 }
 
+INLINE vint load_bytes(const uint8_t *from)
+{
+    return (vint)vmovl_u16(vget_low_u16(vmovl_u8(vget_low_u8((uint8x16_t)splat_bytes(from)))));
+}
+
+INLINE vbytes look_up(vbytes table, vbytes indices)
+{
+    return vqtbl1q_u8(table, indices);
+}
+
 INLINE void store_halves(uint16_t *to, vfloat vector)
 {
     vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(vector)));

@@ -20,7 +20,7 @@ INLINE vint dot_finish(vint sums, vint offset, bool small);
 /* The weights of a block product: two vectors of rows, from at.vector on. */
 typedef struct {
     packed_place at;
-    const unpacked_block *unpacked; /* if `is_unpacked` */
+    const plane *unpacked; /* if `is_unpacked` */
     bool is_unpacked;
     prefetching prefetch; /* for one token */
 } weight_source;
@@ -28,13 +28,15 @@ typedef struct {
 INLINE vint values_of(weight_source w, unsigned group, size_t v)
 {
     w.at.vector += v;
-    return w.is_unpacked ? w.unpacked->values[group][w.at.vector] : packed_values(w.at, group);
+    return w.is_unpacked ? w.unpacked[group].vectors[w.at.vector] : packed_values(w.at, group);
 }
 
-INLINE factors factors_of(weight_source w, size_t v)
+INLINE factors factors_of(weight_source w, unsigned segment, size_t v)
 {
     w.at.vector += v;
-    return w.is_unpacked ? w.unpacked->factors[w.at.vector] : packed_factors(w.at);
+    if (!w.is_unpacked)
+        return packed_factors(w.at, segment);
+    return unpacked_factors(w.unpacked + GROUPS, block_formats[w.at.type], segment, w.at.vector);
 }
 
 /* A part is asked for in equal shares, one for each pair of vectors. */
@@ -64,18 +66,15 @@ INLINE vint offset_of(block_format format, const ifp_input_block *input, unsigne
 {
     if (format.bias == 0)
         return (vint){0};
-    vint offset = splat_bytes(format.two_scales ? &input->low_offset : &input->offset);
-    if (segment == 1)
-        offset = splat_bytes(&input->offset) - offset;
-    return offset >> __builtin_ctz(128 / format.bias);
+    return segment_offset(format, input, segment) >> __builtin_ctz(128 / format.bias);
 }
 
 INLINE void multiply_segment(tile *t, weight_source w, unsigned segment,
                              const ifp_input_block *const *inputs, size_t tokens)
 {
     block_format format = block_formats[w.at.type];
-    unsigned groups = format.two_scales ? 4 : 8;
-    bool small = w.at.type != IFP_TYPE_Q8_0;
+    unsigned groups = GROUPS / segments_of(format);
+    bool small = groups * format.largest_value < 256;
     /* Else the compiler loads all the inputs once for the whole panel, and must spill them. */
     __asm__ volatile("" ::: "memory");
 
@@ -98,7 +97,7 @@ INLINE void multiply_segment(tile *t, weight_source w, unsigned segment,
         }
     }
 
-    factors both[2] = {factors_of(w, 0), factors_of(w, 1)};
+    factors both[2] = {factors_of(w, segment, 0), factors_of(w, segment, 1)};
     UNROLL
     for (size_t i = 0; i < 2 * tokens; i++) {
         const ifp_input_block *input = inputs[i / 2];
@@ -183,8 +182,10 @@ INLINE void unpacked_tile(const ifp_product *product, ifp_tensor_type type, size
     weight_source w = {.at.type = type, .unpacked = product->panel, .is_unpacked = true};
     tile t;
     tile_load(&t, product, first, tokens);
-    for (size_t b = 0; b < product->columns / IFP_BLOCK_COLUMNS; b++, w.unpacked++)
+    for (size_t b = 0; b < product->columns / IFP_BLOCK_COLUMNS; b++) {
         multiply_block(&t, product, w, b, first, tokens);
+        w.unpacked += GROUPS + factor_planes(block_formats[type]);
+    }
     tile_store(&t, product, first, tokens);
 }
 
@@ -197,7 +198,7 @@ INLINE void byte_product(const ifp_product *product, ifp_tensor_type type,
             last_token(product, type, variant);
         return;
     }
-    unpacked_block unpacked[UNPACKED_BLOCKS];
+    plane unpacked[UNPACKED_BLOCKS * (GROUPS + MOST_FACTOR_PLANES)];
     ifp_product piece = *product;
     piece.panel = unpacked;
     size_t blocks = product->columns / IFP_BLOCK_COLUMNS;
@@ -206,7 +207,7 @@ INLINE void byte_product(const ifp_product *product, ifp_tensor_type type,
         for (size_t b = 0; b < count; b++) {
             packed_place at = place_in_panel(type, product->panel, done + b);
             prefetch_ahead(USUAL_PREFETCHING, prefetch_origin(at), part_bytes(at));
-            unpack_block(at, &unpacked[b]);
+            unpack_block(at, unpacked + b * (GROUPS + factor_planes(block_formats[type])));
         }
         piece.columns = count * IFP_BLOCK_COLUMNS;
         piece.inputs = (const ifp_input_block *)product->inputs + done;
@@ -217,51 +218,15 @@ INLINE void byte_product(const ifp_product *product, ifp_tensor_type type,
 }
 
 /* Each type gets its own copy of the code, with its format folded in. */
-static void product_q4_0(const ifp_product *product, const ifp_variant *variant)
-{
-    byte_product(product, IFP_TYPE_Q4_0, variant);
-}
+#define DEFINE_PRODUCT(type, name)                                                                 \
+    static void name(const ifp_product *product, const ifp_variant *variant)                       \
+    {                                                                                              \
+        byte_product(product, type, variant);                                                      \
+    }
+EACH_QUANTIZED_TYPE(DEFINE_PRODUCT)
 
-static void product_q4_1(const ifp_product *product, const ifp_variant *variant)
-{
-    byte_product(product, IFP_TYPE_Q4_1, variant);
-}
-
-static void product_q5_0(const ifp_product *product, const ifp_variant *variant)
-{
-    byte_product(product, IFP_TYPE_Q5_0, variant);
-}
-
-static void product_q5_1(const ifp_product *product, const ifp_variant *variant)
-{
-    byte_product(product, IFP_TYPE_Q5_1, variant);
-}
-
-static void product_q8_0(const ifp_product *product, const ifp_variant *variant)
-{
-    byte_product(product, IFP_TYPE_Q8_0, variant);
-}
-
-static void product_q4_k(const ifp_product *product, const ifp_variant *variant)
-{
-    byte_product(product, IFP_TYPE_Q4_K, variant);
-}
-
-static void product_q5_k(const ifp_product *product, const ifp_variant *variant)
-{
-    byte_product(product, IFP_TYPE_Q5_K, variant);
-}
-
-static void product_q6_k(const ifp_product *product, const ifp_variant *variant)
-{
-    byte_product(product, IFP_TYPE_Q6_K, variant);
-}
-
-static ifp_multiplier *const byte_products[IFP_TYPE_SLOTS] = {
-    [IFP_TYPE_Q4_0] = product_q4_0, [IFP_TYPE_Q4_1] = product_q4_1, [IFP_TYPE_Q5_0] = product_q5_0,
-    [IFP_TYPE_Q5_1] = product_q5_1, [IFP_TYPE_Q8_0] = product_q8_0, [IFP_TYPE_Q4_K] = product_q4_k,
-    [IFP_TYPE_Q5_K] = product_q5_k, [IFP_TYPE_Q6_K] = product_q6_k,
-};
+#define LIST_PRODUCT(type, name) [type] = (name),
+static ifp_multiplier *const byte_products[IFP_TYPE_SLOTS] = {EACH_QUANTIZED_TYPE(LIST_PRODUCT)};
 
 static void multiply_bytes(const ifp_product *product, const ifp_variant *variant)
 {

@@ -6,7 +6,7 @@
  *   MATRIX_TOKENS    the tokens of a tile
  *   MATRIX_BLOCKS    the blocks of a piece
  *   matrix_block     32 columns of a panel, as the instructions want them
- *   arrange()        makes one of these from an unpacked_block
+ *   arrange()        makes one of these from the planes that unpack_block() writes
  *   matrix_tile()    multiplies a piece, whose panel is of these, by one tile of tokens
  */
 #include "tile.h"
@@ -15,56 +15,36 @@
 #include <inferprof/checked.h>
 #include <stdlib.h>
 
-typedef uint8_t vbytes __attribute__((vector_size(4 * LANES)));
-
 INLINE void unpack_signed(const ifp_product *product, ifp_tensor_type type, size_t first,
                           size_t count, matrix_block *out)
 {
     for (size_t b = 0; b < count; b++) {
         packed_place at = place_in_panel(type, product->panel, first + b);
         prefetch_ahead(USUAL_PREFETCHING, prefetch_origin(at), part_bytes(at));
-        unpacked_block block;
-        unpack_block(at, &block);
-        for (size_t group = 0; group < 8; group++) {
+        plane block[GROUPS + MOST_FACTOR_PLANES];
+        unpack_block(at, block);
+        for (size_t group = 0; group < GROUPS; group++) {
             UNROLL
             for (size_t v = 0; v < PANEL_VECTORS; v++)
-                block.values[group][v] =
-                    (vint)((vbytes)block.values[group][v] - (uint8_t)block_formats[type].bias);
+                block[group].vectors[v] =
+                    (vint)((vbytes)block[group].vectors[v] - (uint8_t)block_formats[type].bias);
         }
-        arrange(&block, block_formats[type].two_scales, &out[b]);
+        arrange(block, block_formats[type], &out[b]);
     }
 }
 
 /* Each case has its format folded in. */
+#define UNPACK_CASE(type, name)                                                                    \
+    case type:                                                                                     \
+        unpack_signed(product, type, first, count, out);                                           \
+        break;
+
 static void unpack_piece(const ifp_product *product, size_t first, size_t count, matrix_block *out)
 {
     switch (product->type) {
-    case IFP_TYPE_Q4_0:
-        unpack_signed(product, IFP_TYPE_Q4_0, first, count, out);
-        break;
-    case IFP_TYPE_Q4_1:
-        unpack_signed(product, IFP_TYPE_Q4_1, first, count, out);
-        break;
-    case IFP_TYPE_Q5_0:
-        unpack_signed(product, IFP_TYPE_Q5_0, first, count, out);
-        break;
-    case IFP_TYPE_Q5_1:
-        unpack_signed(product, IFP_TYPE_Q5_1, first, count, out);
-        break;
-    case IFP_TYPE_Q4_K:
-        unpack_signed(product, IFP_TYPE_Q4_K, first, count, out);
-        break;
-    case IFP_TYPE_Q5_K:
-        unpack_signed(product, IFP_TYPE_Q5_K, first, count, out);
-        break;
-    case IFP_TYPE_Q6_K:
-        unpack_signed(product, IFP_TYPE_Q6_K, first, count, out);
-        break;
-    case IFP_TYPE_Q8_0:
-        unpack_signed(product, IFP_TYPE_Q8_0, first, count, out);
-        break;
+        EACH_QUANTIZED_TYPE(UNPACK_CASE)
     default:
-        abort(); /* a quantised type that has no case here */
+        abort();
     }
 }
 
@@ -73,7 +53,9 @@ static void multiply_piece(const ifp_product *piece)
 {
     block_format format = block_formats[piece->type];
     for (size_t first = 0; first < piece->tokens; first += MATRIX_TOKENS) {
-        if (format.two_scales)
+        if (format.two_scales && format.has_minimum)
+            matrix_tile(piece, (block_format){.two_scales = true, .has_minimum = true}, first);
+        else if (format.two_scales)
             matrix_tile(piece, (block_format){.two_scales = true}, first);
         else if (format.has_minimum)
             matrix_tile(piece, (block_format){.has_minimum = true}, first);

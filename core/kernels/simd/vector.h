@@ -26,6 +26,7 @@
 typedef float vfloat __attribute__((vector_size(4 * LANES)));
 typedef int32_t vint __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vbits __attribute__((vector_size(4 * LANES)));
+typedef uint8_t vbytes __attribute__((vector_size(4 * LANES)));
 
 INLINE vfloat load_floats(const float *from)
 {
@@ -59,6 +60,16 @@ INLINE vint splat_bytes(const void *four)
     return value + (vint){0};
 }
 
+/** A table of 16 bytes, repeated to fill a vector. */
+INLINE vbytes splat_table(const int8_t *table)
+{
+    vint vector = {0};
+    UNROLL
+    for (size_t lane = 0; lane < LANES; lane++)
+        vector[lane] = splat_bytes(table + lane % 4 * 4)[0];
+    return (vbytes)vector;
+}
+
 INLINE vfloat to_floats(vint vector)
 {
     return __builtin_convertvector(vector, vfloat);
@@ -75,6 +86,10 @@ INLINE float max_of_lanes(vfloat vector);
 INLINE vint round_to_ints(vfloat vector);
 INLINE vfloat load_halves(const uint16_t *from);
 INLINE vfloat load_bf16s(const uint16_t *from);
+/** One byte for each lane. */
+INLINE vint load_bytes(const uint8_t *from);
+/** Replaces each byte, which is below 16, by that entry of a splat_table(). */
+INLINE vbytes look_up(vbytes table, vbytes indices);
 INLINE void store_halves(uint16_t *to, vfloat vector);
 /** Narrows a block's 32 values, each within +-127. */
 INLINE void store_block_bytes(int8_t *to, const vint vectors[PANEL_VECTORS]);

@@ -1,4 +1,6 @@
-/* K-quants: blocks of 256 weights, in parts whose scales are small multiples of the block's. */
+/* K-quants of 4 bits and more: blocks of 256 weights, in parts whose scales are small multiples of
+ * the block's. */
+#include "fit.h"
 #include "quant.h"
 
 #include <inferprof/half.h>
@@ -61,57 +63,11 @@ static void decode_with_minima(bool has_fifths, const uint8_t *from, float *valu
     }
 }
 
-typedef struct {
-    float scale, minimum;
-    float error; /* squared */
-} fit;
-
-/* Picks levels under `guess`, then the scale and minimum that suit those levels best. */
-static fit refit(const float *values, fit guess, unsigned top)
-{
-    float inverse = ifp_inverse_or_zero(guess.scale);
-    double q = 0, qq = 0, x = 0, qx = 0, xx = 0;
-    for (unsigned i = 0; i < 32; i++) {
-        double level = ifp_nearest_level((values[i] + guess.minimum) * inverse, top);
-        q += level;
-        qq += level * level;
-        x += values[i];
-        qx += level * values[i];
-        xx += (double)values[i] * values[i];
-    }
-    double spread = 32 * qq - q * q;
-    double s = spread > 0 ? (32 * qx - q * x) / spread : guess.scale;
-    double m = (s * q - x) / 32;
-    if (m < 0) { /* the format can only subtract */
-        m = 0;
-        s = qq > 0 ? qx / qq : 0;
-    }
-    double error = xx + s * s * qq + 32 * m * m - 2 * s * qx + 2 * m * x - 2 * s * m * q;
-    return (fit){(float)s, (float)m, (float)error};
-}
-
-/* Tries ranges a little wider and narrower than the values' own. */
-static fit fit_part(const float *values, unsigned top)
-{
-    float low = 0, high = values[0];
-    for (unsigned i = 0; i < 32; i++) {
-        low = values[i] < low ? values[i] : low;
-        high = values[i] > high ? values[i] : high;
-    }
-    fit best = {.scale = (high - low) / (float)top, .minimum = -low, .error = INFINITY};
-    for (int stretch = -3; stretch <= 3; stretch++) {
-        fit guess = {.scale = (high - low) / ((float)top + 0.3F * (float)stretch), .minimum = -low};
-        fit tried = refit(values, guess, top);
-        best = tried.error < best.error ? tried : best;
-    }
-    return best;
-}
-
 static header fit_header(const float *values, unsigned top)
 {
-    fit fits[8], largest = {0};
+    ifp_fit fits[8], largest = {0};
     for (unsigned part = 0; part < 8; part++) {
-        fits[part] = fit_part(values + 32 * part, top);
+        fits[part] = ifp_fit_with_minimum(values + 32 * part, 32, top);
         largest.scale = fmaxf(largest.scale, fits[part].scale);
         largest.minimum = fmaxf(largest.minimum, fits[part].minimum);
     }
@@ -192,22 +148,13 @@ void ifp_decode_q6_k(const void *blocks, float *values, size_t count)
     }
 }
 
-/* The value of the greatest magnitude, with its sign. */
-static float peak_of(const float *values, unsigned count)
-{
-    float peak = 0;
-    for (unsigned i = 0; i < count; i++)
-        peak = fabsf(values[i]) > fabsf(peak) ? values[i] : peak;
-    return peak;
-}
-
 void ifp_encode_q6_k(const float *values, void *blocks, size_t count)
 {
     for (block_q6_k *block = blocks; count > 0; count -= BLOCK, block++, values += BLOCK) {
         float scales[16];
         for (unsigned part = 0; part < 16; part++)
-            scales[part] = peak_of(values + 16 * part, 16) / -32;
-        *block = (block_q6_k){.scale_unit = ifp_float_to_half(peak_of(scales, 16) / -128)};
+            scales[part] = ifp_peak_of(values + 16 * part, 16) / -32;
+        *block = (block_q6_k){.scale_unit = ifp_float_to_half(ifp_peak_of(scales, 16) / -128)};
         float unit = ifp_half_to_float(block->scale_unit);
         for (unsigned part = 0; part < 16; part++) {
             int scale =

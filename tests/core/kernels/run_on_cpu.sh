@@ -35,7 +35,7 @@ dotprod=-march=armv8.2-a+dotprod
 "${compile[@]}" -O1 -static -o "$2/test_kernels_arm" "$here"/{test_kernels,stand_ins}.c \
     "$here/../../support/support.c" "$2"/{neon,i8mm}.o \
     "$core"/kernels/{panel,select,variants,ref/kernels}.c "$core"/base/*.c \
-    "$core"/model/{tensor,ggml_types,quant/blocks,quant/super_blocks}.c -lm
+    "$core"/model/{tensor,ggml_types,quant/*blocks,quant/fit}.c -lm
 qemu-aarch64 -cpu max "$2/test_kernels_arm" i8mm
 qemu-aarch64 -cpu neoverse-n1 "$2/test_kernels_arm" neon
 qemu-aarch64 -cpu cortex-a72 "$2/test_kernels_arm" ref

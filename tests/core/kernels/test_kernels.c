@@ -39,6 +39,31 @@ typedef struct {
     ifp_arena memory;
 } test_panel;
 
+/* Whether a byte of a block is part of a float, which must stay a sound number. */
+static bool is_in_scale(const ifp_type_info *type, size_t within)
+{
+    switch (type->type) {
+    case IFP_TYPE_Q2_K:
+        return within >= 80;
+    case IFP_TYPE_Q3_K:
+    case IFP_TYPE_Q6_K:
+        return within >= type->block_bytes - 2;
+    case IFP_TYPE_MXFP4:
+        return within < 1;
+    case IFP_TYPE_IQ4_NL:
+    case IFP_TYPE_IQ4_XS:
+        return within < 2;
+    default:
+        return within < 4;
+    }
+}
+
+/* The largest weights, which are the worst for saturation. */
+static uint8_t extreme_byte(ifp_tensor_type type)
+{
+    return type == IFP_TYPE_Q8_0 ? 0x7f : type == IFP_TYPE_MXFP4 ? 0x77 : 0xff;
+}
+
 /* Random bytes reach every corner of a quantised format, such as -128, which no quantiser writes.
  */
 static void make_row(const ifp_type_info *type, size_t columns, bool extreme, uint8_t *row,
@@ -48,10 +73,8 @@ static void make_row(const ifp_type_info *type, size_t columns, bool extreme, ui
     fill(weights, columns, 1);
     type->from_float(weights, row, columns);
     for (size_t at = 0; type->block_weights > 1 && at < row_bytes; at++) {
-        size_t within = at % type->block_bytes; /* the halves must stay sound numbers */
-        if (type->type == IFP_TYPE_Q6_K ? within < 208 : within >= 4)
-            row[at] = extreme ? (type->type == IFP_TYPE_Q8_0 ? 0x7f : 0xff)
-                              : (uint8_t)ifp_random_next(&seed);
+        if (!is_in_scale(type, at % type->block_bytes))
+            row[at] = extreme ? extreme_byte(type->type) : (uint8_t)ifp_random_next(&seed);
     }
     type->to_float(row, weights, columns);
 }
@@ -59,7 +82,7 @@ static void make_row(const ifp_type_info *type, size_t columns, bool extreme, ui
 static test_panel make_panel(const ifp_type_info *type, size_t columns)
 {
     test_panel p = {.type = type, .columns = columns};
-    p.panel = aligned_alloc(64, ifp_panel_bytes(type, columns));
+    p.panel = aligned_alloc(32, ifp_panel_bytes(type, columns));
     p.weights = ifp_arena_alloc(&p.memory, IFP_PANEL_ROWS * columns, sizeof(float));
     size_t row_bytes = ifp_panel_bytes(type, columns) / IFP_PANEL_ROWS;
     uint8_t *rows = ifp_arena_alloc(&p.memory, IFP_PANEL_ROWS, row_bytes);
@@ -192,7 +215,42 @@ static void products_match_exact_sums(void **state)
             ifp_arena_release(&p.memory);
         }
     }
-    assert_int_equal(types, 11);
+    assert_int_equal(types, 16);
+}
+
+/* Each row has one exponent, from the least to the greatest. */
+static void mxfp4_scales_go_beyond_halves(void **state)
+{
+    (void)state;
+    test_panel p = make_panel(ifp_type_lookup(IFP_TYPE_MXFP4), 32);
+    uint8_t(*rows)[17] = p.rows;
+    for (size_t r = 0; r < IFP_PANEL_ROWS; r++) {
+        rows[r][0] = (uint8_t)(r < 3 ? r : r == 31 ? 255 : 8 * r);
+        memset(rows[r] + 1, 0x11, 16); /* the level 1 */
+        p.type->to_float(rows[r], p.weights + 32 * r, 32);
+        assert_true(p.weights[32 * r] == ldexp(1, rows[r][0] - 128));
+    }
+    ifp_input_block inputs[32];
+    for (size_t t = 0; t < IFP_COUNT(inputs); t++)
+        inputs[t] =
+            (ifp_input_block){{1}, .scale = 1, .total = 1, .offset = -128, .low_offset = -128};
+    for (size_t i = 0; i < 2 * table_count; i++) {
+        float outputs[IFP_COUNT(inputs) * IFP_PANEL_ROWS];
+        ifp_product product = {.type = IFP_TYPE_MXFP4,
+                               .panel = p.panel,
+                               .columns = 32,
+                               .inputs = inputs,
+                               .input_stride_bytes = sizeof *inputs,
+                               .outputs = outputs,
+                               .output_stride = IFP_PANEL_ROWS,
+                               .tokens = i % 2 ? IFP_COUNT(inputs) : 1};
+        pack_for(&tables[i / 2], &p);
+        ifp_multiply(&tables[i / 2], &product);
+        for (size_t r = 0; r < IFP_PANEL_ROWS; r++) /* subnormal scales may count as zero */
+            assert_near(outputs[r], p.weights[32 * r], 0x1p-127);
+    }
+    free(p.panel);
+    ifp_arena_release(&p.memory);
 }
 
 static void check_variants(const ifp_kernels *kernels, test_panel *p, size_t tokens)
@@ -393,6 +451,7 @@ int main(int argc, char **argv)
 
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_match_exact_sums),
+        cmocka_unit_test(mxfp4_scales_go_beyond_halves),
         cmocka_unit_test(variants_give_the_same_bits),
         cmocka_unit_test(quantizing_is_close_and_never_saturates),
         cmocka_unit_test(norms_match),

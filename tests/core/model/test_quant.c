@@ -43,6 +43,33 @@ static void round_trips_are_as_close_as_the_bits_allow(void **state)
     }
 }
 
+/* Bell-shaped weights, as trained ones are. The errors are those of ggml's own encoders. */
+static void fitted_types_lose_no_more_than_in_ggml(void **state)
+{
+    (void)state;
+    static const struct {
+        ifp_tensor_type type;
+        double error;
+    } cases[] = {{IFP_TYPE_Q2_K, 0.293},
+                 {IFP_TYPE_Q3_K, 0.150},
+                 {IFP_TYPE_IQ4_NL, 0.076},
+                 {IFP_TYPE_IQ4_XS, 0.076},
+                 {IFP_TYPE_MXFP4, 0.114}};
+    static float values[COUNT], zeros[COUNT], constant[COUNT];
+    uint64_t seed = 3;
+    for (size_t i = 0; i < COUNT; i++) {
+        for (size_t term = 0; term < 12; term++)
+            values[i] += ifp_random_signed(&seed);
+        constant[i] = i < COUNT / 2 ? 0.75F : -0.75F;
+    }
+    for (size_t i = 0; i < IFP_COUNT(cases); i++) {
+        const ifp_type_info *type = ifp_type_lookup(cases[i].type);
+        assert_true(relative_error(type, values) < 1.02 * cases[i].error);
+        assert_near(relative_error(type, zeros), 0, 0);
+        assert_near(relative_error(type, constant), 0, 0.01);
+    }
+}
+
 static size_t count_of(const ifp_model_info *info, ifp_tensor_type type)
 {
     size_t count = 0;
@@ -107,6 +134,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(round_trips_are_as_close_as_the_bits_allow),
+        cmocka_unit_test(fitted_types_lose_no_more_than_in_ggml),
         cmocka_unit_test(mixes_match_published_files),
         cmocka_unit_test(synthetic_matrices_keep_their_inputs_size),
     };

@@ -6,7 +6,7 @@
 #include <inferprof/panel.h>
 
 /** Every ifp_tensor_type is below this. */
-#define IFP_TYPE_SLOTS (IFP_TYPE_BF16 + 1)
+#define IFP_TYPE_SLOTS (IFP_TYPE_MXFP4 + 1)
 
 /** What a product takes. Each form comes in blocks of IFP_BLOCK_COLUMNS. */
 typedef enum {
@@ -26,7 +26,7 @@ static inline size_t ifp_input_block_bytes(ifp_input_form form)
 /** outputs[t][r] = (or +=) the sum over c of panel[r][c] * inputs[t][c], for a panel's 32 rows. */
 typedef struct {
     ifp_tensor_type type;
-    const void *panel; /* aligned to 64 bytes */
+    const void *panel; /* aligned to 32 bytes */
     size_t columns;
     const void *inputs; /* in the form that the type takes */
     size_t input_stride_bytes;

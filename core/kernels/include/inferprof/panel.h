@@ -7,6 +7,7 @@
  * A panel is as large as its rows are in the file. It is a sequence of the file's blocks, each
  * transposed across the rows:
  *
+ *   uint8_t bytes[byte_count][32];      MXFP4's scale
  *   uint16_t halves[half_count][32];    the block's 16-bit fields: scales, or a 16-bit weight
  *   uint32_t words[word_count][32];     the rest, four bytes at a time
  *

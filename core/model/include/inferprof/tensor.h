@@ -15,10 +15,15 @@ typedef enum {
     IFP_TYPE_Q5_0 = 6,
     IFP_TYPE_Q5_1 = 7,
     IFP_TYPE_Q8_0 = 8,
+    IFP_TYPE_Q2_K = 10,
+    IFP_TYPE_Q3_K = 11,
     IFP_TYPE_Q4_K = 12,
     IFP_TYPE_Q5_K = 13,
     IFP_TYPE_Q6_K = 14,
+    IFP_TYPE_IQ4_NL = 20,
+    IFP_TYPE_IQ4_XS = 23,
     IFP_TYPE_BF16 = 30,
+    IFP_TYPE_MXFP4 = 39,
 } ifp_tensor_type;
 
 typedef struct {

@@ -31,6 +31,13 @@ static inline void _mm256_storeu_si256(__m256i *to, __m256i a)
     memcpy((void *)to, &a, sizeof a);
 }
 
+static inline __m128i _mm_loadu_si128(const __m128i *from)
+{
+    __m128i out;
+    memcpy(&out, (const void *)from, sizeof out);
+    return out;
+}
+
 static inline void _mm_storeu_si128(__m128i *to, __m128i a)
 {
     memcpy((void *)to, &a, sizeof a);
@@ -94,6 +101,25 @@ static inline __m256i _mm512_cvtps_ph(__m512 a, int rounding)
 static inline __m512i _mm512_cvtepu16_epi32(__m256i a)
 {
     return __builtin_convertvector(a, __m512i);
+}
+
+static inline __m512i _mm512_cvtepu8_epi32(__m128i a)
+{
+    __m512i out = {0};
+    EACH_LANE out[i] = (uint8_t)a[i];
+    return out;
+}
+
+/* Each 16 bytes have a table of their own. */
+static inline __m512i _mm512_shuffle_epi8(__m512i tables, __m512i indices)
+{
+    __m512i out = {0};
+    for (int i = 0; i < 64; i++) {
+        int index = ((const uint8_t *)&indices)[i];
+        ((uint8_t *)&out)[i] =
+            index & 128 ? 0 : ((const uint8_t *)&tables)[(i & 48) | (index & 15)];
+    }
+    return out;
 }
 
 static inline __m512i _mm512_slli_epi32(__m512i a, int bits)
