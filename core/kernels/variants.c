@@ -94,10 +94,11 @@ size_t ifp_variants_list(const ifp_kernels *kernels, ifp_tensor_type type, ifp_r
 
 void ifp_make_up_panels(void *panels, size_t bytes)
 {
-    /* With this exponent, any 16 bits are a normal number as F16, as BF16, and atop an F32. */
+    /* With this exponent, any 16 bits are a normal number as F16, as BF16, and atop an F32.
+     * Any byte, as MXFP4's scale, is then neither tiny nor so large that sums overflow. */
     uint64_t seed = 1, *words = panels;
     for (size_t i = 0; i < bytes / sizeof *words; i++)
-        words[i] = (ifp_random_next(&seed) & 0x83ff83ff83ff83ffU) | 0x2c002c002c002c00U;
+        words[i] = (ifp_random_next(&seed) & 0x837f837f837f837fU) + 0x2c402c402c402c40U;
 }
 
 void *ifp_make_up_inputs(const ifp_kernels *kernels, ifp_input_form form, ifp_product *product)
