@@ -1,4 +1,4 @@
-/* The architectures that we run: their settings, and the tensors that each must have. */
+/* From a model's keys and tensors to its description, by way of its architecture. */
 #ifndef MODEL_ARCHITECTURE_H
 #define MODEL_ARCHITECTURE_H
 
@@ -7,75 +7,54 @@
 #define IFP_ROPE_DIVISORS_NAME "rope_freqs.weight"
 #define IFP_TENSOR_NAME_BYTES 128
 
-typedef enum {
-    IFP_NAMES_GGUF,
-    IFP_NAMES_TRANSFORMERS, /* as in a Hugging Face folder */
-} ifp_naming;
-
-typedef enum {
-    IFP_EXTENT_ONE,
-    IFP_EXTENT_WIDTH,
-    IFP_EXTENT_FFN,
-    IFP_EXTENT_HEADS,
-    IFP_EXTENT_KV_HEADS,
-    IFP_EXTENT_HEAD,
-    IFP_EXTENT_VOCAB,
-    IFP_EXTENT_ROPE_PAIRS,
-} ifp_extent;
-
-/** How an architecture differs from llama. */
-enum {
-    IFP_FEATURE_ROTATES_HALVES = 1,
-    IFP_FEATURE_QKV_BIAS = 2,
-    IFP_FEATURE_HEAD_NORM = 4,
-};
-
-/** A tensor's part in a model. */
-typedef struct {
-    const char *names[2]; /* by ifp_naming, without a layer's prefix */
-    size_t offset;        /* of its pointer in ifp_layer_tensors, or in ifp_model_info */
-    ifp_extent rows, columns;
-    bool optional;
-    bool rotated;     /* Transformers pairs row i of a head with row i + head_size / 2 */
-    unsigned feature; /* that calls for it; 0 if all architectures have it */
-} ifp_role;
+typedef struct ifp_model_builder ifp_model_builder;
 
 typedef struct ifp_architecture {
-    const char *name;           /* GGUF's general.architecture */
-    const char *model_types[3]; /* config.json's model_type; ends with NULL */
-    unsigned features;
+    const char *name; /* GGUF's general.architecture */
+    void (*describe_layer)(ifp_model_builder *builder, ifp_layer *layer);
+    /* Optional: what is outside the layers, beyond the embedding, the output and the first rope. */
+    void (*describe_model)(ifp_model_builder *builder, ifp_model_info *info);
+    bool rotates_halves;
+    bool drafts; /* its last nextn_predict_layers draft further tokens, and do not run */
+    /* Unless the file has a pattern, one layer in so many sees every position and the rest slide.
+     * 0 if no layer ever slides. */
+    size_t window_period;
 } ifp_architecture;
 
-/** The index-th role in each of its layers; NULL after the last. */
-const ifp_role *ifp_layer_role(const ifp_architecture *architecture, size_t index);
+/** NULL for one that we do not know. */
+const ifp_architecture *ifp_architecture_named(const char *name);
+/** Likewise, with an error that lists those that we know. */
+ifp_status ifp_architecture_find(const char *name, const ifp_architecture **out, ifp_error *err);
 
-/** The roles outside the layers, which all architectures share. */
-enum {
-    IFP_ROLE_EMBEDDING,
-    IFP_ROLE_OUTPUT_NORM,
-    IFP_ROLE_OUTPUT,
-    IFP_ROLE_ROPE_DIVISORS,
-    IFP_MODEL_ROLE_COUNT,
-};
-extern const ifp_role ifp_model_roles[IFP_MODEL_ROLE_COUNT];
+/* architectures/config.c */
 
-ifp_status ifp_architecture_find(const char *name, ifp_naming naming, const ifp_architecture **out,
-                                 ifp_error *err);
+/** States the architecture and its keys. */
+void ifp_shape_store(const ifp_shape *shape, ifp_metadata *metadata);
 
-/** The name, rows and columns that a role calls for. `layer` is -1 outside the layers. */
-ifp_tensor ifp_role_tensor(const ifp_role *role, int layer, ifp_naming naming,
-                           const ifp_model_config *config, char name[IFP_TENSOR_NAME_BYTES]);
-
-/** Gives every tensor its role and GGUF's name, which completes the description. */
-ifp_status ifp_model_bind_tensors(ifp_model *model, ifp_naming naming, ifp_error *err);
-
-/* config.c */
-
-void ifp_config_store(const char *architecture, const ifp_model_config *config,
-                      ifp_metadata *metadata);
-void ifp_window_store(const char *architecture, size_t sliding_window, ifp_metadata *metadata);
-
-/** Checks the metadata, and fills all of the description but its vocabulary and tensors. */
+/** Checks the metadata, and fills the model's identity, architecture, config and sampling. */
 ifp_status ifp_model_load_config(ifp_model *model, ifp_error *err);
+
+/* architectures/describe.c */
+
+/** How a source other than GGUF names its tensors. */
+typedef struct {
+    const char *layer_prefix;
+    const char *const (*names)[2]; /* GGUF's and its own, without a layer's prefix */
+    size_t name_count;
+} ifp_naming;
+
+/**
+ * Gives every tensor its place in the description, and GGUF's name, which completes the model.
+ * `naming` is NULL if they have those names already.
+ */
+ifp_status ifp_model_bind_tensors(ifp_model *model, const ifp_naming *naming, ifp_error *err);
+
+/** `tensor` has a name, rows and columns, and is a stack of `matrices`. */
+typedef ifp_status ifp_tensor_maker(void *context, ifp_tensor tensor, size_t matrices,
+                                    ifp_error *err);
+
+/** Calls `make` for each tensor that a model with these keys usually has. */
+ifp_status ifp_model_list_tensors(ifp_model *model, bool tied, ifp_tensor_maker *make,
+                                  void *context, ifp_error *err);
 
 #endif

@@ -25,15 +25,23 @@ typedef struct {
 
 typedef struct ifp_place ifp_place;
 
+/** Rows `first` to `first` + `rows` - 1 of every `period` rows. */
+typedef struct {
+    size_t first, rows, period;
+} ifp_row_slice;
+
 /** Where a tensor's rows come from. */
 struct ifp_place {
     /* Computes one row; NULL when the rows are in a file. */
     void (*generate)(const ifp_tensor *tensor, const ifp_place *place, size_t row, void *out);
     const float *values; /* for generate(): given values */
-    float deviation;     /* for generate(): of random values */
-    size_t quiet_rows;   /* for generate(): so many leading rows are much smaller */
+    uint64_t seed;       /* for generate(): of random values */
+    float mean, deviation;
+    size_t quiet_rows; /* for generate(): so many leading rows are much smaller */
     size_t file;
     uint64_t offset;
+    size_t matrices;     /* that are stacked in its rows; 0 stands for 1 */
+    ifp_row_slice slice; /* of the stored rows; its period is 0 if it has them all */
     size_t head_rows; /* if not 0, the two halves of each head are interleaved as they are read */
     bool used;
 };
@@ -43,7 +51,9 @@ struct ifp_model {
     ifp_arena arena;
     ifp_metadata metadata;
     const struct ifp_architecture *architecture;
-    ifp_tensor *tensors; /* [info.tensor_count]; a tensor's origin is its index */
+    ifp_recipe_model recipe; /* once it is described */
+    bool lacks_values[IFP_MAX_LAYERS];
+    ifp_tensor *tensors; /* [info.tensor_count + info.view_count]; a tensor's origin is its index */
     ifp_place *places;   /* likewise */
     ifp_outline outline;
     ifp_tensor_record *records; /* [outline.tensor_count] */
@@ -69,7 +79,7 @@ static inline void ifp_add_name(ifp_text *names, const char *name)
     ifp_text_printf(names, "%s%s", names->length ? ", " : "", name);
 }
 
-/* config.c */
+/* architectures/config.c */
 
 /** Sets the architecture's name, the model's, and whether it is synthetic. */
 ifp_status ifp_model_load_identity(ifp_model *model, ifp_error *err);
@@ -85,6 +95,8 @@ ifp_status ifp_model_add_tensor(ifp_model *model, ifp_tensor tensor, ifp_place p
 ifp_tensor *ifp_model_find_tensor(ifp_model *model, const char *name);
 /** Only before the tensors get their roles, since later ones move. */
 void ifp_model_remove_tensor(ifp_model *model, size_t index);
+/** Leaves a tensor, which has all its stored rows, with only these. The period divides them. */
+void ifp_model_narrow_tensor(ifp_model *model, size_t index, ifp_row_slice slice);
 /** Checks that the tensors in the last file lie within it, and apart. */
 ifp_status ifp_model_check_extents(const ifp_model *model, ifp_error *err);
 /** Fails if `bytes` more cannot fit on the file system of `fd`. */

@@ -27,6 +27,7 @@ typedef struct {
     const char *key;
     uint32_t type;
     ifp_string encoded; /* well formed: whoever adds an entry has checked it */
+    bool used;          /* by the model's description */
 } ifp_metadata_entry;
 
 /** Start from {0}. Setting a key can run out of memory: check `failed` at the end. */

@@ -56,10 +56,11 @@ static ifp_status load(ifp_model *model, ifp_load_scope scope, ifp_error *err)
 {
     const char *source = model->info.source;
     if (ifp_has_prefix(source, IFP_SYNTH_PREFIX)) {
-        const ifp_shape *shape;
+        ifp_shape shape;
         const ifp_type_info *type;
-        IFP_TRY(ifp_synth_parse(source + strlen(IFP_SYNTH_PREFIX), &shape, &type, err));
-        return ifp_synth_load(model, shape, type, err);
+        IFP_TRY(
+            ifp_synth_parse(source + strlen(IFP_SYNTH_PREFIX), &model->arena, &shape, &type, err));
+        return ifp_synth_load(model, &shape, type, err);
     }
     return ifp_is_folder(source) ? ifp_folder_load(model, scope, err)
                                  : ifp_gguf_load(model, scope, err);
@@ -109,12 +110,17 @@ const ifp_model_info *ifp_model_describe(const ifp_model *model)
     return &model->info;
 }
 
-ifp_status ifp_outline_open(const char *path, ifp_outline **out, ifp_error *err)
+static ifp_status open_gguf(const char *path, ifp_load_scope scope, ifp_model **out, ifp_error *err)
 {
     ifp_model *model = new_model(path);
-    if (!model)
-        return ifp_fail_memory(err);
-    IFP_TRY(finish(model, ifp_gguf_load(model, IFP_LOAD_OUTLINE, err), &model, err));
+    return model ? finish(model, ifp_gguf_load(model, scope, err), out, err) : ifp_fail_memory(err);
+}
+
+ifp_status ifp_outline_open(const char *path, ifp_outline **out, ifp_error *err)
+{
+    ifp_model *model;
+    if (open_gguf(path, IFP_LOAD_MODEL, &model, NULL) != IFP_OK)
+        IFP_TRY(open_gguf(path, IFP_LOAD_OUTLINE, &model, err));
     *out = &model->outline;
     return IFP_OK;
 }

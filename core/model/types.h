@@ -42,9 +42,6 @@ typedef struct {
 const ifp_type_info *ifp_recipe_type(const ifp_type_info *wanted, const ifp_tensor *tensor,
                                      const ifp_recipe_model *model);
 
-const ifp_type_info *ifp_type_for_tensor(const ifp_type_info *wanted, const ifp_tensor *tensor,
-                                         size_t layers, bool tied);
-
 /** Fills blocks of a quantised type with `count` random weights, whose mean is zero. */
 void ifp_type_make_up(const ifp_type_info *type, uint64_t *random, float deviation, void *blocks,
                       size_t count);

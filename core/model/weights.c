@@ -2,6 +2,7 @@
 #include "internal.h"
 
 #include <errno.h>
+#include <inferprof/checked.h>
 #include <inferprof/interleave.h>
 #include <inttypes.h>
 #include <string.h>
@@ -53,6 +54,7 @@ ifp_status ifp_model_add_tensor(ifp_model *model, ifp_tensor tensor, ifp_place p
     tensor.name = ifp_arena_strdup(&model->arena, tensor.name);
     tensor.row_bytes = ifp_type_row_bytes(tensor.type, tensor.columns);
     tensor.origin = index;
+    place.matrices = ifp_max_size(place.matrices, 1);
     if (!tensor.name ||
         !ifp_array_reserve(&model->tensors, &model->tensor_capacity, index + 1, sizeof tensor) ||
         !ifp_array_reserve(&model->places, &model->place_capacity, index + 1, sizeof place))
@@ -79,6 +81,12 @@ void ifp_model_remove_tensor(ifp_model *model, size_t index)
         model->tensors[i].origin = i;
         model->places[i] = model->places[i + 1];
     }
+}
+
+void ifp_model_narrow_tensor(ifp_model *model, size_t index, ifp_row_slice slice)
+{
+    model->tensors[index].rows = model->tensors[index].rows / slice.period * slice.rows;
+    model->places[index].slice = slice;
 }
 
 static bool in_last_file(const ifp_model *model, size_t index)
@@ -127,17 +135,28 @@ static ifp_status read_at(const ifp_weight_file *file, uint64_t offset, size_t b
     return IFP_OK;
 }
 
+static size_t stored_row(const ifp_place *place, size_t row)
+{
+    ifp_row_slice slice = place->slice;
+    if (place->head_rows != 0)
+        row = ifp_interleaved_source(row, place->head_rows, place->head_rows);
+    return slice.period != 0 ? row / slice.rows * slice.period + slice.first + row % slice.rows
+                             : row;
+}
+
+/* Rows that are stored one after another are read together. */
 static ifp_status read_stored(const ifp_weight_file *file, const ifp_tensor *tensor,
                               const ifp_place *place, size_t first_row, size_t row_count, char *out,
                               ifp_error *err)
 {
     size_t row_bytes = tensor->row_bytes;
-    if (place->head_rows == 0)
-        return read_at(file, place->offset + first_row * row_bytes, row_count * row_bytes, out,
-                       err);
-    for (size_t row = first_row; row < first_row + row_count; row++, out += row_bytes) {
-        size_t stored = ifp_interleaved_source(row, place->head_rows, place->head_rows);
-        IFP_TRY(read_at(file, place->offset + stored * row_bytes, row_bytes, out, err));
+    for (size_t done = 0, run; done < row_count; done += run) {
+        size_t stored = stored_row(place, first_row + done);
+        run = 1;
+        while (done + run < row_count && stored_row(place, first_row + done + run) == stored + run)
+            run++;
+        IFP_TRY(read_at(file, place->offset + stored * row_bytes, run * row_bytes,
+                        out + done * row_bytes, err));
     }
     return IFP_OK;
 }
@@ -151,7 +170,8 @@ ifp_status ifp_model_read_rows(const ifp_model *model, const ifp_tensor *tensor,
     const ifp_place *place = &model->places[tensor->origin];
     if (place->generate) {
         for (size_t i = 0; i < row_count; i++)
-            place->generate(tensor, place, first_row + i, (char *)rows + i * tensor->row_bytes);
+            place->generate(tensor, place, stored_row(place, first_row + i),
+                            (char *)rows + i * tensor->row_bytes);
         return IFP_OK;
     }
     const ifp_weight_file *file = &model->files[place->file];

@@ -69,6 +69,7 @@ ifp_status ifp_engine_check_capacity(const ifp_engine_plan *total, ifp_error *er
 static ifp_status plan_weights(ifp_engine *engine, const ifp_model_info *info, unsigned threads,
                                ifp_error *err)
 {
+    IFP_TRY(ifp_model_check_features(info, 0, "the CPU engine", err));
     (void)threads;
     engine->group = info->config.heads / info->config.kv_heads;
     engine->run_tokens = ifp_max_size(1, IFP_ATTENTION_ROWS / engine->group);

@@ -85,10 +85,10 @@ class Cost(Case):
         )
         info = self.info("--tensors")
         self.assert_has(info, runs=False, experts=8, expert_width=512, pass_bytes=row["pass_bytes"])
-        self.assertRegex(info["why_not_run"], '^unsupported architecture "qwen3moe"')
+        self.assertRegex(info["why_not_run"], "^unsupported tensor blk.0.ffn_up_shexp")
         (up,) = (t for t in info["tensors"] if t["name"] == "blk.0.ffn_up_exps.weight")
         self.assert_has(up, rows=512, columns=256, matrices=8, bytes=q8_0(8 * 256 * 512))
-        self.assert_refused(["run", "-m", "m.gguf", "-p", "a"], "unsupported architecture")
+        self.assert_refused(["run", "-m", "m.gguf", "-p", "a"], "unsupported tensor")
 
     def test_what_a_token_does_not_multiply_is_not_counted(self):
         idle = {
@@ -152,8 +152,8 @@ class Cost(Case):
 
     def test_any_tensor_type_has_its_size(self):
         for name, layout in {
-            "IQ4_XS": (23, 256, 136),
-            "MXFP4": (39, 32, 17),
+            "IQ3_S": (21, 256, 110),
+            "NVFP4": (40, 64, 36),
             "IQ4_KS": (144, 256, 140),
             "type 777": (777, 256, 100),
         }.items():

@@ -51,7 +51,6 @@ static ifp_status load_weights(ifp_model *model, const json_t *config, ifp_rope_
                                ifp_error *err)
 {
     const json_t *tied = json_object_get(config, "tie_word_embeddings");
-    const char *output = ifp_model_roles[IFP_ROLE_OUTPUT].names[IFP_NAMES_TRANSFORMERS];
     ifp_shard_list shards;
     IFP_TRY(ifp_folder_list_shards(model->info.source, &model->arena, &shards, err));
     for (size_t i = 0; i < shards.count; i++)
@@ -60,10 +59,11 @@ static ifp_status load_weights(ifp_model *model, const json_t *config, ifp_rope_
         IFP_TRY(ifp_folder_tie_output(model, err));
     if (ramp.factor != 0)
         IFP_TRY(ifp_model_add_rope_divisors(model, ramp, err));
-    IFP_TRY(ifp_model_bind_tensors(model, IFP_NAMES_TRANSFORMERS, err));
+    IFP_TRY(ifp_folder_bind_tensors(model, err));
     if (json_is_false(tied) && model->info.output == model->info.embedding)
         return ifp_fail(err, IFP_ERR_FORMAT,
-                        "tensor %s is missing, and tie_word_embeddings is false", output);
+                        "tensor %s is missing, and tie_word_embeddings is false",
+                        IFP_FOLDER_OUTPUT_NAME);
     return IFP_OK;
 }
 
@@ -75,15 +75,16 @@ static ifp_status load(ifp_model *model, ifp_load_scope scope, ifp_folder_json *
     IFP_TRY(ifp_json_load(folder, IFP_CONFIG_FILE, true, &json->config, err));
     IFP_TRY(ifp_folder_parse_settings(json->config, &settings, err));
     IFP_TRY(ifp_json_load(folder, IFP_GENERATION_FILE, false, &json->generation, err));
-    ifp_config_store(settings.architecture->name, &settings.config, &model->metadata);
-    ifp_window_store(settings.architecture->name, settings.sliding_window, &model->metadata);
+    settings.shape.settings = settings.further;
+    ifp_shape_store(&settings.shape, &model->metadata);
     IFP_TRY(store_name(model, err));
-    ifp_folder_store_sampling(json->generation, settings.config.train_context, &model->metadata);
+    ifp_folder_store_sampling(json->generation, settings.shape.config.train_context,
+                              &model->metadata);
     IFP_TRY(ifp_name_failure(ifp_model_load_config(model, err), IFP_CONFIG_FILE, err));
 
     IFP_TRY(ifp_json_load(folder, IFP_TOKENIZER_FILE, true, &json->tokenizer, err));
     IFP_TRY(ifp_json_load(folder, IFP_TOKENIZER_CONFIG_FILE, false, &json->tokenizer_config, err));
-    IFP_TRY(ifp_folder_store_vocab(json, settings.config.vocab_size, &model->metadata, err));
+    IFP_TRY(ifp_folder_store_vocab(json, settings.shape.config.vocab_size, &model->metadata, err));
     IFP_TRY(store_chat_template(model, json->tokenizer_config, err));
     IFP_TRY(ifp_model_load_vocab(model, err));
     return scope == IFP_LOAD_VOCAB ? IFP_OK : load_weights(model, json->config, settings.ramp, err);

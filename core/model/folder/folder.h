@@ -13,6 +13,8 @@
 #define IFP_WEIGHTS_FILE "model.safetensors"
 #define IFP_SHARD_INDEX_FILE "model.safetensors.index.json"
 #define IFP_MAX_SHARDS 512
+#define IFP_FOLDER_EMBEDDING_NAME "model.embed_tokens.weight"
+#define IFP_FOLDER_OUTPUT_NAME "lm_head.weight"
 
 /** The last two may be NULL. */
 typedef struct {
@@ -25,10 +27,9 @@ ifp_status ifp_folder_load(ifp_model *model, ifp_load_scope scope, ifp_error *er
 /* settings.c */
 
 typedef struct {
-    const ifp_architecture *architecture;
-    ifp_model_config config;
-    size_t sliding_window; /* 0 for none */
-    ifp_rope_ramp ramp;    /* its factor is 0 when there is none */
+    ifp_shape shape;        /* but for its further settings */
+    ifp_setting further[5]; /* those */
+    ifp_rope_ramp ramp;     /* its factor is 0 when there is none */
 } ifp_folder_settings;
 
 /** Reads config.json's object, and refuses whatever in it we would not compute. */
@@ -66,6 +67,11 @@ ifp_status ifp_folder_parse_framing(const json_t *tokenizer, size_t token_count,
 
 /** `generation` may be NULL. */
 void ifp_folder_store_sampling(const json_t *generation, size_t context, ifp_metadata *metadata);
+
+/* names.c */
+
+/** As ifp_model_bind_tensors(). The rows then come as a GGUF file has them. */
+ifp_status ifp_folder_bind_tensors(ifp_model *model, ifp_error *err);
 
 /* tying.c */
 

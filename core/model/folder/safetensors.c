@@ -2,6 +2,7 @@
 #include "folder.h"
 
 #include <errno.h>
+#include <inferprof/checked.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,16 +29,19 @@ static ifp_status add_record(ifp_model *model, const char *name, const json_t *r
     IFP_TRY(parse_type(name, record, &tensor.type, err));
     const json_t *shape = json_object_get(record, "shape");
     const json_t *offsets = json_object_get(record, "data_offsets");
-    size_t rank = json_array_size(shape), begin = 0, end = 0;
-    if (json_is_array(shape) && (rank < 1 || rank > 2))
+    size_t rank = json_array_size(shape), begin = 0, end = 0, matrices = 1;
+    if (json_is_array(shape) && (rank < 1 || rank > 3))
         return ifp_fail(err, IFP_ERR_UNSUPPORTED,
                         "unsupported tensor %.200s: it has %zu dimensions", name, rank);
     if (!ifp_json_size(json_array_get(shape, rank - 1), &tensor.columns) ||
-        (rank == 2 && !ifp_json_size(json_array_get(shape, 0), &tensor.rows)) ||
+        (rank >= 2 && !ifp_json_size(json_array_get(shape, rank - 2), &tensor.rows)) ||
+        (rank == 3 && !ifp_json_size(json_array_get(shape, 0), &matrices)) ||
+        !ifp_checked_mul(tensor.rows, matrices, &tensor.rows) ||
         !ifp_json_size(json_array_get(offsets, 0), &begin) ||
         !ifp_json_size(json_array_get(offsets, 1), &end))
         return ifp_fail(err, IFP_ERR_FORMAT, "tensor %.200s has a bad shape or offsets", name);
-    ifp_place place = {.file = model->file_count - 1, .offset = data_start + begin};
+    ifp_place place = {
+        .file = model->file_count - 1, .offset = data_start + begin, .matrices = matrices};
     IFP_TRY(ifp_model_add_tensor(model, tensor, place, err));
     if (end != begin + tensor.rows * ifp_type_row_bytes(tensor.type, tensor.columns))
         return ifp_fail(err, IFP_ERR_FORMAT, "tensor %s has offsets that disagree with its shape",

@@ -1,6 +1,7 @@
 /* config.json. Absent settings take the defaults that Transformers has for the model's type. */
 #include "folder.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -22,24 +23,40 @@ static const struct {
 };
 
 typedef struct {
-    const char *model_type;
+    const char *name, *architecture;
     size_t context, head_size;
-    size_t sliding_window; /* 0 for a type that has none, whatever the key says */
-} type_defaults;
+    size_t sliding_window;        /* 0 for a type that has none, whatever the key says */
+    size_t experts, experts_used; /* likewise */
+    bool has_factors;
+} model_type;
 
-static const type_defaults defaults[] = {
-    {"llama", .context = 2048},
-    {"mistral", .context = 131072, .sliding_window = 4096},
-    {"qwen2", .context = 32768},
-    {"qwen3", .context = 32768, .head_size = 128},
+static const model_type model_types[] = {
+    {"llama", "llama", .context = 2048},
+    {"mistral", "llama", .context = 131072, .sliding_window = 4096},
+    {"qwen2", "qwen2", .context = 32768},
+    {"qwen3", "qwen3", .context = 32768, .head_size = 128},
+    {"granite", "granite", .context = 2048, .has_factors = true},
+    {"granitemoe", "granitemoe", .context = 2048, .experts = 8, .experts_used = 2,
+     .has_factors = true},
 };
 
-static const type_defaults *defaults_of(const char *model_type)
+static ifp_status find_type(const char *name, const model_type **out, ifp_error *err)
 {
-    for (size_t i = 0; i < IFP_COUNT(defaults); i++)
-        if (strcmp(defaults[i].model_type, model_type) == 0)
-            return &defaults[i];
-    return &defaults[0];
+    for (size_t i = 0; i < IFP_COUNT(model_types); i++) {
+        if (strcmp(model_types[i].name, name) == 0) {
+            *out = &model_types[i];
+            return IFP_OK;
+        }
+    }
+    ifp_text choices = {0};
+    for (size_t i = 0; i < IFP_COUNT(model_types); i++)
+        ifp_add_name(&choices, model_types[i].name);
+    ifp_error_set(err, IFP_ERR_UNSUPPORTED, 0,
+                  "unsupported architecture \"%.80s\" in a folder; supported: %s. More run from "
+                  "GGUF files",
+                  name, ifp_text_string(&choices));
+    ifp_text_release(&choices);
+    return IFP_ERR_UNSUPPORTED;
 }
 
 /* Each must be absent, null or false. */
@@ -52,7 +69,6 @@ static const struct {
     {"mlp_bias", "feed-forward biases"},
     {"rope_interleaved", "interleaved rope pairs"},
     {"use_sliding_window", "sliding windows"},
-    {"num_local_experts", "mixtures of experts"},
 };
 
 static ifp_status check_features(const json_t *json, ifp_error *err)
@@ -72,20 +88,56 @@ static ifp_status check_features(const json_t *json, ifp_error *err)
     return IFP_OK;
 }
 
+static ifp_status parse_count(const json_t *json, const char *key, bool required, size_t *count,
+                              ifp_error *err)
+{
+    const json_t *value = ifp_json_member(json, key);
+    if ((value || required) && (!ifp_json_size(value, count) || *count == 0))
+        return ifp_fail(err, IFP_ERR_FORMAT, "%s is %s", key,
+                        value ? "not a positive whole number" : "missing");
+    return IFP_OK;
+}
+
 static ifp_status parse_counts(const json_t *json, ifp_model_config *config, ifp_error *err)
 {
-    for (size_t i = 0; i < IFP_COUNT(counts); i++) {
-        const json_t *value = ifp_json_member(json, counts[i].key);
-        size_t *count = (size_t *)((char *)config + counts[i].offset);
-        if ((value || counts[i].required) && (!ifp_json_size(value, count) || *count == 0))
-            return ifp_fail(err, IFP_ERR_FORMAT, "%s is %s", counts[i].key,
-                            value ? "not a positive whole number" : "missing");
-    }
+    for (size_t i = 0; i < IFP_COUNT(counts); i++)
+        IFP_TRY(parse_count(json, counts[i].key, counts[i].required,
+                            (size_t *)((char *)config + counts[i].offset), err));
     if (config->kv_heads == 0)
         config->kv_heads = config->heads;
     if (config->head_size == 0 && config->heads > 0)
         config->head_size = config->width / config->heads;
     config->rope_size = config->head_size;
+    return IFP_OK;
+}
+
+static ifp_status parse_experts(const json_t *json, const model_type *type, ifp_shape *shape,
+                                ifp_error *err)
+{
+    if (type->experts == 0 && ifp_json_member(json, "num_local_experts"))
+        return ifp_fail(err, IFP_ERR_UNSUPPORTED,
+                        "mixtures of experts are unsupported in a %s model (num_local_experts)",
+                        type->name);
+    if (type->experts == 0)
+        return IFP_OK;
+    shape->experts.count = type->experts;
+    shape->experts.used = type->experts_used;
+    IFP_TRY(parse_count(json, "num_local_experts", false, &shape->experts.count, err));
+    return parse_count(json, "num_experts_per_tok", false, &shape->experts.used, err);
+}
+
+static ifp_status parse_factors(const json_t *json, ifp_setting *settings, ifp_error *err)
+{
+    static const char *const keys[][2] = {{"attention_multiplier", "attention.scale"},
+                                          {"embedding_multiplier", "embedding_scale"},
+                                          {"residual_multiplier", "residual_scale"},
+                                          {"logits_scaling", "logit_scale"}};
+    for (size_t i = 0; i < IFP_COUNT(keys); i++) {
+        double factor = ifp_json_number(json, keys[i][0], 1);
+        if (!(factor >= FLT_MIN && factor <= FLT_MAX))
+            return ifp_fail(err, IFP_ERR_FORMAT, "%s is not a positive number", keys[i][0]);
+        settings[i] = (ifp_setting)IFP_REAL_SETTING(keys[i][1], factor);
+    }
     return IFP_OK;
 }
 
@@ -122,8 +174,8 @@ static ifp_status parse_rope(const json_t *json, ifp_folder_settings *settings, 
     double rotary_share = ifp_json_number(json, "partial_rotary_factor", 1);
     double base = ifp_json_number(json, "rope_theta", 10000);
     base = ifp_json_number(gathered, "rope_theta", base);
-    settings->config.rope_base = (float)ifp_json_number(rope, "rope_theta", base);
-    settings->config.rope_scale = 1;
+    settings->shape.config.rope_base = (float)ifp_json_number(rope, "rope_theta", base);
+    settings->shape.config.rope_scale = 1;
 
     if (ifp_json_number(rope, "partial_rotary_factor", rotary_share) != 1)
         return ifp_fail(err, IFP_ERR_UNSUPPORTED, "partial_rotary_factor is unsupported");
@@ -141,7 +193,7 @@ static ifp_status parse_rope(const json_t *json, ifp_folder_settings *settings, 
           ramp.original_context > 0))
         return ifp_fail(err, IFP_ERR_FORMAT, "the rope scaling's factors are missing or unsound");
     if (strcmp(kind, "linear") == 0)
-        settings->config.rope_scale = (float)factor;
+        settings->shape.config.rope_scale = (float)factor;
     else
         settings->ramp = ramp;
     return IFP_OK;
@@ -149,18 +201,22 @@ static ifp_status parse_rope(const json_t *json, ifp_folder_settings *settings, 
 
 static ifp_status parse_settings(const json_t *json, ifp_folder_settings *settings, ifp_error *err)
 {
-    const char *model_type = ifp_json_text(json, "model_type", NULL);
-    if (!model_type)
+    const char *name = ifp_json_text(json, "model_type", NULL);
+    if (!name)
         return ifp_fail(err, IFP_ERR_FORMAT, "model_type is missing");
-    IFP_TRY(
-        ifp_architecture_find(model_type, IFP_NAMES_TRANSFORMERS, &settings->architecture, err));
+    const model_type *type;
+    IFP_TRY(find_type(name, &type, err));
     IFP_TRY(check_features(json, err));
-    const type_defaults *usual = defaults_of(model_type);
-    settings->config.train_context = usual->context;
-    settings->config.head_size = usual->head_size;
-    IFP_TRY(parse_counts(json, &settings->config, err));
-    IFP_TRY(parse_window(json, usual->sliding_window, &settings->sliding_window, err));
-    settings->config.rms_epsilon = (float)ifp_json_number(json, "rms_norm_eps", 1e-6);
+    ifp_shape *shape = &settings->shape;
+    shape->architecture = type->architecture;
+    shape->config.train_context = type->context;
+    shape->config.head_size = type->head_size;
+    IFP_TRY(parse_counts(json, &shape->config, err));
+    IFP_TRY(parse_experts(json, type, shape, err));
+    IFP_TRY(parse_window(json, type->sliding_window, &shape->window, err));
+    if (type->has_factors)
+        IFP_TRY(parse_factors(json, settings->further, err));
+    shape->config.rms_epsilon = (float)ifp_json_number(json, "rms_norm_eps", 1e-6);
     return parse_rope(json, settings, err);
 }
 

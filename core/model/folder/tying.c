@@ -10,11 +10,6 @@
 
 #define CHUNK_VALUES IFP_MAX_WIDTH
 
-static const char *name_of(size_t role)
-{
-    return ifp_model_roles[role].names[IFP_NAMES_TRANSFORMERS];
-}
-
 /* By value, since the two may be saved in different types. `capacity` is [3][CHUNK_VALUES]. */
 static ifp_status compare(const ifp_model *model, const ifp_tensor *const pair[2], float *capacity,
                           bool *equal, ifp_error *err)
@@ -36,10 +31,10 @@ static ifp_status compare(const ifp_model *model, const ifp_tensor *const pair[2
 
 ifp_status ifp_folder_tie_output(ifp_model *model, ifp_error *err)
 {
-    ifp_tensor *embedding = ifp_model_find_tensor(model, name_of(IFP_ROLE_EMBEDDING));
-    ifp_tensor *output = ifp_model_find_tensor(model, name_of(IFP_ROLE_OUTPUT));
+    ifp_tensor *embedding = ifp_model_find_tensor(model, IFP_FOLDER_EMBEDDING_NAME);
+    ifp_tensor *output = ifp_model_find_tensor(model, IFP_FOLDER_OUTPUT_NAME);
     if (output && !embedding)
-        output->name = name_of(IFP_ROLE_EMBEDDING);
+        output->name = IFP_FOLDER_EMBEDDING_NAME;
     if (!output || !embedding)
         return IFP_OK;
 

@@ -171,10 +171,13 @@ static ifp_status read_tensor(gguf_reader *reader, ifp_model *model, size_t alig
             record.matrices = UINT64_MAX;
         return ifp_add_record(model, record, reader->err);
     }
-    if (extents[2] != 1 || extents[3] != 1)
+    if (extents[3] != 1)
         return ifp_fail(reader->err, IFP_ERR_UNSUPPORTED,
-                        "unsupported tensor %s: it has more than two dimensions", name);
-    ifp_tensor tensor = {.name = name, .rows = extents[1], .columns = extents[0]};
+                        "unsupported tensor %s: it has more than three dimensions", name);
+    ifp_tensor tensor = {.name = name, .columns = extents[0]};
+    place.matrices = extents[2];
+    if (!ifp_checked_mul(extents[1], extents[2], &tensor.rows))
+        tensor.rows = SIZE_MAX;
     IFP_TRY(ifp_name_failure(ifp_type_require(type, &tensor.type, reader->err), name, reader->err));
     return ifp_model_add_tensor(model, tensor, place, reader->err);
 }
@@ -285,5 +288,5 @@ ifp_status ifp_gguf_load(ifp_model *model, ifp_load_scope scope, ifp_error *err)
     IFP_TRY(ifp_model_load_config(model, err));
     IFP_TRY(ifp_model_load_vocab(model, err));
     IFP_TRY(read_parts(&reader, model, split));
-    return ifp_model_bind_tensors(model, IFP_NAMES_GGUF, err);
+    return ifp_model_bind_tensors(model, NULL, err);
 }

@@ -25,11 +25,10 @@ typedef struct {
 
 static const ifp_type_info *written_type(const gguf_writer *writer, const ifp_tensor *tensor)
 {
-    const ifp_model_info *info = &writer->model->info;
     if (!writer->type && tensor->rows > 1)
         return tensor->type;
-    return ifp_type_for_tensor(writer->type ? writer->type : tensor->type, tensor,
-                               info->config.layers, info->embedding == info->output);
+    return ifp_recipe_type(writer->type ? writer->type : tensor->type, tensor,
+                           &writer->model->recipe);
 }
 
 static size_t written_bytes(const gguf_writer *writer, const ifp_tensor *tensor)
@@ -59,8 +58,9 @@ static uint32_t file_type(const gguf_writer *writer)
     ifp_metadata_number(&writer->model->metadata, IFP_FILE_TYPE_KEY, &stated, NULL);
     if (writer->type)
         return writer->type->file_type;
-    return ifp_mix_name(stated) ? (uint32_t)stated
-                                : writer->model->info.layers[0].up->type->file_type;
+    const ifp_layer *layer = &writer->model->info.layer[0];
+    const ifp_tensor *typical = layer->experts.count > 0 ? layer->experts.up : layer->ffn.up;
+    return ifp_mix_name(stated) ? (uint32_t)stated : typical->type->file_type;
 }
 
 /* NULL unless we wrote the file. */
@@ -121,10 +121,11 @@ static void append_tensor_records(gguf_writer *writer, ifp_text *header)
     for (size_t i = 0; i < info->tensor_count; i++) {
         const ifp_tensor *tensor = &info->tensors[i];
         ifp_encode_string(header, tensor->name, strlen(tensor->name));
-        append_u32(header, tensor->rows > 1 ? 2 : 1);
-        append_u64(header, tensor->columns);
-        if (tensor->rows > 1)
-            append_u64(header, tensor->rows);
+        size_t matrices = writer->model->places[i].matrices;
+        const uint64_t extents[] = {tensor->columns, tensor->rows / matrices, matrices};
+        uint32_t rank = matrices > 1 ? 3 : tensor->rows > 1 ? 2 : 1;
+        append_u32(header, rank);
+        ifp_text_append(header, extents, rank * sizeof *extents);
         append_u32(header, written_type(writer, tensor)->type);
         append_u64(header, writer->total_bytes);
         writer->total_bytes += ifp_round_up(written_bytes(writer, tensor), IFP_GGUF_ALIGNMENT);

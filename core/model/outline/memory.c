@@ -1,12 +1,10 @@
-/* What a token reads of its sequence's past: the KV cache, and the state of recurrent layers. */
+/* What the keys alone tell of the KV cache, its windows, and the state of recurrent layers. */
 #include "outline.h"
+
+#include "architecture.h"
 
 #include <math.h>
 #include <string.h>
-
-#define CACHED_VALUE_BYTES 2 /* F16 */
-#define STATE_VALUE_BYTES 4
-#define PATTERN_KEY "attention.sliding_window_pattern"
 
 typedef struct {
     const char *architecture;
@@ -15,7 +13,7 @@ typedef struct {
     bool full_is_first; /* in its period, rather than last */
 } window_rule;
 
-/* What llama.cpp takes for granted where a file has no pattern. */
+/* What llama.cpp takes for granted where a file has no pattern, in architectures that we lack. */
 static const window_rule rules[] = {
     {"afmoe", .period = 4},
     {"cohere2", .period = 4},
@@ -23,26 +21,21 @@ static const window_rule rules[] = {
     {"exaone-moe", .period = 4},
     {"exaone4", .period = 4},
     {"gemma2", .period = 2, .window = 4096},
-    {"gemma3", .period = 6},
     {"gemma3n", .period = 5},
-    {"gpt-oss", .period = 2},
     {"gptoss", .period = 2}, /* Ollama's name */
     {"lfm2", .period = 0},
-    {"llama", .period = 1},
     {"llama4", .period = NAN, .window = 8192}, /* it attends within chunks, which do not slide */
     {"mellum", .period = 4},
     {"olmo2", .period = 4},
-    {"phi3", .period = 1},
     {"phimoe", .period = 1},
     {"plamo3", .period = 8},
-    {"qwen2", .period = 1},
-    {"qwen3", .period = 1},
     {"smallthinker", .period = 4, .full_is_first = true},
 };
 
 static window_rule rule_of(const ifp_model *model)
 {
-    window_rule rule = {.period = NAN};
+    const ifp_architecture *known = ifp_architecture_named(model->info.architecture);
+    window_rule rule = {.period = known ? fmax((double)known->window_period, 1) : NAN};
     for (size_t i = 0; i < IFP_COUNT(rules); i++)
         if (strcmp(rules[i].architecture, model->info.architecture) == 0)
             rule = rules[i];
@@ -50,11 +43,12 @@ static window_rule rule_of(const ifp_model *model)
     return rule;
 }
 
-/* 1 or 0, or NAN. The pattern is a flag for each layer, or else a period. */
-static double slides(const ifp_model *model, window_rule rule, size_t layer)
+/* The pattern is a flag for each layer, or else a period. */
+double ifp_layer_slides(const ifp_model *model, size_t layer)
 {
-    const ifp_metadata_entry *pattern = ifp_own_key(model, PATTERN_KEY);
-    double value = ifp_layer_count(model, PATTERN_KEY, layer, rule.period);
+    window_rule rule = rule_of(model);
+    const ifp_metadata_entry *pattern = ifp_own_key(model, IFP_PATTERN_KEY);
+    double value = ifp_layer_count(model, IFP_PATTERN_KEY, layer, rule.period);
     if (rule.window == 0)
         return 0;
     if (isnan(value))
@@ -107,13 +101,11 @@ void ifp_count_memory(const ifp_model *model, const ifp_layer_kind *layers, size
     window_rule rule = rule_of(model);
     for (size_t layer = 0; layer < layer_count; layer++) {
         if (layers[layer].recurs)
-            work->state_bytes += STATE_VALUE_BYTES * state_values(model);
+            ifp_count_state(work, state_values(model));
         if (!layers[layer].attends)
             continue;
-        double sliding = slides(model, rule, layer);
-        double bytes = CACHED_VALUE_BYTES * cached_values(model, layer, sliding == 1);
-        work->position_bytes += bytes;
-        work->far_position_bytes += (1 - sliding) * bytes;
+        double sliding = ifp_layer_slides(model, layer);
+        ifp_count_cache(work, cached_values(model, layer, sliding == 1), sliding);
     }
     work->window = work->far_position_bytes != work->position_bytes ? rule.window : 0;
 

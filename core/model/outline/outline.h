@@ -6,6 +6,7 @@
 
 #define IFP_EMBEDDING_NAME "token_embd.weight"
 #define IFP_OUTPUT_NAME "output.weight"
+#define IFP_PATTERN_KEY "attention.sliding_window_pattern"
 
 /* records.c */
 
@@ -15,6 +16,7 @@ ifp_status ifp_add_record(ifp_model *model, ifp_tensor_record record, ifp_error 
 ifp_status ifp_settle_records(ifp_model *model, size_t first, ifp_error *err);
 /** For a model that our engine runs: a record of each of its tensors. */
 ifp_status ifp_record_tensors(ifp_model *model, ifp_error *err);
+ifp_tensor_record ifp_record_of(const ifp_tensor *tensor, size_t matrices);
 
 static inline uint64_t ifp_record_values(const ifp_tensor_record *record)
 {
@@ -23,7 +25,7 @@ static inline uint64_t ifp_record_values(const ifp_tensor_record *record)
 
 /* outline.c */
 
-/** Fills model->outline, once the model has its identity and records. */
+/** Fills model->outline, once the model has its identity, its records and any description. */
 void ifp_model_make_outline(ifp_model *model);
 /** The entry of a key that follows the architecture's name; NULL if there is none. */
 const ifp_metadata_entry *ifp_own_key(const ifp_model *model, const char *key);
@@ -35,10 +37,32 @@ static inline double ifp_own_count(const ifp_model *model, const char *key, doub
     return ifp_layer_count(model, key, 0, if_absent);
 }
 
+/** What llama.cpp's recipes would read from the keys. */
+ifp_recipe_model ifp_stated_recipe(const ifp_model *model, size_t layers, bool tied);
+
 /* work.c */
 
-/** Needs the rest of the outline. */
-ifp_model_work ifp_count_work(const ifp_model *model);
+typedef struct {
+    ifp_recipe_model recipe;
+    ifp_model_work work;
+} ifp_work_count;
+
+/** A token is multiplied by `used` of the tensor's matrices. */
+void ifp_count_product(ifp_work_count *count, const ifp_tensor_record *tensor, double used,
+                       bool in_prompt);
+/** A layer reads so many values for each position. `slides` is 1, 0, or NAN if unknown. */
+void ifp_count_cache(ifp_model_work *work, double values, double slides);
+void ifp_count_state(ifp_model_work *work, double values);
+
+/* described.c */
+
+ifp_model_work ifp_count_described_work(const ifp_model *model);
+void ifp_correct_shape(const ifp_model_info *info, ifp_outline *out);
+
+/* by_name.c */
+
+/** For a model without a description. Needs the rest of the outline. */
+ifp_model_work ifp_count_work_by_name(const ifp_model *model);
 
 /* memory.c */
 
@@ -46,6 +70,9 @@ ifp_model_work ifp_count_work(const ifp_model *model);
 typedef struct {
     bool attends, recurs;
 } ifp_layer_kind;
+
+/** Whether the layer has the sliding window: 1, 0, or NAN if the header does not tell. */
+double ifp_layer_slides(const ifp_model *model, size_t layer);
 
 /** Sets what a token reads of its sequence's past: the KV cache and the recurrent state. */
 void ifp_count_memory(const ifp_model *model, const ifp_layer_kind *layers, size_t layer_count,

@@ -71,17 +71,21 @@ ifp_status ifp_settle_records(ifp_model *model, size_t first, ifp_error *err)
     return IFP_OK;
 }
 
+ifp_tensor_record ifp_record_of(const ifp_tensor *tensor, size_t matrices)
+{
+    return (ifp_tensor_record){.name = tensor->name,
+                               .type = tensor->type->type,
+                               .columns = tensor->columns,
+                               .rows = tensor->rows / matrices,
+                               .matrices = matrices,
+                               .bytes = (uint64_t)tensor->rows * tensor->row_bytes};
+}
+
 ifp_status ifp_record_tensors(ifp_model *model, ifp_error *err)
 {
     for (size_t i = 0; i < model->info.tensor_count; i++) {
-        const ifp_tensor *tensor = &model->tensors[i];
-        ifp_tensor_record record = {.name = tensor->name,
-                                    .type = tensor->type->type,
-                                    .columns = tensor->columns,
-                                    .rows = tensor->rows,
-                                    .matrices = 1,
-                                    .offset = model->places[i].offset,
-                                    .bytes = (uint64_t)tensor->rows * tensor->row_bytes};
+        ifp_tensor_record record = ifp_record_of(&model->tensors[i], model->places[i].matrices);
+        record.offset = model->places[i].offset;
         IFP_TRY(ifp_add_record(model, record, err));
     }
     return IFP_OK;

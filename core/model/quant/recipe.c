@@ -143,9 +143,3 @@ const ifp_type_info *ifp_recipe_type(const ifp_type_info *wanted, const ifp_tens
         type = ifp_type_lookup(fallback(type->type));
     return type;
 }
-
-const ifp_type_info *ifp_type_for_tensor(const ifp_type_info *wanted, const ifp_tensor *tensor,
-                                         size_t layers, bool tied)
-{
-    return ifp_recipe_type(wanted, tensor, &(ifp_recipe_model){.layers = layers, .tied = tied});
-}

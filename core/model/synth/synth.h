@@ -7,9 +7,9 @@
 /** The vocabulary starts with three control tokens and the 256 bytes. */
 #define IFP_SYNTH_RESERVED_TOKENS (3 + 256)
 
-/** `name` is SHAPE:TYPE, or SHAPE for Q8_0. */
-ifp_status ifp_synth_parse(const char *name, const ifp_shape **shape, const ifp_type_info **type,
-                           ifp_error *err);
+/** `name` is SHAPE[@LAYERS][:TYPE], by default in Q8_0. The shape's name may be in `arena`. */
+ifp_status ifp_synth_parse(const char *name, ifp_arena *arena, ifp_shape *shape,
+                           const ifp_type_info **type, ifp_error *err);
 
 /** Fills a new model. */
 ifp_status ifp_synth_load(ifp_model *model, const ifp_shape *shape, const ifp_type_info *type,

@@ -12,11 +12,12 @@
 #define CHUNK_BLOCKS 8
 #define ODD_BYTE_DEVIATION 73.9F /* of the odd numbers from -127 to 127 */
 #define LOGIT_DEVIATION 2.0F
+#define MIXER_GAIN 0.25F
 #define QUIET_GAIN 0.125F
 
-static uint64_t row_seed(const ifp_tensor *tensor, size_t row)
+static uint64_t row_seed(const ifp_place *place, size_t row)
 {
-    return ifp_mix64(tensor->origin << 32 | row);
+    return ifp_mix64(place->seed << 32 | row);
 }
 
 /* Odd bytes have a mean of zero and never reach -128, which no quantiser produces either. */
@@ -34,50 +35,18 @@ static void generate_blocks(uint64_t *random, float deviation, ifp_block_q8_0 *b
     *random = state;
 }
 
-/* With every other bit random, a block's weights have this deviation at a scale of 1, and this
- * second half gives them a mean of zero. */
-static const struct {
-    float deviation;
-    float minimum;
-    size_t scale_offset;
-} packed[] = {
-    [IFP_TYPE_Q4_0] = {4.64F, 0, 0},  [IFP_TYPE_Q4_1] = {4.61F, -7.5F, 0},
-    [IFP_TYPE_Q5_0] = {9.25F, 0, 0},  [IFP_TYPE_Q5_1] = {9.23F, -15.5F, 0},
-    [IFP_TYPE_Q4_K] = {258, 7.5F, 0}, [IFP_TYPE_Q5_K] = {527, 15.5F, 0},
-    [IFP_TYPE_Q6_K] = {1366, 0, 208},
-};
-
-/* Far quicker than quantising. The scale's sign is random, to cancel the levels' lopsidedness. */
-static void generate_packed(uint64_t *random, float deviation, const ifp_type_info *type, char *row,
-                            size_t columns)
-{
-    size_t bytes = ifp_type_row_bytes(type, columns);
-    for (size_t at = 0; at < bytes; at += sizeof(uint64_t)) {
-        uint64_t bits = ifp_random_next(random);
-        memcpy(row + ifp_min_size(at, bytes - sizeof bits), &bits, sizeof bits);
-    }
-    float minimum = packed[type->type].minimum;
-    for (size_t at = packed[type->type].scale_offset; at < bytes; at += type->block_bytes) {
-        float draw = ifp_random_signed(random);
-        float scale =
-            deviation / packed[type->type].deviation * copysignf(0.75F + fabsf(draw) / 2, draw);
-        uint16_t halves[] = {ifp_float_to_half(scale), ifp_float_to_half(scale * minimum)};
-        memcpy(row + at, halves, minimum != 0 ? sizeof halves : sizeof *halves);
-    }
-}
-
 static void generate_matrix_row(const ifp_tensor *tensor, const ifp_place *place, size_t row,
                                 void *out)
 {
     const ifp_type_info *q8_0 = ifp_type_lookup(IFP_TYPE_Q8_0);
-    uint64_t random = row_seed(tensor, row);
+    uint64_t random = row_seed(place, row);
     float deviation = place->deviation * (row < place->quiet_rows ? QUIET_GAIN : 1);
     if (tensor->type == q8_0) {
         generate_blocks(&random, deviation, out, tensor->columns / BLOCK);
         return;
     }
     if (tensor->type->block_weights > 1) {
-        generate_packed(&random, deviation, tensor->type, out, tensor->columns);
+        ifp_type_make_up(tensor->type, &random, deviation, out, tensor->columns);
         return;
     }
     ifp_block_q8_0 blocks[CHUNK_BLOCKS];
@@ -91,58 +60,130 @@ static void generate_matrix_row(const ifp_tensor *tensor, const ifp_place *place
     }
 }
 
-static void generate_norm(const ifp_tensor *tensor, const ifp_place *place, size_t row, void *out)
+static void generate_around_mean(const ifp_tensor *tensor, const ifp_place *place, size_t row,
+                                 void *out)
 {
-    uint64_t random = row_seed(tensor, row);
-    float *gains = out;
+    uint64_t random = row_seed(place, row);
+    float *values = out;
     for (size_t i = 0; i < tensor->columns; i++)
-        gains[i] = 1 + place->deviation * sqrtf(3) * ifp_random_signed(&random);
+        values[i] = place->mean * (1 + place->deviation * sqrtf(3) * ifp_random_signed(&random));
+}
+
+static void generate_with_either_sign(const ifp_tensor *tensor, const ifp_place *place, size_t row,
+                                      void *out)
+{
+    generate_around_mean(tensor, place, row, out);
+    uint64_t random = ~row_seed(place, row);
+    float *values = out;
+    for (size_t i = 0; i < tensor->columns; i++)
+        values[i] = copysignf(values[i], ifp_random_signed(&random));
+}
+
+/* As in Gemma 4, only the first quarter of the pairs turn. */
+static void generate_stopping_divisors(const ifp_tensor *tensor, const ifp_place *place, size_t row,
+                                       void *out)
+{
+    (void)place, (void)row;
+    float *divisors = out;
+    for (size_t i = 0; i < tensor->columns; i++)
+        divisors[i] = i < tensor->columns / 4 ? 1 : 1e30F;
 }
 
 /*
- * A product with a layer's matrix keeps its input's size. Attention adds less to the residual than
- * that, or its averaging would make all positions alike in a deep model. Control and byte tokens
- * get small logits, so that sampling neither stops early nor prints broken characters.
+ * The tensors that are not plain matrices, by a part of their names; the first match counts. Biases
+ * that reach the residual or the router are small, since they are the same for all tokens and would
+ * send them to the same experts.
  */
-static ifp_place random_place(const ifp_role *role, const ifp_tensor *tensor)
+static const struct {
+    const char *part;
+    ifp_place place;
+} special[] = {
+    {"attn_output.bias", {generate_matrix_row, .deviation = 0.01F}},
+    {"down_exps.bias", {generate_matrix_row, .deviation = 0.01F}},
+    {"exp_probs_b.bias", {generate_matrix_row, .deviation = 0.01F}},
+    {"gate_inp.bias", {generate_matrix_row, .deviation = 0.1F}},
+    {"exps.bias", {generate_matrix_row, .deviation = 0.1F}},
+    {".bias", {generate_matrix_row, .deviation = 0.5F}},
+    {"attn_sinks", {generate_matrix_row, .deviation = 2}},
+    {"ssm_alpha", {0}},
+    {"ssm_a", {generate_around_mean, .mean = -0.3F, .deviation = 0.5F}},
+    {"rope_factors_long", {generate_around_mean, .mean = 4, .deviation = 0.3F}},
+    {"rope_factors_short", {generate_around_mean, .mean = 1.5F, .deviation = 0.1F}},
+    {IFP_ROPE_DIVISORS_NAME, {.generate = generate_stopping_divisors}},
+    {"norm", {generate_around_mean, .mean = 1, .deviation = 0.1F}},
+    {"scale", {generate_around_mean, .mean = 1, .deviation = 0.1F}},
+};
+
+/* A product with a plain matrix keeps its input's size. */
+static ifp_status add_random(void *context, ifp_tensor tensor, size_t matrices, ifp_error *err)
 {
-    if (role->feature == IFP_FEATURE_QKV_BIAS)
-        return (ifp_place){.generate = generate_matrix_row, .deviation = 0.5F};
-    if (role->rows == IFP_EXTENT_ONE)
-        return (ifp_place){.generate = generate_norm, .deviation = 0.1F};
-    ifp_place place = {.generate = generate_matrix_row,
-                       .deviation = 1 / sqrtf((float)tensor->columns)};
-    if (role->columns == IFP_EXTENT_HEADS)
-        place.deviation /= 4;
-    if (role->rows == IFP_EXTENT_VOCAB) {
-        place.deviation *= LOGIT_DEVIATION;
-        place.quiet_rows = tensor->rows > IFP_SYNTH_RESERVED_TOKENS ? IFP_SYNTH_RESERVED_TOKENS : 0;
-    }
-    return place;
+    ifp_model *model = context;
+    ifp_place place = {0};
+    for (size_t i = IFP_COUNT(special); i-- > 0;)
+        if (strstr(tensor.name, special[i].part))
+            place = special[i].place;
+    if (!place.generate)
+        place = (ifp_place){generate_matrix_row, .deviation = 1 / sqrtf((float)tensor.columns)};
+    place.seed = model->info.tensor_count;
+    place.matrices = matrices;
+    tensor.type = ifp_type_lookup(IFP_TYPE_F32);
+    return ifp_model_add_tensor(model, tensor, place, err);
 }
 
-static ifp_status add_random(ifp_model *model, const ifp_role *role, int layer,
-                             const ifp_shape *shape, const ifp_type_info *type, ifp_error *err)
+static void scale(ifp_model *model, const ifp_tensor *tensor, float factor)
 {
-    char name[IFP_TENSOR_NAME_BYTES];
-    ifp_tensor tensor = ifp_role_tensor(role, layer, IFP_NAMES_GGUF, &model->info.config, name);
-    tensor.type = ifp_type_for_tensor(type, &tensor, shape->config.layers, shape->tied);
-    return ifp_model_add_tensor(model, tensor, random_place(role, &tensor), err);
+    if (!tensor)
+        return;
+    ifp_place *place = &model->places[tensor->origin];
+    *(place->mean != 0 ? &place->mean : &place->deviation) *= factor;
+}
+
+/*
+ * A mixer adds less to the residual than the FFN does, or its averaging would make all positions
+ * alike in a deep model. Attention's scores and the router's logits have a deviation near 1.
+ */
+static void balance_layer(ifp_model *model, const ifp_layer *layer)
+{
+    const ifp_attention *attention = &layer->attention;
+    scale(model, attention->out, MIXER_GAIN);
+    scale(model, layer->delta_net.out, MIXER_GAIN);
+    scale(model, layer->mixer_post_norm, MIXER_GAIN);
+    if (attention->query_norm)
+        scale(model, attention->query_norm,
+              1 / sqrtf((float)attention->head_size) / attention->scale);
+    scale(model, layer->experts.router_norm, sqrtf((float)model->info.config.width));
+}
+
+/*
+ * Control and byte tokens get small logits, so that sampling neither stops early nor prints broken
+ * characters. A large embedding that is also the output matrix would predict its own token for
+ * ever.
+ */
+static void balance_logits(ifp_model *model)
+{
+    const ifp_model_info *info = &model->info;
+    bool tied = info->output == info->embedding;
+    const ifp_tensor *const tables[] = {info->embedding, info->output};
+    for (size_t i = 0; i < (tied ? 1 : 2); i++) {
+        scale(model, tables[i], LOGIT_DEVIATION);
+        if (tables[i]->rows > IFP_SYNTH_RESERVED_TOKENS)
+            model->places[tables[i]->origin].quiet_rows = IFP_SYNTH_RESERVED_TOKENS;
+    }
+    scale(model, info->output_norm, 1 / info->logit_scale);
+    if (tied && info->embedding_scale != 1)
+        model->places[info->output_norm->origin].generate = generate_with_either_sign;
 }
 
 static ifp_status add_tensors(ifp_model *model, const ifp_shape *shape, const ifp_type_info *type,
                               ifp_error *err)
 {
-    const ifp_architecture *architecture = model->architecture;
-    IFP_TRY(add_random(model, &ifp_model_roles[IFP_ROLE_EMBEDDING], -1, shape, type, err));
-    for (size_t layer = 0; layer < shape->config.layers; layer++)
-        for (size_t i = 0; ifp_layer_role(architecture, i); i++)
-            IFP_TRY(
-                add_random(model, ifp_layer_role(architecture, i), (int)layer, shape, type, err));
-    IFP_TRY(add_random(model, &ifp_model_roles[IFP_ROLE_OUTPUT_NORM], -1, shape, type, err));
-    if (!shape->tied)
-        IFP_TRY(add_random(model, &ifp_model_roles[IFP_ROLE_OUTPUT], -1, shape, type, err));
-    if (!shape->rope_divisors)
+    IFP_TRY(ifp_model_list_tensors(model, shape->tied, add_random, model, err));
+    for (size_t i = 0; i < model->info.tensor_count; i++) {
+        ifp_tensor *tensor = &model->tensors[i];
+        tensor->type = ifp_recipe_type(type, tensor, &model->recipe);
+        tensor->row_bytes = ifp_type_row_bytes(tensor->type, tensor->columns);
+    }
+    if (!shape->rope_divisors || ifp_model_find_tensor(model, IFP_ROPE_DIVISORS_NAME))
         return IFP_OK;
     /* Llama 3.1's figures, with its original context as the same share of the whole. */
     ifp_rope_ramp ramp = {8, 1, 4, (double)shape->config.train_context / 16};
@@ -152,8 +193,7 @@ static ifp_status add_tensors(ifp_model *model, const ifp_shape *shape, const if
 ifp_status ifp_synth_load(ifp_model *model, const ifp_shape *shape, const ifp_type_info *type,
                           ifp_error *err)
 {
-    ifp_config_store(shape->architecture ? shape->architecture : "llama", &shape->config,
-                     &model->metadata);
+    ifp_shape_store(shape, &model->metadata);
     ifp_metadata_set_string(&model->metadata, "general.name", shape->name ? shape->name : "custom");
     ifp_metadata_set_u32(&model->metadata, IFP_FILE_TYPE_KEY, type->file_type);
     ifp_metadata_set_bool(&model->metadata, IFP_SYNTHETIC_KEY, true);
@@ -161,5 +201,9 @@ ifp_status ifp_synth_load(ifp_model *model, const ifp_shape *shape, const ifp_ty
     IFP_TRY(ifp_synth_store_vocab(shape->config.vocab_size, &model->metadata, err));
     IFP_TRY(ifp_model_load_vocab(model, err));
     IFP_TRY(add_tensors(model, shape, type, err));
-    return ifp_model_bind_tensors(model, IFP_NAMES_GGUF, err);
+    IFP_TRY(ifp_model_bind_tensors(model, NULL, err));
+    for (size_t i = 0; i < model->info.config.layers; i++)
+        balance_layer(model, &model->info.layer[i]);
+    balance_logits(model);
+    return IFP_OK;
 }

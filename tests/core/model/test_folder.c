@@ -409,7 +409,7 @@ static void refuses_bad_weights(void **state)
     (void)state;
     static const refusal cases[] = {
         {HEAD("F8_E4M3", "[10,8]", "80"), IFP_ERR_UNSUPPORTED, "F8_E4M3"},
-        {HEAD("F32", "[5,2,8]", "320"), IFP_ERR_UNSUPPORTED, "3 dimensions"},
+        {HEAD("F32", "[1,5,2,8]", "320"), IFP_ERR_UNSUPPORTED, "4 dimensions"},
         {HEAD("F32", "[-1,8]", "320"), IFP_ERR_FORMAT, "bad shape"},
         {HEAD("BF16", "[10,8]", "320"), IFP_ERR_FORMAT, "disagree"},
         {HEAD("F16", "[10,8]", "160"), IFP_ERR_FORMAT, "overlap"},

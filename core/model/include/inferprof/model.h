@@ -34,7 +34,7 @@ typedef struct {
     size_t train_context;
     float rms_epsilon;
     float rope_base;
-    float rope_scale; /* divides the position; 1 without linear scaling */
+    float rope_scale; /* divides the position; 1 without scaling */
 } ifp_model_config;
 
 typedef struct {
@@ -117,9 +117,9 @@ ifp_status ifp_model_pull(const char *spec, const ifp_progress *progress, char *
                           ifp_error *err);
 
 /**
- * Opens a GGUF file, synth:SHAPE:TYPE or a Hugging Face folder (in the types that it has), and
- * checks every tensor's type, shape and extent. It reads no weights, but for a folder that saves
- * both of two tied matrices. Release *out with ifp_model_close(). Threads may share it.
+ * Opens a GGUF file, synth:SHAPE[@LAYERS]:TYPE or a Hugging Face folder (in the types that it has),
+ * and checks every tensor's type, shape and extent. It reads no weights, but for a folder that
+ * saves both of two tied matrices. Release *out with ifp_model_close(). Threads may share it.
  */
 ifp_status ifp_model_open(const char *source, ifp_model **out, ifp_error *err);
 void ifp_model_close(ifp_model *model);
@@ -178,6 +178,28 @@ ifp_status ifp_model_check_output(const ifp_model *model, const char *path, ifp_
 ifp_status ifp_vocab_open(const char *source, ifp_vocab **out, ifp_error *err);
 void ifp_vocab_close(ifp_vocab *vocab);
 
+/** A GGUF key and its value. */
+typedef struct {
+    const char *key; /* without the architecture's name; NULL ends a list */
+    enum {
+        IFP_SETTING_COUNT,
+        IFP_SETTING_REAL,
+        IFP_SETTING_FLAG,
+        IFP_SETTING_TEXT,
+        IFP_SETTING_LIST,         /* of `length` whole numbers */
+        IFP_SETTING_LAYER_COUNTS, /* those, repeated until each layer has one */
+        IFP_SETTING_LAYER_FLAGS,
+    } kind;
+    double values[6];
+    size_t length;
+    const char *text;
+} ifp_setting;
+
+/* clang-format off */
+#define IFP_COUNT_SETTING(name, value) {name, IFP_SETTING_COUNT, .values = {(double)(value)}}
+#define IFP_REAL_SETTING(name, value) {name, IFP_SETTING_REAL, .values = {value}}
+/* clang-format on */
+
 /** What a synthetic model is made from. */
 typedef struct {
     const char *name; /* the SHAPE of synth:SHAPE:TYPE; may be NULL in a caller's own shape */
@@ -185,6 +207,11 @@ typedef struct {
     bool tied;                /* the embedding is also the output matrix */
     bool rope_divisors;       /* slows the low frequencies, as Llama 3.1 does */
     const char *architecture; /* NULL for llama */
+    struct {
+        size_t count, used, width, shared_width; /* 0 where the file has no such key */
+    } experts;
+    size_t window;
+    const ifp_setting *settings; /* any further keys, which go before `config`; may be NULL */
 } ifp_shape;
 
 /** The shapes that synth: names know, in static storage. */
