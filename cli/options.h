@@ -8,7 +8,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#define CLI_TYPE_CHOICES "f32 f16 bf16 q8_0 q4_0 q4_1 q5_0 q5_1 q4_k_m q5_k_m q6_k"
+#define CLI_TYPE_CHOICES                                                                           \
+    "f32 f16 bf16 q8_0 q4_0 q4_1 q5_0 q5_1 q2_k q3_k_m q4_k_m q5_k_m q6_k iq4_nl iq4_xs mxfp4_moe"
 #define CLI_COLLECTIVE_CHOICES                                                                     \
     "all_reduce broadcast reduce all_gather reduce_scatter alltoall sendrecv"
 #define CLI_OFFLINE_OPTION                                                                         \

@@ -33,7 +33,7 @@ ifp_add_layer(jobs
         engine/batched_bench.c engine/bench.c engine/bench_driver.c engine/bench_table.c
         engine/exchange.c engine/generate.c engine/gpu_placement.c engine/host_exchange.c
         engine/meter.c engine/perplexity.c engine/replica_placement.c engine/replicas.c
-        engine/session.c
+        engine/run_prompt.c engine/session.c
     USES ifp_base
     PRIVATE_USES
         ifp_link ifp_probes ifp_runtime ifp_text ifp_topology ifp_workflows PkgConfig::JANSSON)

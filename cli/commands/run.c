@@ -16,8 +16,15 @@ ifp_generate_options cli_generate = {.tokens = -1,
                                      .repeat_last_n = -2};
 
 static const cli_option options[] = {
-    {"-p, --prompt", "TEXT", "the text to continue", .text = &cli_generate.prompt},
+    {"-p, --prompt", "TEXT", "the question to answer, or the text to continue",
+     .text = &cli_generate.prompt},
     {"-f, --file", "FILE", "read that text from a file", .text = &cli_generate.prompt_file},
+    {"-sys, --system-prompt", "TEXT", "the system message (default: the chat template's own)",
+     .text = &cli_generate.system_prompt},
+    {"-rea, --reasoning", "MODE", "think before answering: on, off or auto (default)",
+     .text = &cli_generate.reasoning, .choices = "on off auto"},
+    {"-no-cnv, --no-conversation", NULL, "continue the text as it is, without the chat template",
+     .flag = &cli_generate.plain},
     {"-n, --predict, --n-predict", "N",
      "the most tokens to generate (default: to the end, or 4096)", .integer = &cli_generate.tokens,
      .min = -2, .max = INT32_MAX},
@@ -38,7 +45,6 @@ static const cli_option options[] = {
     {"--repeat-last-n", "N", "how many tokens count as recent; -1 for all (default: 64)",
      .integer = &cli_generate.repeat_last_n, .min = -1, .max = INT32_MAX},
     {"--ignore-eos", NULL, "never end the text early", .flag = &cli_generate.ignore_eos},
-    {"-no-cnv, --no-conversation", NULL, "plain completion, which is the only mode", .flag = NULL},
     {"--no-escape", NULL, "leave \\n, \\t and the like in the prompt as they are",
      .flag = &cli_generate.no_escape},
     {"--no-display-prompt", NULL, "print only what is generated",
@@ -51,6 +57,13 @@ static const cli_option options[] = {
 static const cli_option foreign[] = {
     {"-e, --escape", NULL, "escapes are processed unless --no-escape is given", .harmless = "*"},
     {"-kvu, --kv-unified", NULL, "there is one sequence", .harmless = "*"},
+    {"-cnv, --conversation, -st, --single-turn, --jinja, --no-jinja", NULL,
+     "one turn is answered, in the model's chat template unless -no-cnv is given", .harmless = "*"},
+    {"-i, --interactive, -if, --interactive-first", NULL, "one turn is answered", .harmless = ""},
+    {"-sysf, --system-prompt-file", NULL, "write -sys \"$(cat FILE)\"", .harmless = ""},
+    {"--chat-template, --chat-template-file, --chat-template-kwargs", NULL,
+     "the model's own template is applied; or lay the prompt out yourself, with -no-cnv",
+     .harmless = ""},
     {0},
 };
 

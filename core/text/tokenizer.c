@@ -118,7 +118,9 @@ static ifp_status encode_text(const ifp_tokenizer *tokenizer, ifp_string text, u
     ifp_specials_mark(flags & IFP_ENCODE_PARSE_SPECIAL ? &tokenizer->all_specials
                                                        : &tokenizer->user_defined,
                       text, owners);
-    if (flags & IFP_ENCODE_ADD_SPECIAL && tokenizer->adds_bos)
+    bool lacks_bos = text.length == 0 || owners[0] != tokenizer->lexicon.bos;
+    if (tokenizer->adds_bos &&
+        (flags & IFP_ENCODE_ADD_SPECIAL || (flags & IFP_ENCODE_ENSURE_BOS && lacks_bos)))
         ifp_encoding_add(encoding, tokenizer->lexicon.bos);
     ifp_status status = encode_marked(tokenizer, text, owners, encoding, err);
     if (flags & IFP_ENCODE_ADD_SPECIAL && tokenizer->adds_eos)
@@ -170,6 +172,11 @@ bool ifp_tokenizer_is_end(const ifp_tokenizer *tokenizer, ifp_token token)
 ifp_token ifp_tokenizer_bos(const ifp_tokenizer *tokenizer)
 {
     return tokenizer->lexicon.bos;
+}
+
+ifp_token ifp_tokenizer_eos(const ifp_tokenizer *tokenizer)
+{
+    return tokenizer->lexicon.eos;
 }
 
 bool ifp_tokenizer_adds_bos(const ifp_tokenizer *tokenizer)

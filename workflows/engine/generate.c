@@ -1,12 +1,11 @@
-/* `run`: complete a prompt, token by token. */
+/* `run`: answer or complete a prompt, token by token. */
+#include "run_prompt.h"
 #include "session.h"
 
 #include <errno.h>
 #include <inferprof/checked.h>
 #include <inferprof/clock.h>
-#include <inferprof/encoding.h>
 #include <inferprof/printable.h>
-#include <inferprof/prompt.h>
 #include <inferprof/random.h>
 #include <inferprof/sampler.h>
 #include <inferprof/tokenizer.h>
@@ -24,8 +23,7 @@ typedef struct {
     ifp_tokenizer *tokenizer;
     ifp_sampler *sampler;
     ifp_sampler_options sampling;
-    ifp_token *prompt;
-    size_t prompt_length;
+    ifp_run_prompt prompt;
     ifp_batch_token *batch;
     size_t batch_size;
     size_t allowed;       /* tokens that may be generated */
@@ -38,39 +36,6 @@ typedef struct {
     unsigned char last_byte;
 } generation;
 
-static ifp_status read_prompt(const ifp_generate_options *options, ifp_text *text, ifp_error *err)
-{
-    if (options->prompt && options->prompt_file)
-        return ifp_fail(err, IFP_ERR_USAGE, "give the prompt with -p or with -f, not both");
-    if (options->prompt_file) {
-        IFP_TRY(ifp_prompt_read(options->prompt_file, text, err));
-        if (text->length == 0)
-            return ifp_fail(err, IFP_ERR_FORMAT, "%s: is empty", options->prompt_file);
-        ifp_prompt_tidy_lines(text);
-    } else if (options->prompt) {
-        ifp_text_puts(text, options->prompt);
-        IFP_TRY(ifp_text_check(text, "-p", err));
-    }
-    if (!options->no_escape)
-        ifp_prompt_unescape(text);
-    return text->failed ? ifp_fail_memory(err) : IFP_OK;
-}
-
-static ifp_status encode_prompt(generation *g, ifp_error *err)
-{
-    ifp_text text = {0};
-    ifp_status status = read_prompt(g->options, &text, err);
-    if (status == IFP_OK)
-        status = ifp_tokenizer_encode(g->tokenizer, ifp_text_string(&text), text.length,
-                                      IFP_ENCODE_ADD_SPECIAL | IFP_ENCODE_PARSE_SPECIAL, &g->prompt,
-                                      &g->prompt_length, err);
-    ifp_text_release(&text);
-    if (status == IFP_OK && g->prompt_length == 0)
-        return ifp_fail(err, IFP_ERR_USAGE,
-                        "the prompt is empty; give one with -p TEXT or -f FILE");
-    return status;
-}
-
 /* The last token is never fed back, so it needs no place in the context. */
 static ifp_status fit_context(generation *g, ifp_error *err)
 {
@@ -80,19 +45,19 @@ static ifp_status fit_context(generation *g, ifp_error *err)
     size_t context = options->context > 0 ? (size_t)options->context : ifp_model_context(info);
     g->window_is_limit = context == info->sliding_window;
     if (g->window_is_limit) /* the engine refuses a longer prompt, and says why */
-        context = ifp_max_size(context, g->prompt_length);
-    if (g->prompt_length > context)
+        context = ifp_max_size(context, g->prompt.count);
+    if (g->prompt.count > context)
         return ifp_fail(err, IFP_ERR_LIMIT,
                         "the prompt has %zu tokens, more than the context of %zu (%s); shorten it "
                         "or raise -c",
-                        g->prompt_length, context, options->context > 0 ? "-c" : "the model's");
-    g->allowed = context - g->prompt_length + 1;
+                        g->prompt.count, context, options->context > 0 ? "-c" : "the model's");
+    g->allowed = context - g->prompt.count + 1;
     g->capped = options->tokens < 0 && options->context <= 0 && g->allowed > OPEN_ENDED_TOKENS;
     if (options->tokens >= 0)
         g->allowed = ifp_min_size(g->allowed, (size_t)options->tokens);
     else if (g->capped)
         g->allowed = OPEN_ENDED_TOKENS;
-    if (g->prompt_length + g->allowed > trained + 1)
+    if (g->prompt.count + g->allowed > trained + 1)
         fprintf(g->job->log, "note: the model was trained on only %zu tokens of context\n",
                 trained);
     return IFP_OK;
@@ -129,8 +94,8 @@ static ifp_status make_sampler(generation *g, ifp_error *err)
     if (options->ignore_eos)
         s->banned = ifp_tokenizer_end_tokens(g->tokenizer, &s->banned_count);
     IFP_TRY(ifp_sampler_create(s, info->config.vocab_size, &g->sampler, err));
-    for (size_t i = 0; i < g->prompt_length; i++)
-        ifp_sampler_accept(g->sampler, g->prompt[i]);
+    for (size_t i = 0; i < g->prompt.count; i++)
+        ifp_sampler_accept(g->sampler, g->prompt.tokens[i]);
     return IFP_OK;
 }
 
@@ -178,11 +143,11 @@ static ifp_status emit_next(generation *g, ifp_session *session, ifp_error *err)
 static ifp_status prefill(generation *g, ifp_session *session, ifp_error *err)
 {
     ifp_session_next_phase(session, "prefill");
-    for (size_t done = 0, count; done < g->prompt_length; done += count) {
-        count = ifp_min_size(g->batch_size, g->prompt_length - done);
-        bool answers = done + count == g->prompt_length && g->allowed > 0;
+    for (size_t done = 0, count; done < g->prompt.count; done += count) {
+        count = ifp_min_size(g->batch_size, g->prompt.count - done);
+        bool answers = done + count == g->prompt.count && g->allowed > 0;
         for (size_t i = 0; i < count; i++)
-            g->batch[i] = (ifp_batch_token){.token = g->prompt[done + i]};
+            g->batch[i] = (ifp_batch_token){.token = g->prompt.tokens[done + i]};
         g->batch[count - 1].wants_logits = answers;
         IFP_TRY(ifp_engine_forward(session->engine, g->batch, count, err));
         IFP_TRY(ifp_engine_check_range(session->engine, err));
@@ -229,6 +194,8 @@ static ifp_status generate(ifp_session *session, void *context, ifp_error *err)
 {
     generation *g = context;
     ifp_session_setting(session, "engine", "max_tokens", "%zu", g->allowed);
+    if (g->prompt.is_chat)
+        ifp_session_setting(session, "engine", "chat_template", "applied");
     ifp_session_setting(session, "engine", "seed", "%u", g->sampling.seed);
     ifp_session_setting(session, "engine", "sampling",
                         "top-k %d, top-p %g, min-p %g, temperature %g", g->sampling.top_k,
@@ -236,8 +203,8 @@ static ifp_status generate(ifp_session *session, void *context, ifp_error *err)
     if (g->sampling.repeat_penalty != 1)
         ifp_session_setting(session, "engine", "repeat_penalty", "%g, last-n %d",
                             g->sampling.repeat_penalty, g->sampling.repeat_last_n);
-    for (size_t i = 0; i < g->prompt_length && !g->options->hide_prompt; i++)
-        print_token(g, g->prompt[i]);
+    for (size_t i = 0; i < g->prompt.count && !g->options->hide_prompt; i++)
+        print_token(g, g->prompt.tokens[i]);
     fflush(g->job->output);
     ifp_session_end_step(session, IFP_STEP_OPEN);
 
@@ -252,16 +219,18 @@ static ifp_status generate(ifp_session *session, void *context, ifp_error *err)
 static ifp_status prepare_and_run(generation *g, ifp_error *err)
 {
     IFP_TRY(ifp_model_open(g->job->model, &g->model, err));
-    IFP_TRY(ifp_tokenizer_open(&ifp_model_describe(g->model)->vocab, &g->tokenizer, err));
-    IFP_TRY(encode_prompt(g, err));
+    const ifp_vocab *vocab = &ifp_model_describe(g->model)->vocab;
+    IFP_TRY(ifp_tokenizer_open(vocab, &g->tokenizer, err));
+    IFP_TRY(ifp_run_prompt_make(g->options, g->tokenizer, vocab->chat_template, g->job->log,
+                                &g->prompt, err));
     IFP_TRY(fit_context(g, err));
     IFP_TRY(make_sampler(g, err));
-    g->batch_size = ifp_min_size(ifp_job_batch(g->job), g->prompt_length);
+    g->batch_size = ifp_min_size(ifp_job_batch(g->job), g->prompt.count);
     g->batch = calloc(ifp_max_size(g->batch_size, 1), sizeof *g->batch);
     if (!g->batch)
         return ifp_fail_memory(err);
     ifp_engine_options engine = {.sequences = 1,
-                                 .context = g->prompt_length + ifp_max_size(g->allowed, 1) - 1,
+                                 .context = g->prompt.count + ifp_max_size(g->allowed, 1) - 1,
                                  .batch = g->batch_size,
                                  .outputs = 1};
     return ifp_session_run(g->job, g->model, engine, generate, g, err);
@@ -273,7 +242,7 @@ ifp_status ifp_job_generate(const ifp_job_options *job, const ifp_generate_optio
     generation g = {.job = job, .options = options, .to_terminal = isatty(fileno(job->output))};
     ifp_status status = prepare_and_run(&g, err);
     free(g.batch);
-    free(g.prompt);
+    free(g.prompt.tokens);
     ifp_sampler_destroy(g.sampler);
     ifp_tokenizer_close(g.tokenizer);
     ifp_model_close(g.model);

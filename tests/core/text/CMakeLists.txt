@@ -10,3 +10,7 @@ ifp_add_test(vectors SOURCES test_vectors.c USES ifp_text ifp_model)
 
 ifp_add_fuzzer(text SOURCES fuzz_text.c USES text_fixtures)
 ifp_add_fuzzer(vocab SOURCES fuzz_vocab.c USES text_fixtures)
+ifp_add_fuzzer(template SOURCES fuzz_template.c USES ifp_text RUNS 10000)
+
+add_executable(render_chat render_chat.c)
+target_link_libraries(render_chat PRIVATE ifp_text)

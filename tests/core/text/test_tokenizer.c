@@ -33,6 +33,8 @@ static void sentencepiece_puts_a_space_before_each_stretch_of_text(void **state)
     assert_tokens(vocab, "", ADD, "<s>");
     assert_tokens(vocab, "a</s>a</s>", PARSE, "▁a </s> ▁a </s>");
     assert_tokens(vocab, "<s>a", ADD | PARSE, "<s> <s> ▁a");
+    assert_tokens(vocab, "<s>a", IFP_ENCODE_ENSURE_BOS | PARSE, "<s> ▁a");
+    assert_tokens(vocab, "a<s>", IFP_ENCODE_ENSURE_BOS | PARSE, "<s> ▁a <s>");
     vocab->add_space_prefix = IFP_FLAG_FALSE;
     assert_tokens(vocab, "a</s>a", PARSE, "a </s> a");
 }

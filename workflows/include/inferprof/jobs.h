@@ -44,9 +44,12 @@ ifp_status ifp_job_list_devices(FILE *output, ifp_error *err);
 typedef struct {
     const char *prompt;
     const char *prompt_file;
-    int64_t tokens;  /* negative: until the text ends or the context is full */
-    int64_t context; /* 0: the model's */
-    int64_t seed;    /* -1: a random one */
+    const char *system_prompt;
+    bool plain;            /* apply no chat template */
+    const char *reasoning; /* "on", "off", or for the template's own choice "auto" or NULL */
+    int64_t tokens;        /* negative: until the text ends or the context is full */
+    int64_t context;       /* 0: the model's */
+    int64_t seed;          /* -1: a random one */
     int64_t top_k;
     double top_p, min_p, temperature, repeat_penalty;
     int64_t repeat_last_n; /* here -1 is all tokens, and anything lower the default */
@@ -57,7 +60,7 @@ typedef struct {
     bool print_ids;
 } ifp_generate_options;
 
-/** Streams a completion of the prompt to job->output. */
+/** Streams an answer to the prompt, or a completion of it, to job->output. */
 ifp_status ifp_job_generate(const ifp_job_options *job, const ifp_generate_options *options,
                             ifp_error *err);
 

@@ -28,6 +28,7 @@ enum {
     IFP_ENCODE_ADD_SPECIAL = 1,   /* add BOS and EOS, if the vocabulary does */
     IFP_ENCODE_PARSE_SPECIAL = 2, /* read control tokens that the text spells out */
     IFP_ENCODE_CONTINUE = 4,      /* it follows other text, so SentencePiece puts no space first */
+    IFP_ENCODE_ENSURE_BOS = 8, /* add BOS if the vocabulary does, unless the text starts with it */
 };
 
 /**
@@ -52,5 +53,7 @@ bool ifp_tokenizer_is_end(const ifp_tokenizer *tokenizer, ifp_token token);
 /** The vocabulary's BOS token, or IFP_NO_TOKEN; and whether texts start with it. */
 ifp_token ifp_tokenizer_bos(const ifp_tokenizer *tokenizer);
 bool ifp_tokenizer_adds_bos(const ifp_tokenizer *tokenizer);
+/** Likewise its EOS token. */
+ifp_token ifp_tokenizer_eos(const ifp_tokenizer *tokenizer);
 
 #endif
