@@ -16,7 +16,8 @@ bool ifp_shared_layout(const shared_shape *shape, shared_layout *layout)
         shape->threads > SHARED_MAX_THREADS || shape->layers > SHARED_MAX_LAYERS ||
         shape->kernels > SHARED_MAX_KERNELS || shape->phase_capacity > SHARED_MAX_PHASES ||
         shape->timeline_capacity > SHARED_MAX_TIMELINE || shape->events > EVENTS_MAX ||
-        shape->region_capacity > SHARED_MAX_REGIONS || shape->sleepers >= shape->threads)
+        shape->region_capacity > SHARED_MAX_REGIONS || shape->sleepers >= shape->threads ||
+        shape->experts > SHARED_MAX_EXPERTS)
         return false;
     shared_layout made = {
         .shape = *shape,
@@ -32,7 +33,10 @@ bool ifp_shared_layout(const shared_shape *shape, shared_layout *layout)
     made.table_bytes = whole_pages(made.operator_sums_offset +
                                    made.operator_capacity * sizeof(shared_operator_sums));
     made.phases_offset = made.lanes_offset + shape->threads * made.lane_bytes;
-    made.phase_bytes = made.histogram_bytes + shape->threads * made.table_bytes;
+    if (shape->experts > 0)
+        made.routing_bytes = sizeof(shared_routing) + shape->experts * sizeof(uint64_t);
+    made.phase_bytes = made.histogram_bytes + shape->threads * made.table_bytes +
+                       whole_pages(shape->layers * made.routing_bytes);
     made.regions_offset = made.phases_offset + shape->phase_capacity * made.phase_bytes;
     made.operators_offset =
         made.regions_offset + whole_pages(shape->region_capacity * sizeof(shared_region));

@@ -4,7 +4,8 @@
  *     shared_head                  written by thread 0
  *     shared_lane, for each member written by that member alone
  *     for each phase               a latency histogram, then each member's table of shared_cell,
- *                                  which its event counts and its shared_operator_sums follow
+ *                                  which its event counts and its shared_operator_sums follow;
+ *                                  then each layer's shared_routing, written by one at a time
  *     shared_region, in a row      each written by the thread that claimed it
  *     shared_operator, in a row    written by thread 0
  *
@@ -21,11 +22,12 @@
 #include <inferprof/profile.h>
 #include <stdalign.h>
 
-#define SHARED_MAGIC 0x3730534e41505349U /* change it with any of these structures */
+#define SHARED_MAGIC 0x3830534e41505349U /* change it with any of these structures */
 #define SHARED_PAGE_BYTES 4096
 
 #define SHARED_MAX_THREADS 1024
 #define SHARED_MAX_LAYERS 1024
+#define SHARED_MAX_EXPERTS 4096
 #define SHARED_MAX_KERNELS 64
 #define SHARED_MAX_PHASES 2048
 #define SHARED_MAX_TIMELINE 65536 /* spans of one member */
@@ -69,6 +71,7 @@ typedef struct {
     uint32_t events, region_capacity;
     uint32_t sleepers; /* the last members, who sit out partial steps */
     uint32_t watches_graphs;
+    uint32_t experts;
     int64_t replica; /* or -1 */
 } shared_shape;
 
@@ -138,6 +141,13 @@ typedef struct {
     uint64_t calls, time, wait, bytes, ops;
 } shared_operator_sums;
 
+/** One layer's totals for a phase. */
+typedef struct {
+    uint64_t passes; /* covers the rest */
+    uint64_t experts, tokens, reads;
+    uint64_t choices[]; /* [shape.experts] */
+} shared_routing;
+
 /** One thread's totals for a kernel that the program marked itself, in one phase and layer. */
 typedef struct {
     alignas(IFP_CACHE_LINE) uint64_t calls; /* covers the rest */
@@ -204,6 +214,7 @@ typedef struct {
     size_t lanes_offset, lane_bytes;
     size_t phases_offset, phase_bytes;
     size_t histogram_bytes, table_bytes;
+    size_t routing_bytes; /* of a layer; 0 without experts */
     size_t regions_offset;
     size_t operator_capacity, operators_offset;
     size_t operator_sums_offset; /* in a table */
@@ -243,6 +254,13 @@ static inline event_reading *shared_counts_of(const shared_layout *layout, size_
                                               size_t member)
 {
     return (event_reading *)(shared_table_of(layout, phase, member) + layout->cell_count);
+}
+
+static inline shared_routing *shared_routing_of(const shared_layout *layout, size_t phase,
+                                                size_t layer)
+{
+    char *first = (char *)shared_table_of(layout, phase, layout->shape.threads);
+    return (shared_routing *)(first + layer * layout->routing_bytes);
 }
 
 static inline shared_region *shared_regions_of(const shared_layout *layout)

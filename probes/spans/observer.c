@@ -102,7 +102,7 @@ void ifp_probe_span(void *context, unsigned member, const ifp_span *span)
     const ifp_probe *probe = context;
     if (member >= probe->threads)
         return;
-    shared_lane *lane = (shared_lane *)(probe->lanes + member * probe->lane_bytes);
+    shared_lane *lane = (shared_lane *)(probe->lanes + (size_t)member * probe->lane_bytes);
     if (span->skipped > 0)
         ifp_probe_catch_up(probe, member, span->skipped);
     uint64_t step = lane->steps;

@@ -70,6 +70,7 @@ static ifp_status plan_memory(const ifp_probe_options *options, const event_plan
         .region_capacity = region_capacity,
         .sleepers = options->partial_threads > 0 ? options->threads - options->partial_threads : 0,
         .watches_graphs = options->watches_graphs,
+        .experts = options->experts <= SHARED_MAX_EXPERTS ? options->experts : 0,
         .replica = options->job_replicas > 1 ? (int64_t)options->replica : -1,
     };
     /* Unused phases cost no memory, but they do count against these limits. */
@@ -102,8 +103,11 @@ static void fill_memory(const ifp_probe_options *options, const shared_layout *l
     shared_head *head = shared_head_of(layout);
     probe_touch(head->phases, PROBE_READY_PHASES * sizeof *head->phases);
     probe_touch(head->passes, sizeof head->passes);
-    for (size_t phase = 0; phase < PROBE_READY_PHASES; phase++)
+    for (size_t phase = 0; phase < PROBE_READY_PHASES; phase++) {
         probe_touch(shared_histogram_of(layout, phase), layout->histogram_bytes);
+        probe_touch(shared_routing_of(layout, phase, 0),
+                    layout->shape.layers * layout->routing_bytes);
+    }
     head->shape = layout->shape;
     for (unsigned i = 0; i < options->kernel_count; i++)
         memcpy(head->kernel_names[i], options->kernel_names[i], strlen(options->kernel_names[i]));
@@ -169,7 +173,7 @@ ifp_status ifp_probe_open_with_regions(const ifp_probe_options *options, uint32_
         return status;
     }
     *probe = (ifp_probe){
-        .observer = {.span = ifp_probe_span, .context = probe},
+        .observer = {.span = ifp_probe_span, .context = probe, .routed = ifp_probe_routed},
         .lanes = layout.base + layout.lanes_offset,
         .lane_bytes = layout.lane_bytes,
         .threads = options->threads,

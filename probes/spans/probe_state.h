@@ -32,8 +32,8 @@ struct ifp_probe {
     /* A span reads only this first cache line, with copies of what it needs of `layout`. */
     alignas(IFP_CACHE_LINE) ifp_observer observer;
     char *lanes;
-    size_t lane_bytes;
-    uint32_t threads, layers, kernels;
+    uint32_t lane_bytes;
+    uint16_t threads, layers, kernels;
     bool watches_graphs;
     /* routes[n % 2] takes over at step route_steps[n % 2]. While thread 0 prepares step n, a slow
      * member may still be reporting step n - 1, but no earlier one: hence two of each. */
@@ -46,8 +46,9 @@ struct ifp_probe {
     alignas(IFP_CACHE_LINE) probe_progress progress;
 };
 
-/** The observer's callback. */
+/* The observer's callbacks. */
 void ifp_probe_span(void *context, unsigned member, const ifp_span *span);
+void ifp_probe_routed(void *context, const ifp_routed *routed);
 
 /** Brings a member that has slept through some steps to the one that it is about to report. */
 void ifp_probe_catch_up(const ifp_probe *probe, unsigned member, uint64_t skipped);

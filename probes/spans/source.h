@@ -99,6 +99,7 @@ bool ifp_source_number_phase(probe_source *source, source_flush *flush);
 void ifp_source_save_phases(probe_source *source, source_flush *flush);
 void ifp_source_save_kernels(probe_source *source, source_flush *flush);
 void ifp_source_save_operators(probe_source *source, source_flush *flush, size_t index);
+void ifp_source_save_routing(const probe_source *source, source_flush *flush, size_t index);
 void ifp_source_save_regions(probe_source *source, source_flush *flush);
 void ifp_source_save_timeline(probe_source *source, const source_flush *flush);
 

@@ -164,8 +164,10 @@ void ifp_source_save_kernels(probe_source *source, source_flush *flush)
             phase->sweep_member = member + 1 < threads ? member + 1 : 0;
         } while (phase->sweep_member > 0 && flush->kernel_rows_left > 0);
         source->next_swept = index + (phase->sweep_member == 0);
-        if (phase->sweep_member == 0)
+        if (phase->sweep_member == 0) {
             ifp_source_save_operators(source, flush, index);
+            ifp_source_save_routing(source, flush, index);
+        }
     }
 }
 

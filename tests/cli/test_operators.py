@@ -84,7 +84,21 @@ class StandIns(Probed):
             ("prefill", "experts_gate_up", 4 * 2 * self.MATRIX),  # its tokens choose four in all
         ):
             self.assertEqual(self.kernel(report, phase, kernel)["bytes"], expected_bytes, kernel)
+        self.assert_routing(report)
         self.assert_adds_up(report, "decode", printed["decode"])
+
+    def assert_routing(self, report):
+        """Every token chooses expert 0, and the tokens of a pass take turns with the next three."""
+        (prefill,), (decode,) = (in_phase(report, "experts", n) for n in ("prefill", "decode"))
+        self.assertEqual((prefill["per_token"], prefill["read_per_pass"]), (2, 4))
+        self.assertEqual(prefill["tokens_per_read"], 2 * self.PROMPT / 4)
+        self.assertEqual(prefill["busiest_ratio"], prefill["experts"] / 2)
+        self.assertEqual((decode["read_per_pass"], decode["tokens_per_read"]), (2, 1))
+        self.assertAlmostEqual(decode["evenness_pct"], 100 * 2 / decode["experts"])
+        self.assertEqual({row["layer"] for row in report["expert_layers"]}, {self.LAYERS - 1})
+
+    def test_routing_is_seen_on_one_thread(self):
+        self.assert_routing(self.run_on("current", 1)[0])
 
     @measuring
     def test_the_current_layout(self):
@@ -219,6 +233,8 @@ class Llama(Probed):
         report = self.check_bytes(model, DENSE - {"gate_up", "down"} | EXPERTS)
         chosen = model.bytes["blk.0.ffn_down_exps.weight"] * 2 // 16
         self.assertEqual(self.kernel(report, "decode", "experts_down")["bytes"], 48 * 2 * chosen)
+        (use,) = in_phase(report, "experts", "decode")
+        self.assertEqual((use["experts"], use["per_token"], use["read_per_pass"]), (16, 2, 2))
 
     def test_sliding_windows_and_tied_embeddings(self):
         model = Model("gemma3", layers=6, window=16, tied=True)

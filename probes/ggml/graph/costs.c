@@ -2,8 +2,9 @@
  * operations of products, where a multiply-add is two. */
 #include "masks.h"
 
+#include <string.h>
+
 #define KEPT_MASKS 4 /* the layers of a model share one or two */
-#define MAX_EXPERTS 4096
 
 typedef struct {
     const ggml_describer *describer;
@@ -54,6 +55,9 @@ static void count_weights(counter *c, ggml_node *node)
     }
     node->chooses =
         choices && choices->strides[0] == sizeof(int32_t) && ifp_ggml_host_data(c->layout, choices);
+    int64_t experts = node->chooses ? source_of(c, node, 0)->extents[2] : 0;
+    if (experts > c->graph->experts && experts <= GGML_MAX_EXPERTS)
+        c->graph->experts = (unsigned)experts;
 
     uint64_t tokens = choices ? (uint64_t)choices->extents[1] : tensor_rows(input);
     if (node->kernel == GGML_KERNEL_LOGITS)
@@ -171,6 +175,7 @@ void ifp_ggml_count_costs(const ggml_describer *describer, graph_plan *plan)
     ggml_graph *graph = &plan->graph;
     counter c = {.describer = describer, .layout = &describer->layout, .graph = graph};
     graph->computing_count = graph->tokens = graph->outputs = graph->sequences = 0;
+    graph->experts = 0;
     for (size_t i = 0; i < graph->node_count; i++) {
         if (plan->rules[i] == COST_SKIPPED)
             continue;
@@ -186,28 +191,67 @@ void ifp_ggml_count_costs(const ggml_describer *describer, graph_plan *plan)
         graph->sequences = 1;
 }
 
+/* The experts that a node's tokens chose. */
+typedef struct {
+    const tensor *tensor; /* [experts of a token][tokens] */
+    const char *data;     /* NULL if they cannot be read */
+    int64_t experts;
+} choice_list;
+
+static choice_list choices_of(const ggml_describer *describer, const ggml_node *node)
+{
+    const tensor_layout *layout = &describer->layout;
+    choice_list list = {
+        .tensor = tensor_source(layout, node->tensor, form_of(describer, node->tensor)->choices),
+        .experts = tensor_source(layout, node->tensor, 0)->extents[2]};
+    if (list.experts > 0 && list.experts <= GGML_MAX_EXPERTS)
+        list.data = ifp_ggml_host_data(layout, list.tensor);
+    return list;
+}
+
+/* Negative for none: that is how ik_llama.cpp drops one. */
+static int32_t choice_at(const choice_list *list, int64_t token, int64_t rank)
+{
+    int32_t expert =
+        ((const int32_t *)(list->data + (size_t)token * list->tensor->strides[1]))[rank];
+    return expert < list->experts ? expert : -1;
+}
+
 uint64_t ifp_ggml_node_bytes(const ggml_describer *describer, const ggml_node *node)
 {
     if (!node->chooses)
         return node->bytes;
-    const tensor_layout *layout = &describer->layout;
-    const tensor *weights = tensor_source(layout, node->tensor, 0);
-    const tensor *choices =
-        tensor_source(layout, node->tensor, form_of(describer, node->tensor)->choices);
-    const char *data = ifp_ggml_host_data(layout, choices);
-    uint64_t most = most_experts(weights, choices);
-    if (!data || most == 0 || weights->extents[2] > MAX_EXPERTS)
+    choice_list list = choices_of(describer, node);
+    uint64_t most = most_experts(tensor_source(&describer->layout, node->tensor, 0), list.tensor);
+    if (!list.data || most == 0)
         return node->bytes;
-    uint64_t chosen[MAX_EXPERTS / 64] = {0}, distinct = 0;
-    for (int64_t token = 0; token < choices->extents[1] && distinct < most; token++) {
-        const int32_t *row = (const int32_t *)(data + (size_t)token * choices->strides[1]);
-        for (int64_t i = 0; i < choices->extents[0]; i++) {
-            int32_t expert = row[i]; /* ik_llama.cpp drops one by making it negative */
-            if (expert < 0 || expert >= weights->extents[2])
+    uint64_t chosen[GGML_MAX_EXPERTS / 64] = {0}, distinct = 0;
+    for (int64_t token = 0; token < list.tensor->extents[1] && distinct < most; token++) {
+        for (int64_t rank = 0; rank < list.tensor->extents[0]; rank++) {
+            int32_t expert = choice_at(&list, token, rank);
+            if (expert < 0)
                 continue;
             distinct += !(chosen[expert / 64] >> expert % 64 & 1);
             chosen[expert / 64] |= UINT64_C(1) << expert % 64;
         }
     }
     return node->bytes / most * distinct;
+}
+
+ifp_routed ifp_ggml_node_routing(const ggml_describer *describer, const ggml_node *node,
+                                 uint32_t *choices)
+{
+    choice_list list = choices_of(describer, node);
+    if (!list.data)
+        return (ifp_routed){0};
+    memset(choices, 0, (size_t)list.experts * sizeof *choices);
+    for (int64_t token = 0; token < list.tensor->extents[1]; token++) {
+        for (int64_t rank = 0; rank < list.tensor->extents[0]; rank++) {
+            int32_t expert = choice_at(&list, token, rank);
+            if (expert >= 0)
+                choices[expert]++;
+        }
+    }
+    return (ifp_routed){(uint32_t)node->layer, (uint32_t)list.experts,
+                        (uint32_t)list.tensor->extents[1], choices};
 }

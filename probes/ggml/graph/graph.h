@@ -6,12 +6,14 @@
 #define PROBES_GGML_GRAPH_GRAPH_H
 
 #include <inferprof/kernel_kind.h>
+#include <inferprof/observer.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define GGML_MAX_OPERATORS 256 /* of one describer */
 #define GGML_MAX_LAYERS 1024
+#define GGML_MAX_EXPERTS 4096
 #define GGML_NAME_BYTES 32
 
 typedef enum {
@@ -58,6 +60,7 @@ typedef struct {
     const ggml_node *nodes; /* all of them, in ggml's order */
     size_t node_count, computing_count;
     unsigned layers;  /* the highest layer + 1 */
+    unsigned experts; /* the most that a layer has, if at most GGML_MAX_EXPERTS */
     uint64_t tokens;  /* that go through its layers; 0 if it has none */
     uint64_t outputs; /* tokens for which it computes logits */
     /* How many sequences those tokens belong to, if its attention shows that; else 0. */
@@ -92,7 +95,7 @@ unsigned ifp_ggml_operator_count(const ggml_describer *describer);
 
 const char *ifp_ggml_kernel_name(ggml_kernel kernel);
 
-/* Any thread may call these two while the graph runs. They take no lock and allocate nothing. */
+/* Any thread may call these while the graph runs. They take no lock and allocate nothing. */
 
 /**
  * The index of the node whose tensor that is, or node_count. `wanted` is only compared. The search
@@ -103,5 +106,12 @@ size_t ifp_ggml_find_node(const ggml_graph *graph, const void *wanted, size_t fr
 /** The bytes that a node reads, with each chosen expert once. Call it as the node starts on a CPU.
  */
 uint64_t ifp_ggml_node_bytes(const ggml_describer *describer, const ggml_node *node);
+
+/**
+ * Likewise, for a node that `chooses`: fills `choices`, which has room for the graph's `experts`.
+ * The result has no experts if they cannot be read.
+ */
+ifp_routed ifp_ggml_node_routing(const ggml_describer *describer, const ggml_node *node,
+                                 uint32_t *choices);
 
 #endif

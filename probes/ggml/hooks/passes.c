@@ -127,6 +127,7 @@ static void describe(hook_context *context, const void *cgraph)
     hook_reporter *reporter = &context->reporter;
     reporter->graph = reporter->describer ? ifp_ggml_describe(reporter->describer, cgraph) : NULL;
     context->tokens = reporter->graph ? reporter->graph->tokens : self.call_tokens;
+    ifp_routing_begin(&reporter->routing, reporter->graph);
     context->seen_nodes = context->next_node = 0;
     context->ended_on_cpu = false;
     if (!reporter->describer && !self.call_start && !reporter->teams[0])

@@ -78,9 +78,10 @@ void ifp_reporter_hold(hook_reporter *reporter, lone_step step, uint64_t ticks)
     }
 }
 
-static bool has_layers(const hook_reporter *reporter, const hook_team *team)
+static bool holds_graph(const hook_reporter *reporter, const hook_team *team)
 {
-    return !reporter->graph || reporter->graph->layers <= team->layers;
+    const ggml_graph *graph = reporter->graph;
+    return !graph || (graph->layers <= team->layers && graph->experts <= team->experts);
 }
 
 /* Brings that team to the front. The one that has been unused for longest makes room for it. */
@@ -89,7 +90,7 @@ static bool switch_team(hook_reporter *reporter, unsigned threads)
     hook_team **teams = reporter->teams;
     size_t place = 0;
     while (place < MAX_TEAMS && teams[place] &&
-           !(teams[place]->size == threads && has_layers(reporter, teams[place])))
+           !(teams[place]->size == threads && holds_graph(reporter, teams[place])))
         place++;
     hook_team *team = place < MAX_TEAMS ? teams[place] : NULL;
     if (team && place == 0)
@@ -144,9 +145,10 @@ hook_team *ifp_reporter_team(hook_reporter *reporter, unsigned threads)
 void ifp_reporter_end_pass(hook_reporter *reporter, uint64_t tokens, bool counts)
 {
     /* Only a pass that was timed on one thread is a reason to leave a larger team. */
-    bool stays = reporter->teams[0] && has_layers(reporter, reporter->teams[0]) &&
+    bool stays = reporter->teams[0] && holds_graph(reporter, reporter->teams[0]) &&
                  (reporter->has_team || !counts || reporter->level < IFP_PROBES_OPERATORS);
     hook_team *team = ifp_reporter_team(reporter, stays ? reporter->teams[0]->size : 1);
+    ifp_routing_report(&reporter->routing, team ? team->probe : NULL);
     if (team && counts)
         ifp_probe_pass_end(team->probe, tokens, reporter->mark);
     reporter->has_team = false;

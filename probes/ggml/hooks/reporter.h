@@ -5,6 +5,7 @@
 #ifndef PROBES_GGML_HOOKS_REPORTER_H
 #define PROBES_GGML_HOOKS_REPORTER_H
 
+#include "routing.h"
 #include "team.h"
 
 #define MAX_TEAMS 8
@@ -26,6 +27,7 @@ typedef struct {
     uint64_t reported, held, mark;
     lone_step *steps;
     size_t step_count, step_capacity;
+    pass_routing routing;
 } hook_reporter;
 
 /** A level only falls. At the same level, the note is replaced. */

@@ -160,6 +160,8 @@ void ifp_run_meet_node(const void *tensor, int index, int threads)
     member->node = found;
     member->start = now;
     member->bytes = node->chooses ? ifp_ggml_node_bytes(plan->describer, node) : node->bytes;
+    if (node->chooses && member->index == 0)
+        ifp_routing_note(plan->routing, plan->describer, node);
     member->wait = member->arrival = self.latest_wait = 0;
 }
 

@@ -5,6 +5,7 @@
 #ifndef PROBES_GGML_HOOKS_RUN_H
 #define PROBES_GGML_HOOKS_RUN_H
 
+#include "routing.h"
 #include "team.h"
 
 #include <stdatomic.h>
@@ -19,6 +20,7 @@ typedef struct {
     hook_team *team;
     /* Without a team, the one thread's steps go here. There is room for one for each node. */
     lone_step *lone_steps;
+    pass_routing *routing; /* thread 0 fills it */
 } run_plan;
 
 typedef struct {

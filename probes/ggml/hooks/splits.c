@@ -103,8 +103,12 @@ int ifp_compute_on_cpu(hook_context *context, real_function real, void *cgraph, 
     if (range.computing == 0)
         return compute(cgraph, cplan);
     int threads = ((const plan_head *)cplan)->threads;
-    run_plan plan = {reporter->describer, reporter->graph, range.first, range.end,
-                     .threads = threads > 1 ? (unsigned)threads : 1};
+    run_plan plan = {reporter->describer,
+                     reporter->graph,
+                     range.first,
+                     range.end,
+                     .threads = threads > 1 ? (unsigned)threads : 1,
+                     .routing = &reporter->routing};
     if (!plan_run(context, real, &plan))
         return compute(cgraph, cplan);
 

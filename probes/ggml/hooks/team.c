@@ -30,7 +30,10 @@ hook_team *ifp_team_open(unsigned size, const ggml_graph *graph, const ggml_desc
     hook_team *team = size <= SHARED_MAX_THREADS ? malloc(sizeof *team) : NULL;
     if (!team)
         return NULL;
-    *team = (hook_team){.describer = describer, .size = size, .layers = graph ? graph->layers : 0};
+    *team = (hook_team){.describer = describer,
+                        .size = size,
+                        .layers = graph ? graph->layers : 0,
+                        .experts = graph ? graph->experts : 0};
     team->members = aligned_alloc(alignof(team_member), size * sizeof *team->members);
     team->operators = calloc((size_t)(team->layers + 1) * NO_OPERATOR, sizeof *team->operators);
     const char *names[KERNEL_COUNT];
@@ -43,8 +46,13 @@ hook_team *ifp_team_open(unsigned size, const ggml_graph *graph, const ggml_desc
         else if (i < GGML_KERNELS && graph)
             kinds[i] = graph->kinds[i];
     }
-    ifp_probe_options options = {size,  team->layers, names,
-                                 kinds, KERNEL_COUNT, .watches_graphs = true};
+    ifp_probe_options options = {size,
+                                 team->layers,
+                                 names,
+                                 kinds,
+                                 KERNEL_COUNT,
+                                 .watches_graphs = true,
+                                 .experts = team->experts};
     if (!team->members || !team->operators ||
         ifp_probe_open(&options, &team->probe, NULL) != IFP_OK) {
         ifp_team_close(team);

@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     ifp_probe *probe;
     const ggml_describer *describer;
-    unsigned size, layers;
+    unsigned size, layers, experts;
     size_t context_phases, recent_phases; /* begun for this context; since it last renamed any */
     team_member *members;
     uint16_t *operators; /* [layers + 1][NO_OPERATOR] the probe's number for each, plus 1 */

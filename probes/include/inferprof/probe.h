@@ -40,6 +40,7 @@ typedef struct {
     /* It times another program's graphs from outside. Spans then need not tell `spin` and
      * `arrived_last`: the first is unknown, and the member that waited least came last. */
     bool watches_graphs;
+    unsigned experts; /* the most that a layer has; with over 4096, routing is not recorded */
 } ifp_probe_options;
 
 /**

@@ -284,7 +284,7 @@ static void spans_cover_all_time_and_count_all_work(void **state)
     (void)state;
     ifp_model *model = open_shape(&grouped, IFP_TYPE_Q8_0);
     tally each[3] = {0}, all = {0};
-    ifp_observer observer = {count_span, each};
+    ifp_observer observer = {.span = count_span, .context = each};
     free(run_trial((trial){.model = model, .threads = 3, .batch = 1, .observer = &observer}));
     for (size_t i = 0; i < IFP_COUNT(each); i++) {
         assert_false(each[i].broken);
@@ -316,7 +316,7 @@ static void surplus_threads_sit_out_passes_and_change_no_bit(void **state)
     (void)state;
     ifp_model *model = open_shape(&grouped, IFP_TYPE_Q8_0);
     tally each[3] = {0};
-    ifp_observer observer = {count_presence, each};
+    ifp_observer observer = {.span = count_presence, .context = each};
     /* With these bystanders, one pass in three has a single token. */
     trial t = {.model = model, .threads = 1, .batch_threads = 3, .batch = 1, .bystanders = 2};
     t.observer = &observer;

@@ -28,10 +28,18 @@ typedef struct {
     bool partial : 1;
 } ifp_span;
 
+/** What one layer's router chose in one pass. */
+typedef struct {
+    uint32_t layer, experts, tokens;
+    const uint32_t *choices; /* [experts] how many of the tokens chose each */
+} ifp_routed;
+
 typedef struct {
     /* Called by team member `thread` as it leaves each barrier; must not block. */
     void (*span)(void *context, unsigned thread, const ifp_span *span);
     void *context;
+    /* May be NULL. Called by any one member, in the midst of a step; must not block. */
+    void (*routed)(void *context, const ifp_routed *routed);
 } ifp_observer;
 
 #endif
