@@ -15,7 +15,7 @@ ifp_add_layer(model
         outline/by_name.c outline/described.c outline/memory.c outline/outline.c
         outline/records.c outline/work.c
         quant/blocks.c quant/coded_blocks.c quant/fit.c quant/narrow_super_blocks.c
-        quant/random_blocks.c quant/recipe.c quant/super_blocks.c
+        quant/other_file.c quant/random_blocks.c quant/recipe.c quant/super_blocks.c
         synth/shapes.c synth/vocab.c synth/weights.c
     USES ifp_base ifp_text
     PRIVATE_USES PkgConfig::JANSSON Threads::Threads)

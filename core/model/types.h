@@ -8,6 +8,9 @@
 /** As ifp_type_lookup(), with an error that names the type. */
 ifp_status ifp_type_require(uint32_t type, const ifp_type_info **out, ifp_error *err);
 
+/** Returns `status`. To such an error, it adds which file of the model at `path` to get instead. */
+ifp_status ifp_advise_other_file(ifp_status status, const char *path, ifp_error *err);
+
 /** Any type of ggml's. One that we have not heard of is all zeros. */
 typedef struct {
     const char *name;

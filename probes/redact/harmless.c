@@ -33,6 +33,7 @@ static const char vocabulary[] =
     " f32 f16 bf16 fp32 fp16 fp8 float half double float16 float32 float64 bfloat16 int8 uint8"
     " int32 uint32 int64 uint64 f8e4m3 f8e5m2 q8_0 q8_1 q8_k q8_kv q6_0 q6_k q5_0 q5_1 q5_k"
     " q5_k_m q5_k_s q4_0 q4_1 q4_k q4_k_m q4_k_s q3_k q2_k iq4_nl iq4_xs mxfp4"
+    " q3_k_m mxfp4_moe"
     /* devices and llama.cpp's modes */
     " cpu gpu cuda cuda0 cuda1 cuda2 cuda3 rocm vulkan amx avx-vnni avx2 avx512"
     " avx512-bf16 i8mm neon ref layer row tensor"

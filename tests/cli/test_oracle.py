@@ -1,11 +1,12 @@
 """Every tensor type and architecture, on random weights, with llama.cpp as the oracle."""
 
+import array
 import json
 import re
 
 from harness import Case, main, outside
 
-TYPES = "Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q4_K_M Q5_K_M Q6_K BF16".split()
+TYPES = "Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q4_K_M Q5_K_M Q6_K BF16 Q2_K Q3_K_M IQ4_NL IQ4_XS".split()
 
 
 class Oracle(Case):
@@ -31,6 +32,16 @@ class Oracle(Case):
         info = json.loads(self.inferprof("model", "info", model, "--tensors", "--json").stdout)
         return {tensor["name"]: tensor["type"] for tensor in info["tensors"]}
 
+    def assert_decoded_alike(self, model):
+        self.execute(self.llama / "llama-quantize", "--allow-requantize", model, "a.gguf", "F32")
+        self.inferprof("model", "convert", model, "--type", "f32", "-o", "b.gguf")
+        info = json.loads(self.inferprof("model", "info", model, "--json").stdout)
+        theirs, ours = (
+            array.array("f", (self.folder / name).read_bytes()[-4 * info["parameters"] :])
+            for name in ("a.gguf", "b.gguf")
+        )
+        self.assertTrue(ours == theirs)
+
     def test_their_quantised_files_and_ours(self):
         for index, name in enumerate(TYPES):
             shape = ("small-llama", "small-qwen2", "small-qwen3")[index % 3]
@@ -40,6 +51,14 @@ class Oracle(Case):
                 self.inferprof("model", "convert", "f16.gguf", "--type", name, "-o", "ours.gguf")
                 self.assertEqual(self.tensors("ours.gguf"), self.tensors("theirs.gguf"))
                 self.assert_agrees("theirs.gguf")
+                self.assert_decoded_alike("theirs.gguf")
+
+    def test_mxfp4(self):
+        self.inferprof("model", "synth", "small-llama:f16", "-o", "f16.gguf")
+        self.execute(self.llama / "llama-quantize", "--pure", "f16.gguf", "m.gguf", "MXFP4_MOE")
+        self.assertEqual(set(self.tensors("m.gguf").values()), {"MXFP4", "F32"})
+        self.assert_agrees("m.gguf")
+        self.assert_decoded_alike("m.gguf")
 
     def test_a_split_model(self):
         self.inferprof("model", "synth", "small-qwen2:q4_k_m", "-o", "m.gguf")

@@ -18,7 +18,7 @@ float ifp_peak_of(const float *values, unsigned count)
 }
 
 /* Picks levels under `guess`, then the scale and minimum that suit those levels best. */
-static ifp_fit refit(const float *values, unsigned count, ifp_fit guess, unsigned top)
+static ifp_part_fit refit(const float *values, unsigned count, ifp_part_fit guess, unsigned top)
 {
     float inverse = ifp_inverse_or_zero(guess.scale);
     double n = count, q = 0, qq = 0, x = 0, qx = 0, xx = 0;
@@ -38,22 +38,22 @@ static ifp_fit refit(const float *values, unsigned count, ifp_fit guess, unsigne
         s = qq > 0 ? qx / qq : 0;
     }
     double error = xx + s * s * qq + n * m * m - 2 * s * qx + 2 * m * x - 2 * s * m * q;
-    return (ifp_fit){(float)s, (float)m, (float)error};
+    return (ifp_part_fit){(float)s, (float)m, (float)error};
 }
 
 /* Tries ranges a little wider and narrower than the values' own. */
-ifp_fit ifp_fit_with_minimum(const float *values, unsigned count, unsigned top)
+ifp_part_fit ifp_fit_with_minimum(const float *values, unsigned count, unsigned top)
 {
     float low = 0, high = values[0];
     for (unsigned i = 0; i < count; i++) {
         low = values[i] < low ? values[i] : low;
         high = values[i] > high ? values[i] : high;
     }
-    ifp_fit best = {.scale = (high - low) / (float)top, .minimum = -low, .error = INFINITY};
+    ifp_part_fit best = {.scale = (high - low) / (float)top, .minimum = -low, .error = INFINITY};
     for (int stretch = -3; stretch <= 3; stretch++) {
-        ifp_fit guess = {.scale = (high - low) / ((float)top + 0.3F * (float)stretch),
-                         .minimum = -low};
-        ifp_fit tried = refit(values, count, guess, top);
+        ifp_part_fit guess = {.scale = (high - low) / ((float)top + 0.3F * (float)stretch),
+                              .minimum = -low};
+        ifp_part_fit tried = refit(values, count, guess, top);
         best = tried.error < best.error ? tried : best;
     }
     return best;

@@ -12,10 +12,10 @@ float ifp_peak_of(const float *values, unsigned count);
 typedef struct {
     float scale, minimum;
     float error; /* squared */
-} ifp_fit;
+} ifp_part_fit;
 
 /** For weight = scale * level - minimum, with levels from 0 to `top` and a minimum of 0 or more. */
-ifp_fit ifp_fit_with_minimum(const float *values, unsigned count, unsigned top);
+ifp_part_fit ifp_fit_with_minimum(const float *values, unsigned count, unsigned top);
 
 /** Levels that rise, the first being of the greatest magnitude. */
 typedef struct {

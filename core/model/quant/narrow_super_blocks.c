@@ -38,9 +38,9 @@ static void set_pair(uint8_t *pairs, unsigned weight, unsigned level)
     pairs[weight / 128 * 32 + weight % 32] |= (uint8_t)((level & 3) << weight / 32 % 4 * 2);
 }
 
-static ifp_fit q2_k_factors(const block_q2_k *block, unsigned part)
+static ifp_part_fit q2_k_factors(const block_q2_k *block, unsigned part)
 {
-    return (ifp_fit){
+    return (ifp_part_fit){
         .scale = ifp_half_to_float(block->scale_unit) * (float)(block->factors[part] & 15),
         .minimum = ifp_half_to_float(block->minimum_unit) * (float)(block->factors[part] >> 4)};
 }
@@ -49,7 +49,7 @@ void ifp_decode_q2_k(const void *blocks, float *values, size_t count)
 {
     for (const block_q2_k *block = blocks; count > 0; count -= BLOCK, block++) {
         for (unsigned part = 0; part < PARTS; part++) {
-            ifp_fit own = q2_k_factors(block, part);
+            ifp_part_fit own = q2_k_factors(block, part);
             for (unsigned i = PART * part; i < PART * (part + 1); i++)
                 *values++ = own.scale * (float)get_pair(block->pairs, i) - own.minimum;
         }
@@ -59,7 +59,7 @@ void ifp_decode_q2_k(const void *blocks, float *values, size_t count)
 void ifp_encode_q2_k(const float *values, void *blocks, size_t count)
 {
     for (block_q2_k *block = blocks; count > 0; count -= BLOCK, block++, values += BLOCK) {
-        ifp_fit fits[PARTS], largest = {0};
+        ifp_part_fit fits[PARTS], largest = {0};
         for (unsigned part = 0; part < PARTS; part++) {
             fits[part] = ifp_fit_with_minimum(values + PART * part, PART, 3);
             largest.scale = fmaxf(largest.scale, fits[part].scale);
@@ -73,7 +73,7 @@ void ifp_encode_q2_k(const float *values, void *blocks, size_t count)
             block->factors[part] =
                 (uint8_t)(ifp_nearest_level(fits[part].scale * per_scale, 15) |
                           ifp_nearest_level(fits[part].minimum * per_minimum, 15) << 4);
-            ifp_fit own = q2_k_factors(block, part);
+            ifp_part_fit own = q2_k_factors(block, part);
             float inverse = ifp_inverse_or_zero(own.scale);
             for (unsigned i = PART * part; i < PART * (part + 1); i++)
                 set_pair(block->pairs, i,

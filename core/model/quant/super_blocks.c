@@ -65,7 +65,7 @@ static void decode_with_minima(bool has_fifths, const uint8_t *from, float *valu
 
 static header fit_header(const float *values, unsigned top)
 {
-    ifp_fit fits[8], largest = {0};
+    ifp_part_fit fits[8], largest = {0};
     for (unsigned part = 0; part < 8; part++) {
         fits[part] = ifp_fit_with_minimum(values + 32 * part, 32, top);
         largest.scale = fmaxf(largest.scale, fits[part].scale);
