@@ -13,7 +13,7 @@ ifp_add_layer(model
         hub/account.c hub/cache.c hub/lease.c hub/name.c hub/pull.c hub/reply.c hub/resolve.c
         hub/revision.c
         outline/by_name.c outline/described.c outline/memory.c outline/outline.c
-        outline/records.c outline/work.c
+        outline/recipe.c outline/records.c outline/work.c
         quant/blocks.c quant/coded_blocks.c quant/fit.c quant/narrow_super_blocks.c
         quant/other_file.c quant/random_blocks.c quant/recipe.c quant/super_blocks.c
         synth/shapes.c synth/vocab.c synth/weights.c

@@ -51,7 +51,7 @@ struct ifp_model {
     ifp_arena arena;
     ifp_metadata metadata;
     const struct ifp_architecture *architecture;
-    ifp_recipe_model recipe; /* once it is described */
+    ifp_recipe_model recipe;
     bool lacks_values[IFP_MAX_LAYERS];
     ifp_tensor *tensors; /* [info.tensor_count + info.view_count]; a tensor's origin is its index */
     ifp_place *places;   /* likewise */

@@ -25,15 +25,6 @@ static void settle_vocab_size(ifp_model_builder *builder)
     info->config.vocab_size = embedding->rows;
 }
 
-static void settle_recipe(ifp_model *model, bool tied)
-{
-    const ifp_model_info *info = &model->info;
-    model->recipe = ifp_stated_recipe(model, info->config.layers, tied);
-    model->recipe.lacks_values = model->lacks_values;
-    for (size_t i = 0; i < info->config.layers; i++)
-        model->lacks_values[i] = !info->layer[i].attention.value && !info->layer[i].delta_net.qkv;
-}
-
 static void describe(ifp_model_builder *builder, bool usually_tied)
 {
     ifp_model *model = builder->model;
@@ -73,7 +64,7 @@ static void describe(ifp_model_builder *builder, bool usually_tied)
     info->output =
         tied ? info->embedding
              : ifp_take_matrix(builder, IFP_OUTPUT_NAME, config->vocab_size, config->width);
-    settle_recipe(model, tied);
+    ifp_settle_recipe(model, config->layers, tied);
     ifp_check_unused_keys(builder);
 }
 

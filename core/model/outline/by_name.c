@@ -8,12 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LAYER_PREFIX "blk."
 #define LARGEST_EXACT 0x1p53
 #define NEGLIGIBLE 0.01 /* of a token's bytes */
 
 typedef struct {
-    const ifp_model *model;
+    ifp_model *model;
     size_t layers;         /* that run for each token */
     size_t caching_layers; /* the later ones read an earlier one's keys and values */
     ifp_layer_kind kinds[IFP_MAX_LAYERS];
@@ -85,8 +84,9 @@ static void add_tensor(work_count *count, const ifp_tensor_record *tensor)
     if (!is_matrix(tensor) || is_table(tensor) || STARTS_WITH(name, "v.", "a.", "mm.", "mtp."))
         return;
     char *rest = NULL;
-    size_t layer =
-        ifp_has_prefix(name, LAYER_PREFIX) ? strtoul(name + strlen(LAYER_PREFIX), &rest, 10) : 0;
+    size_t layer = ifp_has_prefix(name, IFP_LAYER_PREFIX)
+                       ? strtoul(name + strlen(IFP_LAYER_PREFIX), &rest, 10)
+                       : 0;
     if (rest && *rest == '.' && (double)layer < count->model->outline.layers) {
         if (layer < count->layers)
             add_in_layer(count, tensor, layer, rest + 1);
@@ -99,7 +99,7 @@ static void add_tensor(work_count *count, const ifp_tensor_record *tensor)
 
 static const char *count_all(work_count *count)
 {
-    const ifp_model *model = count->model;
+    ifp_model *model = count->model;
     const ifp_outline *outline = &model->outline;
     /* Layers that draft further tokens are in the count, and idle in plain decoding. */
     double layers = outline->layers - ifp_own_count(model, "nextn_predict_layers", 0);
@@ -109,7 +109,8 @@ static const char *count_all(work_count *count)
     if (!(layers >= 1 && layers <= IFP_MAX_LAYERS && sharing <= layers))
         return "the header does not say how many layers run";
     count->layers = (size_t)layers;
-    count->sum.recipe = ifp_stated_recipe(model, count->layers, outline->tied);
+    ifp_settle_recipe(model, count->layers, outline->tied);
+    count->sum.recipe = model->recipe;
     count->caching_layers = (size_t)(layers - sharing);
     for (size_t i = 0; i < outline->tensor_count; i++)
         add_tensor(count, &outline->tensors[i]);
@@ -130,7 +131,7 @@ static const char *count_all(work_count *count)
     return NULL;
 }
 
-ifp_model_work ifp_count_work_by_name(const ifp_model *model)
+ifp_model_work ifp_count_work_by_name(ifp_model *model)
 {
     work_count count = {.model = model};
     const char *why = count_all(&count);

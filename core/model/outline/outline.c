@@ -99,14 +99,3 @@ void ifp_model_make_outline(ifp_model *model)
         ifp_correct_shape(info, out);
     out->work = info->layer ? ifp_count_described_work(model) : ifp_count_work_by_name(model);
 }
-
-ifp_recipe_model ifp_stated_recipe(const ifp_model *model, size_t layers, bool tied)
-{
-    double heads = ifp_own_count(model, "attention.head_count", 0);
-    double kv_heads = ifp_own_count(model, "attention.head_count_kv", heads);
-    return (ifp_recipe_model){.layers = layers,
-                              .experts = (size_t)fmax(ifp_own_count(model, "expert_count", 0), 0),
-                              .heads_per_kv_head =
-                                  heads > 0 && kv_heads > 0 ? (size_t)(heads / kv_heads) : 0,
-                              .tied = tied};
-}

@@ -4,6 +4,7 @@
 
 #include "internal.h"
 
+#define IFP_LAYER_PREFIX "blk."
 #define IFP_EMBEDDING_NAME "token_embd.weight"
 #define IFP_OUTPUT_NAME "output.weight"
 #define IFP_PATTERN_KEY "attention.sliding_window_pattern"
@@ -37,8 +38,10 @@ static inline double ifp_own_count(const ifp_model *model, const char *key, doub
     return ifp_layer_count(model, key, 0, if_absent);
 }
 
-/** What llama.cpp's recipes would read from the keys. */
-ifp_recipe_model ifp_stated_recipe(const ifp_model *model, size_t layers, bool tied);
+/* recipe.c */
+
+/** Fills model->recipe from the keys and the tensors' names. */
+void ifp_settle_recipe(ifp_model *model, size_t layers, bool tied);
 
 /* work.c */
 
@@ -62,7 +65,7 @@ void ifp_correct_shape(const ifp_model_info *info, ifp_outline *out);
 /* by_name.c */
 
 /** For a model without a description. Needs the rest of the outline. */
-ifp_model_work ifp_count_work_by_name(const ifp_model *model);
+ifp_model_work ifp_count_work_by_name(ifp_model *model);
 
 /* memory.c */
 

@@ -139,10 +139,11 @@ static const ifp_shape shapes[] = {
     {"small-gemma4e",  {  4,   256,   512,   4,  2, 128, 128,   4000,   2048, 1e-6F,    5e4F, 1},
      .tied = true, .architecture = "gemma4", .window = 48,
      SETTINGS(GEMMA4(64, 256, 2, 1, 0), IFP_COUNT_SETTING("attention.shared_kv_layers", 2))},
-    {"tiny-phi3",      {  2,    96,   160,   3,  1,  32,  24,   1003,   2048, 1e-5F,   10000, 1},
+    /* llama.cpp looks for Phi's own tokens in any model that has "phi3" in its name. */
+    {"tiny-phi",       {  2,    96,   160,   3,  1,  32,  24,   1003,   2048, 1e-5F,   10000, 1},
      .architecture = "phi3",
      SETTINGS(SCALED_ROPE("longrope", 32), IFP_REAL_SETTING("rope.scaling.attn_factor", 1.2))},
-    SMALL("phi3", 2, 48, .architecture = "phi3"),
+    SMALL("phi", 2, 48, .architecture = "phi3"),
 };
 /* clang-format on */
 

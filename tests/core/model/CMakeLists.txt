@@ -1,9 +1,10 @@
 add_library(model_fixtures STATIC fixtures.c)
 target_link_libraries(model_fixtures PUBLIC ifp_model test_support)
 
-foreach(name gguf synth folder)
+foreach(name gguf synth folder architectures)
     ifp_add_test(${name} SOURCES test_${name}.c USES model_fixtures)
 endforeach()
+target_include_directories(test_architectures PRIVATE ${PROJECT_SOURCE_DIR}/core/model)
 if(IFP_HAVE_CURL)
     ifp_add_test(hub SOURCES test_hub.c mock_hub.c USES model_fixtures Threads::Threads)
 endif()

@@ -316,6 +316,28 @@ static void use_tokenizer(const ifp_vocab *vocab)
     ifp_tokenizer_close(tokenizer);
 }
 
+/* What a pass takes for granted. */
+static void check_layers(const ifp_model *model)
+{
+    const ifp_model_info *info = ifp_model_describe(model);
+    for (size_t i = 0; i < info->config.layers; i++) {
+        const ifp_attention *own = &info->layer[i].attention;
+        const ifp_experts *experts = &info->layer[i].experts;
+        if (experts->used > experts->count ||
+            (experts->count > 0 && experts->up->rows != experts->count * experts->width))
+            abort();
+        if (info->layer[i].mixer != IFP_MIXER_ATTENTION)
+            continue;
+        const ifp_rope *rope = &info->ropes[own->rope];
+        float divisors[IFP_MAX_HEAD_SIZE / 2];
+        if (own->cache_layer > i || rope->size > own->head_size ||
+            own->query->rows != own->heads * own->head_size ||
+            info->layer[own->cache_layer].attention.key->rows != own->kv_heads * own->head_size ||
+            ifp_rope_divisors(model, rope, SIZE_MAX, divisors, NULL) != IFP_OK)
+            abort();
+    }
+}
+
 void fixture_open_or_refuse(const char *source)
 {
     ifp_model *model;
@@ -327,7 +349,8 @@ void fixture_open_or_refuse(const char *source)
         return;
     }
     const ifp_model_info *info = ifp_model_describe(model);
-    for (const ifp_tensor *t = info->tensors; t < info->tensors + info->tensor_count; t++) {
+    for (const ifp_tensor *t = info->tensors;
+         t < info->tensors + info->tensor_count + info->view_count; t++) {
         void *rows = malloc(t->rows * t->row_bytes);
         float *values = malloc(t->columns * sizeof *values);
         if (!rows || !values || ifp_model_read_rows(model, t, 0, t->rows, rows, &err) != IFP_OK)
@@ -336,6 +359,7 @@ void fixture_open_or_refuse(const char *source)
         free(values);
         free(rows);
     }
+    check_layers(model);
     use_tokenizer(&info->vocab);
     ifp_model_close(model);
 }

@@ -21,17 +21,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 bool fuzz_seed(size_t index, ifp_text *seed)
 {
-    if (index > 1)
+    if (index > 2)
         return false;
     ifp_text tokenizer = {0};
     fixture_tokenizer(index == 0 ? "" : fixture_sentencepiece, &tokenizer);
     fixture_config(",'rope_scaling':{'rope_type':'llama3','factor':8},'eos_token_id':[2,7],"
                    "'bos_token':'<s>','chat_template':'t','top_k':4,"
+                   "'num_experts_per_tok':2,'logits_scaling':6,"
                    "'model_type':'mistral','sliding_window':8,'layer_types':['sliding_attention'],"
                    "'tie_word_embeddings':true,'repetition_penalty':1.1,'suppress_tokens':[1],"
                    "'weight_map':{'a':'model-1.safetensors','b':'model-2.safetensors'}",
                    seed);
     seed->data[seed->length - 1] = ',';
+    if (index == 2)
+        ifp_text_puts(seed, "\"model_type\":\"granite\",\"layer_types\":null,");
     ifp_text_puts(seed, tokenizer.data + 1);
     ifp_text_release(&tokenizer);
     return true;

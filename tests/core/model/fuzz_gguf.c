@@ -39,18 +39,28 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     return 0;
 }
 
-static void put_quantized(ifp_text *seed)
+/* Each architecture's tiny shape, shrunk until its keys and tensor records are much of the file. */
+static bool put_architecture(size_t index, ifp_text *seed)
 {
-    const ifp_shape shape = {.config = {1, 32, 32, 1, 1, 32, 32, 8, 64, 1e-6F, 500, 1},
-                             .tied = true,
-                             .architecture = "qwen3"};
+    size_t count;
+    const ifp_shape *shapes = ifp_shapes(&count), *end = shapes + count;
+    while (shapes < end && (strncmp(shapes->name, "tiny", 4) != 0 || index-- > 0))
+        shapes++;
+    if (shapes == end)
+        return false;
+    ifp_shape shape = *shapes;
+    shape.config.width = shape.config.ffn_width = 32;
+    shape.config.heads = shape.config.kv_heads;
+    shape.config.vocab_size = 8;
+    shape.experts.width = shape.experts.width > 0 ? 32 : 0;
     const char *path = test_path("seed.gguf");
     ifp_model *model;
     assert_ok(
         ifp_model_open_synthetic(&shape, ifp_type_lookup(IFP_TYPE_Q4_0), &model, &test_error));
     assert_ok(ifp_model_write(model, NULL, path, IFP_OUTPUT_REPLACE, NULL, &test_error));
-    assert_ok(ifp_file_read(path, 100000, seed, &test_error));
+    assert_ok(ifp_file_read(path, 1000000, seed, &test_error));
     ifp_model_close(model);
+    return true;
 }
 
 bool fuzz_seed(size_t index, ifp_text *seed)
@@ -69,9 +79,8 @@ bool fuzz_seed(size_t index, ifp_text *seed)
                   {"llama.ssm.state_size", U32, .number = 4}},
          .tensor = {"blk.0.ssm_out.weight", .extents = {32, 2}, .type = 39}},
     };
-    if (index < IFP_COUNT(variants))
-        fixture_gguf(&variants[index], seed);
-    else if (index == IFP_COUNT(variants))
-        put_quantized(seed);
-    return index <= IFP_COUNT(variants);
+    if (index >= IFP_COUNT(variants))
+        return put_architecture(index - IFP_COUNT(variants), seed);
+    fixture_gguf(&variants[index], seed);
+    return true;
 }

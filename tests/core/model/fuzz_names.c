@@ -54,6 +54,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 bool fuzz_seed(size_t index, ifp_text *seed)
 {
     if (index < 2)
-        ifp_text_puts(seed, index == 0 ? "tiny:q4_k_m" : "owner/a.b/m-00002-of-00012.gguf");
+        ifp_text_puts(seed, index == 0 ? "tiny@2:q4_k_m" : "owner/a.b/m-00002-of-00012.gguf");
     return index < 2;
 }

@@ -38,17 +38,18 @@ static void interleaves_the_halves_of_query_and_key_heads(void **state)
     for (size_t i = 0; i < IFP_COUNT(folders); i++) {
         ifp_model *model = fixture_open(folders[i]);
         const ifp_model_info *info = ifp_model_describe(model);
-        const ifp_layer_tensors *l = info->layers;
+        const ifp_layer *l = info->layer;
         for (size_t row = 0; row < 8; row++) {
-            assert_weight(model, l->query, row, 1, 3001 + 8 * stored_row[row]);
-            assert_weight(model, l->key, row % 4, 0, 4000 + 8 * stored_row[row % 4]);
+            assert_weight(model, l->attention.query, row, 1, 3001 + 8 * stored_row[row]);
+            assert_weight(model, l->attention.key, row % 4, 0, 4000 + 8 * stored_row[row % 4]);
         }
-        const ifp_tensor *unpermuted[] = {l->value, l->attention_out, l->ffn_norm, l->gate,
-                                          l->up,    l->down,          info->output};
+        const ifp_tensor *unpermuted[] = {l->attention.value, l->attention.out, l->ffn_norm,
+                                          l->ffn.gate,        l->ffn.up,        l->ffn.down,
+                                          info->output};
         for (size_t t = 0; t < IFP_COUNT(unpermuted); t++)
             assert_weight(model, unpermuted[t], 0, 0, 5000 + 1000 * t);
-        assert_weight(model, l->value, 1, 0, 5008);
-        assert_string_equal(l->query->name, "blk.0.attn_q.weight");
+        assert_weight(model, l->attention.value, 1, 0, 5008);
+        assert_string_equal(l->attention.query->name, "blk.0.attn_q.weight");
         ifp_model_close(model);
     }
 }
@@ -110,18 +111,61 @@ static void keeps_the_order_of_qwens_rows(void **state)
     (void)state;
     for (int third = 0; third < 2; third++) {
         ifp_model *model = convert_qwen(third);
-        const ifp_layer_tensors *l = ifp_model_describe(model)->layers;
-        assert_true(ifp_model_describe(model)->rotates_halves);
-        assert_weight(model, l->query, 1, 0, 8);
-        assert_weight(model, l->key, 1, 0, 520);
-        assert_weight(model, third ? l->query_norm : l->query_bias, 0, 1, 1537);
-        assert_weight(model, third ? l->key_norm : l->key_bias, 0, 1, third ? 1569 : 1601);
+        const ifp_layer *l = ifp_model_describe(model)->layer;
+        assert_true(ifp_model_describe(model)->ropes[0].halves);
+        assert_weight(model, l->attention.query, 1, 0, 8);
+        assert_weight(model, l->attention.key, 1, 0, 520);
+        assert_weight(model, third ? l->attention.query_norm : l->attention.query_bias, 0, 1, 1537);
+        assert_weight(model, third ? l->attention.key_norm : l->attention.key_bias, 0, 1,
+                      third ? 1569 : 1601);
         if (!third)
-            assert_weight(model, l->value_bias, 0, 1, 1633);
+            assert_weight(model, l->attention.value_bias, 0, 1, 1633);
         ifp_model_close(model);
     }
     assert_refused(fixture_folder("window", ",'model_type':'qwen2','use_sliding_window':true", ""),
                    IFP_ERR_UNSUPPORTED, "config.json", "use_sliding_window");
+}
+
+/* The fixture with 3 experts of width 2 in place of its feed-forward network. */
+static void takes_granites_experts_apart(void **state)
+{
+    (void)state;
+    const char *folder =
+        fixture_folder("granite",
+                       ",'model_type':'granitemoe','intermediate_size':2,'num_local_experts':3,"
+                       "'tie_word_embeddings':true,'logits_scaling':4,'residual_multiplier':0.5,"
+                       "'embedding_multiplier':12",
+                       "");
+    ifp_text file = {0};
+    fixture_safetensors(0, FIXTURE_QUERY + 5, "", &file);
+    fixture_save("granite", "a.safetensors", &file);
+#define EXPERTS(name, shape, offsets)                                                              \
+    ",\"model.layers.0.block_sparse_moe." name ".weight\":{\"dtype\":\"F32\",\"shape\":" shape     \
+    ",\"data_offsets\":" offsets "}"
+    fixture_safetensors(0, 0,
+                        EXPERTS("input_linear", "[3,4,8]", "[0,384]")
+                            EXPERTS("output_linear", "[3,8,2]", "[384,576]")
+                                EXPERTS("router.layer", "[3,8]", "[576,672]"),
+                        &file);
+    for (size_t i = 0; i < 168; i++)
+        ifp_text_append(&file, &(float){(float)i}, sizeof(float));
+    fixture_save("granite", "b.safetensors", &file);
+    unlink(test_path("granite/model.safetensors"));
+    test_write_text("granite/model.safetensors.index.json",
+                    "{\"weight_map\":{\"a\":\"a.safetensors\",\"b\":\"b.safetensors\"}}");
+
+    ifp_model *model = convert(folder);
+    const ifp_model_info *info = ifp_model_describe(model);
+    const ifp_layer *l = info->layer;
+    assert_true(info->embedding_scale == 12 && info->logit_scale == 0.25F);
+    assert_true(l->residual_scale == 0.5F && l->attention.scale == 1 && l->experts.used == 2);
+    assert_string_equal(l->experts.up->name, "blk.0.ffn_up_exps.weight");
+    assert_weight(model, l->attention.query, 1, 0, 3016);
+    assert_weight(model, l->experts.gate, 5, 1, 8 * 9 + 1);
+    assert_weight(model, l->experts.up, 2, 1, 8 * 6 + 1);
+    assert_weight(model, l->experts.down, 9, 1, 96 + 2 * 9 + 1);
+    assert_weight(model, l->experts.router, 2, 0, 144 + 16);
+    ifp_model_close(model);
 }
 
 static void reads_rope_scaling(void **state)
@@ -134,8 +178,8 @@ static void reads_rope_scaling(void **state)
         "'low_freq_factor':1,'high_freq_factor':4,'original_max_position_embeddings':16}",
         ""));
     const ifp_model_info *info = ifp_model_describe(model);
-    assert_near(fixture_value(model, info->rope_divisors, 0, 0), 1.88454, 1e-5);
-    assert_weight(model, info->rope_divisors, 0, 1, 32);
+    assert_near(fixture_value(model, info->ropes[0].divisors, 0, 0), 1.88454, 1e-5);
+    assert_weight(model, info->ropes[0].divisors, 0, 1, 32);
     ifp_model_close(model);
 
     model = fixture_open(fixture_folder(
@@ -144,7 +188,7 @@ static void reads_rope_scaling(void **state)
         ""));
     info = ifp_model_describe(model);
     assert_true(info->config.rope_scale == 4 && info->config.rope_base == 500000);
-    assert_null(info->rope_divisors);
+    assert_null(info->ropes[0].divisors);
     ifp_model_close(model);
 }
 
@@ -194,7 +238,7 @@ static void reads_names_without_the_prefix(void **state)
     fixture_save("bare", "model.safetensors", &file);
     ifp_model *model = convert(folder);
     assert_weight(model, ifp_model_describe(model)->output_norm, 0, 1, 1001);
-    assert_weight(model, ifp_model_describe(model)->layers->query, 1, 0, 3016);
+    assert_weight(model, ifp_model_describe(model)->layer->attention.query, 1, 0, 3016);
     ifp_model_close(model);
 }
 
@@ -357,6 +401,8 @@ static void refuses_settings_and_tokenizers(void **state)
         {",'model_type':'gpt2'", IFP_ERR_UNSUPPORTED, "architecture \"gpt2\""},
         {",'attention_bias':true", IFP_ERR_UNSUPPORTED, "attention_bias"},
         {",'quantization_config':{}", IFP_ERR_UNSUPPORTED, "quantised"},
+        {",'num_local_experts':8", IFP_ERR_UNSUPPORTED, "num_local_experts"},
+        {",'model_type':'granite','logits_scaling':0", IFP_ERR_FORMAT, "logits_scaling"},
         {",'is_causal':false", IFP_ERR_UNSUPPORTED, "is_causal"},
         {",'layer_types':['sliding_attention']", IFP_ERR_UNSUPPORTED, "layer_types"},
         {",'rope_parameters':{'full_attention':{}}", IFP_ERR_UNSUPPORTED, "by layer type"},
@@ -505,6 +551,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(interleaves_the_halves_of_query_and_key_heads),
         cmocka_unit_test(keeps_the_order_of_qwens_rows),
+        cmocka_unit_test(takes_granites_experts_apart),
         cmocka_unit_test(reads_rope_scaling),
         cmocka_unit_test(ties_the_output_only_if_it_was_not_trained),
         cmocka_unit_test(reads_names_without_the_prefix),

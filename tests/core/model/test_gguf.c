@@ -42,20 +42,20 @@ static void describes_a_hand_built_file(void **state)
         assert_string_equal(info->type_name, "F32");
         assert_int_equal(info->parameters, 664);
         assert_int_equal(info->weight_bytes, 4 * 664);
-        assert_true(!info->synthetic && !info->rope_divisors);
+        assert_true(!info->synthetic && !info->ropes[0].divisors);
         assert_true(info->sampling.top_k == -1 && isnan(info->sampling.temperature));
         assert_true(info->vocab.eos == 2 && info->vocab.bos == IFP_NO_TOKEN);
         assert_true(info->vocab.add_bos == IFP_FLAG_FALSE && !info->vocab.add_eos);
         assert_memory_equal(info->vocab.tokens[9].bytes, "j", 1);
 
-        const ifp_layer_tensors *l = info->layers;
-        const ifp_tensor *in_order[] = {
-            info->embedding, info->output_norm, l->attention_norm, l->query, l->key,
-            l->value,        l->attention_out,  l->ffn_norm,       l->gate,  l->up,
-            l->down,         info->output};
+        const ifp_layer *l = info->layer;
+        const ifp_tensor *in_order[] = {info->embedding,    info->output_norm, l->mixer_norm,
+                                        l->attention.query, l->attention.key,  l->attention.value,
+                                        l->attention.out,   l->ffn_norm,       l->ffn.gate,
+                                        l->ffn.up,          l->ffn.down,       info->output};
         for (size_t t = 0; t < IFP_COUNT(in_order); t++)
             assert_weight(model, in_order[t], 0, 5, 1000 * t + 5);
-        assert_weight(model, l->query, 1, 0, 3008); /* not permuted again */
+        assert_weight(model, l->attention.query, 1, 0, 3008); /* not permuted again */
         ifp_model_close(model);
     }
 }
@@ -78,7 +78,7 @@ static void reads_optional_settings(void **state)
                        .tensor = {"rope_freqs.weight", .extents = {1}}});
     info = ifp_model_describe(model);
     assert_int_equal(info->config.rope_size, 2);
-    assert_weight(model, info->rope_divisors, 0, 0, 12000);
+    assert_weight(model, info->ropes[0].divisors, 0, 0, 12000);
     assert_string_equal(info->name, "?[2Jcaf\xc3\xa9?");
     ifp_model_close(model);
 
@@ -213,8 +213,9 @@ static void says_truncated_wherever_the_file_is_cut(void **state)
     (void)state;
     ifp_model *model = open_variant((gguf_variant){0});
     const ifp_model_info *info = ifp_model_describe(model);
-    assert_fails(ifp_model_read_rows(model, info->layers->key, 4, 1, (float[8]){0}, &test_error),
-                 IFP_ERR_USAGE, "only 4 rows");
+    assert_fails(
+        ifp_model_read_rows(model, info->layer->attention.key, 4, 1, (float[8]){0}, &test_error),
+        IFP_ERR_USAGE, "only 4 rows");
     struct stat file;
     assert_int_equal(stat(info->source, &file), 0);
     for (off_t length = file.st_size - 1; length > 0; length--) {

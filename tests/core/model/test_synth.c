@@ -36,16 +36,17 @@ static void shapes_have_the_published_parameter_counts(void **state)
         const char *source;
         uint64_t parameters;
     } cases[] = {
-        {"synth:llama-3.1-8b:q8_0", 8030261248}, {"synth:llama-3.1-70b", 70553706496},
-        {"synth:llama-3.2-1b:F16", 1235814400},  {"synth:llama-3.2-3b:bf16", 3212749824},
-        {"synth:llama-2-7b:f32", 6738415616},    {"synth:llama-2-13b", 13015864320},
-        {"synth:mistral-7b", 7248023552},        {"synth:TinyLlama-1.1B", 1100048384},
-        {"synth:smollm2-135m", 134515008},
+        {"synth:llama-3.1-8b:q8_0", 8030261248},    {"synth:llama-3.1-70b", 70553706496},
+        {"synth:llama-3.2-1b:F16", 1235814400},     {"synth:llama-3.2-3b:bf16", 3212749824},
+        {"synth:llama-2-7b:f32", 6738415616},       {"synth:llama-2-13b", 13015864320},
+        {"synth:mistral-7b", 7248023552},           {"synth:TinyLlama-1.1B", 1100048384},
+        {"synth:smollm2-135m", 134515008},          {"synth:qwen3-30b-a3b", 30532122624},
+        {"synth:granite-3.1-1b-a400m", 1334628352},
     };
     for (size_t i = 0; i < IFP_COUNT(cases); i++) {
         ifp_model *model = fixture_open(cases[i].source);
         const ifp_model_info *info = ifp_model_describe(model);
-        size_t divisors = info->rope_divisors ? info->rope_divisors->columns : 0;
+        size_t divisors = info->ropes[0].divisors ? info->ropes[0].divisors->columns : 0;
         assert_int_equal(info->parameters - divisors, cases[i].parameters);
         assert_true(info->synthetic);
         ifp_model_close(model);
@@ -61,17 +62,17 @@ static void weights_are_scaled_distinct_and_alike_in_every_type(void **state)
 {
     (void)state;
     ifp_model *exact = fixture_open("synth:tiny:f32"), *quantised = fixture_open("synth:tiny:q8_0");
-    const ifp_layer_tensors *layers = ifp_model_describe(exact)->layers;
-    const ifp_tensor *down = ifp_model_describe(quantised)->layers[1].down;
+    const ifp_layer *layers = ifp_model_describe(exact)->layer;
+    const ifp_tensor *down = ifp_model_describe(quantised)->layer[1].ffn.down;
     double sum = 0, squares = 0, across_rows = 0, across_layers = 0;
     for (size_t row = 0; row < down->rows; row++) {
         for (size_t column = 0; column < down->columns; column++) {
-            double value = fixture_value(exact, layers[1].down, row, column);
+            double value = fixture_value(exact, layers[1].ffn.down, row, column);
             assert_weight(quantised, down, row, column, value);
             sum += value;
             squares += value * value;
             across_rows += value * fixture_value(quantised, down, (row + 1) % down->rows, column);
-            across_layers += value * fixture_value(exact, layers[0].down, row, column);
+            across_layers += value * fixture_value(exact, layers[0].ffn.down, row, column);
         }
     }
     assert_near(sum / down->rows, 0, 0.4);
@@ -93,9 +94,9 @@ static void opens_a_callers_own_shape(void **state)
     const ifp_model_info *info = ifp_model_describe(model);
     assert_memory_equal(&info->config, &shape.config, offsetof(ifp_model_config, rope_scale) + 4);
     assert_ptr_equal(info->output, info->embedding);
-    assert_string_equal(info->layers->up->type->name, "Q8_0");
-    assert_string_equal(info->layers->down->type->name, "F16");
-    assert_true(fixture_value(model, info->layers->down, 63, 299) != 0);
+    assert_string_equal(info->layer->ffn.up->type->name, "Q8_0");
+    assert_string_equal(info->layer->ffn.down->type->name, "F16");
+    assert_true(fixture_value(model, info->layer->ffn.down, 63, 299) != 0);
     ifp_model_close(model);
     shape.config.kv_heads = 2;
     assert_fails(ifp_model_open_synthetic(&shape, type, &model, &test_error), IFP_ERR_FORMAT,
