@@ -163,6 +163,7 @@ class Cost(Case):
                 info = self.info()
                 self.assert_has(info, type=name, runs=False, pass_bytes=layers + q8_0(OUTPUT))
                 self.assertIn("unsupported tensor type", info["why_not_run"])
+                self.assertIn("Q4_K_M and Q8_0 files", info["why_not_run"])
 
     def test_the_parts_of_a_split_file_are_added_up(self):
         shape = {"architecture": "qwen3moe", "experts": 4, "experts_used": 1}

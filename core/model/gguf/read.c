@@ -178,7 +178,9 @@ static ifp_status read_tensor(gguf_reader *reader, ifp_model *model, size_t alig
     place.matrices = extents[2];
     if (!ifp_checked_mul(extents[1], extents[2], &tensor.rows))
         tensor.rows = SIZE_MAX;
-    IFP_TRY(ifp_name_failure(ifp_type_require(type, &tensor.type, reader->err), name, reader->err));
+    ifp_status status = ifp_type_require(type, &tensor.type, reader->err);
+    status = ifp_advise_other_file(status, model->info.source, reader->err);
+    IFP_TRY(ifp_name_failure(status, name, reader->err));
     return ifp_model_add_tensor(model, tensor, place, reader->err);
 }
 
