@@ -9,10 +9,12 @@ extern const ifp_architecture ifp_gpt_oss;
 extern const ifp_architecture ifp_qwen35, ifp_qwen35moe;
 extern const ifp_architecture ifp_gemma3, ifp_gemma4;
 extern const ifp_architecture ifp_phi3;
+extern const ifp_architecture ifp_glm4moe;
 
 static const ifp_architecture *const architectures[] = {
-    &ifp_llama,   &ifp_qwen2,  &ifp_qwen3,     &ifp_qwen3moe, &ifp_granite, &ifp_granitemoe,
-    &ifp_gpt_oss, &ifp_qwen35, &ifp_qwen35moe, &ifp_gemma3,   &ifp_gemma4,  &ifp_phi3,
+    &ifp_llama,      &ifp_qwen2,   &ifp_qwen3,   &ifp_qwen3moe,  &ifp_granite,
+    &ifp_granitemoe, &ifp_gpt_oss, &ifp_qwen35,  &ifp_qwen35moe, &ifp_gemma3,
+    &ifp_gemma4,     &ifp_phi3,    &ifp_glm4moe,
 };
 
 const ifp_architecture *ifp_architecture_named(const char *name)

@@ -39,6 +39,13 @@
     IFP_REAL_SETTING("final_logit_softcapping", 30), \
     {"attention.sliding_window_pattern", IFP_SETTING_LAYER_FLAGS, {__VA_ARGS__}, .length = (period)}
 
+#define GLM(groups, groups_used) SETTINGS( \
+    IFP_COUNT_SETTING("leading_dense_block_count", 1), IFP_COUNT_SETTING("expert_shared_count", 1), \
+    IFP_COUNT_SETTING("expert_group_count", groups), \
+    IFP_COUNT_SETTING("expert_group_used_count", groups_used), \
+    IFP_REAL_SETTING("expert_weights_scale", 2.5), \
+    {"expert_weights_norm", IFP_SETTING_FLAG, .values = {1}})
+
 #define KV_HEADS(period, ...) \
     {"attention.head_count_kv", IFP_SETTING_LAYER_COUNTS, {__VA_ARGS__}, .length = (period)}
 
@@ -144,6 +151,8 @@ static const ifp_shape shapes[] = {
      .architecture = "phi3",
      SETTINGS(SCALED_ROPE("longrope", 32), IFP_REAL_SETTING("rope.scaling.attn_factor", 1.2))},
     SMALL("phi", 2, 48, .architecture = "phi3"),
+    TINY("glm4moe", 3, 16, .architecture = "glm4moe", .experts = {9, 3, 64, 0}, GLM(3, 2)),
+    SMALL("glm4moe", 3, 32, .architecture = "glm4moe", .experts = {12, 3, 256, 0}, GLM(1, 1)),
 };
 /* clang-format on */
 

@@ -91,6 +91,24 @@ static void gemma_4s_layers_have_two_shapes(void **state)
     ifp_model_close(model);
 }
 
+static void glms_keys_describe_its_routing(void **state)
+{
+    (void)state;
+    ifp_model *model = fixture_open("synth:tiny-glm4moe");
+    const ifp_layer *layers = ifp_model_describe(model)->layer;
+    const ifp_experts *experts = &layers[1].experts;
+    assert_true(layers[0].experts.count == 0 && layers[0].ffn.width == 160);
+    assert_true(experts->routing == IFP_ROUTING_SIGMOID && experts->renormalizes);
+    assert_true(experts->groups == 3 && experts->groups_used == 2 && experts->choice_bias);
+    assert_true(experts->weight_scale == 2.5F && layers[1].ffn.width == 64);
+    ifp_model_close(model);
+    assert_fails(
+        open_with("tiny-glm4moe", (ifp_setting)IFP_COUNT_SETTING("expert_group_count", 4), &model),
+        IFP_ERR_FORMAT, "9 experts do not make 4 groups");
+    ifp_setting sections = {"rope.dimension_sections", IFP_SETTING_LIST, {2, 2, 2, 2}, .length = 4};
+    assert_fails(open_with("tiny-glm4moe", sections, &model), IFP_ERR_UNSUPPORTED, "pair 6");
+}
+
 static void longrope_goes_by_the_context(void **state)
 {
     (void)state;
@@ -291,6 +309,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gpt_oss_slides_in_even_layers_and_has_yarn),
         cmocka_unit_test(gemma_4s_layers_have_two_shapes),
+        cmocka_unit_test(glms_keys_describe_its_routing),
         cmocka_unit_test(longrope_goes_by_the_context),
         cmocka_unit_test(fused_tensors_come_as_views),
         cmocka_unit_test(each_shape_is_written_whole_and_costs_what_its_names_suggest),
