@@ -55,7 +55,7 @@ bos_token ~ eos_token ~ tools ~ documents ~ add_generation_prompt ~ enable_think
 
 STATEMENTS = [
     *("{{ " + expression + " }}" for expression in EXPRESSIONS),
-    "{% for v in [x, none, true, 1, 'a', [], {}, [] | select, namespace()] %}"
+    "{% for v in [x, none, true, 1, 'a', [], {}, [] | select] %}"
     + "".join(
         "{{ v is " + test + " }}"
         for test in "defined undefined none boolean integer number float string mapping "
@@ -96,6 +96,8 @@ BEYOND_US = [
     "{{ messages | map(attribute='content.0') | join }}",
     "{% set s = [1] | select %}{{ s | join }}{{ s | join }}",
     "{% set n = namespace() %}{% for i in [1, 2] if not n.a %}{% set n.a = 1 %}.{% endfor %}",
+    "{% for i in [1] %}{{ loop is iterable }}{% endfor %}",
+    "{% for i in [1] %}{{ bos_token }}{% endfor %}{% set bos_token = '' %}",
     "{% for i in [] %}{% else %}none{% endfor %}",
     "{% raw %}{{ x }}{% endraw %}",
 ]

@@ -100,6 +100,8 @@ jinja_value jinja_test(jinja *j, ifp_string name, jinja_value subject,
         return jinja_operate(j, jinja_text(sign), subject, *jinja_positional(j, arguments, 1, 1));
     }
     jinja_positional(j, arguments, 0, 0);
+    if (subject.type == JINJA_OBJECT && jinja_is(name, "iterable")) /* only `loop` is */
+        jinja_lack(j, "this use of", name);
     for (size_t i = 0; i < IFP_COUNT(type_tests); i++)
         if (jinja_is(name, type_tests[i].name))
             return jinja_boolean(type_tests[i].types >> subject.type & 1);

@@ -1,7 +1,8 @@
 /*
  * The part of Jinja that chat templates use, with the settings that Transformers gives it. Whatever
  * would not give exactly Jinja's text is an error, and only if the rendering gets there: the parts
- * of a template that describe tools need only parse.
+ * of a template that describe tools need only parse. Tuples, ranges and a dict's views count as
+ * lists.
  */
 #ifndef TEXT_JINJA_H
 #define TEXT_JINJA_H
@@ -18,6 +19,9 @@ typedef struct {
     size_t budget;   /* work that is left; a template is an input, and may never end */
     unsigned depth, line;
     time_t now;
+    struct jinja_table *given; /* the caller's variables, around the outermost scope */
+    struct jinja_table
+        *read_within; /* for those that have been read: whether only by inner scopes */
     jmp_buf escape;
     ifp_error error;
 } jinja;
@@ -142,7 +146,7 @@ jinja_builtin jinja_filter, jinja_test, jinja_method;
 
 /* render.c */
 
-/** Writes the statements' text to j->output. */
-void jinja_render(jinja *j, const jinja_node *statements, jinja_table *scope);
+/** Writes the template's text to j->output. */
+void jinja_render(jinja *j, const jinja_node *statements, jinja_table *variables);
 
 #endif

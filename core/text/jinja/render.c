@@ -24,6 +24,10 @@ static jinja_value read_variable(jinja *j, ifp_string name, const jinja_table *s
     if (!found && jinja_among(name, "self varargs kwargs caller unk_token pad_token sep_token "
                                     "cls_token mask_token additional_special_tokens "))
         jinja_lack(j, "the variable", name);
+    bool is_inner = scope->outer != j->given;
+    if (found && found == jinja_find(j, j->given, name) &&
+        !(is_inner && jinja_find(j, j->read_within, name)))
+        jinja_set(j, j->read_within, name, jinja_boolean(is_inner));
     return found ? *found : (jinja_value){.type = JINJA_UNDEFINED};
 }
 
@@ -52,7 +56,7 @@ static jinja_value make_collection(jinja *j, const jinja_node *node, jinja_table
     return dict;
 }
 
-void jinja_render(jinja *j, const jinja_node *statements, jinja_table *scope)
+static void execute_whole(jinja *j, const jinja_node *statements, jinja_table *scope)
 {
     if (execute(j, statements, scope) != GO_ON)
         jinja_fail(j, IFP_ERR_FORMAT, "break or continue is outside a loop");
@@ -61,7 +65,7 @@ void jinja_render(jinja *j, const jinja_node *statements, jinja_table *scope)
 static jinja_value capture(jinja *j, const jinja_node *statements, jinja_table *scope)
 {
     size_t start = j->output.length;
-    jinja_render(j, statements, scope);
+    execute_whole(j, statements, scope);
     return jinja_string(jinja_take(j, start));
 }
 
@@ -165,13 +169,18 @@ static void assign(jinja *j, const jinja_node *target, jinja_value value, jinja_
     if (target->kind == JINJA_NODE_ATTRIBUTE)
         scope = jinja_expect(j, evaluate(j, target->a, scope), JINJA_OBJECT).table;
     if (target->kind != JINJA_NODE_LIST) {
+        /* Jinja would have hidden the caller's value from those inner scopes. */
+        const jinja_value *only_within =
+            scope->outer == j->given ? jinja_find(j, j->read_within, target->name) : NULL;
+        if (only_within && only_within->number)
+            jinja_lack(j, "this late setting of", target->name);
         jinja_set(j, scope, target->name, value);
         return;
     }
     jinja_list items = jinja_items(j, value);
     size_t i = 0;
     for (target = target->a; target && i < items.count; target = target->next)
-        jinja_set(j, scope, target->name, items.items[i++]);
+        assign(j, target, items.items[i++], scope);
     if (target || i < items.count)
         jinja_fail(j, IFP_ERR_FORMAT, "the names and the values differ in number");
 }
@@ -268,4 +277,11 @@ static flow execute(jinja *j, const jinja_node *statements, jinja_table *scope)
         next = execute_one(j, statements, scope);
     j->depth--;
     return next;
+}
+
+void jinja_render(jinja *j, const jinja_node *statements, jinja_table *variables)
+{
+    j->given = variables;
+    j->read_within = new_scope(j, NULL);
+    execute_whole(j, statements, new_scope(j, variables));
 }
