@@ -29,23 +29,33 @@ static int byte_of_code_point(uint32_t code_point)
     return -1;
 }
 
+/* Most bytes stand for themselves, and are appended a run at a time. */
 void ifp_spell_bpe(ifp_string bytes, ifp_text *out)
 {
+    size_t done = 0;
     for (size_t i = 0; i < bytes.length; i++) {
         char character[4];
         uint32_t code_point = code_point_of_byte((unsigned char)bytes.bytes[i]);
+        if (code_point < 0x80)
+            continue;
+        ifp_text_append(out, bytes.bytes + done, i - done);
         ifp_text_append(out, character, ifp_utf8_encode(code_point, character));
+        done = i + 1;
     }
+    ifp_text_append(out, bytes.bytes + done, bytes.length - done);
 }
 
 void ifp_spell_sentencepiece(ifp_string bytes, ifp_text *out)
 {
+    size_t done = 0;
     for (size_t i = 0; i < bytes.length; i++) {
-        if (bytes.bytes[i] == ' ')
-            ifp_text_append(out, IFP_SPACE_MARK, MARK_LENGTH);
-        else
-            ifp_text_putc(out, bytes.bytes[i]);
+        if (bytes.bytes[i] != ' ')
+            continue;
+        ifp_text_append(out, bytes.bytes + done, i - done);
+        ifp_text_append(out, IFP_SPACE_MARK, MARK_LENGTH);
+        done = i + 1;
     }
+    ifp_text_append(out, bytes.bytes + done, bytes.length - done);
 }
 
 size_t ifp_unspell_bpe(ifp_string token, char *out)
@@ -96,6 +106,6 @@ int ifp_unspell_byte(ifp_string token)
 size_t ifp_character_length(const char *bytes, size_t available)
 {
     uint32_t code_point = 0;
-    size_t length = ifp_utf8_decode(bytes, available, &code_point);
+    size_t length = bytes[0] & 0x80 ? ifp_utf8_decode(bytes, available, &code_point) : 1;
     return length > 0 ? length : 1;
 }

@@ -19,7 +19,8 @@ size_t ifp_unspell_sentencepiece(ifp_string token, char *out);
 /** The byte that a token such as "<0x0A>" stands for, or -1. */
 int ifp_unspell_byte(ifp_string token);
 
-/** The length of the UTF-8 character at `bytes`; a byte that starts none counts as one. */
+/** The length of the UTF-8 character at `bytes`; a byte that starts none counts as one. At least
+ * one byte is available. */
 size_t ifp_character_length(const char *bytes, size_t available);
 
 #endif
