@@ -1,5 +1,5 @@
 /* Moving rows between a file's layout and panels. */
-#include "formats.h"
+#include "k_quants.h"
 
 #include <inferprof/checked.h>
 #include <string.h>
@@ -47,10 +47,16 @@ INLINE void pack_block(ifp_tensor_type type, const char *restrict from, size_t r
         to[i * IFP_PANEL_ROWS + row] = from[i];
     for (size_t i = 0; i < format.half_count; i++)
         memcpy(to + half_place(format, i, row), from + format.half_offset + 2 * i, 2);
-#pragma GCC unroll 8
-    for (size_t i = 0; i < format.word_count; i++) {
+    const char *words = from + format.word_offset;
+    uint32_t regrouped[MOST_WORDS];
+    if (is_k_quant(type)) {
+        regroup_k_quant(type, words, regrouped);
+        words = (const char *)regrouped;
+    }
+#pragma GCC unroll 64
+    for (size_t i = 0; i < block_formats[type].word_count; i++) {
         uint32_t word;
-        memcpy(&word, from + format.word_offset + 4 * i, sizeof word);
+        memcpy(&word, words + 4 * i, sizeof word);
         word = recode(type, i, word, true);
         memcpy(to + word_place(format, i, row), &word, sizeof word);
     }
@@ -73,26 +79,25 @@ INLINE void pack_as(ifp_tensor_type type, const char *rows, size_t row_count, si
     }
 }
 
+/* Each type gets loops with constant bounds, which load a model faster. */
+#define PACK_CASE(type, name)                                                                      \
+    case type:                                                                                     \
+        pack_as(type, rows, row_count, columns, panel);                                            \
+        break;
+
 void ifp_panel_pack(const ifp_type_info *type, const void *rows, size_t row_count, size_t columns,
                     void *panel)
 {
-    /* The commonest types get loops with constant bounds, which load a model faster. */
-    if (type->type == IFP_TYPE_Q8_0)
-        pack_as(IFP_TYPE_Q8_0, rows, row_count, columns, panel);
-    else if (type->type == IFP_TYPE_Q4_0)
-        pack_as(IFP_TYPE_Q4_0, rows, row_count, columns, panel);
-    else if (type->type == IFP_TYPE_Q5_0)
-        pack_as(IFP_TYPE_Q5_0, rows, row_count, columns, panel);
-    else if (type->type == IFP_TYPE_MXFP4)
-        pack_as(IFP_TYPE_MXFP4, rows, row_count, columns, panel);
-    else if (type->type == IFP_TYPE_Q4_K)
-        pack_as(IFP_TYPE_Q4_K, rows, row_count, columns, panel);
-    else if (type->type == IFP_TYPE_F32)
+    switch (type->type) {
+        EACH_QUANTIZED_TYPE(PACK_CASE)
+    case IFP_TYPE_F32:
         pack_as(IFP_TYPE_F32, rows, row_count, columns, panel);
-    else if (type->type == IFP_TYPE_F16 || type->type == IFP_TYPE_BF16)
+        break;
+    case IFP_TYPE_F16:
+    case IFP_TYPE_BF16:
         pack_as(IFP_TYPE_F16, rows, row_count, columns, panel);
-    else
-        pack_as(type->type, rows, row_count, columns, panel);
+        break;
+    }
 }
 
 static void unpack_block(ifp_tensor_type type, const char *from, size_t row, char *to)
@@ -102,12 +107,15 @@ static void unpack_block(ifp_tensor_type type, const char *from, size_t row, cha
         to[i] = from[i * IFP_PANEL_ROWS + row];
     for (size_t i = 0; i < format.half_count; i++)
         memcpy(to + format.half_offset + 2 * i, from + half_place(format, i, row), 2);
+    uint32_t words[MOST_WORDS];
     for (size_t i = 0; i < format.word_count; i++) {
-        uint32_t word;
-        memcpy(&word, from + word_place(format, i, row), sizeof word);
-        word = recode(type, i, word, false);
-        memcpy(to + format.word_offset + 4 * i, &word, sizeof word);
+        memcpy(&words[i], from + word_place(format, i, row), sizeof *words);
+        words[i] = recode(type, i, words[i], false);
     }
+    if (is_k_quant(type))
+        restore_k_quant(type, words, to + format.word_offset);
+    else
+        memcpy(to + format.word_offset, words, format.word_count * sizeof *words);
 }
 
 void ifp_panel_unpack_row(const ifp_type_info *type, const void *panel, size_t row, size_t columns,
@@ -115,7 +123,7 @@ void ifp_panel_unpack_row(const ifp_type_info *type, const void *panel, size_t r
 {
     const char *from = panel;
     for (size_t c = 0; c < columns; c += type->block_weights) {
-        uint32_t block[LARGEST_BLOCK_BYTES / sizeof(uint32_t)];
+        uint32_t block[MOST_WORDS];
         unpack_block(type->type, from, row, (char *)block);
         type->to_float(block, values + c, type->block_weights);
         from += type->block_bytes * IFP_PANEL_ROWS;

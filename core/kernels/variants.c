@@ -1,7 +1,5 @@
 #include <inferprof/variants.h>
 
-#include "formats.h"
-
 #include <inferprof/checked.h>
 #include <inferprof/memory.h>
 #include <inferprof/random.h>
@@ -22,9 +20,8 @@ ifp_variant_name ifp_name_variant(const ifp_variant *variant, ifp_regime regime)
     else if (variant->fallback)
         snprintf(name.text, sizeof name.text, "%s, matrix tiles", isa);
     else if (regime == IFP_ONE_TOKEN)
-        snprintf(name.text, sizeof name.text, "%s, L%u prefetch %u B ahead%s", isa,
-                 variant->prefetch_level, variant->prefetch_bytes,
-                 variant->unrolled ? ", unrolled" : "");
+        snprintf(name.text, sizeof name.text, "%s, L%u prefetch %u B ahead", isa,
+                 variant->prefetch_level, variant->prefetch_bytes);
     else
         snprintf(name.text, sizeof name.text, "%s, tiles of %u tokens%s", isa, variant->tile_tokens,
                  variant->unpacks ? ", unpacked once" : "");
@@ -51,11 +48,7 @@ static void add_for_one_token(variant_list *list, ifp_variant variant)
     for (size_t i = 0; !variant.fallback && i < IFP_COUNT(prefetches); i++) {
         variant.prefetch_level = prefetches[i].level;
         variant.prefetch_bytes = prefetches[i].bytes;
-        variant.unrolled = false;
         add(list, variant);
-        variant.unrolled = true;
-        if (parts_of(list->type) > 1)
-            add(list, variant);
     }
 }
 
@@ -72,7 +65,7 @@ static void add_for_many_tokens(variant_list *list, ifp_variant variant)
         variant.unpacks = false;
         add(list, variant);
         variant.unpacks = true;
-        if (variant.tiles->can_unpack && is_worth_unpacking(list->type))
+        if (variant.tiles->can_unpack && list->type != IFP_TYPE_F32)
             add(list, variant);
     }
 }

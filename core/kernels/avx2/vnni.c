@@ -3,10 +3,16 @@
 #define BYTE_TILE_TOKENS 4
 
 #include "primitives.h"
+#include "simd/scaling.h"
 
-INLINE vint dot_add(vint sums, vint weights, vint inputs, bool small)
+INLINE vint dot_start(ifp_tensor_type type, const ifp_input_block *input)
 {
-    (void)small;
+    return bias_offset(type, splat_bytes(&input->offset));
+}
+
+INLINE vint dot_step(ifp_tensor_type type, vint sums, vint weights, vint inputs)
+{
+    (void)type;
     return (vint)_mm256_dpbusd_avx_epi32((__m256i)sums, (__m256i)weights, (__m256i)inputs);
 }
 
@@ -15,5 +21,5 @@ INLINE vint dot_add(vint sums, vint weights, vint inputs, bool small)
 
 void ifp_override_avx_vnni(ifp_kernels *kernels)
 {
-    use_byte_products(kernels, 1, true);
+    use_byte_products(kernels, 1);
 }

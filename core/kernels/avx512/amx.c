@@ -4,11 +4,9 @@
  * Not yet run on hardware.
  */
 #define MATRIX_TOKENS 32
-#define MATRIX_BLOCKS 16
 
 #include "primitives.h"
-#include "simd/tile.h"
-#include "simd/unpack.h"
+#include "simd/scaling.h"
 
 #include <inferprof/amx.h>
 
@@ -18,8 +16,7 @@
  */
 typedef struct {
     plane values[GROUPS + GROUPS / 2];
-    plane factors[MOST_FACTOR_PLANES];
-} matrix_block;
+} matrix_part;
 
 typedef vint tile_sums[MATRIX_TOKENS][PANEL_VECTORS];
 
@@ -40,14 +37,14 @@ static void leave(void)
     _tile_release();
 }
 
-INLINE void arrange(const plane *block, block_format format, matrix_block *out)
+INLINE void arrange(const plane *values, ifp_tensor_type type, matrix_part *out)
 {
-    size_t half_bytes = GROUPS / 2 * sizeof *block;
-    memcpy(out->values, block, half_bytes);
-    if (format.two_scales)
+    size_t half_bytes = GROUPS / 2 * sizeof *values;
+    bool two_scales = block_formats[type].two_scales;
+    memcpy(out->values, values, half_bytes);
+    if (two_scales)
         memset(out->values + GROUPS / 2, 0, half_bytes);
-    memcpy(out->values + (format.two_scales ? GROUPS : GROUPS / 2), block + GROUPS / 2, half_bytes);
-    memcpy(out->factors, block + GROUPS, factor_planes(format) * sizeof *block);
+    memcpy(out->values + (two_scales ? GROUPS : GROUPS / 2), values + GROUPS / 2, half_bytes);
 }
 
 INLINE const ifp_input_block *input_at(const ifp_product *piece, size_t token, size_t block)
@@ -55,19 +52,19 @@ INLINE const ifp_input_block *input_at(const ifp_product *piece, size_t token, s
     return (const ifp_input_block *)inputs_of(piece, token) + block;
 }
 
-INLINE void start_sums(const ifp_product *piece, size_t first, size_t block, unsigned segment)
+INLINE void start_sums(const ifp_product *piece, size_t block, unsigned segment)
 {
-    const matrix_block *weights = (const matrix_block *)piece->panel + block;
+    const matrix_part *weights = (const matrix_part *)piece->panel + block;
     const vint *values = weights->values[segment * GROUPS / 2].vectors;
     __asm__ volatile("" ::: "memory"); /* GCC does not know that these loads read it */
-    _tile_loadd(4, input_at(piece, first, block)->values, piece->input_stride_bytes);
+    _tile_loadd(4, input_at(piece, 0, block)->values, piece->input_stride_bytes);
     _tile_loadd(6, values, sizeof *weights->values);
     _tile_zero(0);
     _tile_dpbssd(0, 4, 6);
     _tile_loadd(7, values + 1, sizeof *weights->values);
     _tile_zero(1);
     _tile_dpbssd(1, 4, 7);
-    _tile_loadd(5, input_at(piece, first + 16, block)->values, piece->input_stride_bytes);
+    _tile_loadd(5, input_at(piece, 16, block)->values, piece->input_stride_bytes);
     _tile_zero(2);
     _tile_dpbssd(2, 5, 6);
     _tile_zero(3);
@@ -82,43 +79,39 @@ INLINE void store_sums(tile_sums sums)
     _tile_stored(3, &sums[16][1], sizeof *sums);
 }
 
-INLINE void scale_sums(const ifp_product *piece, block_format format, size_t first, size_t block,
-                       unsigned segment, tile_sums sums)
+INLINE void scale_sums(const ifp_product *piece, ifp_tensor_type shape, const plane factors[2],
+                       size_t block, unsigned segment, tile_sums sums)
 {
-    const matrix_block *weights = (const matrix_block *)piece->panel + block;
-    factors both[PANEL_VECTORS] = {unpacked_factors(weights->factors, format, segment, 0),
-                                   unpacked_factors(weights->factors, format, segment, 1)};
+    sum_factors both[PANEL_VECTORS] = {factors_of(shape, factors, segment, 0),
+                                       factors_of(shape, factors, segment, 1)};
     ifp_product own = *piece; /* else each store would make the compiler read it again */
 #pragma GCC unroll 4
     for (size_t i = 0; i < MATRIX_TOKENS; i++) {
-        const ifp_input_block *source = input_at(&own, first + i, block);
-        ifp_input_block input = {.scale = source->scale,
-                                 .total = source->total,
-                                 .offset = source->offset,
-                                 .low_offset = source->low_offset};
-        float *outputs = own.outputs + (first + i) * own.output_stride;
+        const ifp_input_block *source = input_at(&own, i, block);
+        ifp_input_block input = {.scale = source->scale, .total = source->total};
+        float *outputs = own.outputs + i * own.output_stride;
         UNROLL
-        for (size_t v = 0; v < PANEL_VECTORS; v++) {
-            vfloat total = load_floats(outputs + v * LANES);
-            add_scaled(&total, sums[i][v], format, segment, both[v], &input);
-            store_floats(outputs + v * LANES, total);
-        }
+        for (size_t v = 0; v < PANEL_VECTORS; v++)
+            store_floats(outputs + v * LANES, add_scaled(load_floats(outputs + v * LANES), shape,
+                                                         sums[i][v], both[v], &input));
     }
 }
 
-INLINE void matrix_tile(const ifp_product *piece, block_format format, size_t first)
+INLINE void matrix_tile(const ifp_product *piece, ifp_tensor_type shape,
+                        const piece_factors *factors)
 {
     for (size_t i = 0; i < MATRIX_TOKENS && !piece->accumulate; i++)
-        memset(piece->outputs + (first + i) * piece->output_stride, 0,
-               IFP_PANEL_ROWS * sizeof(float));
-    unsigned segments = segments_of(format);
+        memset(piece->outputs + i * piece->output_stride, 0, IFP_PANEL_ROWS * sizeof(float));
+    unsigned segments = segments_of(shape);
     size_t steps = piece->columns / IFP_BLOCK_COLUMNS * segments;
     tile_sums sums;
     for (size_t step = 0; step <= steps; step++) {
         if (step < steps)
-            start_sums(piece, first, step / segments, step % segments);
-        if (step > 0)
-            scale_sums(piece, format, first, (step - 1) / segments, (step - 1) % segments, sums);
+            start_sums(piece, step / segments, step % segments);
+        if (step > 0) {
+            size_t block = (step - 1) / segments;
+            scale_sums(piece, shape, factors->parts[block], block, (step - 1) % segments, sums);
+        }
         if (step < steps)
             store_sums(sums);
     }

@@ -4,10 +4,16 @@
 #define BYTE_TILE_TOKENS 6
 
 #include "primitives.h"
+#include "simd/scaling.h"
 
-INLINE vint dot_add(vint sums, vint weights, vint inputs, bool small)
+INLINE vint dot_start(ifp_tensor_type type, const ifp_input_block *input)
 {
-    (void)small;
+    return bias_offset(type, splat_bytes(&input->offset));
+}
+
+INLINE vint dot_step(ifp_tensor_type type, vint sums, vint weights, vint inputs)
+{
+    (void)type;
     return (vint)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)weights, (__m512i)inputs);
 }
 
@@ -20,6 +26,6 @@ void ifp_override_avx512(ifp_kernels *kernels)
 {
     use_elementwise(kernels);
     use_float_products(kernels);
-    /* On a Zen 4, Q4_K_M decodes 1.28 times as fast with these choices as with AVX2's. */
-    use_byte_products(kernels, 2, false);
+    /* A Zen 4 decodes a fifth faster if it prefetches into L2. */
+    use_byte_products(kernels, 2);
 }

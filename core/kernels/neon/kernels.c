@@ -4,34 +4,29 @@
 #define BYTE_TILE_TOKENS 6
 
 #include "primitives.h"
+#include "simd/scaling.h"
 
 /* The instruction takes signed weights. Small ones are that already; the others lose their bias
  * here, and then need no offset. */
-INLINE vint dot_start(vint offset, bool small)
+INLINE vint dot_start(ifp_tensor_type type, const ifp_input_block *input)
 {
-    return small ? offset : (vint){0};
+    return is_small(type) ? bias_offset(type, splat_bytes(&input->offset)) : (vint){0};
 }
 
-INLINE vint dot_add(vint sums, vint weights, vint inputs, bool small)
+INLINE vint dot_step(ifp_tensor_type type, vint sums, vint weights, vint inputs)
 {
-    vbits unbiased = small ? (vbits)weights : (vbits)weights ^ 0x80808080U;
+    vbits unbiased = is_small(type) ? (vbits)weights : (vbits)weights ^ 0x80808080U;
     return vdotq_s32(sums, (int8x16_t)unbiased, (int8x16_t)inputs);
-}
-
-INLINE vint dot_finish(vint sums, vint offset, bool small)
-{
-    (void)offset;
-    (void)small;
-    return sums;
 }
 
 #include "simd/byte_product.h"
 #include "simd/elementwise.h"
 #include "simd/float_product.h"
+#include "simd/wide_sums.h"
 
 void ifp_override_neon(ifp_kernels *kernels)
 {
     use_elementwise(kernels);
     use_float_products(kernels);
-    use_byte_products(kernels, 1, true);
+    use_byte_products(kernels, 1);
 }

@@ -64,7 +64,7 @@ static void quantize(const float *values, void *out, size_t block_count)
         int32_t sum = 0;
         for (size_t i = 0; i < IFP_BLOCK_COLUMNS; i++) {
             if (i == IFP_BLOCK_COLUMNS / 2)
-                blocks[b].low_offset = -128 * sum;
+                blocks[b].low_total = bound / 127 * (float)sum;
             blocks[b].values[i] = (int8_t)lrintf(values[i] * inverse);
             sum += blocks[b].values[i];
         }

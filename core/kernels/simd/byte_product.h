@@ -1,219 +1,224 @@
-/* Products of quantised panels with quantised inputs: exact in integers within each block. */
-#include "tile.h"
-#include "unpack.h"
+/*
+ * Products of quantised panels with quantised inputs. The panel goes by in pieces of 256 columns.
+ * The first tile of tokens unpacks a piece as it goes, and leaves it in the L1 cache for the
+ * others.
+ */
+#include "scaling.h"
 
 /*
- * The instruction set defines these. A running dot product in each lane, plus `offset`, which is
- * given at both ends to be used at either. Each step adds the products of 4 unsigned weights and 4
- * signed inputs. `small` promises that the weights of all steps, taking each step's largest, add up
- * to less than 256; with the bound on pairs of inputs, 16 bits then hold the sum. Otherwise the
- * weights have a bias of 128.
+ * The instruction set defines these. A running dot product in each lane, less what the type's bias
+ * adds to it, which either end may take out. Each step adds the products of 4 unsigned weights and
+ * 4 signed inputs, for two vectors of rows. A type that is not is_small() has a bias of 128.
  */
-INLINE vint dot_start(vint offset, bool small);
-INLINE vint dot_add(vint sums, vint weights, vint inputs, bool small);
-INLINE vint dot_finish(vint sums, vint offset, bool small);
+INLINE vint dot_start(ifp_tensor_type type, const ifp_input_block *input);
+INLINE void dot_add(ifp_tensor_type type, vint sums[2], const vint weights[2], vint inputs);
+INLINE vint dot_finish(ifp_tensor_type type, vint sums, const ifp_input_block *input);
+/* The end for super-blocks: the sum times a sub-scale, in the form that dot_factor() gives it. */
+INLINE vint dot_factor(ifp_tensor_type type, vint sub_scale);
+INLINE vfloat dot_finish_times(ifp_tensor_type type, vint sums, vint factor);
 
-/* From this many tokens on, a piece of the panel is unpacked once, not again for each tile. */
-#define UNPACK_FROM_TOKENS (3 * BYTE_TILE_TOKENS)
-#define UNPACKED_BLOCKS 32
+#define FIRST_TILE_TOKENS 4 /* leaves registers for the unpacking */
 
-/* The weights of a block product: two vectors of rows, from at.vector on. */
 typedef struct {
-    packed_place at;
-    const plane *unpacked; /* if `is_unpacked` */
-    bool is_unpacked;
-    prefetching prefetch; /* for one token */
-} weight_source;
+    plane values[SUPER_PARTS][GROUPS];
+    piece_factors factors;
+} unpacked_piece;
 
-INLINE vint values_of(weight_source w, unsigned group, size_t v)
+typedef enum {
+    ONLY_TOKEN, /* reads the panel */
+    FIRST_TILE, /* reads the panel, and fills the unpacked piece */
+    LATER_TILE, /* reads the unpacked piece */
+} tile_role;
+
+/* A tile's work on a piece. The first four are constants wherever they are used. */
+typedef struct {
+    ifp_tensor_type type;
+    tile_role role;
+    size_t tokens;
+    prefetching prefetch;
+    const char *panel;
+    unpacked_piece *unpacked;
+} tile_work;
+
+INLINE vint values_of(const tile_work *work, size_t part, unsigned group, size_t v)
 {
-    w.at.vector += v;
-    return w.is_unpacked ? w.unpacked[group].vectors[w.at.vector] : packed_values(w.at, group);
+    vint *kept = &work->unpacked->values[part][group].vectors[v];
+    bool keeps = work->type != IFP_TYPE_Q8_0; /* whose values are ready in the panel */
+    if (work->role == LATER_TILE && keeps)
+        return *kept;
+    vint values = packed_values(place_of_part(work->type, work->panel, part, v), group);
+    if (work->role == FIRST_TILE && keeps)
+        *kept = values;
+    return values;
 }
 
-INLINE factors factors_of(weight_source w, unsigned segment, size_t v)
+INLINE sum_factors factors_for(const tile_work *work, size_t part, unsigned segment, size_t v)
 {
-    w.at.vector += v;
-    if (!w.is_unpacked)
-        return packed_factors(w.at, segment);
-    return unpacked_factors(w.unpacked + GROUPS, block_formats[w.at.type], segment, w.at.vector);
+    plane *planes = work->unpacked->factors.parts[part];
+    if (!has_super_blocks(work->type) && work->role != LATER_TILE)
+        unpack_plain_factors(place_of_part(work->type, work->panel, part, v), planes);
+    return factors_of(work->type, planes, segment, v);
 }
 
-/* A part is asked for in equal shares, one for each pair of vectors. */
-INLINE size_t pair_bytes(packed_place at)
+/* Memory serves an even trickle of requests best, so each pair of vectors asks for an equal share
+ * of a part, over its groups. */
+INLINE void prefetch_for_group(const tile_work *work, size_t part, unsigned group, size_t v)
 {
-    return part_bytes(at) / (PANEL_VECTORS / 2);
-}
-
-INLINE const char *share_ahead(weight_source w)
-{
+    size_t bytes = part_bytes(work->type), share_bytes = bytes / (PANEL_VECTORS / 2);
     const char *share =
-        prefetch_origin(w.at) + w.at.vector / 2 * pair_bytes(w.at) + w.prefetch.distance_bytes;
+        work->panel + work->prefetch.distance_bytes + part * bytes + v / 2 * share_bytes;
     __asm__("" : "+r"(share)); /* else each line's address is kept on the stack */
-    return share;
+    size_t lines = (share_bytes + 63) / 64;
+    size_t first = group * lines / GROUPS;
+    prefetch_ahead((prefetching){work->prefetch.level, 0}, share + 64 * first,
+                   64 * ((group + 1) * lines / GROUPS - first));
 }
 
-INLINE void prefetch_for_group(weight_source w, unsigned group)
+INLINE vfloat add_sum(vfloat total, ifp_tensor_type type, vint sum, sum_factors f,
+                      const ifp_input_block *input)
 {
-    size_t lines = (pair_bytes(w.at) + 63) / 64;
-    size_t first = group * lines / 8;
-    prefetch_ahead((prefetching){w.prefetch.level, 0}, share_ahead(w) + 64 * first,
-                   64 * ((group + 1) * lines / 8 - first));
+    if (has_super_blocks(type))
+        return add_segment(total, dot_finish_times(type, sum, f.scale), input);
+    return add_plain_block(total, type, dot_finish(type, sum, input), f, input);
 }
 
-/* What takes the weights' bias out of one segment's sum. */
-INLINE vint offset_of(block_format format, const ifp_input_block *input, unsigned segment)
+/* For the vectors v and v + 1. `inputs` has each token's first block. */
+INLINE void multiply_segment(tile *t, const tile_work *work, const ifp_input_block *const *inputs,
+                             size_t part, unsigned segment, size_t v)
 {
-    if (format.bias == 0)
-        return (vint){0};
-    return segment_offset(format, input, segment) >> __builtin_ctz(128 / format.bias);
-}
-
-INLINE void multiply_segment(tile *t, weight_source w, unsigned segment,
-                             const ifp_input_block *const *inputs, size_t tokens)
-{
-    block_format format = block_formats[w.at.type];
-    unsigned groups = GROUPS / segments_of(format);
-    bool small = groups * format.largest_value < 256;
+    ifp_tensor_type type = work->type;
+    unsigned groups = GROUPS / segments_of(type);
     /* Else the compiler loads all the inputs once for the whole panel, and must spill them. */
     __asm__ volatile("" ::: "memory");
 
     vint sums[BYTE_TILE_TOKENS][2];
     UNROLL
-    for (size_t i = 0; i < tokens; i++)
-        sums[i][0] = sums[i][1] = dot_start(offset_of(format, inputs[i], segment), small);
+    for (size_t i = 0; i < work->tokens; i++)
+        sums[i][0] = sums[i][1] = dot_start(type, inputs[i] + part);
     UNROLL
-    for (unsigned group = segment * groups; group < (segment + 1) * groups; group++) {
-        /* One token waits on memory, which serves an even trickle of requests best. */
-        if (tokens == 1 && !w.is_unpacked)
-            prefetch_for_group(w, group);
-        vint low = values_of(w, group, 0);
-        vint high = values_of(w, group, 1);
+    for (unsigned group = 0; group < GROUPS; group++) {
+        if (group / groups != segment)
+            continue;
+        if (work->role != LATER_TILE)
+            prefetch_for_group(work, part, group, v);
+        vint weights[2] = {values_of(work, part, group, v), values_of(work, part, group, v + 1)};
         UNROLL
-        for (size_t i = 0; i < tokens; i++) {
-            vint four = splat_bytes(inputs[i]->values + 4 * group);
-            sums[i][0] = dot_add(sums[i][0], low, four, small);
-            sums[i][1] = dot_add(sums[i][1], high, four, small);
-        }
+        for (size_t i = 0; i < work->tokens; i++)
+            dot_add(type, sums[i], weights, splat_bytes(inputs[i][part].values + 4 * group));
     }
 
-    factors both[2] = {factors_of(w, segment, 0), factors_of(w, segment, 1)};
+    sum_factors factors[2] = {factors_for(work, part, segment, v),
+                              factors_for(work, part, segment, v + 1)};
     UNROLL
-    for (size_t i = 0; i < 2 * tokens; i++) {
-        const ifp_input_block *input = inputs[i / 2];
-        vint sum = dot_finish(sums[i / 2][i % 2], offset_of(format, input, segment), small);
-        add_scaled(&t->sums[i / 2][w.at.vector + i % 2], sum, format, segment, both[i % 2], input);
+    for (size_t i = 0; i < work->tokens; i++) {
+        vfloat *totals = &t->sums[i][v];
+        vfloat low = add_sum(totals[0], type, sums[i][0], factors[0], inputs[i] + part);
+        vfloat high = add_sum(totals[1], type, sums[i][1], factors[1], inputs[i] + part);
+        totals[0] = low;
+        totals[1] = high;
+        keep_order();
     }
 }
 
-INLINE void multiply_block(tile *t, const ifp_product *product, weight_source w, size_t block,
-                           size_t first, size_t tokens)
+/* For super-blocks, `t` must be clear, and is left so. */
+INLINE void multiply_tile(tile *t, const ifp_product *piece, const tile_work *work, size_t first)
 {
+    ifp_tensor_type type = work->type;
+    size_t tokens = work->tokens;
     const ifp_input_block *inputs[BYTE_TILE_TOKENS];
     UNROLL
     for (size_t i = 0; i < tokens; i++)
-        inputs[i] = (const ifp_input_block *)inputs_of(product, first + i) + block;
-#pragma GCC unroll 1
-    for (w.at.vector = 0; w.at.vector < PANEL_VECTORS; w.at.vector += 2) {
-        multiply_segment(t, w, 0, inputs, tokens);
-        if (block_formats[w.at.type].two_scales)
-            multiply_segment(t, w, 1, inputs, tokens);
-    }
-}
+        inputs[i] = inputs_of(piece, first + i);
+    if (!has_super_blocks(type))
+        tile_load(t, piece, first, tokens);
 
-INLINE void packed_tile(const ifp_product *product, ifp_tensor_type type, size_t first,
-                        size_t tokens)
-{
-    unsigned parts = parts_of(type);
-    tile t;
-    tile_load(&t, product, first, tokens);
-    for (size_t b = 0; b < product->columns / IFP_BLOCK_COLUMNS; b += parts) {
-        weight_source w = {.at = place_in_panel(type, product->panel, b)};
+    size_t parts = has_super_blocks(type) ? SUPER_PARTS : piece->columns / IFP_BLOCK_COLUMNS;
 #pragma GCC unroll 1
-        for (w.at.part = 0; w.at.part < parts; w.at.part++) {
-            if (first == 0) /* later tiles find the panel in the cache */
-                prefetch_ahead(USUAL_PREFETCHING, prefetch_origin(w.at), part_bytes(w.at));
-            multiply_block(&t, product, w, b + w.at.part, first, tokens);
+    for (size_t part = 0; part < parts; part++) {
+        for (size_t v = 0; v < PANEL_VECTORS; v += 2) {
+            multiply_segment(t, work, inputs, part, 0, v);
+            if (block_formats[type].two_scales)
+                multiply_segment(t, work, inputs, part, 1, v);
         }
     }
-    tile_store(&t, product, first, tokens);
-}
 
-INLINE void last_token_as(const ifp_product *product, ifp_tensor_type type, prefetching how,
-                          bool unrolled)
-{
-    unsigned parts = parts_of(type);
-    size_t token = product->tokens - 1;
-    tile t;
-    tile_load(&t, product, token, 1);
-    for (size_t b = 0; b < product->columns / IFP_BLOCK_COLUMNS; b += parts) {
-        weight_source w = {.at = place_in_panel(type, product->panel, b), .prefetch = how};
-        /* NOLINTNEXTLINE(bugprone-branch-clone): the loops differ in their pragmas */
-        if (unrolled) { /* unpacking is most of the work, and this makes its shifts constants */
-            UNROLL
-            for (w.at.part = 0; w.at.part < parts; w.at.part++)
-                multiply_block(&t, product, w, b + w.at.part, token, 1);
-        } else {
-#pragma GCC unroll 1
-            for (w.at.part = 0; w.at.part < parts; w.at.part++)
-                multiply_block(&t, product, w, b + w.at.part, token, 1);
-        }
-    }
-    tile_store(&t, product, token, 1);
-}
-
-INLINE void last_token(const ifp_product *product, ifp_tensor_type type, const ifp_variant *variant)
-{
-    prefetching near = {1, variant->prefetch_bytes}, far = {2, variant->prefetch_bytes};
-    bool unrolled = parts_of(type) > 1 && variant->unrolled;
-    if (unrolled && variant->prefetch_level == 1)
-        last_token_as(product, type, near, true);
-    else if (unrolled)
-        last_token_as(product, type, far, true);
-    else if (variant->prefetch_level == 1)
-        last_token_as(product, type, near, false);
+    if (has_super_blocks(type))
+        add_super_block(piece, type, &work->unpacked->factors, t->sums, first, tokens);
     else
-        last_token_as(product, type, far, false);
+        tile_store(t, piece, first, tokens);
 }
 
-INLINE void unpacked_tile(const ifp_product *product, ifp_tensor_type type, size_t first,
-                          size_t tokens)
+/* Returns `tokens`. */
+INLINE size_t first_tile(const ifp_product *piece, unpacked_piece *unpacked, ifp_tensor_type type,
+                         size_t tokens, prefetching prefetch)
 {
-    weight_source w = {.at.type = type, .unpacked = product->panel, .is_unpacked = true};
+    tile_role role = tokens == 1 ? ONLY_TOKEN : FIRST_TILE;
     tile t;
-    tile_load(&t, product, first, tokens);
-    for (size_t b = 0; b < product->columns / IFP_BLOCK_COLUMNS; b++) {
-        multiply_block(&t, product, w, b, first, tokens);
-        w.unpacked += GROUPS + factor_planes(block_formats[type]);
-    }
-    tile_store(&t, product, first, tokens);
+    if (has_super_blocks(type))
+        tile_clear(&t, tokens);
+    multiply_tile(&t, piece, &(tile_work){type, role, tokens, prefetch, piece->panel, unpacked}, 0);
+    return tokens;
+}
+
+/* Returns the first token that they left. */
+INLINE size_t later_tiles(const ifp_product *piece, unpacked_piece *unpacked, ifp_tensor_type shape,
+                          size_t first, size_t tokens)
+{
+    tile_work work = {shape, LATER_TILE, tokens, .panel = piece->panel, .unpacked = unpacked};
+    if (piece->tokens - first < tokens) /* spares the clearing */
+        return first;
+    tile t;
+    if (has_super_blocks(shape))
+        tile_clear(&t, tokens);
+    for (; piece->tokens - first >= tokens; first += tokens)
+        multiply_tile(&t, piece, &work, first);
+    return first;
+}
+
+INLINE void later_tokens_as(const ifp_product *piece, unpacked_piece *unpacked,
+                            ifp_tensor_type shape, size_t first, size_t most_tokens)
+{
+    if (most_tokens == BYTE_TILE_TOKENS)
+        first = later_tiles(piece, unpacked, shape, first, BYTE_TILE_TOKENS);
+    first = later_tiles(piece, unpacked, shape, first, 4);
+    first = later_tiles(piece, unpacked, shape, first, 2);
+    later_tiles(piece, unpacked, shape, first, 1);
+}
+
+#define SHAPE_CASE(type, name)                                                                     \
+    if (shape_of(type) == (type) && shape == (type))                                               \
+        later_tokens_as(piece, unpacked, type, first, most_tokens);
+
+__attribute__((noinline)) static void
+later_tokens(const ifp_product *piece, unpacked_piece *unpacked, size_t first, size_t most_tokens)
+{
+    ifp_tensor_type shape = shape_of(piece->type);
+    EACH_QUANTIZED_TYPE(SHAPE_CASE)
 }
 
 INLINE void byte_product(const ifp_product *product, ifp_tensor_type type,
                          const ifp_variant *variant)
 {
-    size_t most = variant->tile_tokens;
-    if (!is_worth_unpacking(type) || product->tokens < UNPACK_FROM_TOKENS || !variant->unpacks) {
-        if (cover_tokens(product, type, packed_tile, BYTE_TILE_TOKENS, most) < product->tokens)
-            last_token(product, type, variant);
-        return;
-    }
-    plane unpacked[UNPACKED_BLOCKS * (GROUPS + MOST_FACTOR_PLANES)];
+    unpacked_piece unpacked;
     ifp_product piece = *product;
-    piece.panel = unpacked;
-    size_t blocks = product->columns / IFP_BLOCK_COLUMNS;
-    for (size_t done = 0, count; done < blocks; done += count) {
-        count = blocks - done < UNPACKED_BLOCKS ? blocks - done : UNPACKED_BLOCKS;
-        for (size_t b = 0; b < count; b++) {
-            packed_place at = place_in_panel(type, product->panel, done + b);
-            prefetch_ahead(USUAL_PREFETCHING, prefetch_origin(at), part_bytes(at));
-            unpack_block(at, unpacked + b * (GROUPS + factor_planes(block_formats[type])));
-        }
-        piece.columns = count * IFP_BLOCK_COLUMNS;
-        piece.inputs = (const ifp_input_block *)product->inputs + done;
-        if (cover_tokens(&piece, type, unpacked_tile, BYTE_TILE_TOKENS, most) < piece.tokens)
-            unpacked_tile(&piece, type, piece.tokens - 1, 1);
-        piece.accumulate = true;
+    for (size_t column = 0; piece.tokens > 0 && column < product->columns;
+         column += PIECE_COLUMNS) {
+        move_to_piece(&piece, product, type, column);
+        if (has_super_blocks(type))
+            unpack_super_factors(type, piece.panel, dot_factor, &unpacked.factors);
+        size_t done;
+        if (piece.tokens >= FIRST_TILE_TOKENS)
+            done = first_tile(&piece, &unpacked, type, FIRST_TILE_TOKENS, USUAL_PREFETCHING);
+        else if (piece.tokens >= 2)
+            done = first_tile(&piece, &unpacked, type, 2, USUAL_PREFETCHING);
+        else if (variant->prefetch_level == 1)
+            done =
+                first_tile(&piece, &unpacked, type, 1, (prefetching){1, variant->prefetch_bytes});
+        else
+            done =
+                first_tile(&piece, &unpacked, type, 1, (prefetching){2, variant->prefetch_bytes});
+        if (done < piece.tokens)
+            later_tokens(&piece, &unpacked, done, variant->tile_tokens);
     }
 }
 
@@ -233,21 +238,16 @@ static void multiply_bytes(const ifp_product *product, const ifp_variant *varian
     byte_products[product->type](product, variant);
 }
 
-static const ifp_tiles byte_tiles = {.isa = ISA,
-                                     .multiply = multiply_bytes,
-                                     .can_unpack = true,
-                                     .other_tile_tokens = BYTE_TILE_TOKENS > 4 ? 4 : 0};
+static const ifp_tiles byte_tiles = {
+    .isa = ISA, .multiply = multiply_bytes, .other_tile_tokens = 4};
 
-static void use_byte_products(ifp_kernels *kernels, unsigned prefetch_level, bool unrolled)
+static void use_byte_products(ifp_kernels *kernels, unsigned prefetch_level)
 {
     for (ifp_tensor_type type = 0; type < IFP_TYPE_SLOTS; type++) {
         if (byte_products[type])
-            ifp_use_variant(&kernels->types[type],
-                            (ifp_variant){.tiles = &byte_tiles,
-                                          .prefetch_level = prefetch_level,
-                                          .prefetch_bytes = PREFETCH_BYTES,
-                                          .unrolled = unrolled && parts_of(type) > 1,
-                                          .tile_tokens = BYTE_TILE_TOKENS,
-                                          .unpacks = is_worth_unpacking(type)});
+            ifp_use_variant(&kernels->types[type], (ifp_variant){.tiles = &byte_tiles,
+                                                                 .prefetch_level = prefetch_level,
+                                                                 .prefetch_bytes = PREFETCH_BYTES,
+                                                                 .tile_tokens = BYTE_TILE_TOKENS});
     }
 }

@@ -52,9 +52,9 @@ static void quantize(const float *values, void *out, size_t block_count)
         float sum = sum_of_lanes(sums[0] + sums[1]);
         blocks[b].scale = bound / 127;
         blocks[b].total = blocks[b].scale * sum;
+        blocks[b].low_total = blocks[b].scale * sum_of_lanes(sums[0]);
         /* A cast would be undefined for the sums that NaN inputs give. */
         blocks[b].offset = round_to_ints(splat(-128 * sum))[0];
-        blocks[b].low_offset = round_to_ints(splat(-128 * sum_of_lanes(sums[0])))[0];
     }
 }
 

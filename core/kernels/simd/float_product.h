@@ -75,7 +75,7 @@ INLINE void widened_product(const ifp_product *product, ifp_tensor_type type,
 INLINE void float_product(const ifp_product *product, ifp_tensor_type type,
                           const ifp_variant *variant)
 {
-    if (is_worth_unpacking(type) && variant->unpacks && product->tokens >= WIDEN_FROM_TOKENS) {
+    if (type != IFP_TYPE_F32 && variant->unpacks && product->tokens >= WIDEN_FROM_TOKENS) {
         widened_product(product, type, variant);
         return;
     }

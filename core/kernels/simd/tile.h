@@ -20,6 +20,16 @@ INLINE const void *inputs_of(const ifp_product *product, size_t token)
     return (const char *)product->inputs + token * product->input_stride_bytes;
 }
 
+INLINE void tile_clear(tile *t, size_t tokens)
+{
+    UNROLL
+    for (size_t i = 0; i < tokens; i++) {
+        UNROLL
+        for (size_t v = 0; v < PANEL_VECTORS; v++)
+            t->sums[i][v] = splat(0);
+    }
+}
+
 INLINE void tile_load(tile *t, const ifp_product *product, size_t first, size_t tokens)
 {
     UNROLL
@@ -41,6 +51,12 @@ INLINE void tile_store(const tile *t, const ifp_product *product, size_t first, 
         for (size_t v = 0; v < PANEL_VECTORS; v++)
             store_floats(outputs + i * stride + v * LANES, t->sums[i][v]);
     }
+}
+
+/* The compiler moves no instruction across this. */
+INLINE void keep_order(void)
+{
+    __asm__ volatile("" ::"i"(0));
 }
 
 typedef struct {

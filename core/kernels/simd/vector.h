@@ -5,7 +5,7 @@
  *   ISA                          its ifp_isa
  *   LANES                        floats in a vector
  *   FLOAT_TILE_TOKENS            tokens in the largest register tile, for float weights: up to 12
- *   BYTE_TILE_TOKENS             and for quantised weights: up to 6
+ *   BYTE_TILE_TOKENS             and for quantised weights: 4 or 6
  *   the functions declared at the end of this file, and at the start of byte_product.h
  */
 #ifndef KERNELS_SIMD_VECTOR_H
@@ -19,7 +19,7 @@
 #else
 #define INLINE static inline __attribute__((always_inline))
 #endif
-#define UNROLL _Pragma("GCC unroll 16")
+#define UNROLL _Pragma("GCC unroll 24")
 
 #define PANEL_VECTORS (IFP_PANEL_ROWS / LANES)
 

@@ -232,8 +232,7 @@ static void mxfp4_scales_go_beyond_halves(void **state)
     }
     ifp_input_block inputs[32];
     for (size_t t = 0; t < IFP_COUNT(inputs); t++)
-        inputs[t] =
-            (ifp_input_block){{1}, .scale = 1, .total = 1, .offset = -128, .low_offset = -128};
+        inputs[t] = (ifp_input_block){{1}, .scale = 1, .total = 1, .low_total = 1, .offset = -128};
     for (size_t i = 0; i < 2 * table_count; i++) {
         float outputs[IFP_COUNT(inputs) * IFP_PANEL_ROWS];
         ifp_product product = {.type = IFP_TYPE_MXFP4,

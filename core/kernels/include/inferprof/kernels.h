@@ -62,9 +62,8 @@ struct ifp_variant {
     /* For one token: */
     unsigned prefetch_level; /* the cache that weights are fetched into: 1 or 2 */
     unsigned prefetch_bytes; /* how far ahead */
-    bool unrolled;           /* the loop over the 8 parts of a K-quant's block */
     /* For more: */
-    bool unpacks;         /* a piece of the panel once, rather than again for each tile */
+    bool unpacks;         /* 16-bit floats once, rather than again for each tile */
     unsigned tile_tokens; /* the most in a register tile */
     /* Set if `tiles` multiply whole matrices. These then do the tokens that are left over, and the
      * fields above are for them. */

@@ -11,8 +11,8 @@
  *   uint16_t halves[half_count][32];    the block's 16-bit fields: scales, or a 16-bit weight
  *   uint32_t words[word_count][32];     the rest, four bytes at a time
  *
- * Two things are recoded: Q8_0's values get 128 added, and in Q5_0 and Q5_1 the fifth bit of
- * weight 4g + k moves to bit g of byte k.
+ * Three things are recoded. Q8_0's values get 128 added. In Q5_0 and Q5_1, the fifth bit of weight
+ * 4g + k moves to bit g of byte k. A K-quant's bits are sorted by columns, after its scales.
  */
 #ifndef INFERPROF_PANEL_H
 #define INFERPROF_PANEL_H
@@ -30,9 +30,9 @@
 typedef struct {
     int8_t values[IFP_BLOCK_COLUMNS];
     float scale;
-    float total;        /* scale times the sum of the values: what a block's minimum multiplies */
-    int32_t offset;     /* -128 times that sum: it takes a bias of the weights out again */
-    int32_t low_offset; /* the same for the first 16 values */
+    float total;     /* scale times the sum of the values: what a block's minimum multiplies */
+    float low_total; /* the same for the first 16 values */
+    int32_t offset;  /* -128 times the sum of all: it takes a bias of the weights out again */
 } ifp_input_block;
 
 static inline bool ifp_is_quantized(const ifp_type_info *type)
