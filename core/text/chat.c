@@ -2,7 +2,7 @@
 
 #include "jinja/syntax.h"
 
-/* Published templates need under a twentieth of either. */
+/* The templates of the families that we run need under a tenth of either. */
 #define BASE_WORK ((size_t)128 << 20)
 #define WORK_PER_BYTE 1024
 

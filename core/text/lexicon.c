@@ -147,18 +147,13 @@ static ifp_token find_text(const ifp_lexicon *lexicon, const char *text)
     return ifp_lexicon_find(lexicon, text, strlen(text));
 }
 
-static void correct_types(ifp_lexicon *lexicon)
+static void remove_end(ifp_lexicon *lexicon, ifp_token token)
 {
-    for (size_t i = 0; i < IFP_COUNT(known_controls); i++) {
-        ifp_token token = find_text(lexicon, known_controls[i].text);
-        if (token != IFP_NO_TOKEN)
-            lexicon->types[token] = IFP_TOKEN_CONTROL;
-    }
-    for (size_t i = 0; i < IFP_COUNT(family_tokens); i++) {
-        ifp_token token = find_text(lexicon, family_tokens[i].text);
-        if (token != IFP_NO_TOKEN && find_text(lexicon, family_tokens[i].beside) != IFP_NO_TOKEN)
-            lexicon->types[token] = family_tokens[i].type;
-    }
+    size_t kept = 0;
+    for (size_t i = 0; i < lexicon->end_count; i++)
+        if (lexicon->ends[i] != token)
+            lexicon->ends[kept++] = lexicon->ends[i];
+    lexicon->end_count = kept;
 }
 
 static bool classify_tokens(ifp_lexicon *lexicon, ifp_arena *arena)
@@ -172,14 +167,21 @@ static bool classify_tokens(ifp_lexicon *lexicon, ifp_arena *arena)
         return false;
     for (size_t i = 0; i < vocab->token_count; i++)
         lexicon->types[i] = stated_type(lexicon, i);
-    correct_types(lexicon);
     for (size_t i = 0; i < IFP_COUNT(stated_ends); i++)
         add_end(lexicon, stated_ends[i]);
     for (size_t i = 0; i < IFP_COUNT(known_controls); i++) {
         ifp_token token = find_text(lexicon, known_controls[i].text);
-        if (known_controls[i].ends && token != IFP_NO_TOKEN &&
-            ifp_lexicon_is_control(lexicon, token))
+        if (token != IFP_NO_TOKEN)
+            lexicon->types[token] = IFP_TOKEN_CONTROL;
+        if (known_controls[i].ends)
             add_end(lexicon, token);
+    }
+    for (size_t i = 0; i < IFP_COUNT(family_tokens); i++) {
+        ifp_token token = find_text(lexicon, family_tokens[i].text);
+        if (token != IFP_NO_TOKEN && find_text(lexicon, family_tokens[i].beside) != IFP_NO_TOKEN) {
+            lexicon->types[token] = family_tokens[i].type;
+            remove_end(lexicon, token);
+        }
     }
     return true;
 }

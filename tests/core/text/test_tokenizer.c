@@ -183,6 +183,8 @@ static void assert_family(const char *const *texts, size_t count, size_t ending)
     ifp_token first = (ifp_token)vocab->token_count;
     for (size_t i = 0; i < count; i++)
         fixture_add(&fixture, texts[i], IFP_TOKEN_CONTROL, 0);
+    vocab->eot =
+        first + (ifp_token)(ending < count ? ending : 0); /* not even if the file says so */
     fixture_add(&fixture, "<start_of_image>", IFP_TOKEN_CONTROL, 0);
     ifp_tokenizer *tokenizer = NULL;
     assert_ok(ifp_tokenizer_open(vocab, &tokenizer, &test_error));
