@@ -37,6 +37,7 @@ struct ifp_place {
     const float *values; /* for generate(): given values */
     uint64_t seed;       /* for generate(): of random values */
     float mean, deviation;
+    float row_spread;  /* for generate(): rows are smaller by up to e to this power */
     size_t quiet_rows; /* for generate(): so many leading rows are much smaller */
     size_t file;
     uint64_t offset;

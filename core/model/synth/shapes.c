@@ -148,9 +148,9 @@ static const ifp_shape shapes[] = {
      SETTINGS(GEMMA4(64, 256, 2, 1, 0), IFP_COUNT_SETTING("attention.shared_kv_layers", 2))},
     /* llama.cpp looks for Phi's own tokens in any model that has "phi3" in its name. */
     {"tiny-phi",       {  2,    96,   160,   3,  1,  32,  24,   1003,   2048, 1e-5F,   10000, 1},
-     .architecture = "phi3",
+     .architecture = "phi3", .window = 11,
      SETTINGS(SCALED_ROPE("longrope", 32), IFP_REAL_SETTING("rope.scaling.attn_factor", 1.2))},
-    SMALL("phi", 2, 48, .architecture = "phi3"),
+    SMALL("phi", 2, 48, .architecture = "phi3", .window = 2047),
     TINY("glm4moe", 3, 16, .architecture = "glm4moe", .experts = {9, 3, 64, 0}, GLM(3, 2)),
     SMALL("glm4moe", 3, 32, .architecture = "glm4moe", .experts = {12, 3, 256, 0}, GLM(1, 1)),
 };

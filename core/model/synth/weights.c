@@ -13,6 +13,8 @@
 #define ODD_BYTE_DEVIATION 73.9F /* of the odd numbers from -127 to 127 */
 #define LOGIT_DEVIATION 2.0F
 #define MIXER_GAIN 0.25F
+#define ROUTER_SPREAD 13
+#define LEAST_UNEQUAL_EXPERTS 16
 #define QUIET_GAIN 0.125F
 
 static uint64_t row_seed(const ifp_place *place, size_t row)
@@ -41,6 +43,8 @@ static void generate_matrix_row(const ifp_tensor *tensor, const ifp_place *place
     const ifp_type_info *q8_0 = ifp_type_lookup(IFP_TYPE_Q8_0);
     uint64_t random = row_seed(place, row);
     float deviation = place->deviation * (row < place->quiet_rows ? QUIET_GAIN : 1);
+    if (place->row_spread != 0) /* steps of the golden ratio cover the range evenly */
+        deviation *= expf(-place->row_spread * fmodf((float)(place->seed + row) * 0.618034F, 1));
     if (tensor->type == q8_0) {
         generate_blocks(&random, deviation, out, tensor->columns / BLOCK);
         return;
@@ -139,8 +143,21 @@ static void scale(ifp_model *model, const ifp_tensor *tensor, float factor)
 }
 
 /*
+ * A trained router has favourites, and so here some of its rows are longer than others. The fewer
+ * experts a token takes, the more a small difference tells. The factor makes Granite 3.1's shape
+ * spread its tokens as its real weights spread English text. A handful of experts stay equal.
+ */
+static void balance_router(ifp_model *model, const ifp_experts *experts)
+{
+    scale(model, experts->router_norm, sqrtf((float)model->info.config.width));
+    if (experts->count >= LEAST_UNEQUAL_EXPERTS)
+        model->places[experts->router->origin].row_spread =
+            ROUTER_SPREAD * (float)experts->used / (float)experts->count;
+}
+
+/*
  * A mixer adds less to the residual than the FFN does, or its averaging would make all positions
- * alike in a deep model. Attention's scores and the router's logits have a deviation near 1.
+ * alike in a deep model. Attention's scores have a deviation near 1.
  */
 static void balance_layer(ifp_model *model, const ifp_layer *layer)
 {
@@ -151,7 +168,7 @@ static void balance_layer(ifp_model *model, const ifp_layer *layer)
     if (attention->query_norm)
         scale(model, attention->query_norm,
               1 / sqrtf((float)attention->head_size) / attention->scale);
-    scale(model, layer->experts.router_norm, sqrtf((float)model->info.config.width));
+    balance_router(model, &layer->experts);
 }
 
 /*
@@ -205,5 +222,9 @@ ifp_status ifp_synth_load(ifp_model *model, const ifp_shape *shape, const ifp_ty
     for (size_t i = 0; i < model->info.config.layers; i++)
         balance_layer(model, &model->info.layer[i]);
     balance_logits(model);
+    /* A router tells tokens apart only if their embeddings outweigh what mixers add to them all. */
+    const ifp_model_info *info = &model->info;
+    if (ifp_model_features(info) & IFP_FEATURE_EXPERTS && info->embedding != info->output)
+        model->places[info->embedding->origin].deviation = 1;
     return IFP_OK;
 }

@@ -112,9 +112,7 @@ static void glms_keys_describe_its_routing(void **state)
 static void longrope_goes_by_the_context(void **state)
 {
     (void)state;
-    ifp_model *model;
-    assert_ok(open_with("tiny-phi", (ifp_setting)IFP_COUNT_SETTING("attention.sliding_window", 9),
-                        &model));
+    ifp_model *model = fixture_open("synth:tiny-phi"); /* which states a window */
     const ifp_model_info *info = ifp_model_describe(model);
     const ifp_rope *rope = info->ropes;
     float divisors[12];
