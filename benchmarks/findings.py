@@ -144,10 +144,11 @@ def placement_trials(name: str, program: str, model: Path, cpus: list[int]) -> I
     # llama.cpp's threads spin, so it slows far more where they share a CPU.
     crowded = 64 if name == "engine" else 2
     pinned = f"OMP_PLACES={{{cpus[0]}}} OMP_PROC_BIND=true "
-    beside = decode(program, model, 2, 96 if name == "engine" else 32)
-    yield Trial(f"{name}-4-threads", "oversubscribed", decode(program, model, 4, 128))
     yield Trial(f"{name}-1-cpu", "shared-cpu", pinned + decode(program, model, 2, crowded))
-    yield Trial(f"{name}-neighbour", "cpu-contention", beside, busy_cpus=(cpus[1],))
+    if name != "engine":  # which loses little in these two; neighbour.py measures that
+        beside = decode(program, model, 2, 32)
+        yield Trial(f"{name}-4-threads", "oversubscribed", decode(program, model, 4, 128))
+        yield Trial(f"{name}-neighbour", "cpu-contention", beside, busy_cpus=(cpus[1],))
     yield Trial(f"{name}-1-thread", "unused-cores", decode(program, model, 1, 192))
     yield Trial(f"{name}-healthy", "", decode(program, model, 2, 256))
 

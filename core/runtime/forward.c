@@ -10,6 +10,7 @@ static void keep_only_outputs(ifp_pass *pass)
     const ifp_token_set *outputs = &engine->outputs;
     if (outputs->count == engine->all.count)
         return;
+    ifp_worker_need_all(pass->worker);
     for (size_t i = pass->worker->member; i < outputs->count; i += pass->worker->members)
         memcpy(ifp_buffer_row(outputs->residual, i),
                ifp_buffer_row(engine->all.residual, outputs->tokens[i].batch_index),

@@ -81,7 +81,7 @@ ifp_inputs ifp_step_prepare(const ifp_pass *pass, const ifp_projection *projecti
         has_work |= converts(projection, form);
 
     if (few) {
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; !pass->worker->late && i < count; i++)
             prepare_token(pass, projection, ifp_buffer_row(source, i), norm_weights, &inputs, i);
     } else if (has_work) {
         for (size_t i; ifp_worker_take(pass->worker, count, &i);)

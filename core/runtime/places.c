@@ -13,8 +13,6 @@
 
 /* Long enough to outlast sampling and printing, short against a scheduler's time slice. */
 #define USUAL_SPIN_S 1e-3
-/* With more threads than CPUs, a spinner only keeps the awaited thread from running. */
-#define CROWDED_SPIN_S 2e-6
 
 static void add_place(int place, ifp_cpuset *cpus)
 {
@@ -90,14 +88,11 @@ char *ifp_take_place(const ifp_part *part, unsigned member, bool whole)
     return list.data;
 }
 
-double ifp_spin_seconds(unsigned threads, const ifp_part *part)
+double ifp_spin_seconds(void)
 {
     const char *policy = getenv("OMP_WAIT_POLICY");
     if (policy && strcasecmp(policy, "passive") == 0)
         return 0;
-    ifp_cpuset usable = part ? part->set : ifp_usable_cpus();
-    if ((size_t)threads * (part ? part->sharers : 1) > ifp_cpuset_count(&usable))
-        return CROWDED_SPIN_S;
     return policy && strcasecmp(policy, "active") == 0 ? INFINITY : USUAL_SPIN_S;
 }
 

@@ -10,8 +10,8 @@ char *ifp_place_cpus(void);
 /** Pins the calling member to a CPU of a part, or to all of it, and returns its CPUs likewise. */
 char *ifp_take_place(const ifp_part *part, unsigned member, bool whole);
 
-/** How long a team of this size should spin at a barrier before it sleeps. `part` may be NULL. */
-double ifp_spin_seconds(unsigned threads, const ifp_part *part);
+/** How long a member should spin at a barrier before it sleeps. */
+double ifp_spin_seconds(void);
 
 /** The address space that OpenMP reserves for the stack of each thread that it starts. */
 double ifp_stack_bytes(void);

@@ -17,7 +17,7 @@ static bool take_item(const ifp_pass *pass, const ifp_projection *projection, wo
     size_t count = pass->set->count;
     size_t slices = ifp_div_up(count, IFP_ITEM_TOKENS);
     size_t index;
-    if (slices == 0 || !ifp_worker_take(pass->worker, projection->units * slices, &index))
+    if (!ifp_worker_take(pass->worker, projection->units * slices, &index))
         return false;
     item->unit = index / slices;
     item->first_token = index % slices * IFP_ITEM_TOKENS;

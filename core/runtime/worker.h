@@ -1,4 +1,20 @@
-/* A team as its members see it, inside a job that they all run. */
+/*
+ * A team as its members see it, inside a job that they all run. A job is a row of steps:
+ *
+ *     for (size_t i; ifp_worker_take(worker, count, &i);)
+ *         ...
+ *     ifp_worker_end_step(worker, step, layer);
+ *
+ * A step ends when its items are done, so a member can miss steps. It then runs through their code
+ * with `late` set, and gets no items. Hence these rules:
+ *
+ * - The row of steps does not depend on what the job computes. A step's count of items may.
+ * - Shared memory is written only inside items. Before the loop, a member that is not late may read
+ *   what earlier steps wrote, to prepare for this one step. After the last step it reads nothing.
+ * - A member holds no lock or allocation across the two calls. They do not return to one that has
+ *   missed the end of the job.
+ * - A step that takes no items, or calls ifp_worker_need_all(), waits for every member.
+ */
 #ifndef RUNTIME_WORKER_H
 #define RUNTIME_WORKER_H
 
@@ -12,16 +28,12 @@ typedef struct {
     unsigned members; /* that take part in this step */
     uint64_t bytes;   /* a kernel adds what it does in this step to these two */
     uint64_t ops;
+    const ifp_observer *observer; /* NULL if there is none */
     /* The step is over, and others may be in a later one: read nothing that the job writes. */
     bool late;
-    /* The rest is team.c's. */
+    /* The rest is worker.c's. */
     bool needs_all;
-    const ifp_observer *observer;
-    uint64_t start;
-    uint64_t steps;   /* that the team has reported */
-    uint64_t skipped; /* for the next span */
-    unsigned round;
-    unsigned absent;    /* members that this one arrives for: 0 but for the lead */
+    uint64_t step;      /* that its code is in, counting all of the team's steps */
     unsigned exhausted; /* shares found empty in this step, counting from its own */
 } ifp_worker;
 
@@ -48,7 +60,7 @@ static inline void ifp_worker_need_all(ifp_worker *worker)
     worker->needs_all = true;
 }
 
-/** Waits for the team, and reports this member's span. */
+/** Waits until the step's work is done, and reports this member's span. */
 void ifp_worker_end_step(ifp_worker *worker, ifp_step step, int layer);
 
 /** The first of the `count` items that fall to a member; member + 1 gives the end. */
@@ -59,7 +71,7 @@ static inline size_t ifp_share_start(size_t count, unsigned member, unsigned mem
 
 /**
  * Hands out each of a step's `count` items once: first this member's share, in order, then what a
- * few others have not reached, from the far end. One loop a step; false when it is over.
+ * few others have not reached, or the absent have left. One loop a step; false when it is over.
  */
 bool ifp_worker_take(ifp_worker *worker, size_t count, size_t *item);
 

@@ -10,19 +10,28 @@ elseif(NOT IFP_HAVE_THREAD_SANITIZER)
     return()
 endif()
 
-set(spans ${PROJECT_SOURCE_DIR}/probes/spans)
-add_executable(test_races test_races.c ${PROJECT_SOURCE_DIR}/core/runtime/barrier.c
-    ${spans}/observer.c ${spans}/phases.c ${spans}/probe.c ${spans}/regions.c)
-target_include_directories(test_races PRIVATE ../probes/spans
-    ${PROJECT_SOURCE_DIR}/core/runtime ${PROJECT_SOURCE_DIR}/probes/preload ${PROJECT_SOURCE_DIR}/probes)
-target_compile_options(test_races PRIVATE -fsanitize=thread)
-target_link_options(test_races PRIVATE -fsanitize=thread)
-target_link_libraries(test_races PRIVATE spans_rig ifp_runtime)
-
 # Older runtimes cannot start where addresses are as random as newer kernels make them.
 execute_process(COMMAND setarch -R true RESULT_VARIABLE refused OUTPUT_QUIET ERROR_QUIET)
 if(refused EQUAL 0)
     set(launcher setarch -R)
 endif()
-add_test(NAME races COMMAND ${launcher} $<TARGET_FILE:test_races>)
-set_tests_properties(races PROPERTIES TIMEOUT 300 ENVIRONMENT TSAN_OPTIONS=halt_on_error=1)
+
+set(runtime ${PROJECT_SOURCE_DIR}/core/runtime)
+set(spans ${PROJECT_SOURCE_DIR}/probes/spans)
+add_library(races_code OBJECT
+    ${runtime}/attendance.c ${runtime}/barrier.c ${runtime}/contention.c ${runtime}/orders.c
+    ${runtime}/worker.c ${spans}/observer.c ${spans}/phases.c ${spans}/probe.c ${spans}/regions.c)
+target_include_directories(races_code PUBLIC ../probes/spans ${runtime}
+    ${PROJECT_SOURCE_DIR}/probes/preload ${PROJECT_SOURCE_DIR}/probes)
+target_compile_options(races_code PUBLIC -fsanitize=thread)
+target_link_options(races_code PUBLIC -fsanitize=thread)
+target_link_libraries(races_code PUBLIC spans_rig ifp_runtime)
+
+add_executable(test_races test_races.c)
+add_executable(test_races_steps ../core/runtime/test_steps.c)
+target_link_options(test_races_steps PRIVATE LINKER:--wrap=sched_yield)
+foreach(name races races_steps)
+    target_link_libraries(test_${name} PRIVATE races_code)
+    add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:test_${name}>)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT TSAN_OPTIONS=halt_on_error=1)
+endforeach()

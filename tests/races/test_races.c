@@ -3,6 +3,7 @@
 #include "preload_ring.h"
 #include "rig.h"
 
+#include <inferprof/clock.h>
 #include <inferprof/region.h>
 #include <pthread.h>
 #include <sched.h>
@@ -30,13 +31,22 @@ static void run_team(void *(*work)(void *))
     assert_int_equal(mistakes, 0);
 }
 
+/* Each member has a share in each round, so none goes on without the others. */
+static void meet(unsigned member, unsigned round)
+{
+    ifp_waiter waiter = {.member = member, .now = ifp_ticks()};
+    if (ifp_barrier_arrive(&barrier, 1))
+        ifp_barrier_open(&barrier, MEMBERS);
+    ifp_barrier_await(&barrier, &waiter, round);
+}
+
 static void *exchange_values(void *argument)
 {
     static unsigned values[2][MEMBERS];
     unsigned member = *(const unsigned *)argument;
     for (unsigned round = 0; round < ROUNDS; round++) {
         values[round % 2][member] = round;
-        ifp_barrier_wait(&barrier, member, round);
+        meet(member, round);
         for (size_t other = 0; other < MEMBERS; other++)
             mistakes += values[round % 2][other] != round;
     }
@@ -60,7 +70,7 @@ static void *report_steps(void *argument)
     if (member == 0)
         ifp_probe_phase_begin(rig.probe, "phase", rig_now(&rig));
     for (unsigned step = 0; step < PHASES * PASSES * RIG_STEPS; step++) {
-        ifp_barrier_wait(&barrier, member, step);
+        meet(member, step);
         rig_report(&rig, member, step);
         if (member != 0)
             continue;

@@ -6,6 +6,10 @@ ifp_add_test(barrier SOURCES test_barrier.c ${PROJECT_SOURCE_DIR}/core/runtime/b
              USES ifp_runtime Threads::Threads)
 target_include_directories(test_barrier PRIVATE ${PROJECT_SOURCE_DIR}/core/runtime)
 
+ifp_add_test(steps SOURCES test_steps.c USES spans_rig ifp_runtime)
+target_include_directories(test_steps PRIVATE ${PROJECT_SOURCE_DIR}/core/runtime ../../probes/spans)
+target_link_options(test_steps PRIVATE LINKER:--wrap=sched_yield)
+
 ifp_add_fuzzer(variables SOURCES fuzz_variables.c USES ifp_probes ifp_runtime)
 target_include_directories(fuzz_variables PRIVATE ${PROJECT_SOURCE_DIR}/core/runtime)
 

@@ -18,7 +18,7 @@ static void check_readers(void)
          rank.job[strspn(rank.job, "0123456789abcdef.")] != '\0'))
         abort();
     double stack_bytes = ifp_stack_bytes();
-    if (!(isfinite(stack_bytes) && stack_bytes > 0) || !(ifp_spin_seconds(1, NULL) >= 0))
+    if (!(isfinite(stack_bytes) && stack_bytes > 0) || !(ifp_spin_seconds() >= 0))
         abort();
 }
 

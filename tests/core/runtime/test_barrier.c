@@ -2,6 +2,7 @@
 #include "barrier.h"
 #include "support.h"
 
+#include <inferprof/clock.h>
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>
@@ -14,9 +15,22 @@
 static ifp_barrier barrier;
 static unsigned round_number;
 
+static void meet(unsigned member)
+{
+    ifp_waiter waiter = {.member = member, .now = ifp_ticks()};
+    if (ifp_barrier_arrive(&barrier, 1))
+        ifp_barrier_open(&barrier, 2);
+    ifp_barrier_await(&barrier, &waiter, round_number);
+}
+
+static bool has_sleepers(void)
+{
+    return barrier.generation & IFP_SLEEPERS;
+}
+
 static void *wait_as(void *member)
 {
-    ifp_barrier_wait(&barrier, *(const unsigned *)member, round_number);
+    meet(*(const unsigned *)member);
     return NULL;
 }
 
@@ -28,12 +42,12 @@ static bool sleeps(unsigned member)
     struct timespec used = {0};
     assert_int_equal(pthread_create(&waiter, NULL, wait_as, &member), 0);
     assert_int_equal(pthread_getcpuclockid(waiter, &clock), 0);
-    while (barrier.sleepers == 0 && used.tv_sec == 0 && used.tv_nsec < SPUN_LONG_NS) {
+    while (!has_sleepers() && used.tv_sec == 0 && used.tv_nsec < SPUN_LONG_NS) {
         usleep(1000);
         assert_int_equal(clock_gettime(clock, &used), 0);
     }
-    bool slept = barrier.sleepers > 0;
-    ifp_barrier_wait(&barrier, 1 - member, round_number);
+    bool slept = has_sleepers();
+    meet(1 - member);
     assert_int_equal(pthread_join(waiter, NULL), 0);
     round_number++;
     return slept;
@@ -53,8 +67,7 @@ static void only_members_that_take_turns_on_a_cpu_sleep(void **state)
 
     /* After many rounds without a long wait, the other's is forgotten. */
     round_number += 100;
-    barrier.generation = round_number;
-    barrier.arrived = 2 * round_number;
+    barrier.generation = IFP_ROUND * round_number;
     assert_false(sleeps(0));
 }
 

@@ -8,7 +8,8 @@
 /**
  * One thread's part in one step: work, then a wait at the barrier that ends the step. Every thread
  * of a team emits the same sequence of steps, and each span starts where the thread's last one
- * ended, so a thread's spans cover a phase without gaps. Times are ifp_ticks().
+ * ended, so a thread's spans cover a phase without gaps. Times are ifp_ticks(). A thread that was
+ * off its CPU for a whole step has a span for it too, which is all wait.
  *
  * A team may have a second, smaller size. Its last threads then sit out the partial steps asleep,
  * and emit nothing for them.
@@ -35,7 +36,8 @@ typedef struct {
 } ifp_routed;
 
 typedef struct {
-    /* Called by team member `thread` as it leaves each barrier; must not block. */
+    /* Called for team member `thread` once each step has ended, and before the next one ends. The
+     * caller is that member, or another if it is absent. Must not block. */
     void (*span)(void *context, unsigned thread, const ifp_span *span);
     void *context;
     /* May be NULL. Called by any one member, in the midst of a step; must not block. */
