@@ -3,6 +3,7 @@
 
 #include <inferprof/checked.h>
 #include <inferprof/half.h>
+#include <inferprof/layer.h>
 #include <math.h>
 
 static float input_at(const ifp_product *product, bool quantized, size_t token, size_t column)
@@ -91,6 +92,75 @@ static void swiglu(float *gate, const float *up, size_t count)
         gate[i] = gate[i] / (1 + expf(-gate[i])) * up[i];
 }
 
+static void geglu(float *gate, const float *up, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        double g = gate[i];
+        gate[i] = (float)(g / 2 * (1 + tanh(sqrt(M_2_PI) * (g + 0.044715 * g * g * g)))) * up[i];
+    }
+}
+
+static void clamped_swiglu(float *gate, const float *up, size_t count)
+{
+    const float limit = IFP_CLAMPED_SWIGLU_LIMIT;
+    for (size_t i = 0; i < count; i++) {
+        float g = gate[i] > limit ? limit : gate[i]; /* these keep a NaN */
+        float u = fabsf(up[i]) > limit ? copysignf(limit, up[i]) : up[i];
+        gate[i] = g / (1 + expf(-IFP_CLAMPED_SWIGLU_SLOPE * g)) * (u + 1);
+    }
+}
+
+static void sigmoid_gate(float *gate, const float *up, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        gate[i] = up[i] / (1 + expf(-gate[i]));
+}
+
+static void soft_cap(float *values, float cap, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = cap * tanhf(values[i] / cap);
+}
+
+static float dot(const float *a, const float *b, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += (double)a[i] * b[i];
+    return (float)sum;
+}
+
+static void convolve(const float *inputs, const float *weights, size_t rows, float *out,
+                     size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        float sum = 0;
+        for (size_t row = 0; row < rows; row++)
+            sum += inputs[row * count + i] * weights[row * count + i];
+        out[i] = sum / (1 + expf(-sum));
+    }
+}
+
+static void delta_rule(float *state, size_t size, const ifp_delta_token *tokens, size_t count)
+{
+    for (const ifp_delta_token *token = tokens; token < tokens + count; token++) {
+        for (size_t v = 0; v < ifp_round_up(size, IFP_PANEL_ROWS); v++) {
+            float *column = state + v / IFP_PANEL_ROWS * size * IFP_PANEL_ROWS + v % IFP_PANEL_ROWS;
+            float recalled = 0, output = 0;
+            for (size_t k = 0; k < size; k++) {
+                column[k * IFP_PANEL_ROWS] *= token->decay;
+                recalled += column[k * IFP_PANEL_ROWS] * token->key[k];
+            }
+            float correction = token->rate * (token->values[v] - recalled);
+            for (size_t k = 0; k < size; k++) {
+                column[k * IFP_PANEL_ROWS] += token->key[k] * correction;
+                output += column[k * IFP_PANEL_ROWS] * token->query[k];
+            }
+            token->values[v] = output;
+        }
+    }
+}
+
 static void rotate(float *values, const float *cosines, const float *sines)
 {
     for (size_t i = 0; i < IFP_PANEL_ROWS; i += 2) {
@@ -145,6 +215,13 @@ void ifp_override_ref(ifp_kernels *kernels)
     kernels->convert[IFP_INPUT_BF16S] = round_to_bf16;
     kernels->rms_norm = rms_norm;
     kernels->swiglu = swiglu;
+    kernels->geglu = geglu;
+    kernels->clamped_swiglu = clamped_swiglu;
+    kernels->sigmoid_gate = sigmoid_gate;
+    kernels->soft_cap = soft_cap;
+    kernels->dot = dot;
+    kernels->convolve = convolve;
+    kernels->delta_rule = delta_rule;
     kernels->rotate = rotate;
     kernels->to_half = to_half;
     kernels->softmax = softmax;

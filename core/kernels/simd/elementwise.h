@@ -1,6 +1,8 @@
 /* The kernels between the matrix products. */
+#include "delta_rule.h"
 #include "vector.h"
 
+#include <inferprof/layer.h>
 #include <math.h>
 
 INLINE vfloat magnitude(vfloat vector)
@@ -58,39 +60,96 @@ static void quantize(const float *values, void *out, size_t block_count)
     }
 }
 
-static void rms_norm(const float *values, const float *weights, float epsilon, float *out,
-                     size_t count)
+static float dot(const float *a, const float *b, size_t count)
 {
     size_t whole = count - count % IFP_BLOCK_COLUMNS;
     vfloat partial[PANEL_VECTORS] = {{0}};
     for (size_t i = 0; i < whole; i += IFP_BLOCK_COLUMNS) {
         UNROLL
-        for (size_t v = 0; v < PANEL_VECTORS; v++) {
-            vfloat x = load_floats(values + i + v * LANES);
-            partial[v] = multiply_add(x, x, partial[v]);
-        }
+        for (size_t v = 0; v < PANEL_VECTORS; v++)
+            partial[v] = multiply_add(load_floats(a + i + v * LANES),
+                                      load_floats(b + i + v * LANES), partial[v]);
     }
     for (size_t v = 1; v < PANEL_VECTORS; v++)
         partial[0] += partial[v];
-    float squares = sum_of_lanes(partial[0]);
+    float sum = sum_of_lanes(partial[0]);
     for (size_t i = whole; i < count; i++)
-        squares += values[i] * values[i];
+        sum += a[i] * b[i];
+    return sum;
+}
 
-    float scale = 1 / sqrtf(squares / (float)count + epsilon);
+static void rms_norm(const float *values, const float *weights, float epsilon, float *out,
+                     size_t count)
+{
+    size_t whole = count - count % IFP_BLOCK_COLUMNS;
+    float scale = 1 / sqrtf(dot(values, values, count) / (float)count + epsilon);
     for (size_t i = 0; i < whole; i += LANES)
         store_floats(out + i, load_floats(values + i) * scale * load_floats(weights + i));
     for (size_t i = whole; i < count; i++)
         out[i] = values[i] * scale * weights[i];
 }
 
+/* With e = exp(-|x|), which cannot overflow, the sigmoid is (x < 0 ? e : 1) / (1 + e). */
+INLINE vfloat times_sigmoid(vfloat factor, vfloat x)
+{
+    vfloat e = exp_negative(-magnitude(x));
+    vfloat one_or_zero = (vfloat)((vint)splat(1.0F) & (x >= splat(0.0F)));
+    return factor * maximum(one_or_zero, e) / (e + 1.0F);
+}
+
 static void swiglu(float *gate, const float *up, size_t count)
 {
     for (size_t i = 0; i < count; i += LANES) {
-        /* With e = exp(-|x|), which cannot overflow, the sigmoid is (x < 0 ? e : 1) / (1 + e). */
         vfloat x = load_floats(gate + i);
-        vfloat e = exp_negative(-magnitude(x));
-        vfloat one_or_zero = (vfloat)((vint)splat(1.0F) & (x >= splat(0.0F)));
-        store_floats(gate + i, x * maximum(one_or_zero, e) / (e + 1.0F) * load_floats(up + i));
+        store_floats(gate + i, times_sigmoid(x, x) * load_floats(up + i));
+    }
+}
+
+/* (1 + tanh(z)) / 2 is the sigmoid of 2z. */
+static void geglu(float *gate, const float *up, size_t count)
+{
+    const float slope = 1.59576912F; /* 2 sqrt(2 / pi) */
+    for (size_t i = 0; i < count; i += LANES) {
+        vfloat x = load_floats(gate + i);
+        vfloat twice_z = x * multiply_add(x * x, splat(slope * 0.044715F), splat(slope));
+        store_floats(gate + i, times_sigmoid(x, twice_z) * load_floats(up + i));
+    }
+}
+
+static void clamped_swiglu(float *gate, const float *up, size_t count)
+{
+    const vfloat least = splat(-IFP_CLAMPED_SWIGLU_LIMIT);
+    for (size_t i = 0; i < count; i += LANES) {
+        vfloat g = -maximum(least, -load_floats(gate + i));
+        vfloat u = maximum(least, -maximum(least, -load_floats(up + i)));
+        store_floats(gate + i, times_sigmoid(g, g * IFP_CLAMPED_SWIGLU_SLOPE) * (u + 1.0F));
+    }
+}
+
+static void sigmoid_gate(float *gate, const float *up, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store_floats(gate + i, times_sigmoid(load_floats(up + i), load_floats(gate + i)));
+}
+
+static void soft_cap(float *values, float cap, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES) {
+        vfloat x = load_floats(values + i);
+        vfloat e = exp_negative(magnitude(x) * (-2 / cap));
+        vfloat capped = (1.0F - e) / (1.0F + e) * cap;
+        store_floats(values + i, (vfloat)((vbits)capped | ((vbits)x & 0x80000000U)));
+    }
+}
+
+static void convolve(const float *inputs, const float *weights, size_t rows, float *out,
+                     size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES) {
+        vfloat sum = {0};
+        for (size_t at = i; at < rows * count; at += count)
+            sum = multiply_add(load_floats(inputs + at), load_floats(weights + at), sum);
+        store_floats(out + i, times_sigmoid(sum, sum));
     }
 }
 
@@ -139,6 +198,13 @@ static void use_elementwise(ifp_kernels *kernels)
     kernels->convert[IFP_INPUT_BYTES] = quantize;
     kernels->rms_norm = rms_norm;
     kernels->swiglu = swiglu;
+    kernels->geglu = geglu;
+    kernels->clamped_swiglu = clamped_swiglu;
+    kernels->sigmoid_gate = sigmoid_gate;
+    kernels->soft_cap = soft_cap;
+    kernels->dot = dot;
+    kernels->convolve = convolve;
+    kernels->delta_rule = delta_rule;
     kernels->rotate = rotate;
     kernels->to_half = to_half;
     kernels->softmax = softmax;

@@ -372,6 +372,72 @@ static void swiglu_matches_its_formula(void **state)
     }
 }
 
+static void gates_and_caps_match_the_reference(void **state)
+{
+    (void)state;
+    enum {
+        RESULTS = 6,
+        COUNT = MAX_VALUES / 4
+    };
+    float gate[MAX_VALUES], up[MAX_VALUES], out[MAX_TABLES][RESULTS][COUNT + 1];
+    fill(gate, MAX_VALUES, 12);
+    fill(up, MAX_VALUES, 9);
+    memcpy(gate, (float[]){1, 8, 0, -0.0F, 90, -90, 1e4F, -1e4F}, 8 * sizeof(float));
+    memcpy(up, (float[]){2, -9}, 2 * sizeof(float));
+    for (size_t k = 0; k < table_count; k++) {
+        for (size_t i = 0; i < RESULTS; i++) {
+            memcpy(out[k][i], gate, COUNT * sizeof *gate);
+            out[k][i][COUNT] = GUARD;
+        }
+        tables[k].geglu(out[k][0], up, COUNT);
+        tables[k].clamped_swiglu(out[k][1], up, COUNT);
+        tables[k].sigmoid_gate(out[k][2], up, COUNT);
+        tables[k].soft_cap(out[k][3], 5, COUNT);
+        tables[k].convolve(gate + COUNT, up, 3, out[k][4], COUNT);
+        for (size_t i = 0; i < COUNT; i++)
+            out[k][5][i] = tables[k].dot(gate + COUNT, up, i) / 100;
+        for (size_t i = 0; i < RESULTS; i++) {
+            assert_all_near(out[k][i], out[0][i], COUNT, 2e-5F);
+            assert_true(out[k][i][COUNT] == GUARD);
+        }
+    }
+    assert_all_near((float[]){out[0][0][0], out[0][1][1], out[0][2][0], out[0][3][0]},
+                    (float[]){1.682384F, -41.99972F, 1.462117F, 0.986877F}, 4, 1e-6F);
+}
+
+static void the_delta_rule_matches_however_tokens_are_divided(void **state)
+{
+    (void)state;
+    enum {
+        SIZE = 48,
+        PADDED = 64,
+        COUNT = 5,
+        VALUES = COUNT * PADDED,
+        ALL = VALUES + PADDED * SIZE + 1
+    };
+    static float start[ALL], expected[ALL], together[ALL], singly[ALL], keys[2 * COUNT * SIZE];
+    fill(start, ALL, 1);
+    fill(keys, IFP_COUNT(keys), 0.2F);
+    start[ALL - 1] = GUARD;
+    for (size_t k = 0; k < table_count; k++) {
+        memcpy(together, start, sizeof start);
+        memcpy(singly, start, sizeof start);
+        ifp_delta_token tokens[COUNT];
+        for (size_t t = 0; t < COUNT; t++) {
+            tokens[t] = (ifp_delta_token){keys + t * SIZE, keys + (COUNT + t) * SIZE,
+                                          singly + t * PADDED, 1 - 0.1F * (float)t, 0.7F};
+            tables[k].delta_rule(singly + VALUES, SIZE, &tokens[t], 1);
+            tokens[t].values = together + t * PADDED;
+        }
+        tables[k].delta_rule(together + VALUES, SIZE, tokens, COUNT);
+        if (k == 0)
+            memcpy(expected, together, sizeof together);
+        assert_memory_equal(together, singly, sizeof together);
+        assert_all_near(together, expected, ALL, 1e-5F);
+        assert_true(together[ALL - 1] == GUARD);
+    }
+}
+
 static void softmax_matches_its_formula(void **state)
 {
     (void)state;
@@ -455,6 +521,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(quantizing_is_close_and_never_saturates),
         cmocka_unit_test(norms_match),
         cmocka_unit_test(swiglu_matches_its_formula),
+        cmocka_unit_test(gates_and_caps_match_the_reference),
+        cmocka_unit_test(the_delta_rule_matches_however_tokens_are_divided),
         cmocka_unit_test(softmax_matches_its_formula),
         cmocka_unit_test(small_kernels_match_their_formulas),
         cmocka_unit_test(selection_names_the_choices),

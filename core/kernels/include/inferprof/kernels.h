@@ -41,6 +41,17 @@ typedef struct {
     float sum;
 } ifp_softmax_part;
 
+/** gate = f(gate, up), for a `count` that is a multiple of 32. */
+typedef void ifp_gating(float *gate, const float *up, size_t count);
+
+/** What one token brings to one head of a gated delta net. */
+typedef struct {
+    const float *query, *key; /* [size] */
+    float *values;            /* [size], in whole panels; the output replaces them */
+    float decay;              /* the factor of the state */
+    float rate;               /* of the correction */
+} ifp_delta_token;
+
 typedef struct ifp_variant ifp_variant;
 typedef void ifp_multiplier(const ifp_product *product, const ifp_variant *variant);
 
@@ -100,8 +111,17 @@ typedef struct {
 
     void (*rms_norm)(const float *values, const float *weights, float epsilon, float *out,
                      size_t count);
-    /* gate = silu(gate) * up; `count` is a multiple of 32. */
-    void (*swiglu)(float *gate, const float *up, size_t count);
+    ifp_gating *swiglu, *geglu, *clamped_swiglu; /* as layer.h defines them */
+    ifp_gating *sigmoid_gate;                    /* sigmoid(gate) * up */
+    /* values = cap * tanh(values / cap); `count` is a multiple of 32. */
+    void (*soft_cap)(float *values, float cap, size_t count);
+    float (*dot)(const float *a, const float *b, size_t count);
+    /* out = silu(the sum of the rows of inputs * weights), both [rows][count], in whole panels. */
+    void (*convolve)(const float *inputs, const float *weights, size_t rows, float *out,
+                     size_t count);
+    /* Takes tokens in turn through a head's state, [panels of the values][size][32], as layer.h's
+     * delta net does. The bits do not depend on how the tokens are divided among calls. */
+    void (*delta_rule)(float *state, size_t size, const ifp_delta_token *tokens, size_t count);
     /* Rotates the 16 adjacent pairs of one panel's outputs: v[i] = v[i] cos[i] + v[i^1] sin[i]. */
     void (*rotate)(float *values, const float *cosines, const float *sines);
     /* Narrows one panel's outputs to IEEE half. */
