@@ -1,6 +1,7 @@
 ifp_add_layer(runtime
-    SOURCES attention.c barrier.c batch.c buffers.c cpu.c engine.c fan_out.c forward.c inputs.c
-            kv_cache.c places.c project.c score.c step_kinds.c team.c weights.c
+    SOURCES barrier.c places.c step_kinds.c team.c
+            batch.c buffers.c cache.c cpu.c engine.c rotation.c sequences.c store.c weights.c
+            attention.c embed.c forward.c inputs.c product.c project.c qkv.c recurrent.c score.c
             gpu/gpu.c gpu/module.c gpu/self_check.c
             variants/contest.c variants/timing.c
             attendance.c contention.c orders.c worker.c

@@ -8,80 +8,117 @@
 #include <math.h>
 #include <string.h>
 
+/* From `first` up to `end`. */
 typedef struct {
-    const ifp_token_run *run;
+    size_t first, end;
+} range;
+
+/* What all of a step's items share. */
+typedef struct {
+    const ifp_pass *pass;
+    const ifp_attention *shape;
+    const ifp_layer_cache *cache;
+    size_t group; /* query heads for each KV head */
+} attending;
+
+typedef struct {
+    ifp_token_run run;
     const ifp_placed_token *tokens; /* the run's */
     size_t kv_head;
     size_t rows; /* [token][query head of the group] */
 } task;
 
-static task make_task(const ifp_pass *pass, size_t run_index, size_t kv_head)
+static task make_task(const attending *a, ifp_token_run run, size_t kv_head)
 {
-    const ifp_token_run *run = &pass->set->runs[run_index];
     return (task){.run = run,
-                  .tokens = pass->set->tokens + run->first,
+                  .tokens = a->pass->set->tokens + run.first,
                   .kv_head = kv_head,
-                  .rows = run->count * pass->engine->group};
+                  .rows = run.count * a->group};
 }
 
-static void scale_into(float *to, const float *from, float factor, size_t count)
+/* The positions that any of these consecutive tokens sees. */
+static range visible(const attending *a, const ifp_placed_token *tokens, size_t count)
 {
-#pragma omp simd
-    for (size_t i = 0; i < count; i++)
-        to[i] = from[i] * factor;
+    size_t window = a->shape->window, position = tokens->position;
+    return (range){window > 0 && position >= window ? position + 1 - window : 0, position + count};
 }
 
-static size_t head_offset(const ifp_engine *engine, const task *t, size_t row)
+static range chunks_of(const attending *a, ifp_token_run run)
 {
-    return (t->kv_head * engine->group + row % engine->group) * engine->config.head_size;
+    range positions = visible(a, a->pass->set->tokens + run.first, run.count);
+    return (range){positions.first / IFP_CHUNK_POSITIONS,
+                   ifp_div_up(positions.end, IFP_CHUNK_POSITIONS)};
 }
 
-static void gather_queries(const ifp_pass *pass, const task *t)
-{
-    const ifp_engine *engine = pass->engine;
-    float scale = 1 / sqrtf((float)engine->config.head_size);
-    for (size_t row = 0; row < t->rows; row++) {
-        const float *query =
-            ifp_buffer_row(engine->queries, t->tokens[row / engine->group].batch_index);
-        scale_into(pass->scratch->queries + row * engine->cache.padded_head,
-                   query + head_offset(engine, t, row), scale, engine->config.head_size);
-    }
-}
-
-/* How many of a chunk's positions a token may see. */
-static size_t visible(const ifp_placed_token *token, size_t chunk)
+/* Counted from the chunk's start. */
+static range within_chunk(range positions, size_t chunk)
 {
     size_t start = chunk * IFP_CHUNK_POSITIONS;
-    return token->position < start ? 0
-                                   : ifp_min_size(IFP_CHUNK_POSITIONS, token->position - start + 1);
+    size_t first = ifp_max_size(positions.first, start);
+    size_t end = ifp_min_size(positions.end, start + IFP_CHUNK_POSITIONS);
+    return first < end ? (range){first - start, end - start} : (range){0};
 }
 
-static void weigh_scores(const ifp_pass *pass, const task *t, size_t chunk, size_t positions,
+static size_t head_of(const attending *a, const task *t, size_t row)
+{
+    return t->kv_head * a->group + row % a->group;
+}
+
+/* The row's head of one of mixer_in's parts. */
+static const float *projected(const attending *a, const task *t, size_t row, unsigned part)
+{
+    const ifp_pass *pass = a->pass;
+    size_t token = row / a->group;
+    size_t index =
+        pass->set == pass->projected ? t->run.first + token : t->tokens[token].batch_index;
+    return ifp_projected_part(pass, index, part) + head_of(a, t, row) * a->shape->head_size;
+}
+
+static void gather_queries(const attending *a, const task *t)
+{
+    for (size_t row = 0; row < t->rows; row++)
+        ifp_scale_into(a->pass->scratch->queries + row * a->cache->padded_head,
+                       projected(a, t, row, IFP_PART_QUERY), a->shape->scale, a->shape->head_size);
+}
+
+static void fill(float *values, size_t first, size_t end, float value)
+{
+    for (size_t i = first; i < end; i++)
+        values[i] = value;
+}
+
+/* Within `used`, the positions that a token does not see get the weight 0. */
+static void weigh_scores(const attending *a, const task *t, size_t chunk, range used,
                          ifp_softmax_part *weights)
 {
-    const ifp_engine *engine = pass->engine;
-    for (size_t token = 0, row = 0; token < t->run->count; token++) {
-        size_t seen = visible(&t->tokens[token], chunk);
-        for (size_t head = 0; head < engine->group; head++, row++) {
+    const ifp_pass *pass = a->pass;
+    for (size_t token = 0, row = 0; token < t->run.count; token++) {
+        range seen = within_chunk(visible(a, &t->tokens[token], 1), chunk);
+        size_t start = seen.first - seen.first % IFP_PANEL_ROWS;
+        for (size_t head = 0; head < a->group; head++, row++) {
             float *scores = pass->scratch->scores + row * IFP_CHUNK_POSITIONS;
-            weights[row] = seen ? engine->kernels.softmax(scores, seen) : (ifp_softmax_part){0};
-            if (seen < positions)
-                memset(scores + seen, 0, (positions - seen) * sizeof *scores);
+            fill(scores, used.first, start, 0);
+            fill(scores, start, seen.first, -INFINITY);
+            weights[row] = seen.end
+                               ? pass->engine->kernels.softmax(scores + start, seen.end - start)
+                               : (ifp_softmax_part){0};
+            fill(scores, seen.end, used.end, 0);
         }
-        pass->worker->ops += 4 * seen * engine->group * engine->config.head_size;
+        pass->worker->ops += 4 * (seen.end - seen.first) * a->group * a->shape->head_size;
     }
 }
 
-static void attend_chunk(const ifp_pass *pass, const task *t, size_t chunk, ifp_attention_part out)
+static void attend_chunk(const attending *a, const task *t, size_t chunk, ifp_attention_part out)
 {
-    const ifp_kv_cache *cache = &pass->engine->cache;
+    const ifp_pass *pass = a->pass;
+    const ifp_layer_cache *cache = a->cache;
     const ifp_variant *variant = &pass->engine->kernels.attention;
-    size_t layer = (size_t)pass->layer;
-    size_t sequence = t->tokens[0].sequence;
-    size_t positions = visible(&t->tokens[t->run->count - 1], chunk);
+    range used = within_chunk(visible(a, t->tokens, t->run.count), chunk);
 
-    const uint16_t *keys = ifp_kv_keys(cache, layer, sequence, t->kv_head, chunk);
-    for (size_t first = 0; first < positions; first += IFP_PANEL_ROWS)
+    const uint16_t *keys =
+        ifp_cache_keys(&pass->engine->cache, cache, t->tokens->sequence, t->kv_head, chunk);
+    for (size_t first = used.first - used.first % IFP_PANEL_ROWS; first < used.end;
+         first += IFP_PANEL_ROWS)
         ifp_multiply_as(variant,
                         &(ifp_product){.type = IFP_TYPE_F16,
                                        .panel = keys + first * cache->head_size,
@@ -91,126 +128,154 @@ static void attend_chunk(const ifp_pass *pass, const task *t, size_t chunk, ifp_
                                        .outputs = pass->scratch->scores + first,
                                        .output_stride = IFP_CHUNK_POSITIONS,
                                        .tokens = t->rows});
-    weigh_scores(pass, t, chunk, positions, out.weights);
+    weigh_scores(a, t, chunk, used, out.weights);
 
-    const uint16_t *values = ifp_kv_values(cache, layer, sequence, t->kv_head, chunk);
+    const uint16_t *values =
+        keys + IFP_CHUNK_POSITIONS * cache->head_size + used.first * IFP_PANEL_ROWS;
     for (size_t first = 0; first < cache->padded_head; first += IFP_PANEL_ROWS)
         ifp_multiply_as(variant,
                         &(ifp_product){.type = IFP_TYPE_F16,
                                        .panel = values + first * IFP_CHUNK_POSITIONS,
-                                       .columns = positions,
-                                       .inputs = pass->scratch->scores,
+                                       .columns = used.end - used.first,
+                                       .inputs = pass->scratch->scores + used.first,
                                        .input_stride_bytes = IFP_CHUNK_POSITIONS * sizeof(float),
                                        .outputs = out.values + first,
                                        .output_stride = cache->padded_head,
                                        .tokens = t->rows});
-    pass->worker->bytes += 2 * positions * cache->head_size * sizeof *keys;
+    pass->worker->bytes += 2 * (used.end - used.first) * cache->head_size * sizeof *keys;
 }
 
-static void merge(const ifp_engine *engine, size_t rows, ifp_attention_part total,
+static void merge(const attending *a, size_t rows, ifp_attention_part total,
                   ifp_attention_part part)
 {
-    size_t padded_head = engine->cache.padded_head;
+    size_t padded_head = a->cache->padded_head;
     for (size_t row = 0; row < rows; row++) {
         ifp_softmax_part *sofar = &total.weights[row];
         ifp_softmax_part next = part.weights[row];
-        if (next.sum == 0) /* this token comes before the chunk */
+        if (next.sum == 0) /* this token sees nothing of the chunk */
             continue;
+        if (sofar->sum == 0) /* nor of the earlier ones */
+            sofar->max = next.max;
         bool rises = next.max > sofar->max;
         float keep = rises ? expf(sofar->max - next.max) : 1;
         float take = rises ? 1 : expf(next.max - sofar->max);
-        engine->kernels.blend(total.values + row * padded_head, keep,
-                              part.values + row * padded_head, take, padded_head);
+        a->pass->engine->kernels.blend(total.values + row * padded_head, keep,
+                                       part.values + row * padded_head, take, padded_head);
         sofar->sum = sofar->sum * keep + next.sum * take;
         sofar->max = rises ? next.max : sofar->max;
     }
 }
 
-static void finish(const ifp_pass *pass, const task *t, ifp_attention_part total)
+/* It may overwrite the gathered queries. */
+static void finish(const attending *a, const task *t, ifp_attention_part total)
 {
-    const ifp_engine *engine = pass->engine;
+    const ifp_pass *pass = a->pass;
+    const float *sinks = pass->weights->attention.sinks;
+    size_t head_size = a->shape->head_size;
     for (size_t row = 0; row < t->rows; row++) {
-        float *attended = ifp_buffer_row(engine->attended, t->run->first + row / engine->group);
-        scale_into(attended + head_offset(engine, t, row),
-                   total.values + row * engine->cache.padded_head, 1 / total.weights[row].sum,
-                   engine->config.head_size);
-    }
-}
-
-/* An item is all of a run's chunks for one KV head. */
-static void share_runs(const ifp_pass *pass)
-{
-    const ifp_scratch *scratch = pass->scratch;
-    size_t runs = pass->set->run_count;
-    for (size_t item; ifp_worker_take(pass->worker, runs * pass->engine->config.kv_heads, &item);) {
-        /* Early runs are cheap and late ones dear, so take them from both ends in turn. */
-        size_t turn = item % runs;
-        task t = make_task(pass, turn % 2 ? runs - 1 - turn / 2 : turn / 2, item / runs);
-        gather_queries(pass, &t);
-        attend_chunk(pass, &t, 0, scratch->total);
-        for (size_t chunk = 1; chunk < t.run->chunks; chunk++) {
-            attend_chunk(pass, &t, chunk, scratch->chunk);
-            merge(pass->engine, t.rows, scratch->total, scratch->chunk);
+        size_t head = head_of(a, t, row);
+        const float *values = total.values + row * a->cache->padded_head;
+        ifp_softmax_part weights = total.weights[row];
+        if (sinks)
+            weights.sum += expf(sinks[head] - weights.max);
+        if (pass->weights->mixer_in.parts[IFP_PART_ATTENTION_GATE].panel_count > 0) {
+            float *gated = pass->scratch->queries;
+            memcpy(gated, projected(a, t, row, IFP_PART_ATTENTION_GATE), head_size * sizeof *gated);
+            pass->engine->kernels.sigmoid_gate(gated, values, a->cache->padded_head);
+            values = gated;
         }
-        finish(pass, &t, scratch->total);
+        float *attended = ifp_buffer_row(pass->engine->attended, t->run.first + row / a->group);
+        ifp_scale_into(attended + head * head_size, values, 1 / weights.sum, head_size);
     }
 }
 
-static ifp_attention_part part_of_item(const ifp_engine *engine, size_t item)
+/* An item is all the chunks of one KV head, for as much of a run as this layer takes together. */
+static void share_runs(const attending *a)
 {
-    size_t row = item * engine->group;
-    return (ifp_attention_part){.weights = engine->parts.weights + row,
-                                .values = engine->parts.values + row * engine->cache.padded_head};
+    const ifp_pass *pass = a->pass;
+    const ifp_scratch *scratch = pass->scratch;
+    size_t tokens = ifp_attention_tokens(a->shape);
+    size_t run_pieces = ifp_div_up(pass->engine->run_tokens, tokens);
+    size_t pieces = pass->set->run_count * run_pieces;
+    for (size_t item; ifp_worker_take(pass->worker, pieces * a->shape->kv_heads, &item);) {
+        /* Early pieces are cheap and late ones dear, so take them from both ends in turn. */
+        size_t turn = item % pieces;
+        size_t piece = turn % 2 ? pieces - 1 - turn / 2 : turn / 2;
+        ifp_token_run run = pass->set->runs[piece / run_pieces];
+        size_t before = piece % run_pieces * tokens;
+        if (before >= run.count)
+            continue;
+        run = (ifp_token_run){run.first + before, ifp_min_size(tokens, run.count - before)};
+        task t = make_task(a, run, item / pieces);
+        range chunks = chunks_of(a, run);
+        gather_queries(a, &t);
+        attend_chunk(a, &t, chunks.first, scratch->total);
+        for (size_t chunk = chunks.first + 1; chunk < chunks.end; chunk++) {
+            attend_chunk(a, &t, chunk, scratch->chunk);
+            merge(a, t.rows, scratch->total, scratch->chunk);
+        }
+        finish(a, &t, scratch->total);
+    }
 }
 
-static size_t run_with_chunk(const ifp_token_set *set, size_t chunk)
+static ifp_attention_part part_of_item(const attending *a, size_t item)
 {
-    size_t low = 0;
-    for (size_t high = set->run_count; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        if (set->runs[middle].chunks_before <= chunk)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    const ifp_attention_part *parts = &a->pass->engine->parts;
+    size_t row = item * a->group;
+    return (ifp_attention_part){.weights = parts->weights + row,
+                                .values = parts->values + row * a->cache->padded_head};
+}
+
+static size_t items_of_run(const attending *a, size_t run)
+{
+    range chunks = chunks_of(a, a->pass->set->runs[run]);
+    return (chunks.end - chunks.first) * a->shape->kv_heads;
 }
 
 /* An item is one chunk. Whoever completes a head's last chunk merges them, without a barrier. */
-static void share_chunks(const ifp_pass *pass)
+static void share_chunks(const attending *a)
 {
-    const ifp_engine *engine = pass->engine;
-    size_t kv_heads = engine->config.kv_heads;
-    size_t gathered = SIZE_MAX;
-    for (size_t item; ifp_worker_take(pass->worker, pass->set->chunks * kv_heads, &item);) {
-        size_t run_index = run_with_chunk(pass->set, item / kv_heads);
-        const ifp_token_run *run = &pass->set->runs[run_index];
-        size_t within = item - run->chunks_before * kv_heads;
-        size_t chunk = within % run->chunks;
-        size_t first_item = item - chunk;
-        task t = make_task(pass, run_index, within / run->chunks);
+    const ifp_pass *pass = a->pass;
+    size_t items = 0;
+    for (size_t run = 0; run < pass->set->run_count; run++)
+        items += items_of_run(a, run);
+    size_t run = 0, items_before = 0, gathered = SIZE_MAX;
+    for (size_t item; ifp_worker_take(pass->worker, items, &item);) {
+        while (item < items_before)
+            items_before -= items_of_run(a, --run);
+        while (item >= items_before + items_of_run(a, run))
+            items_before += items_of_run(a, run++);
+        range chunks = chunks_of(a, pass->set->runs[run]);
+        size_t count = chunks.end - chunks.first;
+        size_t first_item = item - (item - items_before) % count;
+        task t = make_task(a, pass->set->runs[run], (item - items_before) / count);
         if (gathered != first_item)
-            gather_queries(pass, &t);
+            gather_queries(a, &t);
         gathered = first_item;
-        attend_chunk(pass, &t, chunk, part_of_item(engine, item));
+        attend_chunk(a, &t, chunks.first + item - first_item, part_of_item(a, item));
 
-        atomic_uint *done = &engine->parts_done[run_index * kv_heads + t.kv_head];
-        if (atomic_fetch_add(done, 1) + 1 < run->chunks)
+        atomic_uint *done = &pass->engine->parts_done[run * a->shape->kv_heads + t.kv_head];
+        if (atomic_fetch_add(done, 1) + 1 < count)
             continue;
         atomic_store_explicit(done, 0, memory_order_relaxed);
-        ifp_attention_part total = part_of_item(engine, first_item);
-        for (size_t later = 1; later < run->chunks; later++)
-            merge(engine, t.rows, total, part_of_item(engine, first_item + later));
-        finish(pass, &t, total);
+        ifp_attention_part total = part_of_item(a, first_item);
+        for (size_t later = 1; later < count; later++)
+            merge(a, t.rows, total, part_of_item(a, first_item + later));
+        finish(a, &t, total);
     }
 }
 
 void ifp_step_attention(const ifp_pass *pass)
 {
     const ifp_token_set *set = pass->set;
+    const ifp_attention *shape = &pass->weights->shape.attention;
+    attending a = {.pass = pass,
+                   .shape = shape,
+                   .cache = &pass->engine->cache.layers[shape->cache_layer],
+                   .group = shape->heads / shape->kv_heads};
     if (set->run_count == set->count && set->count <= pass->engine->options.sequences)
-        share_chunks(pass);
+        share_chunks(&a);
     else
-        share_runs(pass);
+        share_runs(&a);
     ifp_worker_end_step(pass->worker, IFP_STEP_ATTENTION, pass->layer);
 }

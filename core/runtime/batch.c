@@ -1,6 +1,8 @@
 /* From a caller's batch to the token sets of a pass. */
 #include "device.h"
 
+#include <math.h>
+
 static ifp_status check_tokens(const ifp_engine *engine, const ifp_batch_token *tokens,
                                size_t count, ifp_error *err)
 {
@@ -45,7 +47,7 @@ static ifp_status check_capacity(ifp_engine *engine, const ifp_batch_token *toke
 
 static void find_runs(ifp_token_set *set, size_t longest)
 {
-    set->run_count = set->chunks = 0;
+    set->run_count = 0;
     for (size_t first = 0, count; first < set->count; first += count) {
         const ifp_placed_token *tokens = set->tokens + first;
         for (count = 1; count < longest && first + count < set->count; count++) {
@@ -53,10 +55,31 @@ static void find_runs(ifp_token_set *set, size_t longest)
                 tokens[count].position != tokens[0].position + count)
                 break;
         }
-        size_t chunks = tokens[count - 1].position / IFP_CHUNK_POSITIONS + 1;
-        set->runs[set->run_count++] = (ifp_token_run){
-            .first = first, .count = count, .chunks = chunks, .chunks_before = set->chunks};
-        set->chunks += chunks;
+        set->runs[set->run_count++] = (ifp_token_run){.first = first, .count = count};
+    }
+}
+
+static void link_sequences(ifp_engine *engine)
+{
+    ifp_placed_token *tokens = engine->all.tokens;
+    for (size_t i = engine->all.count; i-- > 0;) {
+        uint32_t *earliest = &engine->earliest[tokens[i].sequence];
+        bool is_last = tokens[i].position + 1 == engine->lengths[tokens[i].sequence];
+        tokens[i].next = is_last ? IFP_NO_INDEX : *earliest;
+        *earliest = (uint32_t)i;
+    }
+    engine->first_count = 0;
+    for (uint32_t i = 0; i < engine->all.count; i++) {
+        if (engine->earliest[tokens[i].sequence] == i)
+            engine->firsts[engine->first_count++] = i;
+    }
+}
+
+static void suppress_tokens(ifp_engine *engine)
+{
+    for (size_t output = 0; output < engine->outputs.count; output++) {
+        for (size_t i = 0; i < engine->weights.suppressed_count; i++)
+            ifp_buffer_row(engine->logits, output)[engine->weights.suppressed[i]] = -INFINITY;
     }
 }
 
@@ -70,15 +93,20 @@ ifp_status ifp_cpu_forward(ifp_engine *engine, const ifp_batch_token *tokens, si
         ifp_placed_token placed = {.token = tokens[i].token,
                                    .sequence = tokens[i].sequence,
                                    .position = engine->lengths[tokens[i].sequence]++,
-                                   .batch_index = (uint32_t)i};
+                                   .batch_index = (uint32_t)i,
+                                   .output_index = tokens[i].wants_logits
+                                                       ? (uint32_t)engine->outputs.count
+                                                       : IFP_NO_INDEX};
         engine->all.tokens[i] = placed;
         if (tokens[i].wants_logits)
             engine->outputs.tokens[engine->outputs.count++] = placed;
     }
+    link_sequences(engine);
     find_runs(&engine->all, engine->run_tokens);
     find_runs(&engine->outputs, engine->run_tokens);
     ifp_team_size_to(engine->team, count);
     ifp_team_dispatch(engine->team, IFP_STEP_SETUP, ifp_forward, engine);
+    suppress_tokens(engine);
     return IFP_OK;
 }
 
@@ -112,10 +140,4 @@ ifp_status ifp_engine_check_range(const ifp_engine *engine, ifp_error *err)
 const float *ifp_engine_logits(const ifp_engine *engine, size_t index)
 {
     return index < engine->outputs.count ? ifp_buffer_row(engine->logits, index) : NULL;
-}
-
-void ifp_engine_truncate(ifp_engine *engine, size_t sequence, size_t length)
-{
-    if (sequence < engine->options.sequences && length < engine->lengths[sequence])
-        engine->lengths[sequence] = (uint32_t)length;
 }

@@ -1,120 +1,165 @@
 /* The layout of an engine's working memory. */
 #include "state.h"
 
-#include <assert.h>
+#include <string.h>
 
 /* Each thread's scratch gets pages of its own, so prefetchers stay out of its neighbours'. */
 #define PAGE_BYTES 4096
 
+/* The most that any layer needs, in floats unless it says otherwise. */
 typedef struct {
-    char *memory;
-    size_t used;
-} layout;
+    size_t projected, attended, hidden, branch, second_branch; /* for each token */
+    size_t tile;
+    size_t kv_heads;
+    size_t task_rows, task_values; /* of one item of attention */
+    size_t part_rows, part_values; /* of all chunks of one sequence */
+    size_t delta_row;
+} needs;
 
-/* The limits on shapes and options keep these products far from wrapping. */
-static_assert(sizeof(size_t) == 8, "a 64-bit target is required");
-
-static void *take(layout *at, size_t count, size_t item_bytes)
+static void raise_to(size_t *most, size_t value)
 {
-    void *items = at->memory ? at->memory + at->used : NULL;
-    at->used += ifp_round_up(count * item_bytes, IFP_CACHE_LINE);
-    return items;
+    *most = ifp_max_size(*most, value);
 }
 
-static ifp_float_rows take_rows(layout *at, size_t tokens, size_t columns)
+static void add_attention(needs *most, const ifp_engine *engine, const ifp_layer_weights *layer)
 {
-    /* With a large power of two for a stride, all tokens would compete for a few cache sets. */
-    size_t stride = ifp_round_up(columns, IFP_PANEL_ROWS) | IFP_PANEL_ROWS;
-    return (ifp_float_rows){.values = take(at, tokens * stride, sizeof(float)), .stride = stride};
+    const ifp_attention *shape = &layer->shape.attention;
+    const ifp_layer_cache *cache = &engine->cache.layers[shape->cache_layer];
+    const ifp_matrix *parts = layer->mixer_in.parts;
+    size_t panels = parts[IFP_PART_QUERY].panel_count + parts[IFP_PART_ATTENTION_GATE].panel_count;
+    size_t task_rows = ifp_attention_tokens(shape) * (shape->heads / shape->kv_heads);
+    /* A window can start and end in the same chunk of a ring. */
+    size_t part_rows = shape->heads * (cache->chunks + cache->forgets);
+    raise_to(&most->projected, panels * IFP_PANEL_ROWS);
+    raise_to(&most->tile, IFP_ITEM_TOKENS * layer->mixer_in.span * IFP_PANEL_ROWS);
+    raise_to(&most->kv_heads, shape->kv_heads);
+    raise_to(&most->task_rows, task_rows);
+    raise_to(&most->task_values, task_rows * cache->padded_head);
+    raise_to(&most->part_rows, part_rows);
+    raise_to(&most->part_values, part_rows * cache->padded_head);
 }
 
-static bool any_takes(const ifp_weights *weights, ifp_input_form form)
+static needs find_needs(const ifp_engine *engine)
 {
-    for (size_t i = 0; i < weights->projection_count; i++) {
-        if (weights->all[i]->takes[form] && weights->all[i] != &weights->own_embedding)
-            return true;
+    size_t width = engine->config.width, input_width = engine->weights.layer_embeddings.width;
+    needs most = {.hidden = input_width, .tile = (size_t)IFP_ITEM_TOKENS * IFP_PANEL_ROWS};
+    raise_to(&most.tile, ifp_whole_panels(engine->config.layers * input_width));
+    for (size_t i = 0; i < engine->config.layers; i++) {
+        const ifp_layer_weights *layer = &engine->weights.layers[i];
+        const ifp_layer *shape = &layer->shape;
+        if (shape->mixer == IFP_MIXER_ATTENTION) {
+            add_attention(&most, engine, layer);
+        } else {
+            raise_to(&most.projected, layer->mixer_in.units * IFP_PANEL_ROWS);
+            raise_to(&most.delta_row, 3 * engine->cache.layers[i].padded_head);
+        }
+        raise_to(&most.attended, layer->mixer_out.columns);
+        raise_to(&most.hidden, shape->ffn.width);
+        if (shape->mixer_post_norm || shape->ffn_post_norm || shape->ffn.post_norm ||
+            shape->experts.post_norm || shape->output_scale || input_width > 0)
+            most.branch = width;
+        if (shape->ffn.width > 0 && shape->experts.count > 0)
+            most.second_branch = width;
     }
-    return false;
+    most.second_branch = ifp_min_size(most.second_branch, most.branch);
+    return most;
 }
 
-/* In each form that some projection takes. `floats` are laid out already. */
-static ifp_inputs take_inputs(layout *at, const ifp_weights *weights, size_t tokens, size_t columns,
-                              ifp_float_rows floats)
-{
-    ifp_inputs inputs = {.forms[IFP_INPUT_FLOATS] = ifp_as_inputs(floats)};
-    for (ifp_input_form form = IFP_INPUT_FLOATS + 1; form < IFP_INPUT_FORMS; form++) {
-        size_t blocks = ifp_div_up(columns, IFP_BLOCK_COLUMNS) | 1; /* as in take_rows() */
-        size_t stride_bytes = blocks * ifp_input_block_bytes(form);
-        inputs.forms[form] = (ifp_input_rows){
-            take(at, any_takes(weights, form) ? tokens : 0, stride_bytes), stride_bytes};
-    }
-    return inputs;
-}
-
-static ifp_token_set take_token_set(layout *at, size_t tokens, size_t width)
+static ifp_token_set take_token_set(ifp_layout *at, size_t tokens, size_t width)
 {
     ifp_token_set set = {0};
-    set.tokens = take(at, tokens, sizeof *set.tokens);
-    set.runs = take(at, tokens, sizeof *set.runs);
-    set.residual = take_rows(at, tokens, width);
+    set.tokens = ifp_take(at, tokens, sizeof *set.tokens);
+    set.runs = ifp_take(at, tokens, sizeof *set.runs);
+    set.residual = ifp_take_rows(at, tokens, width);
     return set;
 }
 
-static ifp_attention_part take_part(layout *at, size_t rows, size_t padded_head)
+static ifp_attention_part take_part(ifp_layout *at, size_t rows, size_t values)
 {
     ifp_attention_part part;
-    part.weights = take(at, rows, sizeof *part.weights);
-    part.values = take(at, rows * padded_head, sizeof *part.values);
+    part.weights = ifp_take(at, rows, sizeof *part.weights);
+    part.values = ifp_take(at, values, sizeof *part.values);
     return part;
 }
 
-static ifp_scratch take_scratch(layout *at, const ifp_engine *engine, size_t input_columns)
+static ifp_scratch take_scratch(ifp_layout *at, const ifp_engine *engine, const needs *most)
 {
-    size_t rows = engine->run_tokens * engine->group;
-    size_t padded_head = engine->cache.padded_head;
-    size_t span = engine->weights.layers[0].qkv.span;
+    bool forms[IFP_INPUT_FORMS];
+    memcpy(forms, engine->weights.store.takes, sizeof forms);
+    forms[IFP_INPUT_FLOATS] = true; /* for norms */
     ifp_scratch scratch;
     at->used = ifp_round_up(at->used, PAGE_BYTES);
-    scratch.inputs = take_inputs(at, &engine->weights, IFP_FEW_TOKENS, input_columns,
-                                 take_rows(at, IFP_FEW_TOKENS, input_columns));
-    for (size_t i = 0; i < IFP_COUNT(scratch.tiles); i++)
-        scratch.tiles[i] = take(at, IFP_ITEM_TOKENS * span * IFP_PANEL_ROWS, sizeof(float));
-    scratch.queries = take(at, rows * padded_head, sizeof(float));
-    scratch.scores = take(at, rows * IFP_CHUNK_POSITIONS, sizeof(float));
-    scratch.chunk = take_part(at, rows, padded_head);
-    scratch.total = take_part(at, rows, padded_head);
+    scratch.inputs = ifp_take_inputs(at, forms, IFP_FEW_TOKENS,
+                                     ifp_max_size(engine->config.width, most->attended));
+    scratch.tiles[0] = ifp_take(at, most->tile, sizeof(float));
+    scratch.tiles[1] = ifp_take(at, (size_t)IFP_ITEM_TOKENS * IFP_PANEL_ROWS, sizeof(float));
+    scratch.queries = ifp_take(at, most->task_values, sizeof(float));
+    scratch.scores = ifp_take(at, most->task_rows * IFP_CHUNK_POSITIONS, sizeof(float));
+    scratch.chunk = take_part(at, most->task_rows, most->task_values);
+    scratch.total = take_part(at, most->task_rows, most->task_values);
+    scratch.unmixed =
+        ifp_take(at, (IFP_MAX_CONVOLUTION + IFP_DELTA_TOKENS) * most->delta_row, sizeof(float));
+    scratch.mixed = ifp_take(at, IFP_DELTA_TOKENS * most->delta_row, sizeof(float));
     return scratch;
+}
+
+/* Floats that need no norm are multiplied where they are, so those rows need only be the width. */
+static ifp_inputs take_shared_inputs(ifp_layout *at, const ifp_engine *engine, size_t columns)
+{
+    bool forms[IFP_INPUT_FORMS];
+    memcpy(forms, engine->weights.store.takes, sizeof forms);
+    size_t batch = engine->options.batch, float_rows = forms[IFP_INPUT_FLOATS] ? batch : 0;
+    forms[IFP_INPUT_FLOATS] = false;
+    ifp_inputs inputs = ifp_take_inputs(at, forms, batch, columns);
+    inputs.forms[IFP_INPUT_FLOATS] =
+        ifp_as_inputs(ifp_take_rows(at, float_rows, engine->config.width));
+    return inputs;
+}
+
+static ifp_inputs take_hidden(ifp_layout *at, const ifp_engine *engine, size_t columns)
+{
+    bool forms[IFP_INPUT_FORMS] = {0};
+    for (size_t i = 0; i < engine->config.layers; i++) {
+        const ifp_layer_weights *layer = &engine->weights.layers[i];
+        for (ifp_input_form form = 0; form < IFP_INPUT_FORMS; form++)
+            forms[form] |= layer->ffn.down.takes[form] || layer->input.out.takes[form];
+    }
+    return ifp_take_inputs(at, forms, engine->options.batch, columns);
 }
 
 size_t ifp_buffers_lay_out(ifp_engine *engine, unsigned threads, char *memory)
 {
     const ifp_model_config *config = &engine->config;
-    size_t batch = engine->options.batch;
-    size_t float_batch = any_takes(&engine->weights, IFP_INPUT_FLOATS) ? batch : 0;
-    size_t sequences = engine->options.sequences;
-    size_t query_width = config->heads * config->head_size;
-    size_t input_columns = ifp_max_size(config->width, query_width);
-    layout at = {0};
+    const ifp_weights *weights = &engine->weights;
+    size_t batch = engine->options.batch, sequences = engine->options.sequences;
+    needs most = find_needs(engine);
+    ifp_layout at = {0};
     at.memory = memory;
 
-    engine->lengths = take(&at, sequences, sizeof *engine->lengths);
+    engine->lengths = ifp_take(&at, sequences, sizeof *engine->lengths);
     engine->all = take_token_set(&at, batch, config->width);
     engine->outputs = take_token_set(&at, engine->options.outputs, config->width);
-    engine->cosines = take_rows(&at, batch, config->head_size + IFP_PANEL_ROWS);
-    engine->sines = take_rows(&at, batch, config->head_size + IFP_PANEL_ROWS);
-    engine->queries = take_rows(&at, batch, query_width);
-    engine->attended = take_rows(&at, batch, query_width);
-    engine->inputs = take_inputs(&at, &engine->weights, batch, input_columns,
-                                 take_rows(&at, float_batch, config->width));
-    engine->hidden = take_inputs(&at, &engine->weights, batch, config->ffn_width,
-                                 take_rows(&at, float_batch, config->ffn_width));
-    engine->logits = take_rows(&at, engine->options.outputs, config->vocab_size);
-    engine->parts =
-        take_part(&at, sequences * config->heads * engine->cache.chunks, engine->cache.padded_head);
-    engine->parts_done = take(&at, sequences * config->kv_heads, sizeof *engine->parts_done);
-    engine->scratch = take(&at, threads, sizeof *engine->scratch);
+    engine->firsts = ifp_take(&at, sequences, sizeof *engine->firsts);
+    engine->earliest = ifp_take(&at, sequences, sizeof *engine->earliest);
+    engine->cosines = ifp_take_rows(&at, batch, weights->rotations.row_floats);
+    engine->sines = ifp_take_rows(&at, batch, weights->rotations.row_floats);
+    /* The last panel of a layer's slice may reach past the last slice. */
+    size_t input_width = weights->layer_embeddings.width;
+    engine->layer_inputs = ifp_take_rows(&at, input_width > 0 ? batch : 0,
+                                         config->layers * input_width + IFP_PANEL_ROWS);
+    engine->projected = ifp_take_rows(&at, batch, most.projected);
+    engine->attended = ifp_take_rows(&at, batch, most.attended);
+    engine->branch = ifp_take_rows(&at, batch, most.branch);
+    engine->second_branch = ifp_take_rows(&at, batch, most.second_branch);
+    engine->ffn_gates = ifp_take(&at, batch, sizeof *engine->ffn_gates);
+    engine->inputs = take_shared_inputs(&at, engine, ifp_max_size(config->width, most.attended));
+    engine->hidden = take_hidden(&at, engine, most.hidden);
+    engine->logits = ifp_take_rows(&at, engine->options.outputs, config->vocab_size);
+    engine->parts = take_part(&at, sequences * most.part_rows, sequences * most.part_values);
+    engine->parts_done = ifp_take(&at, sequences * most.kv_heads, sizeof *engine->parts_done);
+    engine->scratch = ifp_take(&at, threads, sizeof *engine->scratch);
     for (unsigned member = 0; member < threads; member++) {
-        ifp_scratch scratch = take_scratch(&at, engine, input_columns);
+        ifp_scratch scratch = take_scratch(&at, engine, &most);
         if (memory)
             engine->scratch[member] = scratch;
     }

@@ -69,22 +69,25 @@ ifp_status ifp_engine_check_capacity(const ifp_engine_plan *total, ifp_error *er
 static ifp_status plan_weights(ifp_engine *engine, const ifp_model_info *info, unsigned threads,
                                ifp_error *err)
 {
-    IFP_TRY(ifp_model_check_features(info, 0, "the CPU engine", err));
     (void)threads;
-    engine->group = info->config.heads / info->config.kv_heads;
-    engine->run_tokens = ifp_max_size(1, IFP_ATTENTION_ROWS / engine->group);
+    IFP_TRY(ifp_model_check_features(info, ~(unsigned)IFP_FEATURE_EXPERTS, "the CPU engine", err));
+    engine->run_tokens = 1;
+    for (size_t i = 0; i < info->config.layers; i++) {
+        if (info->layer[i].mixer == IFP_MIXER_ATTENTION)
+            engine->run_tokens =
+                ifp_max_size(engine->run_tokens, ifp_attention_tokens(&info->layer[i].attention));
+    }
     return ifp_weights_plan(info, &engine->kernels, &engine->weights, err);
 }
 
 static ifp_engine_plan plan_capacity(ifp_engine *engine, unsigned threads)
 {
-    engine->cache =
-        ifp_kv_cache_plan(&engine->config, engine->options.sequences, engine->options.context);
+    ifp_cache_plan(&engine->cache, engine->config.layers, engine->weights.layers, &engine->options);
     engine->buffer_bytes = ifp_buffers_lay_out(engine, threads, NULL);
     /* AMX may well go unused, so only the variants name it. */
     ifp_isa isa = engine->kernels.isa;
     return (ifp_engine_plan){.isa = ifp_isa_name(isa == IFP_ISA_AMX ? ifp_isa_base(isa) : isa),
-                             .weight_bytes = engine->weights.panel_bytes,
+                             .weight_bytes = engine->weights.store.panel_bytes,
                              .cache_bytes = engine->cache.bytes,
                              .buffer_bytes = engine->buffer_bytes};
 }
@@ -103,25 +106,13 @@ static ifp_status check_capacity(const ifp_engine *engine, const ifp_engine_plan
     return ifp_engine_check_capacity(plan, err);
 }
 
-static bool multiplies_by(const ifp_weights *weights, ifp_tensor_type type)
-{
-    for (size_t i = 0; i < weights->projection_count; i++) {
-        const ifp_projection *projection = weights->all[i];
-        for (unsigned part = 0; part < projection->part_count; part++) {
-            if (projection->parts[part].type->type == type && projection != &weights->own_embedding)
-                return true;
-        }
-    }
-    return false;
-}
-
 static void adopt_choices(ifp_engine *engine)
 {
     ifp_choices choices;
     bool found = ifp_choices_recall(engine->kernels.isa, &choices) && choices.conclusive;
     engine->variant_origin = found ? "chosen by measurement" : "defaults";
     for (ifp_tensor_type type = 0; found && type < IFP_TYPE_SLOTS; type++) {
-        if (!multiplies_by(&engine->weights, type))
+        if (!engine->weights.store.multiplies[type])
             continue;
         for (ifp_regime regime = 0; regime < IFP_REGIMES; regime++)
             ifp_variant_adopt(&engine->kernels, type, regime, choices.of[type][regime].name.text);
@@ -135,7 +126,7 @@ void ifp_engine_describe_variants(const ifp_engine *engine, ifp_variant_listener
         return;
     put(context, "variants", engine->variant_origin);
     for (ifp_tensor_type type = 0; type < IFP_TYPE_SLOTS; type++) {
-        if (!multiplies_by(&engine->weights, type))
+        if (!engine->weights.store.multiplies[type])
             continue;
         for (ifp_regime regime = 0; regime < IFP_REGIMES; regime++) {
             char key[32];
@@ -169,18 +160,19 @@ static void touch_share(const ifp_worker *worker, void *memory, size_t bytes)
 static void touch_memory(ifp_worker *worker, void *context)
 {
     const ifp_engine *engine = context;
-    size_t layer_bytes = engine->cache.bytes / engine->config.layers;
-    for (size_t layer = 0; layer < engine->config.layers; layer++)
-        touch_share(worker, (char *)engine->cache.halves + layer * layer_bytes, layer_bytes);
+    for (size_t i = 0; i < engine->config.layers; i++) {
+        const ifp_layer_cache *layer = &engine->cache.layers[i];
+        touch_share(worker, engine->cache.memory + layer->offset, layer->bytes);
+    }
     touch_share(worker, engine->buffers, engine->buffer_bytes);
     ifp_worker_end_step(worker, IFP_STEP_PACK, IFP_NO_LAYER);
 }
 
 static ifp_status reserve_capacity(ifp_engine *engine, ifp_error *err)
 {
-    engine->cache.halves = ifp_pages_alloc(engine->cache.bytes);
+    engine->cache.memory = ifp_pages_alloc(engine->cache.bytes);
     engine->buffers = ifp_pages_alloc(engine->buffer_bytes);
-    if (!engine->cache.halves || !engine->buffers)
+    if (!engine->cache.memory || !engine->buffers)
         return ifp_fail(err, IFP_ERR_MEMORY, "too little memory for a KV cache of %s",
                         ifp_format_bytes((double)engine->cache.bytes).text);
     ifp_team_dispatch(engine->team, IFP_STEP_OPEN, touch_memory, engine);
@@ -190,15 +182,15 @@ static ifp_status reserve_capacity(ifp_engine *engine, ifp_error *err)
 
 static void free_capacity(ifp_engine *engine)
 {
-    ifp_pages_free(engine->cache.halves, engine->cache.bytes);
+    ifp_pages_free(engine->cache.memory, engine->cache.bytes);
     ifp_pages_free(engine->buffers, engine->buffer_bytes);
-    engine->cache.halves = NULL;
+    engine->cache.memory = NULL;
     engine->buffers = NULL;
 }
 
 static void release(ifp_engine *engine)
 {
-    ifp_weights_release(&engine->weights);
+    ifp_store_release(&engine->weights.store);
 }
 
 const ifp_device ifp_cpu_device = {

@@ -1,46 +1,5 @@
-/* The steps that work token by token, and make the inputs of the products. */
+/* The steps that work token by token between the products. */
 #include "steps.h"
-
-#include <math.h>
-
-/* Angles come from repeated multiplication in single precision, as llama.cpp's do. */
-static void fill_rotation(const ifp_engine *engine, size_t token)
-{
-    const ifp_model_config *config = &engine->config;
-    const float *divisors = engine->weights.rope_divisors;
-    float *cosines = ifp_buffer_row(engine->cosines, token);
-    float *sines = ifp_buffer_row(engine->sines, token);
-    float ratio = powf(config->rope_base, -2.0F / (float)config->rope_size);
-    float theta = (float)engine->all.tokens[token].position;
-    for (size_t i = 0; i < config->head_size; i += 2) {
-        float angle = 0;
-        if (i < config->rope_size)
-            angle = (divisors ? theta / divisors[i / 2] : theta) / config->rope_scale;
-        cosines[i] = cosines[i + 1] = cosf(angle);
-        sines[i + 1] = sinf(angle);
-        sines[i] = -sines[i + 1];
-        theta *= ratio;
-    }
-    for (size_t i = 0; i < IFP_PANEL_ROWS; i++) {
-        cosines[config->head_size + i] = cosines[i];
-        sines[config->head_size + i] = sines[i];
-    }
-}
-
-void ifp_step_embed(const ifp_pass *pass)
-{
-    const ifp_engine *engine = pass->engine;
-    const ifp_matrix *embedding = engine->weights.embedding;
-    for (size_t i; ifp_worker_take(pass->worker, pass->set->count, &i);) {
-        size_t token = (size_t)pass->set->tokens[i].token;
-        embedding->kernels->unpack_row(embedding->type, embedding->panels[token / IFP_PANEL_ROWS],
-                                       token % IFP_PANEL_ROWS, engine->config.width,
-                                       ifp_buffer_row(pass->set->residual, i));
-        fill_rotation(engine, i);
-        pass->worker->bytes += embedding->panel_bytes / IFP_PANEL_ROWS;
-    }
-    ifp_worker_end_step(pass->worker, IFP_STEP_EMBED, IFP_NO_LAYER);
-}
 
 /* Floats are where the norm puts them, or else where they were. */
 static bool converts(const ifp_projection *projection, ifp_input_form form)
@@ -90,4 +49,29 @@ ifp_inputs ifp_step_prepare(const ifp_pass *pass, const ifp_projection *projecti
                             pass->layer);
     }
     return inputs;
+}
+
+void ifp_step_join(const ifp_pass *pass, const ifp_join *join)
+{
+    const ifp_engine *engine = pass->engine;
+    const ifp_kernels *kernels = &engine->kernels;
+    size_t width = engine->config.width, padded = ifp_whole_panels(width);
+    float epsilon = engine->config.rms_epsilon;
+    for (size_t i; ifp_worker_take(pass->worker, pass->set->count, &i);) {
+        float *branch = ifp_buffer_row(engine->branch, i);
+        if (join->first_norm)
+            kernels->rms_norm(branch, join->first_norm, epsilon, branch, width);
+        if (join->two_branches) {
+            float *other = ifp_buffer_row(engine->second_branch, i);
+            if (join->second_norm)
+                kernels->rms_norm(other, join->second_norm, epsilon, other, width);
+            kernels->blend(branch, 1, other, 1, padded);
+        }
+        if (join->norm)
+            kernels->rms_norm(branch, join->norm, epsilon, branch, width);
+        float factor = join->output_scale ? *join->output_scale : 1;
+        kernels->blend(ifp_buffer_row(pass->set->residual, i), factor, branch, factor * join->scale,
+                       padded);
+    }
+    ifp_worker_end_step(pass->worker, IFP_STEP_NORM, pass->layer);
 }

@@ -2,7 +2,8 @@
 #ifndef RUNTIME_STATE_H
 #define RUNTIME_STATE_H
 
-#include "kv_cache.h"
+#include "cache.h"
+#include "rows.h"
 #include "weights.h"
 
 #include <inferprof/engine.h>
@@ -17,53 +18,24 @@
 /* Attention takes consecutive tokens together, up to about this many query heads in all. */
 #define IFP_ATTENTION_ROWS 48
 
-/** A row of floats for each token. The stride is a multiple of 32, for a matrix's last panel. */
-typedef struct {
-    float *values;
-    size_t stride;
-} ifp_float_rows;
+/* A delta net's head takes this many tokens at a time through each panel of its state. */
+#define IFP_DELTA_TOKENS 32
 
-static inline float *ifp_buffer_row(ifp_float_rows rows, size_t token)
-{
-    return rows.values + token * rows.stride;
-}
-
-/** A row of input blocks for each token. */
-typedef struct {
-    char *blocks;
-    size_t stride_bytes;
-} ifp_input_rows;
-
-static inline ifp_input_rows ifp_as_inputs(ifp_float_rows rows)
-{
-    return (ifp_input_rows){(char *)rows.values, rows.stride * sizeof(float)};
-}
-
-/** A projection's inputs, in the forms that it takes. */
-typedef struct {
-    ifp_input_rows forms[IFP_INPUT_FORMS];
-} ifp_inputs;
-
-static inline void *ifp_input_at(const ifp_inputs *inputs, ifp_input_form form, size_t token,
-                                 size_t block)
-{
-    const ifp_input_rows *rows = &inputs->forms[form];
-    return rows->blocks + token * rows->stride_bytes + block * ifp_input_block_bytes(form);
-}
+#define IFP_NO_INDEX UINT32_MAX
 
 typedef struct {
     ifp_token token;
     uint32_t sequence;
     uint32_t position;
     uint32_t batch_index;
+    uint32_t output_index; /* among the tokens that want logits, or IFP_NO_INDEX */
+    uint32_t next;         /* the batch index of its sequence's next token, or IFP_NO_INDEX */
 } ifp_placed_token;
 
 /** Consecutive positions of one sequence, which attention handles together. */
 typedef struct {
     size_t first;
     size_t count;
-    size_t chunks;        /* of the cache, that its last token sees */
-    size_t chunks_before; /* summed over the earlier runs */
 } ifp_token_run;
 
 /** The tokens that go through a part of a pass. */
@@ -72,7 +44,6 @@ typedef struct {
     size_t count;
     ifp_token_run *runs;
     size_t run_count;
-    size_t chunks;           /* summed over the runs */
     ifp_float_rows residual; /* [count][width] */
 } ifp_token_set;
 
@@ -85,11 +56,13 @@ typedef struct {
 /** One thread's own. */
 typedef struct {
     ifp_inputs inputs; /* [IFP_FEW_TOKENS] */
-    float *tiles[2];   /* [IFP_ITEM_TOKENS][a unit's rows] */
+    float *tiles[2];   /* [IFP_ITEM_TOKENS][32]; the first is as wide as any unit */
     float *queries;    /* [rows][padded_head] */
     float *scores;     /* [rows][IFP_CHUNK_POSITIONS] */
     ifp_attention_part chunk;
     ifp_attention_part total;
+    float *unmixed; /* [kernel - 1 + IFP_DELTA_TOKENS][q, k, v][padded_head] of a delta net */
+    float *mixed;   /* [IFP_DELTA_TOKENS] of the same, after its convolution */
 } ifp_scratch;
 
 typedef struct ifp_device ifp_device;
@@ -105,30 +78,41 @@ struct ifp_engine {
     ifp_model_config config;
     size_t sliding_window; /* the model's */
     ifp_engine_options options;
-    size_t group;      /* query heads for each KV head */
     size_t run_tokens; /* the most in an ifp_token_run */
 
     ifp_weights weights;
-    ifp_kv_cache cache;
+    ifp_cache cache;
     uint32_t *lengths;    /* [sequences] */
     atomic_uint overflow; /* 1 + the first layer that overflowed the cache in the last pass, or 0 */
 
     ifp_token_set all;
-    ifp_token_set outputs;    /* after the last layer's keys and values, only these go on */
-    ifp_float_rows cosines;   /* [batch][head_size + 32], repeating so that a panel never wraps */
-    ifp_float_rows sines;     /* likewise; negative for the first of each pair */
-    ifp_float_rows queries;   /* [batch][heads * head_size] */
-    ifp_float_rows attended;  /* [batch][heads * head_size] */
-    ifp_inputs inputs;        /* [batch], for more than a few tokens */
-    ifp_inputs hidden;        /* [batch][ffn_width] */
-    ifp_float_rows logits;    /* [outputs][vocab_size] */
-    ifp_attention_part parts; /* [sequences][kv_heads][chunks][group], when chunks are shared out */
-    atomic_uint *parts_done;  /* [sequences][kv_heads] */
-    ifp_scratch *scratch;     /* [threads] */
+    ifp_token_set outputs; /* after the last layer that caches, only these go on */
+    uint32_t *firsts;      /* the batch index of the first token of each sequence in the pass */
+    size_t first_count;
+    uint32_t *earliest;            /* [sequences], for finding those */
+    ifp_float_rows cosines, sines; /* [batch], as rotation.h has them */
+    ifp_float_rows layer_inputs;   /* [batch][layers][their width] */
+    ifp_float_rows projected;      /* [batch][mixer_in's parts], but for keys and values */
+    ifp_float_rows attended;       /* [batch][heads * head_size], from either kind of mixer */
+    ifp_float_rows branch;         /* [batch][width], a result that awaits its norm */
+    ifp_float_rows second_branch;  /* likewise, beside the FFN's */
+    float *ffn_gates;              /* [batch], the factors of a shared expert */
+    ifp_inputs inputs;             /* [batch], for more than a few tokens */
+    ifp_inputs hidden;             /* [batch][ffn_width] */
+    ifp_float_rows logits;         /* [outputs][vocab_size] */
+    ifp_attention_part parts;      /* a row for each head and chunk, when chunks are shared out */
+    atomic_uint *parts_done;       /* [sequences][kv_heads] */
+    ifp_scratch *scratch;          /* [threads] */
 
     char *buffers;
     size_t buffer_bytes;
 };
+
+/** How many tokens of a run a layer's attention takes together. */
+static inline size_t ifp_attention_tokens(const ifp_attention *attention)
+{
+    return ifp_max_size(1, IFP_ATTENTION_ROWS / (attention->heads / attention->kv_heads));
+}
 
 /** Points the engine's buffers into `memory`, and returns their size. NULL only measures. */
 size_t ifp_buffers_lay_out(ifp_engine *engine, unsigned threads, char *memory);

@@ -1,250 +1,169 @@
 #include "weights.h"
 
-#include <inferprof/checked.h>
-#include <inferprof/interleave.h>
-#include <inferprof/text.h>
-#include <stdatomic.h>
-#include <stdlib.h>
+#include "rows.h"
 
-static void plan_projection(ifp_weights *weights, ifp_projection *projection, ifp_projection shape,
-                            const ifp_tensor *const *tensors)
+#include <stdlib.h>
+#include <string.h>
+
+static void add_matrix(ifp_store *store, ifp_projection *out, const ifp_tensor *tensor)
 {
-    *projection = shape;
-    projection->columns = tensors[0]->columns;
-    for (; *tensors; tensors++) {
-        const ifp_type_info *type = (*tensors)->type;
-        ifp_matrix *matrix = &projection->parts[projection->part_count++];
-        *matrix = (ifp_matrix){
-            .source = *tensors,
-            .type = type,
-            .kernels = &weights->kernels->types[type->type],
-            .rows = (*tensors)->rows,
-            .panel_bytes = ifp_panel_bytes(type, projection->columns),
-            .panel_count = ifp_div_up((*tensors)->rows, IFP_PANEL_ROWS),
-        };
-        projection->units =
-            matrix->panel_count / shape.span + (shape.paired ? 0 : projection->units);
-        projection->takes[matrix->kernels->inputs] = true;
-        weights->panel_bytes += matrix->panel_count * matrix->panel_bytes;
-    }
-    weights->all[weights->projection_count++] = projection;
+    ifp_store_add(store, out, &(ifp_projection_plan){.tensors = {tensor}});
 }
 
-#define TENSORS(...) ((const ifp_tensor *const[]){__VA_ARGS__, NULL})
+static void add_table(ifp_store *store, ifp_projection *out, const ifp_tensor *tensor)
+{
+    ifp_store_add(store, out, &(ifp_projection_plan){.tensors = {tensor}, .looked_up = true});
+}
+
+static void plan_attention(ifp_weights *weights, const ifp_model_info *info,
+                           ifp_layer_weights *layer)
+{
+    ifp_store *store = &weights->store;
+    const ifp_attention *from = &layer->shape.attention;
+    const ifp_rope *rope = &info->ropes[from->rope];
+    /* Queries and keys move alike, so their products do not change. */
+    ifp_pairing pairing = {from->head_size, rope->halves ? rope->size : 0};
+    /* A norm over a head needs the whole head from one thread. */
+    size_t span = from->query_norm ? from->head_size / IFP_PANEL_ROWS : 1;
+    ifp_store_add(
+        store, &layer->mixer_in,
+        &(ifp_projection_plan){.tensors = {from->query, from->gate, from->key, from->value},
+                               .biases = {from->query_bias, NULL, from->key_bias, from->value_bias},
+                               .pairings = {[IFP_PART_QUERY] = pairing, [IFP_PART_KEY] = pairing},
+                               .span = span});
+    ifp_store_add(store, &layer->mixer_out,
+                  &(ifp_projection_plan){.tensors = {from->out}, .biases = {from->out_bias}});
+    ifp_store_want_paired(store, from->query_norm, pairing, &layer->attention.query_norm);
+    ifp_store_want_paired(store, from->key_norm, pairing, &layer->attention.key_norm);
+    ifp_store_want(store, from->sinks, &layer->attention.sinks);
+    layer->attention.rotation = ifp_rotations_add(&weights->rotations, rope, from->head_size);
+}
+
+static void plan_delta_net(ifp_store *store, ifp_layer_weights *layer)
+{
+    const ifp_delta_net *from = &layer->shape.delta_net;
+    ifp_store_add(
+        store, &layer->mixer_in,
+        &(ifp_projection_plan){.tensors = {from->qkv, from->gate, from->alpha, from->beta}});
+    add_matrix(store, &layer->mixer_out, from->out);
+    ifp_store_want(store, from->alpha_bias, &layer->delta_net.alpha_bias);
+    ifp_store_want(store, from->decay, &layer->delta_net.decay);
+    ifp_store_want(store, from->norm, &layer->delta_net.norm);
+}
+
+static void plan_feed_forward(ifp_store *store, ifp_layer_weights *layer)
+{
+    const ifp_ffn *from = &layer->shape.ffn;
+    if (from->width > 0)
+        ifp_store_add(store, &layer->ffn.gate_up,
+                      &(ifp_projection_plan){.tensors = {from->gate, from->up}, .paired = true});
+    if (from->width > 0)
+        add_matrix(store, &layer->ffn.down, from->down);
+    ifp_store_want(store, from->output_gate, &layer->ffn.output_gate);
+    ifp_store_want(store, from->post_norm, &layer->ffn.post_norm);
+    ifp_store_want(store, layer->shape.experts.post_norm, &layer->experts_post_norm);
+}
+
+static void plan_layer(ifp_weights *weights, const ifp_model_info *info, size_t index)
+{
+    ifp_store *store = &weights->store;
+    ifp_layer_weights *layer = &weights->layers[index];
+    const ifp_layer *from = &info->layer[index];
+    layer->shape = *from;
+    if (from->mixer == IFP_MIXER_ATTENTION)
+        plan_attention(weights, info, layer);
+    else
+        plan_delta_net(store, layer);
+    if (from->mixer != IFP_MIXER_ATTENTION || from->attention.cache_layer == index)
+        weights->last_caching_layer = index;
+    plan_feed_forward(store, layer);
+    if (from->input.gate) {
+        add_matrix(store, &layer->input.gate, from->input.gate);
+        add_matrix(store, &layer->input.out, from->input.out);
+        ifp_store_want(store, from->input.post_norm, &layer->input.post_norm);
+    }
+    ifp_store_want(store, from->mixer_norm, &layer->mixer_norm);
+    ifp_store_want(store, from->mixer_post_norm, &layer->mixer_post_norm);
+    ifp_store_want(store, from->ffn_norm, &layer->ffn_norm);
+    ifp_store_want(store, from->ffn_post_norm, &layer->ffn_post_norm);
+    ifp_store_want(store, from->output_scale, &layer->output_scale);
+}
 
 ifp_status ifp_weights_plan(const ifp_model_info *info, const ifp_kernels *kernels,
                             ifp_weights *weights, ifp_error *err)
 {
-    const ifp_projection plain = {.span = 1}, paired = {.span = 1, .paired = true};
     size_t layers = info->config.layers;
-    *weights = (ifp_weights){.kernels = kernels};
-    weights->layers = ifp_arena_alloc(&weights->memory, layers, sizeof *weights->layers);
-    weights->all = ifp_arena_alloc(&weights->memory, 4 * layers + 2, sizeof *weights->all);
-    if (!weights->layers || !weights->all)
+    const ifp_layer_embeddings *further = &info->layer_embeddings;
+    *weights = (ifp_weights){.store.kernels = kernels,
+                             .embedding_scale = info->embedding_scale,
+                             .layer_embeddings.width = further->width,
+                             .logit_scale = info->logit_scale,
+                             .logit_cap = info->logit_cap,
+                             .suppressed_count = info->suppressed_count};
+    ifp_store *store = &weights->store;
+    weights->layers = ifp_arena_alloc(&store->memory, layers, sizeof *weights->layers);
+    weights->rotations.each = ifp_arena_alloc(&store->memory, layers, sizeof(ifp_rotation));
+    weights->suppressed = ifp_arena_alloc(&store->memory, info->suppressed_count, sizeof(int32_t));
+    if (store->memory.failed)
         return ifp_fail_memory(err);
+    for (size_t i = 0; i < info->suppressed_count; i++)
+        weights->suppressed[i] = info->suppressed[i];
 
-    for (size_t i = 0; i < layers; i++) {
-        const ifp_layer_tensors *from = &info->layers[i];
-        ifp_layer_weights *layer = &weights->layers[i];
-        /* A norm over a head needs the whole head from one thread. */
-        ifp_projection heads = {.span =
-                                    from->query_norm ? info->config.head_size / IFP_PANEL_ROWS : 1};
-        plan_projection(weights, &layer->qkv, heads, TENSORS(from->query, from->key, from->value));
-        layer->qkv.parts[IFP_PART_QUERY].rotated = layer->qkv.parts[IFP_PART_KEY].rotated = true;
-        plan_projection(weights, &layer->attention_out, plain, TENSORS(from->attention_out));
-        plan_projection(weights, &layer->gate_up, paired, TENSORS(from->gate, from->up));
-        plan_projection(weights, &layer->down, plain, TENSORS(from->down));
+    if (further->width > 0) {
+        add_table(store, &weights->layer_embeddings.table, further->table);
+        add_matrix(store, &weights->layer_embeddings.projection, further->projection);
+        ifp_store_want(store, further->norm, &weights->layer_embeddings.norm);
     }
-    plan_projection(weights, &weights->output, plain, TENSORS(info->output));
+    for (size_t i = 0; i < layers; i++)
+        plan_layer(weights, info, i);
+    ifp_store_want(store, info->output_norm, &weights->output_norm);
+    add_matrix(store, &weights->output, info->output);
     weights->embedding = &weights->output.parts[0];
     if (info->embedding != info->output) {
-        plan_projection(weights, &weights->own_embedding, plain, TENSORS(info->embedding));
+        add_table(store, &weights->own_embedding, info->embedding);
         weights->embedding = &weights->own_embedding.parts[0];
     }
-    return IFP_OK;
+    return store->memory.failed ? ifp_fail_memory(err) : IFP_OK;
 }
 
-typedef void panel_visitor(ifp_matrix *matrix, size_t panel, void *context);
-
-/* Visits one member's panels in the order in which it will read them. */
-static void visit_share(const ifp_weights *weights, unsigned member, unsigned members,
-                        panel_visitor *visit, void *context)
+static ifp_status read_convolution(const ifp_model *model, ifp_arena *memory,
+                                   ifp_layer_weights *layer, ifp_error *err)
 {
-    for (size_t i = 0; i < weights->projection_count; i++) {
-        ifp_projection *projection = weights->all[i];
-        size_t end = ifp_share_start(projection->units, member + 1, members);
-        for (size_t unit = ifp_share_start(projection->units, member, members); unit < end;
-             unit++) {
-            ifp_unit_place place = ifp_place_of_unit(projection, unit);
-            for (size_t panel = place.panel; panel < place.panel + projection->span; panel++)
-                visit(&projection->parts[place.part], panel, context);
-            if (projection->paired)
-                visit(&projection->parts[1], place.panel, context);
+    const ifp_delta_net *net = &layer->shape.delta_net;
+    size_t padded_head = ifp_whole_panels(net->head_size);
+    float *to =
+        ifp_arena_alloc(memory, net->value_heads * net->kernel * 3 * padded_head, sizeof *to);
+    if (!to)
+        return ifp_fail_memory(err);
+    layer->delta_net.convolution = to;
+    float *stored;
+    IFP_TRY(ifp_read_floats(model, net->convolution, &stored, err));
+    for (size_t head = 0; head < net->value_heads; head++) {
+        for (size_t row = 0; row < net->kernel * 3; row++, to += padded_head) {
+            const float *from = stored + ifp_delta_channel(net, head, row % 3) * net->kernel;
+            for (size_t i = 0; i < net->head_size; i++)
+                to[i] = from[i * net->kernel + row / 3];
         }
-    }
-}
-
-static void place_panel(ifp_matrix *matrix, size_t panel, void *context)
-{
-    char **next = context;
-    matrix->panels[panel] = *next;
-    *next += matrix->panel_bytes;
-}
-
-typedef struct {
-    const ifp_model *model;
-    const ifp_weights *weights;
-    ifp_weight_copy copy;
-    size_t largest_panel_bytes;
-    atomic_bool failed;
-    ifp_error error; /* the first thread's to fail */
-} load_job;
-
-typedef struct {
-    load_job *job;
-    ifp_worker *worker;
-    char *rows; /* one panel's, in the file's layout */
-} packer;
-
-static void give_up(load_job *job, const ifp_error *error)
-{
-    if (!atomic_exchange(&job->failed, true))
-        job->error = *error;
-}
-
-/* The file's row for one of a rotated matrix. Pairs that are half a head apart become adjacent;
- * queries and keys move alike, so their products do not change. */
-static size_t source_row(const ifp_model_info *info, size_t row)
-{
-    return info->rotates_halves
-               ? ifp_interleaved_source(row, info->config.head_size, info->config.rope_size)
-               : row;
-}
-
-static ifp_status read_panel(const packer *self, const ifp_matrix *matrix, size_t first,
-                             size_t count, ifp_error *err)
-{
-    const ifp_model *model = self->job->model;
-    const ifp_model_info *info = ifp_model_describe(model);
-    if (!matrix->rotated || !info->rotates_halves)
-        return ifp_model_read_rows(model, matrix->source, first, count, self->rows, err);
-    for (size_t i = 0; i < count; i++)
-        IFP_TRY(ifp_model_read_rows(model, matrix->source, source_row(info, first + i), 1,
-                                    self->rows + i * matrix->source->row_bytes, err));
-    return IFP_OK;
-}
-
-static void pack_panel(ifp_matrix *matrix, size_t panel, void *context)
-{
-    packer *self = context;
-    if (atomic_load_explicit(&self->job->failed, memory_order_relaxed))
-        return;
-    size_t first = panel * IFP_PANEL_ROWS;
-    size_t count = ifp_min_size(IFP_PANEL_ROWS, matrix->rows - first);
-    ifp_error error;
-    if (read_panel(self, matrix, first, count, &error) != IFP_OK) {
-        give_up(self->job, &error);
-        return;
-    }
-    matrix->kernels->pack(matrix->type, self->rows, count, matrix->source->columns,
-                          matrix->panels[panel]);
-    self->worker->bytes += count * matrix->source->row_bytes;
-}
-
-static void pack_share(ifp_worker *worker, void *context)
-{
-    load_job *job = context;
-    packer self = {.job = job, .worker = worker, .rows = malloc(job->largest_panel_bytes)};
-    if (self.rows)
-        visit_share(job->weights, job->copy.sharer * worker->members + worker->member,
-                    job->copy.sharers * worker->members, pack_panel, &self);
-    else
-        give_up(job, &(ifp_error){IFP_ERR_MEMORY, "out of memory"});
-    free(self.rows);
-    ifp_worker_end_step(worker, IFP_STEP_PACK, IFP_NO_LAYER);
-}
-
-/* Pads the vector to whole panels, and leaves *out alone if there is no such tensor. */
-static ifp_status read_vector(const ifp_model *model, const ifp_tensor *tensor, bool rotated,
-                              ifp_arena *memory, float **out, ifp_error *err)
-{
-    if (!tensor)
-        return IFP_OK;
-    size_t count = tensor->columns;
-    float *values = ifp_arena_alloc(memory, ifp_round_up(count, IFP_PANEL_ROWS), sizeof *values);
-    float *stored = calloc(2 * count, sizeof *stored); /* as floats, then as in the file */
-    ifp_status status = values && stored
-                            ? ifp_model_read_rows(model, tensor, 0, 1, stored + count, err)
-                            : ifp_fail_memory(err);
-    if (status == IFP_OK) {
-        tensor->type->to_float(stored + count, stored, count);
-        for (size_t i = 0; i < count; i++)
-            values[i] = stored[rotated ? source_row(ifp_model_describe(model), i) : i];
-        *out = values;
     }
     free(stored);
-    return status;
-}
-
-static ifp_status read_vectors(const ifp_model *model, ifp_weights *weights, ifp_error *err)
-{
-    const ifp_model_info *info = ifp_model_describe(model);
-    ifp_arena *memory = &weights->memory;
-    for (size_t i = 0; i < info->config.layers; i++) {
-        const ifp_layer_tensors *from = &info->layers[i];
-        ifp_layer_weights *layer = &weights->layers[i];
-        IFP_TRY(
-            read_vector(model, from->attention_norm, false, memory, &layer->attention_norm, err));
-        IFP_TRY(read_vector(model, from->ffn_norm, false, memory, &layer->ffn_norm, err));
-        const ifp_tensor *biases[] = {from->query_bias, from->key_bias, from->value_bias};
-        const ifp_tensor *gains[] = {from->query_norm, from->key_norm, NULL};
-        for (size_t part = 0; part < IFP_COUNT(biases); part++) {
-            ifp_matrix *to = &layer->qkv.parts[part];
-            IFP_TRY(read_vector(model, biases[part], to->rotated, memory, &to->bias, err));
-            IFP_TRY(read_vector(model, gains[part], to->rotated, memory, &to->gains, err));
-        }
-    }
-    IFP_TRY(read_vector(model, info->rope_divisors, false, memory, &weights->rope_divisors, err));
-    return read_vector(model, info->output_norm, false, memory, &weights->output_norm, err);
+    return IFP_OK;
 }
 
 ifp_status ifp_weights_load(ifp_team *team, const ifp_model *model, ifp_weight_copy copy,
                             ifp_weights *weights, ifp_error *err)
 {
-    IFP_TRY(read_vectors(model, weights, err));
-    load_job job = {.model = model, .weights = weights};
-    for (size_t i = 0; i < weights->projection_count; i++) {
-        for (unsigned part = 0; part < weights->all[i]->part_count; part++) {
-            ifp_matrix *matrix = &weights->all[i]->parts[part];
-            matrix->panels =
-                ifp_arena_alloc(&weights->memory, matrix->panel_count, sizeof *matrix->panels);
-            if (!matrix->panels)
-                return ifp_fail_memory(err);
-            job.largest_panel_bytes = ifp_max_size(job.largest_panel_bytes, matrix->panel_bytes);
-        }
+    const ifp_model_config *config = &ifp_model_describe(model)->config;
+    ifp_arena *memory = &weights->store.memory;
+    IFP_TRY(ifp_rotations_load(&weights->rotations, model, memory, err));
+    for (size_t i = 0; i < config->layers; i++) {
+        if (weights->layers[i].shape.mixer == IFP_MIXER_DELTA_NET)
+            IFP_TRY(read_convolution(model, memory, &weights->layers[i], err));
     }
-
-    /* Decode is bound by memory, so the pages go where its threads are. */
-    unsigned members = ifp_team_size_to(team, 1);
-    if (!copy.pages) {
-        weights->panels = ifp_pages_alloc(weights->panel_bytes);
-        copy = (ifp_weight_copy){.pages = weights->panels, .sharers = 1, .threads = members};
+    IFP_TRY(ifp_store_load(&weights->store, team, model, copy, err));
+    for (ifp_layer_weights *layer = weights->layers; layer < weights->layers + config->layers;
+         layer++) {
+        for (size_t i = 0; layer->ffn.output_gate && i < config->width; i++)
+            layer->ffn.output_gate[i] *= layer->ffn_norm[i];
     }
-    if (!copy.pages)
-        return ifp_fail(err, IFP_ERR_MEMORY, "too little memory for %s of weights",
-                        ifp_format_bytes((double)weights->panel_bytes).text);
-    char *next = copy.pages;
-    for (unsigned member = 0; member < copy.threads; member++)
-        visit_share(weights, member, copy.threads, place_panel, &next);
-    job.copy = copy;
-
-    ifp_team_dispatch(team, IFP_STEP_OPEN, pack_share, &job);
-    return job.failed ? ifp_fail(err, job.error.status, "%s", job.error.message) : IFP_OK;
-}
-
-void ifp_weights_release(ifp_weights *weights)
-{
-    ifp_pages_free(weights->panels, weights->panel_bytes);
-    ifp_arena_release(&weights->memory);
-    *weights = (ifp_weights){0};
+    return IFP_OK;
 }

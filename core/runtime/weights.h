@@ -1,90 +1,97 @@
-/* The weights in memory: panels, laid out so that each thread reads one stream through a pass. */
+/* A model's weights, layer by layer, as the steps of a pass want them. */
 #ifndef RUNTIME_WEIGHTS_H
 #define RUNTIME_WEIGHTS_H
 
-#include "worker.h"
+#include "rotation.h"
+#include "store.h"
 
-#include <inferprof/engine.h>
-#include <inferprof/kernels.h>
-#include <inferprof/memory.h>
-#include <inferprof/model.h>
-
-typedef struct {
-    const ifp_tensor *source; /* valid only while loading */
-    const ifp_type_info *type;
-    const ifp_type_kernels *kernels; /* the engine's */
-    size_t rows;
-    size_t panel_bytes;
-    size_t panel_count;
-    char **panels;
-    bool rotated; /* its outputs rotate in adjacent pairs, however the file pairs them */
-    float *bias;  /* [panel_count * 32], or NULL */
-    float *gains; /* [head_size] of a norm over each head of its outputs, or NULL */
-} ifp_matrix;
-
-/** Matrices that read the same input, and so share a step. Threads divide it in `units`. */
-typedef struct {
-    ifp_matrix parts[3];
-    unsigned part_count;
-    bool paired; /* a unit is the same panel of both parts; else it is `span` panels of one part */
-    size_t span;
-    size_t units;
-    size_t columns;
-    bool takes[IFP_INPUT_FORMS];
-} ifp_projection;
-
-/** The parts of `qkv`. */
+/** The parts of an attention layer's `mixer_in`. */
 enum {
     IFP_PART_QUERY,
+    IFP_PART_ATTENTION_GATE,
     IFP_PART_KEY,
     IFP_PART_VALUE
 };
 
+/** The parts of a delta net's. */
+enum {
+    IFP_PART_QKV,
+    IFP_PART_DELTA_GATE,
+    IFP_PART_ALPHA,
+    IFP_PART_BETA
+};
+
+/* Vectors are those of layer.h, and NULL where the layer has none. */
+
 typedef struct {
-    float *attention_norm; /* [width] */
-    ifp_projection qkv;
-    ifp_projection attention_out;
-    float *ffn_norm; /* [width] */
-    ifp_projection gate_up;
-    ifp_projection down;
+    const ifp_rotation *rotation;
+    float *query_norm, *key_norm, *sinks;
+} ifp_attention_weights;
+
+typedef struct {
+    float *convolution; /* [value_heads][kernel][q, k, v][head_size, in whole panels] */
+    float *alpha_bias, *decay, *norm;
+} ifp_delta_net_weights;
+
+typedef struct {
+    ifp_projection gate_up, down;
+    float *output_gate; /* times the layer's ffn_norm */
+    float *post_norm;
+} ifp_ffn_weights;
+
+typedef struct {
+    ifp_projection gate, out;
+    float *post_norm;
+} ifp_layer_input_weights;
+
+typedef struct {
+    ifp_layer shape; /* its tensors are valid only while loading */
+    float *mixer_norm;
+    ifp_projection mixer_in;
+    ifp_attention_weights attention;
+    ifp_delta_net_weights delta_net;
+    ifp_projection mixer_out;
+    float *mixer_post_norm;
+    float *ffn_norm;
+    ifp_ffn_weights ffn;
+    float *experts_post_norm;
+    float *ffn_post_norm;
+    ifp_layer_input_weights input;
+    float *output_scale;
 } ifp_layer_weights;
 
 typedef struct {
-    const ifp_kernels *kernels;
-    const ifp_matrix *embedding;
-    ifp_layer_weights *layers;
-    float *output_norm; /* [width] */
-    ifp_projection output;
-    float *rope_divisors; /* [rope_size / 2], or NULL */
+    size_t width; /* 0 if the model has none */
+    ifp_projection table, projection;
+    float *norm;
+} ifp_layer_embedding_weights;
 
+typedef struct {
+    ifp_store store;
+    const ifp_matrix *embedding;
     ifp_projection own_embedding; /* unless it is tied to the output */
-    ifp_projection **all;         /* in the order of a pass */
-    size_t projection_count;
-    char *panels; /* NULL if they are a shared copy */
-    size_t panel_bytes;
-    ifp_arena memory;
+    float embedding_scale;
+    ifp_layer_embedding_weights layer_embeddings;
+    ifp_rotations rotations;
+    ifp_layer_weights *layers;
+    size_t last_caching_layer; /* the later ones keep nothing of a token */
+    float *output_norm;
+    ifp_projection output;
+    float logit_scale, logit_cap;
+    int32_t *suppressed;
+    size_t suppressed_count;
 } ifp_weights;
 
-/** Where a unit starts. */
-typedef struct {
-    unsigned part;
-    size_t panel;
-} ifp_unit_place;
-
-static inline ifp_unit_place ifp_place_of_unit(const ifp_projection *projection, size_t unit)
-{
-    ifp_unit_place place = {.panel = unit * projection->span};
-    while (place.panel >= projection->parts[place.part].panel_count)
-        place.panel -= projection->parts[place.part++].panel_count;
-    return place;
-}
-
-/** Describes the weights, and finds panel_bytes. Release *weights whatever the outcome. */
+/** Describes the weights, and finds their size. Release the store whatever the outcome. */
 ifp_status ifp_weights_plan(const ifp_model_info *info, const ifp_kernels *kernels,
                             ifp_weights *weights, ifp_error *err);
-/** Reads planned weights. Each page is first touched by the thread that will use it. */
 ifp_status ifp_weights_load(ifp_team *team, const ifp_model *model, ifp_weight_copy copy,
                             ifp_weights *weights, ifp_error *err);
-void ifp_weights_release(ifp_weights *weights);
+
+/** Where a value head's q (part 0), k (1) or v (2) starts among a delta net's channels. */
+static inline size_t ifp_delta_channel(const ifp_delta_net *net, size_t head, size_t part)
+{
+    return (part * net->key_heads + (part < 2 ? head % net->key_heads : head)) * net->head_size;
+}
 
 #endif

@@ -42,7 +42,7 @@ static ifp_status run_pass(ifp_llm *llm, ifp_error *err)
     IFP_TRY(ifp_engine_forward(llm->session->engine, batch, count, err));
     ifp_status status = ifp_engine_check_range(llm->session->engine, err);
     if (status != IFP_OK) {
-        ifp_engine_truncate(llm->session->engine, 0, llm->computed);
+        llm->computed = ifp_engine_truncate(llm->session->engine, 0, llm->computed);
         return status;
     }
     llm->computed += count;

@@ -90,9 +90,12 @@ static ifp_status measure_test(bench *b, const ifp_bench_test *t, ifp_error *err
 {
     ifp_bench_driver *bench_driver = &b->bench_driver;
     IFP_TRY(prepare_test(b, t, err));
+    bool copies_back = ifp_engine_mark(bench_driver->session->engine);
     for (int64_t i = 0; i < b->options->repetitions; i++) {
-        bool new_phase = i == 0 || (t->prompt > 0 && t->generated > 0);
+        bool new_phase = i == 0 || copies_back || (t->prompt > 0 && t->generated > 0);
         b->seconds[i] = 0;
+        if (i > 0 && copies_back)
+            ifp_bench_driver_phase(bench_driver, "fill");
         ifp_bench_driver_rewind(bench_driver, 1, t->depth);
         if (new_phase && t->prompt > 0)
             ifp_bench_driver_phase(bench_driver, "prefill");
@@ -137,6 +140,7 @@ static ifp_status run_tests(ifp_session *session, void *context, ifp_error *err)
         label_row(b, t, &label);
         b->bench_driver.prompt_tokens = t->prompt;
         b->bench_driver.generated_tokens = t->generated;
+        b->bench_driver.marks = t->depth > 0 && b->options->repetitions > 1;
         bool runs = t->prompt + t->generated > 0 &&
                     ifp_bench_driver_start_row(&b->bench_driver, ifp_text_string(&label), 1,
                                                t->depth + t->prompt + t->generated,

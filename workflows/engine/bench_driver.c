@@ -94,7 +94,8 @@ static ifp_engine_options open_row(ifp_bench_driver *bench_driver, const char *l
     return (ifp_engine_options){.sequences = sequences,
                                 .context = context,
                                 .batch = bench_driver->batch,
-                                .outputs = ifp_min_size(sequences, bench_driver->batch)};
+                                .outputs = ifp_min_size(sequences, bench_driver->batch),
+                                .marks = bench_driver->marks};
 }
 
 static bool count_row(ifp_bench_driver *bench_driver, const char *label, const char *objection)

@@ -20,6 +20,7 @@ typedef struct {
     size_t batch;
     uint64_t random;
     size_t prompt_tokens, generated_tokens; /* of each sequence; set them before a row starts */
+    bool marks;                             /* likewise: as in ifp_engine_options */
     size_t rows_run;
     bool phase_is_timed;
 } ifp_bench_driver;

@@ -242,7 +242,8 @@ static ifp_status prepare_and_run(scoring *s, ifp_error *err)
         fprintf(s->job->log, "note: the model was trained on only %zu tokens of context\n",
                 info->config.train_context);
 
-    s->capacity = (ifp_engine_options){.sequences = 1, .context = context - 1};
+    s->capacity =
+        (ifp_engine_options){.sequences = 1, .context = context - 1, .stated_context = context};
     s->capacity.batch = ifp_min_size(ifp_job_batch(s->job), s->capacity.context);
     s->capacity.outputs =
         ifp_min_size(s->capacity.batch, LOGITS_BYTES / (info->config.vocab_size * sizeof(float)));

@@ -35,6 +35,9 @@ typedef struct {
     size_t context;   /* tokens in each of them */
     size_t batch;     /* the most tokens in one pass */
     size_t outputs;   /* the most tokens of one pass that ask for logits */
+    /* The context that the user set, by which LongRoPE chooses its factors; 0 for `context`. */
+    size_t stated_context;
+    bool marks; /* room for ifp_engine_mark() */
     ifp_weight_copy weights;
     ifp_gpu_choice gpu;
 } ifp_engine_options;
@@ -115,7 +118,17 @@ void ifp_engine_score(ifp_engine *engine, const ifp_token *targets, double *surp
 /** Makes the sequences from 1 to count - 1 copies of sequence 0. */
 ifp_status ifp_engine_fan_out(ifp_engine *engine, size_t count, ifp_error *err);
 
-/** Forgets all but the first `length` tokens of a sequence. */
-void ifp_engine_truncate(ifp_engine *engine, size_t sequence, size_t length);
+/**
+ * Forgets all but the first `length` tokens of a sequence, and returns how many it then has. A
+ * recurrent layer, or one that keeps only its window, cannot go back: with such a layer the
+ * sequence returns to its mark, or else to 0, and the caller feeds it the rest again.
+ */
+size_t ifp_engine_truncate(ifp_engine *engine, size_t sequence, size_t length);
+
+/**
+ * Marks sequence 0's present length as one that it can return to, if the options left room. It says
+ * whether that took a copy, as each return then will.
+ */
+bool ifp_engine_mark(ifp_engine *engine);
 
 #endif
