@@ -2,6 +2,7 @@ ifp_add_layer(runtime
     SOURCES barrier.c places.c step_kinds.c team.c
             batch.c buffers.c cache.c cpu.c engine.c rotation.c sequences.c store.c weights.c
             attention.c embed.c forward.c inputs.c product.c project.c qkv.c recurrent.c score.c
+            experts.c experts_buffers.c router.c router_choice.c
             gpu/gpu.c gpu/module.c gpu/self_check.c
             variants/contest.c variants/timing.c
             attendance.c contention.c orders.c worker.c

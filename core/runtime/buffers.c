@@ -1,5 +1,5 @@
 /* The layout of an engine's working memory. */
-#include "state.h"
+#include "experts.h"
 
 #include <string.h>
 
@@ -154,6 +154,7 @@ size_t ifp_buffers_lay_out(ifp_engine *engine, unsigned threads, char *memory)
     engine->ffn_gates = ifp_take(&at, batch, sizeof *engine->ffn_gates);
     engine->inputs = take_shared_inputs(&at, engine, ifp_max_size(config->width, most.attended));
     engine->hidden = take_hidden(&at, engine, most.hidden);
+    engine->experts = ifp_take_expert_buffers(&at, engine, threads);
     engine->logits = ifp_take_rows(&at, engine->options.outputs, config->vocab_size);
     engine->parts = take_part(&at, sequences * most.part_rows, sequences * most.part_values);
     engine->parts_done = ifp_take(&at, sequences * most.kv_heads, sizeof *engine->parts_done);

@@ -70,7 +70,6 @@ static ifp_status plan_weights(ifp_engine *engine, const ifp_model_info *info, u
                                ifp_error *err)
 {
     (void)threads;
-    IFP_TRY(ifp_model_check_features(info, ~(unsigned)IFP_FEATURE_EXPERTS, "the CPU engine", err));
     engine->run_tokens = 1;
     for (size_t i = 0; i < info->config.layers; i++) {
         if (info->layer[i].mixer == IFP_MIXER_ATTENTION)

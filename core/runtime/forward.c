@@ -83,7 +83,8 @@ static void run_feed_forward(const ifp_pass *pass)
     if (has_ffn)
         ifp_step_gate_up(
             pass, ifp_step_prepare(pass, &ffn->gate_up, pass->set->residual, layer->ffn_norm));
-    /* experts: give to `joins && has_ffn ? ifp_replacing(engine->second_branch) : target` */
+    if (has_experts)
+        ifp_run_experts(pass, joins && has_ffn ? ifp_replacing(engine->second_branch) : target);
     if (has_ffn) {
         target.factors = ffn->output_gate ? engine->ffn_gates : NULL;
         ifp_step_project(pass, IFP_STEP_DOWN, &ffn->down, engine->hidden, target);

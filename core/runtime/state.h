@@ -65,6 +65,7 @@ typedef struct {
     float *mixed;   /* [IFP_DELTA_TOKENS] of the same, after its convolution */
 } ifp_scratch;
 
+typedef struct ifp_expert_buffers ifp_expert_buffers;
 typedef struct ifp_device ifp_device;
 typedef struct ifp_on_gpu ifp_on_gpu;
 
@@ -99,6 +100,7 @@ struct ifp_engine {
     float *ffn_gates;              /* [batch], the factors of a shared expert */
     ifp_inputs inputs;             /* [batch], for more than a few tokens */
     ifp_inputs hidden;             /* [batch][ffn_width] */
+    ifp_expert_buffers *experts;   /* NULL if no layer has any */
     ifp_float_rows logits;         /* [outputs][vocab_size] */
     ifp_attention_part parts;      /* a row for each head and chunk, when chunks are shared out */
     atomic_uint *parts_done;       /* [sequences][kv_heads] */

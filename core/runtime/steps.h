@@ -65,6 +65,9 @@ void ifp_step_recurrent(const ifp_pass *pass);
 /** Fills `hidden`, in the form that `down` takes, and `ffn_gates` if the FFN has such a gate. */
 void ifp_step_gate_up(const ifp_pass *pass, ifp_inputs inputs);
 
+/** The router's step and the experts': gives their weighted sum to a target without factors. */
+void ifp_run_experts(const ifp_pass *pass, ifp_target target);
+
 /** Fills `hidden` from the layer's slice of `layer_inputs`, in the form that `input.out` takes. */
 void ifp_step_gate_input(const ifp_pass *pass, ifp_inputs inputs);
 

@@ -51,12 +51,32 @@ static void plan_delta_net(ifp_store *store, ifp_layer_weights *layer)
     ifp_store_want(store, from->norm, &layer->delta_net.norm);
 }
 
+static void plan_experts(ifp_store *store, const ifp_experts *from, ifp_expert_weights *experts)
+{
+    add_matrix(store, &experts->router, from->router);
+    ifp_store_add(store, &experts->gate_up,
+                  &(ifp_projection_plan){.tensors = {from->gate, from->up},
+                                         .biases = {from->gate_bias, from->up_bias},
+                                         .paired = true,
+                                         .stack = from->count});
+    ifp_store_add(store, &experts->down,
+                  &(ifp_projection_plan){.tensors = {from->down}, .stack = from->count});
+    ifp_store_want(store, from->norm, &experts->norm);
+    ifp_store_want(store, from->router_norm, &experts->router_norm);
+    ifp_store_want(store, from->router_bias, &experts->router_bias);
+    ifp_store_want(store, from->choice_bias, &experts->choice_bias);
+    ifp_store_want(store, from->down_scales, &experts->down_scales);
+    ifp_store_want(store, from->down_bias, &experts->down_bias);
+}
+
 static void plan_feed_forward(ifp_store *store, ifp_layer_weights *layer)
 {
     const ifp_ffn *from = &layer->shape.ffn;
     if (from->width > 0)
         ifp_store_add(store, &layer->ffn.gate_up,
                       &(ifp_projection_plan){.tensors = {from->gate, from->up}, .paired = true});
+    if (layer->shape.experts.count > 0)
+        plan_experts(store, &layer->shape.experts, &layer->experts);
     if (from->width > 0)
         add_matrix(store, &layer->ffn.down, from->down);
     ifp_store_want(store, from->output_gate, &layer->ffn.output_gate);

@@ -40,6 +40,12 @@ typedef struct {
 } ifp_ffn_weights;
 
 typedef struct {
+    ifp_projection router, gate_up, down; /* the last two are stacks */
+    float *norm, *router_norm, *router_bias, *choice_bias, *down_scales;
+    float *down_bias; /* [count][the model's width, in whole panels] */
+} ifp_expert_weights;
+
+typedef struct {
     ifp_projection gate, out;
     float *post_norm;
 } ifp_layer_input_weights;
@@ -54,6 +60,7 @@ typedef struct {
     float *mixer_post_norm;
     float *ffn_norm;
     ifp_ffn_weights ffn;
+    ifp_expert_weights experts;
     float *experts_post_norm;
     float *ffn_post_norm;
     ifp_layer_input_weights input;

@@ -185,6 +185,7 @@ ifp_status ifp_session_run_assigned(const ifp_job_options *job, const ifp_assign
     ifp_probe_options probe = {.threads = most,
                                .partial_threads = (unsigned)ifp_min_size(threads, batch_threads),
                                .layers = (unsigned)info->config.layers,
+                               .experts = row.experts > 0 ? (unsigned)row.experts : 0,
                                .kernel_names = steps.names,
                                .kernel_kinds = steps.kinds,
                                .kernel_count = IFP_STEP_KINDS,

@@ -1,6 +1,9 @@
 ifp_add_test(engine SOURCES test_engine.c naive.c USES kernel_stand_ins ifp_probes ifp_runtime)
 target_link_options(test_engine PRIVATE LINKER:--wrap=ifp_kernels_make)
 
+ifp_add_test(experts SOURCES test_experts.c naive.c USES ifp_kernels ifp_runtime)
+target_include_directories(test_experts PRIVATE ${PROJECT_SOURCE_DIR}/core/runtime)
+
 # The barrier is private to the runtime.
 ifp_add_test(barrier SOURCES test_barrier.c ${PROJECT_SOURCE_DIR}/core/runtime/barrier.c
              USES ifp_runtime Threads::Threads)
