@@ -29,6 +29,19 @@ static const ifp_shape qwen2 = {.config = CONFIG(96, 64, 7, 1, 24, 16, 1), .arch
 static const ifp_shape qwen3 = {.config = CONFIG(256, 256, 2, 1, 64, 64, 1),
                                 .architecture = "qwen3"};
 
+/* One of the tiny shapes that synth: knows, with our vocabulary. */
+static ifp_shape tiny(const char *name)
+{
+    size_t count;
+    const ifp_shape *shapes = ifp_shapes(&count);
+    while (count > 0 && strcmp(shapes[count - 1].name, name) != 0)
+        count--;
+    require(count > 0, "no shape %s", name);
+    ifp_shape shape = shapes[count - 1];
+    shape.config.vocab_size = VOCAB;
+    return shape;
+}
+
 static ifp_token tokens[TOKENS];
 
 /* While it is set, engines get this table: the linker wraps the function that makes theirs. */
@@ -131,6 +144,8 @@ static void assert_logits_within(const float *actual, const double *expected, do
     for (size_t t = 0; t < TOKENS; t++) {
         double error = 0, size = 0;
         for (size_t i = t * VOCAB; i < (t + 1) * VOCAB; i++) {
+            if (expected[i] == -INFINITY && actual[i] == -INFINITY)
+                continue;
             error += (actual[i] - expected[i]) * (actual[i] - expected[i]);
             size += expected[i] * expected[i];
         }
@@ -204,6 +219,21 @@ static void amx_changes_no_bit(void **state)
     ifp_model_close(model);
 }
 
+static void assert_same_bits(const ifp_model *model, const float *expected, const trial *trials,
+                             size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        trial t = trials[i];
+        t.model = model;
+        float *actual = run_trial(t);
+        size_t step = t.every ? t.every : 1;
+        for (size_t token = step - 1; token < TOKENS; token += step)
+            assert_memory_equal(actual + token * VOCAB, expected + token * VOCAB,
+                                VOCAB * sizeof *actual);
+        free(actual);
+    }
+}
+
 static void check_same_bits(const ifp_shape *shape, ifp_tensor_type type)
 {
     static const trial trials[] = {
@@ -216,16 +246,7 @@ static void check_same_bits(const ifp_shape *shape, ifp_tensor_type type)
     };
     ifp_model *model = open_shape(shape, type);
     float *expected = run_trial((trial){.model = model, .threads = 1, .batch = TOKENS});
-    for (size_t i = 0; i < IFP_COUNT(trials); i++) {
-        trial t = trials[i];
-        t.model = model;
-        float *actual = run_trial(t);
-        size_t step = t.every ? t.every : 1;
-        for (size_t token = step - 1; token < TOKENS; token += step)
-            assert_memory_equal(actual + token * VOCAB, expected + token * VOCAB,
-                                VOCAB * sizeof *actual);
-        free(actual);
-    }
+    assert_same_bits(model, expected, trials, IFP_COUNT(trials));
     free(expected);
     ifp_model_close(model);
 }
@@ -237,6 +258,60 @@ static void threads_batches_and_other_sequences_change_no_bit(void **state)
     check_same_bits(&wide_heads, IFP_TYPE_Q8_0);
     check_same_bits(&qwen3, IFP_TYPE_Q5_K);
     check_same_bits(&unaligned, IFP_TYPE_F16);
+}
+
+static void check_architecture(ifp_shape shape)
+{
+    static const trial trials[] = {
+        {.threads = 1, .batch = 1},
+        {.threads = 3, .batch = 37, .every = 2, .bystanders = 3},
+        {.threads = 2, .batch = 3, .every = 7, .bystanders = 1},
+    };
+    ifp_model *model = open_shape(&shape, IFP_TYPE_F16);
+    double *plain = naive_logits(model, tokens, TOKENS);
+    float *expected = run_trial((trial){.model = model, .threads = 2, .batch = TOKENS});
+    assert_logits_within(expected, plain, 2e-3);
+    assert_same_bits(model, expected, trials, IFP_COUNT(trials));
+    free(expected);
+    free(plain);
+    ifp_model_close(model);
+}
+
+static void each_architecture_is_right_and_the_same_in_any_batch(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"tiny-qwen3moe",   "tiny-mixtral", "tiny-granite",
+                                        "tiny-granitemoe", "tiny-gpt-oss", "tiny-qwen35moe",
+                                        "tiny-gemma3",     "tiny-gemma4",  "tiny-gemma4e",
+                                        "tiny-phi",        "tiny-glm4moe"};
+    for (size_t i = 0; i < IFP_COUNT(names); i++)
+        check_architecture(tiny(names[i]));
+}
+
+/* At some positions these start and end in one chunk of the ring, or in three of the cache. */
+static void windows_may_span_chunks(void **state)
+{
+    (void)state;
+    ifp_shape shape = tiny("tiny-gemma3");
+    shape.config.layers = 1;
+    for (shape.window = 127; shape.window < 140; shape.window += 12)
+        check_architecture(shape);
+}
+
+static void a_delta_net_may_come_last_and_fill_no_panel(void **state)
+{
+    (void)state;
+    ifp_shape shape = tiny("tiny-qwen35");
+    shape.config.layers = 2;
+    shape.settings = (const ifp_setting[]){
+        IFP_COUNT_SETTING("ssm.group_count", 1),
+        IFP_COUNT_SETTING("ssm.time_step_rank", 2),
+        IFP_COUNT_SETTING("ssm.state_size", 48),
+        IFP_COUNT_SETTING("ssm.inner_size", 96),
+        IFP_COUNT_SETTING("ssm.conv_kernel", 3),
+        {"rope.dimension_sections", IFP_SETTING_LIST, {3, 3, 2, 0}, .length = 4},
+        {0}};
+    check_architecture(shape);
 }
 
 static void probes_change_no_bit(void **state)
@@ -381,7 +456,74 @@ static ifp_status lead_fan_out(ifp_team *team, void *model, ifp_error *err)
 static void copies_of_a_sequence_continue_as_it_does(void **state)
 {
     (void)state;
+    ifp_shape recurrent = tiny("tiny-qwen35"), sliding = tiny("tiny-gemma4e");
     run_with_engine(lead_fan_out, &grouped);
+    run_with_engine(lead_fan_out, &recurrent);
+    run_with_engine(lead_fan_out, &sliding);
+}
+
+static void feed_by_tens(ifp_engine *engine, uint32_t sequence, size_t first, size_t end)
+{
+    for (; first < end; first += 10)
+        feed(engine, sequence, first, 10);
+}
+
+/* Its model forgets: by the time of a cut, a ring has gone round or a state has moved on. */
+static ifp_status lead_cuts(ifp_team *team, void *model, ifp_error *err)
+{
+    ifp_engine_options options = {
+        .sequences = 2, .context = TOKENS, .batch = 10, .outputs = 10, .marks = true};
+    ifp_engine *engine;
+    IFP_TRY(ifp_engine_create(team, model, &options, &engine, err));
+    float expected[VOCAB];
+    feed_by_tens(engine, 0, 0, 130);
+    assert_true(ifp_engine_mark(engine));
+    IFP_TRY(ifp_engine_fan_out(engine, 2, err));
+    feed(engine, 1, 130, 1);
+    memcpy(expected, ifp_engine_logits(engine, 0), sizeof expected);
+    assert_int_equal(ifp_engine_truncate(engine, 1, 200), 131);
+    assert_int_equal(ifp_engine_truncate(engine, 1, 130), 0);
+    for (size_t length = 130; length <= 140; length += 10) {
+        feed_by_tens(engine, 0, 0, 130);
+        assert_int_equal(ifp_engine_truncate(engine, 0, length), 130);
+        feed(engine, 0, 130, 1);
+        assert_memory_equal(ifp_engine_logits(engine, 0), expected, sizeof expected);
+    }
+    assert_int_equal(ifp_engine_truncate(engine, 0, 129), 0);
+    feed_by_tens(engine, 0, 10, 150);
+    assert_int_equal(ifp_engine_truncate(engine, 0, 130), 0); /* the mark went with its tokens */
+    ifp_engine_destroy(engine);
+    return IFP_OK;
+}
+
+static void a_sequence_is_cut_back_only_to_what_is_kept(void **state)
+{
+    (void)state;
+    ifp_shape recurrent = tiny("tiny-qwen35"), sliding = tiny("tiny-gemma3");
+    run_with_engine(lead_cuts, &recurrent);
+    run_with_engine(lead_cuts, &sliding);
+}
+
+static uint64_t cache_bytes(const char *name, size_t context, size_t batch)
+{
+    ifp_shape shape = tiny(name);
+    ifp_model *model = open_shape(&shape, IFP_TYPE_Q8_0);
+    ifp_engine_options options = {.sequences = 1, .context = context, .batch = batch, .outputs = 1};
+    ifp_engine_plan plan;
+    assert_ok(ifp_engine_check(model, &options, 1, &plan, &test_error));
+    ifp_model_close(model);
+    return plan.cache_bytes;
+}
+
+static void a_layer_caches_only_what_it_will_read(void **state)
+{
+    (void)state;
+    size_t position = (size_t)2 * 2 * 32 * 2; /* keys and values of two heads, in F16 */
+    assert_int_equal(cache_bytes("tiny-gemma3", 2048, 118), (2048 + 2 * 128) * position);
+    assert_int_equal(cache_bytes("tiny-gemma3", 2048, 119), (2048 + 2 * 256) * position);
+    assert_int_equal(cache_bytes("tiny-gemma4e", 2048, 1), (2 * 2048 + 128) * position);
+    assert_int_equal(cache_bytes("tiny-qwen35", 2048, 1),
+                     2048 * position + sizeof(float) * 3 * 6 * (32 + 3 * 3) * 32);
 }
 
 static ifp_status lead_score(ifp_team *team, void *model, ifp_error *err)
@@ -468,10 +610,15 @@ int main(void)
         cmocka_unit_test(paired_bf16_goes_through_a_pass),
         cmocka_unit_test(amx_changes_no_bit),
         cmocka_unit_test(threads_batches_and_other_sequences_change_no_bit),
+        cmocka_unit_test(each_architecture_is_right_and_the_same_in_any_batch),
+        cmocka_unit_test(windows_may_span_chunks),
+        cmocka_unit_test(a_delta_net_may_come_last_and_fill_no_panel),
         cmocka_unit_test(probes_change_no_bit),
         cmocka_unit_test(spans_cover_all_time_and_count_all_work),
         cmocka_unit_test(surplus_threads_sit_out_passes_and_change_no_bit),
         cmocka_unit_test(copies_of_a_sequence_continue_as_it_does),
+        cmocka_unit_test(a_sequence_is_cut_back_only_to_what_is_kept),
+        cmocka_unit_test(a_layer_caches_only_what_it_will_read),
         cmocka_unit_test(scores_are_minus_the_log_softmax),
         cmocka_unit_test(bad_requests_are_refused),
     };
