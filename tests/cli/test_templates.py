@@ -78,6 +78,12 @@ STATEMENTS = [
     "a\r\n  {% if 1 %}\r\nb\rc {{ 'd\r\ne\\\nf' }}\n{% endif %}\n\n",
 ]
 
+# As Hugging Face's TRL names them.
+PUBLISHED = """gemma3 gemma4 gemma4_v10 glm4_7 glm4moe gptoss llama3 llama3_1 llama3_2 mistral
+    mistral_7b_v0_3 mistral_nemo mistral_v2 mistral_v3 phi3 phi3_5 phi4 phi4_mini qwen2_5 qwen3
+    qwen3_5_nothink qwen3_5_think qwen3_6 qwen3_coder qwen3_instruct_2507 qwen3_thinking_2507
+    smollm2 tinyllama""".split()
+
 # Jinja renders all of these.
 BEYOND_US = [
     "{{ messages | tojson }}",
@@ -216,11 +222,13 @@ class Templates(unittest.TestCase):
         config = outside("INFERPROF_TEST_MODEL") / "tokenizer_config.json"
         self.assert_all_agree({"SmolLM2": json.loads(config.read_text())["chat_template"]})
 
+    def test_the_template_of_a_real_mixture(self):
+        config = outside("INFERPROF_TEST_EXPERTS_MODEL") / "tokenizer_config.json"
+        self.assert_all_agree({"Granite": json.loads(config.read_text())["chat_template"]})
+
     def test_published_templates(self):
-        paths = sorted((outside("INFERPROF_TEST_DATA") / "templates").glob("*.jinja"))
-        if not paths:
-            self.skipTest("needs templates/*.jinja in $INFERPROF_TEST_DATA")
-        sources = {path.name: path.read_text() for path in paths}
+        folder = outside("INFERPROF_TEST_TEMPLATES")
+        sources = {name: (folder / f"{name}.jinja").read_text() for name in PUBLISHED}
         self.assert_all_agree(sources, CHATS, may_fail=True)
 
 
