@@ -74,7 +74,7 @@ static int compare(const void *a, const void *b)
 static ifp_status measure(experiment *e, const char *source, unsigned threads, ifp_error *err)
 {
     IFP_TRY(ifp_model_open(source, &e->model, err));
-    ifp_step_list steps = ifp_describe_steps(true, false);
+    ifp_step_list steps = ifp_describe_steps(ifp_model_describe(e->model), false);
     ifp_probe_options probe = {.threads = threads,
                                .layers = (unsigned)ifp_model_describe(e->model)->config.layers,
                                .kernel_names = steps.names,

@@ -26,7 +26,7 @@ static const ifp_column columns[1 + MAX_SERIES] = {
 static const ifp_table_plan plan = {
     "chart_layers",
     "Time by layer",
-    "A model's layers are alike, so one that stands out suggests a disturbance or another weight "
+    "Layers of one kind are alike, so one that stands out suggests a disturbance or another weight "
     "type.",
     IFP_VOCABULARY(columns),
 };

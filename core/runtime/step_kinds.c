@@ -1,3 +1,4 @@
+#include <inferprof/panel.h>
 #include <inferprof/status.h>
 #include <inferprof/step.h>
 #include <stddef.h>
@@ -32,12 +33,49 @@ static const struct {
 
 _Static_assert(IFP_COUNT(steps) == IFP_STEP_KINDS, "every step has a row");
 
-ifp_step_list ifp_describe_steps(bool quantized, bool on_gpu)
+/* Adds a matrix's weights if they are quantised, and else takes them away. It may be NULL. */
+static void weigh(double *balance, const ifp_tensor *matrix)
 {
+    if (matrix)
+        *balance += (ifp_is_quantized(matrix->type) ? 1.0 : -1.0) * (double)matrix->rows *
+                    (double)matrix->columns;
+}
+
+static void weigh_layer(double balances[IFP_STEP_KINDS], const ifp_layer *layer)
+{
+    const struct {
+        ifp_step step;
+        const ifp_tensor *matrices[4];
+    } products[] = {
+        {IFP_STEP_QKV,
+         {layer->attention.query, layer->attention.gate, layer->attention.key,
+          layer->attention.value}},
+        {IFP_STEP_QKV,
+         {layer->delta_net.qkv, layer->delta_net.gate, layer->delta_net.alpha,
+          layer->delta_net.beta}},
+        {IFP_STEP_ATTENTION_OUT, {layer->attention.out, layer->delta_net.out}},
+        {IFP_STEP_GATE_UP, {layer->ffn.gate, layer->ffn.up, layer->input.gate}},
+        {IFP_STEP_DOWN, {layer->ffn.down, layer->input.out}},
+        {IFP_STEP_ROUTER, {layer->experts.router}},
+        {IFP_STEP_EXPERTS_GATE_UP, {layer->experts.gate, layer->experts.up}},
+        {IFP_STEP_EXPERTS_DOWN, {layer->experts.down}},
+    };
+    for (size_t i = 0; i < IFP_COUNT(products); i++)
+        for (size_t j = 0; j < IFP_COUNT(products[i].matrices); j++)
+            weigh(&balances[products[i].step], products[i].matrices[j]);
+}
+
+ifp_step_list ifp_describe_steps(const ifp_model_info *model, bool on_gpu)
+{
+    double balances[IFP_STEP_KINDS] = {0};
+    weigh(&balances[IFP_STEP_EMBED], model->layer_embeddings.projection);
+    for (size_t i = 0; i < model->config.layers; i++)
+        weigh_layer(balances, &model->layer[i]);
+    weigh(&balances[IFP_STEP_LOGITS], model->output);
+
     ifp_step_list list;
     for (size_t i = 0; i < IFP_STEP_KINDS; i++) {
-        /* Caches, states and routers are in floats, whatever the other weights are. */
-        bool in_int8 = quantized && steps[i].family != IFP_FAMILY_ATTENTION && i != IFP_STEP_ROUTER;
+        bool in_int8 = balances[i] > 0;
         list.names[i] = steps[i].name;
         list.kinds[i] =
             (ifp_kernel_kind){steps[i].family, in_int8 ? IFP_ARITHMETIC_INT8 : IFP_ARITHMETIC_FLOAT,

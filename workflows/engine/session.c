@@ -177,7 +177,7 @@ ifp_status ifp_session_run_assigned(const ifp_job_options *job, const ifp_assign
                        .body = body,
                        .context = context};
     ifp_model_row row = ifp_model_row_of(info->outline);
-    ifp_step_list steps = ifp_describe_steps(row.arithmetic == IFP_ARITHMETIC_INT8, on_gpu);
+    ifp_step_list steps = ifp_describe_steps(info, on_gpu);
     ifp_probe_gpu gpu = {.number = assignment->gpu.choice.gpu_index,
                          .bytes_per_s = assignment->gpu.bytes_per_s};
     snprintf(gpu.bus_id, sizeof gpu.bus_id, "%s", assignment->gpu.info.bus_id);

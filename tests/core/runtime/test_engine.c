@@ -320,7 +320,7 @@ static void probes_change_no_bit(void **state)
     ifp_model *model = open_shape(&grouped, IFP_TYPE_Q8_0);
     trial t = {.model = model, .threads = 2, .batch = 3};
     float *without = run_trial(t);
-    ifp_step_list steps = ifp_describe_steps(true, false);
+    ifp_step_list steps = ifp_describe_steps(ifp_model_describe(model), false);
     ifp_probe_options options = {.threads = t.threads,
                                  .layers = 2,
                                  .kernel_names = steps.names,

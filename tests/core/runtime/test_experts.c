@@ -231,6 +231,19 @@ static void threads_and_batches_change_no_bit_and_work_is_counted(void **state)
     ifp_model_close(model);
 }
 
+static void each_step_has_the_arithmetic_of_its_own_weights(void **state)
+{
+    (void)state;
+    /* Rows of 40 cannot be quantised. */
+    ifp_model *model = open_mixture("tiny-qwen3moe", 8, 40, IFP_TYPE_Q8_0);
+    ifp_step_list steps = ifp_describe_steps(ifp_model_describe(model), false);
+    assert_int_equal(steps.kinds[IFP_STEP_ROUTER].arithmetic, IFP_ARITHMETIC_FLOAT);
+    assert_int_equal(steps.kinds[IFP_STEP_EXPERTS_GATE_UP].arithmetic, IFP_ARITHMETIC_INT8);
+    assert_int_equal(steps.kinds[IFP_STEP_EXPERTS_DOWN].arithmetic, IFP_ARITHMETIC_FLOAT);
+    assert_int_equal(steps.kinds[IFP_STEP_RECURRENT].arithmetic, IFP_ARITHMETIC_FLOAT);
+    ifp_model_close(model);
+}
+
 int main(void)
 {
     for (size_t i = 0; i < TOKENS; i++)
@@ -240,6 +253,7 @@ int main(void)
         cmocka_unit_test(odd_logits_still_choose_distinct_experts),
         cmocka_unit_test(waves_match_the_naive_model),
         cmocka_unit_test(threads_and_batches_change_no_bit_and_work_is_counted),
+        cmocka_unit_test(each_step_has_the_arithmetic_of_its_own_weights),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

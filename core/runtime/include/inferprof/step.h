@@ -3,6 +3,7 @@
 #define INFERPROF_STEP_H
 
 #include <inferprof/kernel_kind.h>
+#include <inferprof/model.h>
 #include <stdbool.h>
 
 /** What a step does: the `kernel` of its spans. */
@@ -36,7 +37,7 @@ typedef struct {
     ifp_kernel_kind kinds[IFP_STEP_KINDS];
 } ifp_step_list;
 
-/** For a model whose weights are `quantized`, or not. */
-ifp_step_list ifp_describe_steps(bool quantized, bool on_gpu);
+/** A step's arithmetic is that of most of its weights, and float if it has none. */
+ifp_step_list ifp_describe_steps(const ifp_model_info *model, bool on_gpu);
 
 #endif
