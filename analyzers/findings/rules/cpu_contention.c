@@ -69,7 +69,8 @@ static ifp_finding advise(const ifp_facts *facts, const ifp_node_usage *usage, d
                           bool can_stop)
 {
     ifp_launch_change change = give_way(facts, usage, load);
-    if (facts->gpus.only || (change.threads == 0 && !change.cpus))
+    /* Our engine goes on without a thread that has no CPU, so fewer threads are no faster. */
+    if (facts->gpus.only || facts->threads.run_engine || (change.threads == 0 && !change.cpus))
         return (ifp_finding){
             .fix =
                 can_stop
@@ -121,12 +122,13 @@ ifp_finding ifp_find_cpu_contention(const ifp_facts *facts, const ifp_node_usage
         others, say_heaviest(facts->builder, heaviest),
         ifp_say_share(all->wait_s, all->cpu_s + all->wait_s).text,
         ifp_say_seconds(all->wait_s).text);
-    found.cost_s = longest_wait(facts, all);
+    found.cost_is_least = !facts->threads.run_engine;
+    found.cost_s =
+        found.cost_is_least ? longest_wait(facts, all) : all->wait_s / (double)all->at_once;
     /* Threads that outnumber their CPUs also wait for each other. */
     if (usage->tightest.threads.count > 0)
         found.cost_s =
             fmin(found.cost_s, (all->end_s - all->start_s) * load / (double)all->cpu_count);
-    found.cost_is_least = true;
     if (!ifp_loss_matters(facts, all->wait_s))
         found.severity = IFP_SEVERITY_INFO;
     return found;

@@ -121,6 +121,15 @@ static void contention(void **state)
     expect_text("cpu-contention", "message", "was that of other users' processes.");
     expect_text("cpu-contention", "fix", "Leave them room with 1 thread");
 
+    /* Our engine loses only the time of the thread that waits, and gains nothing from fewer. */
+    disturb(5, 0, 0);
+    for (int64_t member = 0; member < 2; member++) {
+        ifp_worker_row worker = {member, member, NULL, IFP_UNKNOWN};
+        SAMPLE_ADD(profile, workers, worker);
+    }
+    expect_text("cpu-contention", "fix", "Stop the other programs");
+    assert_number(findings, 0, "cost_s", 2.5);
+
     disturb(0.5, 0, 0.3);
     expect("");
     disturb(3, 3, 0);
