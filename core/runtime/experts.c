@@ -15,15 +15,15 @@ typedef struct {
 } wave;
 
 /* A late member must not read the router's result, and gets no items anyway. */
-static wave wave_from(const ifp_pass *pass, size_t first)
+static wave wave_at(const ifp_pass *pass, size_t number)
 {
     const ifp_expert_buffers *buffers = pass->engine->experts;
     size_t pairs = pass->set->count * pass->weights->shape.experts.used;
+    size_t first = number * buffers->wave_pairs;
     wave found = {first, ifp_min_size(first + buffers->wave_pairs, pairs), buffers->runs, 0};
     if (!pass->worker->late) {
-        const uint32_t *start = &buffers->wave_starts[first / buffers->wave_pairs];
-        found.runs += start[0];
-        found.run_count = start[1] - start[0];
+        found.runs += buffers->wave_starts[number];
+        found.run_count = buffers->wave_starts[number + 1] - buffers->wave_starts[number];
     }
     return found;
 }
@@ -56,7 +56,7 @@ static bool take_item(const ifp_pass *pass, const wave *w, const ifp_projection 
 {
     unsigned members = pass->worker->members;
     size_t count = w->run_count * (stack->units / stack->stack), index;
-    if (!ifp_worker_take(pass->worker, count, &index))
+    if (!ifp_worker_take(pass->worker, count, &index) || w->run_count == 0)
         return false;
     *item = item_at(w, stack, members, index);
     if (index + 1 < ifp_share_start(count, pass->worker->member + 1, members)) {
@@ -86,14 +86,14 @@ static ifp_slice gather(const ifp_pass *pass, const ifp_inputs *inputs, const if
     return (ifp_slice){own, 0, run->count, run->rereads};
 }
 
-static void step_gate_up(const ifp_pass *pass, const ifp_inputs *inputs, size_t first_pair)
+static void step_gate_up(const ifp_pass *pass, const ifp_inputs *inputs, size_t wave_number)
 {
     const ifp_expert_weights *weights = &pass->weights->experts;
-    wave w = wave_from(pass, first_pair);
+    wave w = wave_at(pass, wave_number);
     const ifp_expert_run *gathered = NULL;
     ifp_slice slice = {0};
     for (expert_item item; take_item(pass, &w, &weights->gate_up, &item);) {
-        if (item.run != gathered)
+        if (!gathered || item.run != gathered)
             slice = gather(pass, inputs, item.run);
         gathered = item.run;
         ifp_panel_gated(pass, &weights->gate_up, item.stacked, slice, &weights->down,
@@ -138,9 +138,9 @@ static void add_results(const ifp_pass *pass, const wave *w, size_t panel, ifp_t
                                     target.scale * buffers->weights[pair], IFP_PANEL_ROWS);
 }
 
-static void step_down(const ifp_pass *pass, size_t first_pair, ifp_target target)
+static void step_down(const ifp_pass *pass, size_t wave_number, ifp_target target)
 {
-    wave w = wave_from(pass, first_pair);
+    wave w = wave_at(pass, wave_number);
     for (expert_item item; take_item(pass, &w, &pass->weights->experts.down, &item);) {
         multiply_down(pass, &w, item);
         if (ifp_is_last_item(&pass->engine->experts->panels[item.unit], w.run_count))
@@ -167,8 +167,8 @@ void ifp_run_experts(const ifp_pass *pass, ifp_target target)
         inputs = ifp_step_prepare(pass, &weights->gate_up, residual, norm);
 
     size_t pairs = pass->set->count * pass->weights->shape.experts.used;
-    for (size_t first = 0; first < pairs; first += pass->engine->experts->wave_pairs) {
-        step_gate_up(pass, &inputs, first);
-        step_down(pass, first, target);
+    for (size_t number = 0; number * pass->engine->experts->wave_pairs < pairs; number++) {
+        step_gate_up(pass, &inputs, number);
+        step_down(pass, number, target);
     }
 }

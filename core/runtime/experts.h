@@ -25,14 +25,14 @@ typedef struct {
 /** Counts finished items, so that whoever finishes the last can use the results of all. */
 typedef struct {
     alignas(IFP_CACHE_LINE) atomic_uint finished;
-} ifp_tally;
+} ifp_item_counter;
 
-/** True for the last of `items` callers, which also resets the tally. */
-static inline bool ifp_is_last_item(ifp_tally *tally, size_t items)
+/** True for the last of `items` callers, which also resets the counter. */
+static inline bool ifp_is_last_item(ifp_item_counter *counter, size_t items)
 {
-    if (atomic_fetch_add_explicit(&tally->finished, 1, memory_order_acq_rel) + 1 < items)
+    if (atomic_fetch_add_explicit(&counter->finished, 1, memory_order_acq_rel) + 1 < items)
         return false;
-    atomic_store_explicit(&tally->finished, 0, memory_order_relaxed);
+    atomic_store_explicit(&counter->finished, 0, memory_order_relaxed);
     return true;
 }
 
@@ -40,8 +40,8 @@ struct ifp_expert_buffers {
     size_t wave_pairs;
 
     ifp_float_rows logits;      /* [batch][pieces][experts, in whole panels] */
-    ifp_tally *slices;          /* of the router's items, for each IFP_ROUTER_TOKENS tokens */
-    ifp_tally *routed;          /* one, of those slices */
+    ifp_item_counter *slices;   /* of the router's items, for each IFP_ROUTER_TOKENS tokens */
+    ifp_item_counter *routed;   /* one, of those slices */
     ifp_expert_choice *choices; /* [batch][used] */
 
     /* The router's result. */
@@ -50,10 +50,10 @@ struct ifp_expert_buffers {
     ifp_expert_run *runs;
     uint32_t *wave_starts; /* [waves + 1], among the runs */
 
-    ifp_inputs *gathered; /* [threads], each with the inputs of one run */
-    ifp_inputs hidden;    /* [wave_pairs][an expert's width] */
-    float *results;       /* [panels of the model's width][wave_pairs][32] */
-    ifp_tally *panels;    /* of down's items, for each of those panels */
+    ifp_inputs *gathered;     /* [threads], each with the inputs of one run */
+    ifp_inputs hidden;        /* [wave_pairs][an expert's width] */
+    float *results;           /* [panels of the model's width][wave_pairs][32] */
+    ifp_item_counter *panels; /* of down's items, for each of those panels */
 };
 
 /** Lays the buffers out. NULL if no layer has experts, or `at` only measures. */

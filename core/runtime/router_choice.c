@@ -32,7 +32,7 @@ static void make_scores(const ifp_kernels *kernels, const ifp_experts *experts, 
 static void exclude_groups(const ifp_experts *experts, float *merits)
 {
     size_t size = experts->count / experts->groups;
-    float sums[IFP_MAX_EXPERTS];
+    float sums[IFP_MAX_EXPERTS] = {0};
     for (size_t group = 0; group < experts->groups; group++) {
         const float *members = merits + group * size;
         uint32_t two[2] = {0};
@@ -80,7 +80,7 @@ void ifp_choose_experts(const ifp_kernels *kernels, const ifp_experts *experts,
     make_scores(kernels, experts, logits);
     const float *scores = logits;
 
-    float merits[IFP_MAX_EXPERTS];
+    float merits[IFP_MAX_EXPERTS] = {0};
     for (size_t i = 0; i < experts->count; i++)
         merits[i] = choice_bias ? scores[i] + choice_bias[i] : scores[i];
     if (experts->groups_used < experts->groups)
