@@ -53,10 +53,15 @@ class Oracle(Case):
                 self.assert_agrees("theirs.gguf")
                 self.assert_decoded_alike("theirs.gguf")
 
-    def test_mxfp4(self):
+    def test_a_type_for_each_matrix_of_a_layer(self):
+        mix = {"attn_q": "IQ4_XS", "attn_k": "MXFP4", "attn_v": "Q2_K", "ffn_gate": "Q3_K"}
+        mix |= {"attn_output": "IQ4_NL", "ffn_up": "MXFP4", "ffn_down": "MXFP4"}
+        options = [word for name in mix for word in ("--tensor-type", f"{name}={mix[name]}")]
+        options += ["--token-embedding-type", "MXFP4"]
         self.inferprof("model", "synth", "small-llama:f16", "-o", "f16.gguf")
-        self.execute(self.llama / "llama-quantize", "--pure", "f16.gguf", "m.gguf", "MXFP4_MOE")
-        self.assertEqual(set(self.tensors("m.gguf").values()), {"MXFP4", "F32"})
+        self.execute(self.llama / "llama-quantize", *options, "f16.gguf", "m.gguf", "Q8_0")
+        types = self.tensors("m.gguf")
+        self.assertEqual({name: types[f"blk.1.{name}.weight"] for name in mix}, mix)
         self.assert_agrees("m.gguf")
         self.assert_decoded_alike("m.gguf")
 
