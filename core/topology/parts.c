@@ -179,12 +179,9 @@ static ifp_status fill(const ifp_topology *topology, const ifp_cpuset *allowed,
         return ifp_fail(err, IFP_ERR_USAGE, "none of the topology's CPUs is allowed");
 
     divide(&whole, LEVEL_NODE, pieces);
-    for (ifp_part *part = whole.parts; part < whole.parts + whole.part_count; part++) {
+    for (ifp_part *part = whole.parts; part < whole.parts + whole.part_count; part++)
         if (!describe(topology, memory, part))
             return ifp_fail_memory(err);
-        for (size_t other = 0; other < whole.part_count; other++)
-            part->sharers += ifp_cpuset_has(&whole.parts[other].set, part->cpus[0]);
-    }
     division->parts = whole.parts;
     return IFP_OK;
 }

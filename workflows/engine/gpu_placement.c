@@ -84,8 +84,7 @@ static void take_place(const ifp_gpu_request *host, const ifp_gpu_place *place,
                            .cpus = &gpu->cpu,
                            .cpu_count = 1,
                            .core_count = 1,
-                           .numa_node = place->numa_node,
-                           .sharers = 1};
+                           .numa_node = place->numa_node};
     assignment->part = &gpu->part;
 }
 

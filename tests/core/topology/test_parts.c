@@ -83,10 +83,9 @@ static void check_division(const ifp_topology *topology, size_t count)
             assert_true(ifp_cpuset_has(allowed, cpu) && ifp_cpuset_has(&part->set, cpu));
             assert_true(part->spans_nodes ||
                         ifp_topology_find(topology, cpu)->numa_node == part->numa_node);
-            assert_true(part->sharers > 1 || !ifp_cpuset_has(&used, cpu));
+            assert_true(count > ifp_cpuset_count(allowed) || !ifp_cpuset_has(&used, cpu));
             ifp_cpuset_add(&used, cpu);
         }
-        assert_true(part->sharers == 1 || count > ifp_cpuset_count(allowed));
         assert_true(!part->spans_nodes || count < topology->numa_node_count);
     }
     if (count <= cores)

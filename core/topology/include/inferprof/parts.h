@@ -15,7 +15,6 @@ typedef struct {
     unsigned cpu_count, core_count; /* at least 1 */
     int numa_node;                  /* the lowest of its nodes; -1 if unknown */
     bool spans_nodes;
-    unsigned sharers; /* the parts that have these CPUs, itself included */
 } ifp_part;
 
 typedef struct {
