@@ -65,7 +65,7 @@ static needs find_needs(const ifp_engine *engine)
     return most;
 }
 
-static ifp_token_set take_token_set(ifp_layout *at, size_t tokens, size_t width)
+static ifp_token_set take_token_set(ifp_buffer_cursor *at, size_t tokens, size_t width)
 {
     ifp_token_set set = {0};
     set.tokens = ifp_take(at, tokens, sizeof *set.tokens);
@@ -74,7 +74,7 @@ static ifp_token_set take_token_set(ifp_layout *at, size_t tokens, size_t width)
     return set;
 }
 
-static ifp_attention_part take_part(ifp_layout *at, size_t rows, size_t values)
+static ifp_attention_part take_part(ifp_buffer_cursor *at, size_t rows, size_t values)
 {
     ifp_attention_part part;
     part.weights = ifp_take(at, rows, sizeof *part.weights);
@@ -82,7 +82,7 @@ static ifp_attention_part take_part(ifp_layout *at, size_t rows, size_t values)
     return part;
 }
 
-static ifp_scratch take_scratch(ifp_layout *at, const ifp_engine *engine, const needs *most)
+static ifp_scratch take_scratch(ifp_buffer_cursor *at, const ifp_engine *engine, const needs *most)
 {
     bool forms[IFP_INPUT_FORMS];
     memcpy(forms, engine->weights.store.takes, sizeof forms);
@@ -104,7 +104,8 @@ static ifp_scratch take_scratch(ifp_layout *at, const ifp_engine *engine, const 
 }
 
 /* Floats that need no norm are multiplied where they are, so those rows need only be the width. */
-static ifp_inputs take_shared_inputs(ifp_layout *at, const ifp_engine *engine, size_t columns)
+static ifp_inputs take_shared_inputs(ifp_buffer_cursor *at, const ifp_engine *engine,
+                                     size_t columns)
 {
     bool forms[IFP_INPUT_FORMS];
     memcpy(forms, engine->weights.store.takes, sizeof forms);
@@ -116,7 +117,7 @@ static ifp_inputs take_shared_inputs(ifp_layout *at, const ifp_engine *engine, s
     return inputs;
 }
 
-static ifp_inputs take_hidden(ifp_layout *at, const ifp_engine *engine, size_t columns)
+static ifp_inputs take_hidden(ifp_buffer_cursor *at, const ifp_engine *engine, size_t columns)
 {
     bool forms[IFP_INPUT_FORMS] = {0};
     for (size_t i = 0; i < engine->config.layers; i++) {
@@ -133,7 +134,7 @@ size_t ifp_buffers_lay_out(ifp_engine *engine, unsigned threads, char *memory)
     const ifp_weights *weights = &engine->weights;
     size_t batch = engine->options.batch, sequences = engine->options.sequences;
     needs most = find_needs(engine);
-    ifp_layout at = {0};
+    ifp_buffer_cursor at = {0};
     at.memory = memory;
 
     engine->lengths = ifp_take(&at, sequences, sizeof *engine->lengths);

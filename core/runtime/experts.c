@@ -68,13 +68,14 @@ static bool take_item(const ifp_pass *pass, const wave *w, const ifp_projection 
 }
 
 /* A run's inputs as consecutive rows: where they are, or else in the member's own buffer. */
-static ifp_slice gather(const ifp_pass *pass, const ifp_inputs *inputs, const ifp_expert_run *run)
+static ifp_input_slice gather(const ifp_pass *pass, const ifp_inputs *inputs,
+                              const ifp_expert_run *run)
 {
     const ifp_expert_buffers *buffers = pass->engine->experts;
     const ifp_projection *gate_up = &pass->weights->experts.gate_up;
     const uint32_t *tokens = buffers->tokens + run->first;
     if (tokens[run->count - 1] - tokens[0] == run->count - 1)
-        return (ifp_slice){inputs, tokens[0], run->count, run->rereads};
+        return (ifp_input_slice){inputs, tokens[0], run->count, run->rereads};
 
     const ifp_inputs *own = &buffers->gathered[pass->worker->member];
     for (ifp_input_form form = 0; form < IFP_INPUT_FORMS; form++) {
@@ -83,7 +84,7 @@ static ifp_slice gather(const ifp_pass *pass, const ifp_inputs *inputs, const if
         for (size_t i = 0; gate_up->takes[form] && i < run->count; i++)
             memcpy(ifp_input_at(own, form, i, 0), ifp_input_at(inputs, form, tokens[i], 0), bytes);
     }
-    return (ifp_slice){own, 0, run->count, run->rereads};
+    return (ifp_input_slice){own, 0, run->count, run->rereads};
 }
 
 static void step_gate_up(const ifp_pass *pass, const ifp_inputs *inputs, size_t wave_number)
@@ -91,7 +92,7 @@ static void step_gate_up(const ifp_pass *pass, const ifp_inputs *inputs, size_t 
     const ifp_expert_weights *weights = &pass->weights->experts;
     wave w = wave_at(pass, wave_number);
     const ifp_expert_run *gathered = NULL;
-    ifp_slice slice = {0};
+    ifp_input_slice slice = {0};
     for (expert_item item; take_item(pass, &w, &weights->gate_up, &item);) {
         if (!gathered || item.run != gathered)
             slice = gather(pass, inputs, item.run);
@@ -114,7 +115,7 @@ static void multiply_down(const ifp_pass *pass, const wave *w, expert_item item)
     const ifp_expert_buffers *buffers = pass->engine->experts;
     const ifp_expert_weights *weights = &pass->weights->experts;
     const ifp_expert_run *run = item.run;
-    ifp_slice slice = {&buffers->hidden, run->first - w->first, run->count, run->rereads};
+    ifp_input_slice slice = {&buffers->hidden, run->first - w->first, run->count, run->rereads};
     ifp_target own = ifp_replacing(results_from(buffers, item.unit, slice.first));
     if (weights->down_scales)
         own.scale = weights->down_scales[run->expert];

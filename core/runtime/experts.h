@@ -57,7 +57,7 @@ struct ifp_expert_buffers {
 };
 
 /** Lays the buffers out. NULL if no layer has experts, or `at` only measures. */
-ifp_expert_buffers *ifp_take_expert_buffers(ifp_layout *at, const ifp_engine *engine,
+ifp_expert_buffers *ifp_take_expert_buffers(ifp_buffer_cursor *at, const ifp_engine *engine,
                                             unsigned threads);
 
 /** Chooses the experts of the pass's tokens, and sorts the pairs. */

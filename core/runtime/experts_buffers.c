@@ -30,7 +30,7 @@ static needs find_needs(const ifp_engine *engine)
     return most;
 }
 
-ifp_expert_buffers *ifp_take_expert_buffers(ifp_layout *at, const ifp_engine *engine,
+ifp_expert_buffers *ifp_take_expert_buffers(ifp_buffer_cursor *at, const ifp_engine *engine,
                                             unsigned threads)
 {
     needs most = find_needs(engine);

@@ -13,15 +13,15 @@ bool ifp_take_product_item(const ifp_pass *pass, const ifp_projection *projectio
         return false;
     size_t first = index % slices * IFP_ITEM_TOKENS;
     item->unit = index / slices;
-    item->slice = (ifp_slice){.inputs = inputs,
-                              .first = first,
-                              .count = ifp_min_size(IFP_ITEM_TOKENS, count - first),
-                              .rereads = first > 0};
+    item->slice = (ifp_input_slice){.inputs = inputs,
+                                    .first = first,
+                                    .count = ifp_min_size(IFP_ITEM_TOKENS, count - first),
+                                    .rereads = first > 0};
     return true;
 }
 
-static void multiply(const ifp_pass *pass, const ifp_matrix *matrix, size_t panel, ifp_slice slice,
-                     ifp_float_rows outputs, bool accumulate)
+static void multiply(const ifp_pass *pass, const ifp_matrix *matrix, size_t panel,
+                     ifp_input_slice slice, ifp_float_rows outputs, bool accumulate)
 {
     const ifp_kernels *kernels = &pass->engine->kernels;
     size_t columns = matrix->columns;
@@ -66,7 +66,7 @@ void ifp_target_put(const ifp_pass *pass, ifp_target target, ifp_float_rows resu
 }
 
 void ifp_panel_product(const ifp_pass *pass, const ifp_matrix *matrix, size_t panel,
-                       ifp_slice slice, ifp_target target)
+                       ifp_input_slice slice, ifp_target target)
 {
     if (target.scale == 1 && !target.factors) {
         multiply(pass, matrix, panel, slice, target.rows, target.accumulate);
@@ -79,7 +79,7 @@ void ifp_panel_product(const ifp_pass *pass, const ifp_matrix *matrix, size_t pa
 }
 
 void ifp_panel_gated(const ifp_pass *pass, const ifp_projection *gate_up, size_t unit,
-                     ifp_slice slice, const ifp_projection *down, const ifp_inputs *hidden,
+                     ifp_input_slice slice, const ifp_projection *down, const ifp_inputs *hidden,
                      size_t first_row, size_t block)
 {
     const ifp_kernels *kernels = &pass->engine->kernels;

@@ -9,11 +9,11 @@ typedef struct {
     const ifp_inputs *inputs;
     size_t first, count;
     bool rereads; /* another slice counts the panel's bytes */
-} ifp_slice;
+} ifp_input_slice;
 
 typedef struct {
     size_t unit;
-    ifp_slice slice;
+    ifp_input_slice slice;
 } ifp_product_item;
 
 /** As ifp_worker_take(), for all of a projection's units and all of the pass's tokens. */
@@ -39,14 +39,14 @@ void ifp_target_put(const ifp_pass *pass, ifp_target target, ifp_float_rows resu
 
 /** Gives panel x inputs + bias to a target, from its start, and counts the bytes and operations. */
 void ifp_panel_product(const ifp_pass *pass, const ifp_matrix *matrix, size_t panel,
-                       ifp_slice slice, ifp_target target);
+                       ifp_input_slice slice, ifp_target target);
 
 /**
  * Takes a unit of a paired gate and up through the layer's activation, using both tiles. The 32
  * results for each token become `block` of its row of `hidden`, in the form that `down` takes.
  */
 void ifp_panel_gated(const ifp_pass *pass, const ifp_projection *gate_up, size_t unit,
-                     ifp_slice slice, const ifp_projection *down, const ifp_inputs *hidden,
+                     ifp_input_slice slice, const ifp_projection *down, const ifp_inputs *hidden,
                      size_t first_row, size_t block);
 
 #endif

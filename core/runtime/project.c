@@ -14,7 +14,7 @@ void ifp_step_project(const ifp_pass *pass, ifp_step step, const ifp_projection 
     ifp_worker_end_step(pass->worker, step, pass->layer);
 }
 
-static void fill_ffn_gates(const ifp_pass *pass, ifp_slice slice)
+static void fill_ffn_gates(const ifp_pass *pass, ifp_input_slice slice)
 {
     const ifp_engine *engine = pass->engine;
     size_t width = engine->config.width;

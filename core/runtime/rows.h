@@ -63,19 +63,19 @@ static inline void *ifp_input_at(const ifp_inputs *inputs, ifp_input_form form, 
 typedef struct {
     char *memory;
     size_t used;
-} ifp_layout;
+} ifp_buffer_cursor;
 
 /* The limits on shapes and options keep these products far from wrapping. */
 _Static_assert(sizeof(size_t) == 8, "a 64-bit target is required");
 
-static inline void *ifp_take(ifp_layout *at, size_t count, size_t item_bytes)
+static inline void *ifp_take(ifp_buffer_cursor *at, size_t count, size_t item_bytes)
 {
     void *items = at->memory ? at->memory + at->used : NULL;
     at->used += ifp_round_up(count * item_bytes, IFP_CACHE_LINE);
     return items;
 }
 
-static inline ifp_float_rows ifp_take_rows(ifp_layout *at, size_t tokens, size_t columns)
+static inline ifp_float_rows ifp_take_rows(ifp_buffer_cursor *at, size_t tokens, size_t columns)
 {
     /* With a large power of two for a stride, all tokens would compete for a few cache sets. */
     size_t stride = ifp_whole_panels(columns) | IFP_PANEL_ROWS;
@@ -83,7 +83,7 @@ static inline ifp_float_rows ifp_take_rows(ifp_layout *at, size_t tokens, size_t
 }
 
 /** Only the forms that are `wanted` take memory. */
-static inline ifp_inputs ifp_take_inputs(ifp_layout *at, const bool wanted[IFP_INPUT_FORMS],
+static inline ifp_inputs ifp_take_inputs(ifp_buffer_cursor *at, const bool wanted[IFP_INPUT_FORMS],
                                          size_t tokens, size_t columns)
 {
     ifp_inputs inputs;

@@ -9,12 +9,12 @@
 
 typedef struct ifp_wanted_vector {
     const ifp_tensor *tensor;
-    ifp_pairing pairing;
+    ifp_rope_pairing pairing;
     float **out;
     struct ifp_wanted_vector *next;
 } wanted_vector;
 
-size_t ifp_source_row(ifp_pairing pairing, size_t row)
+size_t ifp_source_row(ifp_rope_pairing pairing, size_t row)
 {
     return pairing.rotated ? ifp_interleaved_source(row, pairing.head_size, pairing.rotated) : row;
 }
@@ -25,7 +25,7 @@ size_t ifp_rows_in_panel(const ifp_matrix *matrix, size_t panel)
     return ifp_min_size(IFP_PANEL_ROWS, matrix->rows - first);
 }
 
-void ifp_store_want_paired(ifp_store *store, const ifp_tensor *tensor, ifp_pairing pairing,
+void ifp_store_want_paired(ifp_store *store, const ifp_tensor *tensor, ifp_rope_pairing pairing,
                            float **out)
 {
     wanted_vector *wanted = tensor ? ifp_arena_alloc(&store->memory, 1, sizeof *wanted) : NULL;
@@ -37,7 +37,7 @@ void ifp_store_want_paired(ifp_store *store, const ifp_tensor *tensor, ifp_pairi
 
 void ifp_store_want(ifp_store *store, const ifp_tensor *tensor, float **out)
 {
-    ifp_store_want_paired(store, tensor, (ifp_pairing){0}, out);
+    ifp_store_want_paired(store, tensor, (ifp_rope_pairing){0}, out);
 }
 
 void ifp_store_add(ifp_store *store, ifp_projection *out, const ifp_projection_plan *plan)

@@ -14,15 +14,15 @@
 /** Makes RoPE's pairs adjacent where the file has them half of `rotated` apart. 0 moves no row. */
 typedef struct {
     size_t head_size, rotated;
-} ifp_pairing;
+} ifp_rope_pairing;
 
 /** The file's row for one in memory. */
-size_t ifp_source_row(ifp_pairing pairing, size_t row);
+size_t ifp_source_row(ifp_rope_pairing pairing, size_t row);
 
 /** One matrix, or a stack of them that each start at a new panel. */
 typedef struct {
     const ifp_tensor *source; /* valid only while loading */
-    ifp_pairing pairing;
+    ifp_rope_pairing pairing;
     const ifp_type_info *type;
     const ifp_type_kernels *kernels; /* the engine's */
     size_t rows;                     /* of one in the stack */
@@ -77,7 +77,7 @@ typedef struct {
 typedef struct {
     const ifp_tensor *tensors[IFP_MAX_PARTS]; /* the first is there; others may be NULL */
     const ifp_tensor *biases[IFP_MAX_PARTS];  /* [stack][rows], or NULL */
-    ifp_pairing pairings[IFP_MAX_PARTS];
+    ifp_rope_pairing pairings[IFP_MAX_PARTS];
     bool paired;
     size_t span;    /* 0 for 1 */
     size_t stack;   /* 0 for 1. A stack has one part, or is paired. Threads share each matrix. */
@@ -90,7 +90,7 @@ void ifp_store_add(ifp_store *store, ifp_projection *out, const ifp_projection_p
 /** Loading will set *out to the tensor's rows as floats, each in whole panels. NULL does nothing.
  */
 void ifp_store_want(ifp_store *store, const ifp_tensor *tensor, float **out);
-void ifp_store_want_paired(ifp_store *store, const ifp_tensor *tensor, ifp_pairing pairing,
+void ifp_store_want_paired(ifp_store *store, const ifp_tensor *tensor, ifp_rope_pairing pairing,
                            float **out);
 
 /** Reads all of a small tensor as floats, [rows][columns]. The caller frees *out. */

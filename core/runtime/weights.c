@@ -22,7 +22,7 @@ static void plan_attention(ifp_weights *weights, const ifp_model_info *info,
     const ifp_attention *from = &layer->shape.attention;
     const ifp_rope *rope = &info->ropes[from->rope];
     /* Queries and keys move alike, so their products do not change. */
-    ifp_pairing pairing = {from->head_size, rope->halves ? rope->size : 0};
+    ifp_rope_pairing pairing = {from->head_size, rope->halves ? rope->size : 0};
     /* A norm over a head needs the whole head from one thread. */
     size_t span = from->query_norm ? from->head_size / IFP_PANEL_ROWS : 1;
     ifp_store_add(

@@ -26,6 +26,7 @@ typedef struct {
     ifp_run_prompt prompt;
     ifp_batch_token *batch;
     size_t batch_size;
+    size_t context;       /* -c, or the model's */
     size_t allowed;       /* tokens that may be generated */
     bool capped;          /* by OPEN_ENDED_TOKENS, not by an option or the context */
     bool window_is_limit; /* the context is the model's sliding window */
@@ -51,6 +52,7 @@ static ifp_status fit_context(generation *g, ifp_error *err)
                         "the prompt has %zu tokens, more than the context of %zu (%s); shorten it "
                         "or raise -c",
                         g->prompt.count, context, options->context > 0 ? "-c" : "the model's");
+    g->context = context;
     g->allowed = context - g->prompt.count + 1;
     g->capped = options->tokens < 0 && options->context <= 0 && g->allowed > OPEN_ENDED_TOKENS;
     if (options->tokens >= 0)
@@ -232,7 +234,8 @@ static ifp_status prepare_and_run(generation *g, ifp_error *err)
     ifp_engine_options engine = {.sequences = 1,
                                  .context = g->prompt.count + ifp_max_size(g->allowed, 1) - 1,
                                  .batch = g->batch_size,
-                                 .outputs = 1};
+                                 .outputs = 1,
+                                 .stated_context = g->context};
     return ifp_session_run(g->job, g->model, engine, generate, g, err);
 }
 

@@ -263,15 +263,17 @@ static void threads_batches_and_other_sequences_change_no_bit(void **state)
 static void check_architecture(ifp_shape shape)
 {
     static const trial trials[] = {
-        {.threads = 1, .batch = 1},
+        {.threads = 3, .batch = 1},
         {.threads = 3, .batch = 37, .every = 2, .bystanders = 3},
-        {.threads = 2, .batch = 3, .every = 7, .bystanders = 1},
+        {.threads = 1, .batch = 3, .every = 7, .bystanders = 1},
     };
     ifp_model *model = open_shape(&shape, IFP_TYPE_F16);
     double *plain = naive_logits(model, tokens, TOKENS);
     float *expected = run_trial((trial){.model = model, .threads = 2, .batch = TOKENS});
     assert_logits_within(expected, plain, 2e-3);
+    setenv("OMP_WAIT_POLICY", "passive", 1); /* so that threads sleep, and miss steps */
     assert_same_bits(model, expected, trials, IFP_COUNT(trials));
+    unsetenv("OMP_WAIT_POLICY");
     free(expected);
     free(plain);
     ifp_model_close(model);
