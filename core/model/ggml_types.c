@@ -64,9 +64,10 @@ ifp_ggml_type ifp_ggml_type_of(uint32_t type)
 const char *ifp_mix_name(double file_type)
 {
     static const char *const mixes[] = {
-        [10] = "Q2_K",   [11] = "Q3_K_S", [12] = "Q3_K_M", [13] = "Q3_K_L", [14] = "Q4_K_S",
-        [15] = "Q4_K_M", [16] = "Q5_K_S", [17] = "Q5_K_M", [18] = "Q6_K",   [21] = "Q2_K_S",
-        [22] = "IQ3_XS", [27] = "IQ3_M",  [28] = "IQ2_S",  [29] = "IQ2_M",  [38] = "MXFP4_MOE",
+        [10] = "Q2_K",   [11] = "Q3_K_S",    [12] = "Q3_K_M", [13] = "Q3_K_L", [14] = "Q4_K_S",
+        [15] = "Q4_K_M", [16] = "Q5_K_S",    [17] = "Q5_K_M", [18] = "Q6_K",   [21] = "Q2_K_S",
+        [22] = "IQ3_XS", [25] = "IQ4_NL",    [27] = "IQ3_M",  [28] = "IQ2_S",  [29] = "IQ2_M",
+        [30] = "IQ4_XS", [38] = "MXFP4_MOE",
     };
     size_t count = IFP_COUNT(mixes);
     return file_type >= 0 && file_type < (double)count ? mixes[(size_t)file_type] : NULL;

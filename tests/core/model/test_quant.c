@@ -100,6 +100,17 @@ static void mixes_match_published_files(void **state)
     }
 }
 
+static void a_mix_keeps_its_name_when_most_rows_fall_back(void **state)
+{
+    (void)state;
+    ifp_model *model;
+    assert_ok(ifp_model_open("synth:smollm2-135m:iq4_xs", &model, &test_error));
+    const ifp_model_info *info = ifp_model_describe(model);
+    assert_true(count_of(info, IFP_TYPE_IQ4_NL) > 5 * count_of(info, IFP_TYPE_IQ4_XS));
+    assert_string_equal(info->type_name, "IQ4_XS");
+    ifp_model_close(model);
+}
+
 /* As llama-quantize gives them. */
 static void recipes_know_experts_and_hybrids(void **state)
 {
@@ -222,6 +233,7 @@ int main(void)
         cmocka_unit_test(round_trips_are_as_close_as_the_bits_allow),
         cmocka_unit_test(fitted_types_lose_no_more_than_in_ggml),
         cmocka_unit_test(mixes_match_published_files),
+        cmocka_unit_test(a_mix_keeps_its_name_when_most_rows_fall_back),
         cmocka_unit_test(recipes_know_experts_and_hybrids),
         cmocka_unit_test(an_unknown_type_is_refused_with_another_file),
         cmocka_unit_test(synthetic_matrices_keep_their_inputs_size),
