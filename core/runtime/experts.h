@@ -52,8 +52,8 @@ struct ifp_expert_buffers {
 
     ifp_inputs *gathered;     /* [threads], each with the inputs of one run */
     ifp_inputs hidden;        /* [wave_pairs][an expert's width] */
-    float *results;           /* [panels of the model's width][wave_pairs][32] */
-    ifp_item_counter *panels; /* of down's items, for each of those panels */
+    float *results;           /* [chunks of the model's width][wave_pairs][a chunk] */
+    ifp_item_counter *panels; /* of down's items, at each chunk's first panel */
 };
 
 /** Lays the buffers out. NULL if no layer has experts, or `at` only measures. */
