@@ -60,6 +60,29 @@ INLINE vfloat dot_finish_times(ifp_tensor_type type, vint sums, vint factor)
     return to_floats((vint)_mm256_madd_epi16((__m256i)sums, (__m256i)factor));
 }
 
+/* One instruction interleaves BF16 weights with zeros, within each half of a vector. */
+#define MIXES_BF16_ROWS
+
+INLINE vfloat load_mixed_bf16s(const uint16_t *column, size_t vector)
+{
+    /* No register is free to keep the zeros, or the weights, for the next vector. */
+    __m256i zeros;
+    __asm__ volatile("vpxor %x0, %x0, %x0" : "=x"(zeros) : : "memory");
+    __m256i sixteen = (__m256i)load_ints(column + vector / 2 * 2 * LANES);
+    return (vfloat)(vector % 2 ? _mm256_unpackhi_epi16(zeros, sixteen)
+                               : _mm256_unpacklo_epi16(zeros, sixteen));
+}
+
+INLINE void mix_rows(vfloat sums[PANEL_VECTORS])
+{
+    UNROLL
+    for (size_t v = 0; v < PANEL_VECTORS; v += 2) {
+        vfloat low_halves = _mm256_permute2f128_ps(sums[v], sums[v + 1], 0x20);
+        sums[v + 1] = _mm256_permute2f128_ps(sums[v], sums[v + 1], 0x31);
+        sums[v] = low_halves;
+    }
+}
+
 #include "simd/byte_product.h"
 #include "simd/elementwise.h"
 #include "simd/float_product.h"

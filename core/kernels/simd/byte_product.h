@@ -17,6 +17,8 @@ INLINE vint dot_finish(ifp_tensor_type type, vint sums, const ifp_input_block *i
 INLINE vint dot_factor(ifp_tensor_type type, vint sub_scale);
 INLINE vfloat dot_finish_times(ifp_tensor_type type, vint sums, vint factor);
 
+/* A product of this many tokens is likely part of a batch whose inputs outgrow the L2 cache. */
+#define FAR_INPUTS_TOKENS 48
 #define FIRST_TILE_TOKENS 4 /* leaves registers for the unpacking */
 
 typedef struct {
@@ -132,9 +134,16 @@ INLINE void multiply_tile(tile *t, const ifp_product *piece, const tile_work *wo
     if (!has_super_blocks(type))
         tile_load(t, piece, first, tokens);
 
+    bool has_far_inputs = piece->tokens >= FAR_INPUTS_TOKENS;
+    size_t stride_bytes = piece->input_stride_bytes;
     size_t parts = has_super_blocks(type) ? SUPER_PARTS : piece->columns / IFP_BLOCK_COLUMNS;
 #pragma GCC unroll 1
     for (size_t part = 0; part < parts; part++) {
+        if (work->role == LATER_TILE && has_far_inputs) {
+            UNROLL
+            for (size_t i = 0; i < tokens; i++) /* the next tile's */
+                __builtin_prefetch((const char *)&inputs[i][part].offset + tokens * stride_bytes);
+        }
         for (size_t v = 0; v < PANEL_VECTORS; v += 2) {
             multiply_segment(t, work, inputs, part, 0, v);
             if (block_formats[type].two_scales)

@@ -21,6 +21,35 @@ INLINE vfloat load_weights(const void *column, ifp_tensor_type type, size_t vect
     return type == IFP_TYPE_F16 ? load_halves(bits) : load_bf16s(bits);
 }
 
+/*
+ * A set that defines MIXES_BF16_ROWS widens BF16 weights faster if it may put the rows in another
+ * order. Its mix_rows() puts sums into that order, and back.
+ */
+#ifdef MIXES_BF16_ROWS
+#define WIDENS_BF16_ONCE false
+#else
+#define WIDENS_BF16_ONCE true /* it takes two instructions */
+
+INLINE vfloat load_mixed_bf16s(const uint16_t *column, size_t vector)
+{
+    return load_weights(column, IFP_TYPE_BF16, vector);
+}
+
+INLINE void mix_rows(vfloat sums[PANEL_VECTORS])
+{
+    (void)sums;
+}
+#endif
+
+INLINE void mix_tile(tile *t, ifp_tensor_type type, size_t tokens)
+{
+    UNROLL
+    for (size_t i = 0; i < tokens; i++) {
+        if (type == IFP_TYPE_BF16)
+            mix_rows(t->sums[i]);
+    }
+}
+
 INLINE void float_tile_as(const ifp_product *product, ifp_tensor_type type, size_t first,
                           size_t tokens, prefetching how)
 {
@@ -28,18 +57,27 @@ INLINE void float_tile_as(const ifp_product *product, ifp_tensor_type type, size
     const char *column = product->panel;
     tile t;
     tile_load(&t, product, first, tokens);
-    for (size_t c = 0; c < product->columns; c++, column += column_bytes) {
+    mix_tile(&t, type, tokens);
+    const float *rows[MAX_TILE_TOKENS];
+    UNROLL
+    for (size_t i = 0; i < tokens; i++)
+        rows[i] = inputs_of(product, first + i);
+    for (size_t c = 0, columns = product->columns; c < columns; c++, column += column_bytes) {
         prefetch_ahead(how, column, column_bytes);
+        vfloat inputs[MAX_TILE_TOKENS];
+        UNROLL
+        for (size_t i = 0; i < tokens; i++)
+            inputs[i] = splat(rows[i][c]);
         UNROLL
         for (size_t v = 0; v < PANEL_VECTORS; v++) {
-            vfloat weights = load_weights(column, type, v);
+            vfloat weights = type == IFP_TYPE_BF16 ? load_mixed_bf16s((const uint16_t *)column, v)
+                                                   : load_weights(column, type, v);
             UNROLL
-            for (size_t i = 0; i < tokens; i++) {
-                const float *inputs = inputs_of(product, first + i);
-                t.sums[i][v] = multiply_add(weights, splat(inputs[c]), t.sums[i][v]);
-            }
+            for (size_t i = 0; i < tokens; i++)
+                t.sums[i][v] = multiply_add(weights, inputs[i], t.sums[i][v]);
         }
     }
+    mix_tile(&t, type, tokens);
     tile_store(&t, product, first, tokens);
 }
 
@@ -127,9 +165,7 @@ static void use_float_products(ifp_kernels *kernels)
                            .tile_tokens = ifp_min_size(FLOAT_TILE_TOKENS, 6)};
     kernels->attention = variant;
     for (size_t type = 0; type < IFP_TYPE_SLOTS; type++) {
-        /* Widening BF16 takes two instructions, and doing it once is an eighth faster on a Zen 3.
-         */
-        variant.unpacks = type == IFP_TYPE_BF16;
+        variant.unpacks = type == IFP_TYPE_BF16 && WIDENS_BF16_ONCE;
         if (float_products[type])
             ifp_use_variant(&kernels->types[type], variant);
     }

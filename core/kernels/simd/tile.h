@@ -84,8 +84,11 @@ typedef void tile_kernel(const ifp_product *product, ifp_tensor_type type, size_
 INLINE size_t repeat_tile(const ifp_product *product, ifp_tensor_type type, tile_kernel *kernel,
                           size_t first, size_t tokens, size_t most_tokens)
 {
-    for (; tokens <= most_tokens && product->tokens - first >= tokens; first += tokens)
+    for (; tokens <= most_tokens && product->tokens - first >= tokens; first += tokens) {
+        if (tokens == 3 && product->tokens - first == 4) /* two pairs are faster */
+            break;
         kernel(product, type, first, tokens);
+    }
     return first;
 }
 
