@@ -42,6 +42,7 @@ typedef struct {
     uint64_t enabled_ns, running_ns;
     bool never_waits; /* the kernel counts it in software, so it takes no turns */
     bool partial;     /* as in the recipe: the time that it missed is not made up for */
+    uint8_t was_read; /* in a sum: without any time enabled, the thread never ran */
 } event_reading;
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* Event counts for each kernel: every member reads its own counters as it leaves a barrier. */
+/* Event counts for each kernel: a member's counters are read as each of its spans is reported. */
 #include "probe_state.h"
 
 #include <stdlib.h>
@@ -47,6 +47,7 @@ static void count_span(void *context, unsigned member, const ifp_span *span)
             sums[i].enabled_ns += now.enabled_ns - own->last[i].enabled_ns;
             sums[i].running_ns += now.running_ns - own->last[i].running_ns;
             sums[i].partial = now.partial;
+            sums[i].was_read = true;
         }
         own->last[i] = now;
     }

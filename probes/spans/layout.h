@@ -22,7 +22,7 @@
 #include <inferprof/profile.h>
 #include <stdalign.h>
 
-#define SHARED_MAGIC 0x3830534e41505349U /* change it with any of these structures */
+#define SHARED_MAGIC 0x3930534e41505349U /* change it with any of these structures */
 #define SHARED_PAGE_BYTES 4096
 
 #define SHARED_MAX_THREADS 1024

@@ -111,7 +111,11 @@ static void save_counts(const probe_source *source, const source_flush *flush, s
                                         .event = name,
                                         .count = ifp_reading_count(&reading),
                                         .running_share = ifp_reading_running_share(&reading)};
-            if (reading.enabled_ns > 0)
+            if (reading.enabled_ns == 0) { /* the member missed all of this kernel's steps */
+                row.count = 0;
+                row.running_share = 1;
+            }
+            if (reading.was_read)
                 ifp_profile_writer_put(flush->writer, IFP_ROW_KERNEL_COUNT, &row);
         }
     }

@@ -54,9 +54,9 @@ static void takes_only_formulas_that_are_sums(void **state)
 static void scales_multiplexed_counts(void **state)
 {
     (void)state;
-    assert_int_equal(ifp_reading_count(&(event_reading){100, 4000, 1000, false, false}), 400);
-    assert_int_equal(ifp_reading_count(&(event_reading){100, 4000, 4000, false, false}), 100);
-    assert_int_equal(ifp_reading_count(&(event_reading){0, 4000, 0, false, false}), IFP_UNKNOWN);
+    assert_int_equal(ifp_reading_count(&(event_reading){100, 4000, 1000, false, false, 0}), 400);
+    assert_int_equal(ifp_reading_count(&(event_reading){100, 4000, 4000, false, false, 0}), 100);
+    assert_int_equal(ifp_reading_count(&(event_reading){0, 4000, 0, false, false, 0}), IFP_UNKNOWN);
 
     /* A brief thread's times on several CPUs need not add up, and a software count stays whole. */
     event_recipe faults = {.term_count = 1, .terms[0].type = PERF_TYPE_SOFTWARE, .weights = {1}};
