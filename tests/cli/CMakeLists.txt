@@ -18,6 +18,10 @@ ifp_add_fuzzer(words SOURCES fuzz_words.c USES ifp_cli RUNS 20000)
 ifp_add_test(cli_tables SOURCES test_tables.c USES ifp_cli)
 ifp_add_fuzzer(options SOURCES fuzz_options.c USES ifp_cli RUNS 5000)
 
+# For oracle.py.
+add_executable(write_logits write_logits.c)
+target_link_libraries(write_logits PRIVATE ifp_runtime)
+
 # For hosts.py; empty without MPI.
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/mpiexec-path
     CONTENT "$<$<BOOL:${IFP_HAVE_MPI}>:${MPIEXEC_EXECUTABLE}>")

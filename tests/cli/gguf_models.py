@@ -40,6 +40,33 @@ def random_values(generator, kind, size):
     return data
 
 
+def tokenizer_keys(size):
+    """A SentencePiece vocabulary that spells every text byte by byte."""
+    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
+    words = size - len(tokens)
+    return {
+        "tokenizer.ggml.model": "llama",
+        "tokenizer.ggml.tokens": tokens + [f"\u2581w{i}" for i in range(words)],
+        "tokenizer.ggml.scores": [0.0] * size,
+        "tokenizer.ggml.token_type": [2, 3, 3] + [6] * 256 + [1] * words,
+    }
+
+
+def write_gguf(path, keys, tensors):
+    """Each tensor is its name, shape, type and bytes."""
+    head = b"GGUF" + struct.pack("<IQQ", 3, len(tensors), len(keys))
+    for key, value in keys.items():
+        kind, encoded = encode(value)
+        head += encode(key)[1] + struct.pack("<I", kind) + encoded
+    data = bytearray()
+    for name, shape, kind, values in tensors:
+        head += encode(name)[1]
+        head += struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, TYPES[kind][0], len(data))
+        data += values
+        data += bytes(-len(data) % ALIGNMENT)
+    path.write_bytes(head + bytes(-len(head) % ALIGNMENT) + data)
+
+
 @dataclasses.dataclass
 class Model:
     architecture: str = "llama"  # or qwen3moe, gpt-oss, gemma3, qwen35, mamba2
@@ -90,15 +117,10 @@ class Model:
         if self.architecture == "qwen35":
             own["full_attention_interval"] = 4
             own["rope.dimension_sections"] = [self.head_size // 4] + [self.head_size // 8] * 2 + [0]
-        tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
-        words = self.vocabulary - len(tokens)
         return {
             "general.architecture": self.architecture,
             **{f"{self.architecture}.{key}": value for key, value in own.items()},
-            "tokenizer.ggml.model": "llama",
-            "tokenizer.ggml.tokens": tokens + [f"\u2581w{i}" for i in range(words)],
-            "tokenizer.ggml.scores": [0.0] * self.vocabulary,
-            "tokenizer.ggml.token_type": [2, 3, 3] + [6] * 256 + [1] * words,
+            **tokenizer_keys(self.vocabulary),
         }
 
     def attention(self):
@@ -173,23 +195,16 @@ class Model:
 
     def write(self, path):
         generator = random.Random(1)
-        keys, entries, data = self.keys(), bytearray(), bytearray()
+        tensors = []
         for name, shape in self.tensors():
             kind = self.type_of(name, shape)
-            number, block_values, block_bytes = TYPES[kind]
+            _, block_values, block_bytes = TYPES[kind]
             count = math.prod(shape)
             self.bytes[name] = count // block_values * block_bytes
-            entries += encode(name)[1]
-            entries += struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, number, len(data))
             if "norm" in name or name.endswith("ssm_a"):
-                data += struct.pack("<f", 1 if "norm" in name else -1) * count
+                values = struct.pack("<f", 1 if "norm" in name else -1) * count
             else:
-                data += random_values(generator, kind, self.bytes[name])
-            data += bytes(-len(data) % ALIGNMENT)
-        head = b"GGUF" + struct.pack("<IQQ", 3, len(self.bytes), len(keys))
-        for key, value in keys.items():
-            kind, encoded = encode(value)
-            head += encode(key)[1] + struct.pack("<I", kind) + encoded
-        head += entries
-        path.write_bytes(head + bytes(-len(head) % ALIGNMENT) + data)
+                values = random_values(generator, kind, self.bytes[name])
+            tensors.append((name, shape, kind, values))
+        write_gguf(path, self.keys(), tensors)
         return self
