@@ -96,7 +96,7 @@ const cli_command cli_model_convert = {
 
 const cli_command cli_model_synth = {
     .name = "model synth",
-    .usage = "[SHAPE[:TYPE] -o FILE]",
+    .usage = "[SHAPE[@LAYERS][:TYPE] -o FILE]",
     .summary = "Write a real model's shape with random weights; alone, list the shapes.",
     .example = "tinyllama-1.1b:q8_0 -o tinyllama.gguf",
     .options = {type_option, output_option},

@@ -5,8 +5,9 @@ ifp_add_layer(model
         architectures/attention.c architectures/config.c architectures/describe.c
         architectures/feed_forward.c architectures/keys.c architectures/list.c
         architectures/ropes.c architectures/tensors.c
-        architectures/gemma.c architectures/gpt_oss.c architectures/granite.c architectures/llama.c
-        architectures/glm4moe.c architectures/phi3.c architectures/qwen.c architectures/qwen35.c
+        architectures/gemma.c architectures/glm4moe.c architectures/gpt_oss.c
+        architectures/granite.c architectures/llama.c architectures/phi3.c architectures/qwen.c
+        architectures/qwen35.c
         folder/folder.c folder/framing.c folder/generation.c folder/json.c folder/pipeline.c
         folder/names.c folder/safetensors.c folder/settings.c folder/tokenizer.c folder/tying.c
         gguf/read.c gguf/split.c gguf/write.c

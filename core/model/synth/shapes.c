@@ -3,16 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SETTINGS(...)                                                                              \
-    .settings = (const ifp_setting[])                                                              \
-    {                                                                                              \
-        __VA_ARGS__,                                                                               \
-        {                                                                                          \
-            0                                                                                      \
-        }                                                                                          \
-    }
-
 /* clang-format off */
+#define SETTINGS(...) .settings = (const ifp_setting[]){__VA_ARGS__, {0}}
+
 #define GRANITE(attention) SETTINGS( \
     IFP_REAL_SETTING("attention.scale", attention), IFP_REAL_SETTING("embedding_scale", 12), \
     IFP_REAL_SETTING("residual_scale", 0.22), IFP_REAL_SETTING("logit_scale", 6))

@@ -109,7 +109,7 @@ static const struct {
     {"exps.bias", {generate_matrix_row, .deviation = 0.1F}},
     {".bias", {generate_matrix_row, .deviation = 0.5F}},
     {"attn_sinks", {generate_matrix_row, .deviation = 2}},
-    {"ssm_alpha", {0}},
+    {"ssm_alpha", {0}}, /* a plain matrix, unlike the next */
     {"ssm_a", {generate_around_mean, .mean = -0.3F, .deviation = 0.5F}},
     {"rope_factors_long", {generate_around_mean, .mean = 4, .deviation = 0.3F}},
     {"rope_factors_short", {generate_around_mean, .mean = 1.5F, .deviation = 0.1F}},

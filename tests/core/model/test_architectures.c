@@ -281,6 +281,9 @@ static void refuses_what_it_would_get_wrong(void **state)
     assert_fails(
         open_patched(fixture_open("synth:tiny-mixtral"), "ffn_up_exps.weight", 20, 4, &model),
         IFP_ERR_FORMAT, "holds 4 experts, but the model's settings call for 5");
+    /* Another converter's names make a file unsupported, so that its header is still described. */
+    assert_fails(open_patched(fixture_open("synth:tiny"), "blk.1.ffn_", 0, 0x78787878, &model),
+                 IFP_ERR_UNSUPPORTED, "and tensor blk.1.ffn_norm.weight is missing");
     const char *const counts[] = {"synth:tiny@0", "synth:tiny@3", "synth:tiny@",
                                   "synth:tiny@1x:f16"};
     for (size_t i = 0; i < IFP_COUNT(counts); i++)

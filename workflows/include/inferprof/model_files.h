@@ -28,7 +28,7 @@ ifp_status ifp_fetch_model(const ifp_model_request *request, char **path, ifp_er
 /** Writes any model as the GGUF file `path`, in the request's type. */
 ifp_status ifp_convert_model(const ifp_model_request *request, const char *path, ifp_error *err);
 
-/** The same for the name [synth:]SHAPE[:TYPE]. */
+/** The same for the name [synth:]SHAPE[@LAYERS][:TYPE]. */
 ifp_status ifp_synthesize_model(const ifp_model_request *request, const char *path, ifp_error *err);
 
 /** Checks the model, and writes its shape, its cost and whether our engine runs it. */
