@@ -1,7 +1,7 @@
 ifp_add_layer(model
     SOURCES
-        features.c foreign.c ggml_types.c layer.c metadata.c model.c path.c
-        rope.c sampling.c tensor.c vocab.c weights.c
+        features.c foreign.c ggml_types.c metadata.c model.c path.c rope.c sampling.c
+        tensor.c vocab.c weights.c
         architectures/attention.c architectures/config.c architectures/describe.c
         architectures/feed_forward.c architectures/keys.c architectures/list.c
         architectures/ropes.c architectures/tensors.c

@@ -106,26 +106,6 @@ static ifp_status load_suppressed(ifp_model *model, ifp_error *err)
     return IFP_OK;
 }
 
-static ifp_status list_plain_layers(ifp_model *model, ifp_error *err)
-{
-    ifp_model_info *info = &model->info;
-    ifp_layer_tensors *layers = ifp_arena_alloc(&model->arena, info->config.layers, sizeof *layers);
-    if (!layers)
-        return ifp_fail_memory(err);
-    for (size_t i = 0; i < info->config.layers; i++) {
-        const ifp_layer *l = &info->layer[i];
-        const ifp_attention *a = &l->attention;
-        layers[i] = (ifp_layer_tensors){l->mixer_norm, a->query,      a->key,      a->value,
-                                        a->out,        l->ffn_norm,   l->ffn.gate, l->ffn.up,
-                                        l->ffn.down,   a->query_bias, a->key_bias, a->value_bias,
-                                        a->query_norm, a->key_norm};
-    }
-    info->layers = layers;
-    info->rotates_halves = info->ropes[0].halves;
-    info->rope_divisors = info->ropes[0].divisors;
-    return IFP_OK;
-}
-
 ifp_status ifp_model_bind_tensors(ifp_model *model, const ifp_naming *naming, ifp_error *err)
 {
     ifp_model_info *info = &model->info;
@@ -141,7 +121,6 @@ ifp_status ifp_model_bind_tensors(ifp_model *model, const ifp_naming *naming, if
     IFP_TRY(ifp_builder_status(&builder, err));
     IFP_TRY(check_tensors(&builder, err));
     IFP_TRY(load_suppressed(model, err));
-    IFP_TRY(list_plain_layers(model, err));
 
     info->tensors = model->tensors;
     IFP_TRY(ifp_record_tensors(model, err));

@@ -246,9 +246,4 @@ typedef enum {
     IFP_FEATURE_LAYER_EMBEDDINGS = 1 << 20,
 } ifp_feature;
 
-typedef void ifp_tensor_visitor(const ifp_tensor **slot, void *context);
-
-/** Visits each of the layer's pointers to a tensor that is not NULL. */
-void ifp_layer_visit(ifp_layer *layer, ifp_tensor_visitor *visit, void *context);
-
 #endif

@@ -37,21 +37,6 @@ typedef struct {
     float rope_scale; /* divides the position; 1 without scaling */
 } ifp_model_config;
 
-typedef struct {
-    const ifp_tensor *attention_norm; /* [1][width] */
-    const ifp_tensor *query;          /* [heads * head_size][width] */
-    const ifp_tensor *key;            /* [kv_heads * head_size][width] */
-    const ifp_tensor *value;          /* [kv_heads * head_size][width] */
-    const ifp_tensor *attention_out;  /* [width][heads * head_size] */
-    const ifp_tensor *ffn_norm;       /* [1][width] */
-    const ifp_tensor *gate;           /* [ffn_width][width] */
-    const ifp_tensor *up;             /* [ffn_width][width] */
-    const ifp_tensor *down;           /* [width][ffn_width] */
-    /* Where the architecture has them; both apply before the rotation. */
-    const ifp_tensor *query_bias, *key_bias, *value_bias; /* [1][rows of the matrix] */
-    const ifp_tensor *query_norm, *key_norm; /* [1][head_size], then a multiple of 32 */
-} ifp_layer_tensors;
-
 /** The file's own sampling defaults: -1 or NaN where it has none. */
 typedef struct {
     int32_t top_k, repeat_last_n;
@@ -65,7 +50,6 @@ typedef struct {
     const char *architecture;
     const char *type_name; /* of the file as a whole: "Q8_0" */
     bool synthetic;        /* random weights; also true of a file that `model synth` wrote */
-    bool rotates_halves;   /* RoPE pairs value i with i + rope_size / 2, not 2i with 2i + 1 */
     uint64_t parameters;
     uint64_t weight_bytes;
     ifp_model_config config;
@@ -85,11 +69,9 @@ typedef struct {
     ifp_rope ropes[IFP_MAX_ROPES];
     size_t rope_count;
     ifp_layer_embeddings layer_embeddings;
-    const ifp_tensor *embedding;     /* [vocab_size][width] */
-    const ifp_layer_tensors *layers; /* [config.layers] */
-    const ifp_tensor *output_norm;   /* [1][width] */
-    const ifp_tensor *output;        /* [vocab_size][width]; equals `embedding` when tied */
-    const ifp_tensor *rope_divisors; /* [1][rope_size / 2], or NULL */
+    const ifp_tensor *embedding;   /* [vocab_size][width] */
+    const ifp_tensor *output_norm; /* [1][width] */
+    const ifp_tensor *output;      /* [vocab_size][width]; equals `embedding` when tied */
     /* [tensor_count + view_count]: the file's tensors in its order, then the views of fused ones.
      * Every tensor above is among them. */
     const ifp_tensor *tensors;
