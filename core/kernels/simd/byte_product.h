@@ -84,9 +84,11 @@ INLINE vfloat add_sum(vfloat total, ifp_tensor_type type, vint sum, sum_factors 
     return add_plain_block(total, type, dot_finish(type, sum, input), f, input);
 }
 
-/* For the vectors v and v + 1. `inputs` has each token's first block. */
-INLINE void multiply_segment(tile *t, const tile_work *work, const ifp_input_block *const *inputs,
-                             size_t part, unsigned segment, size_t v)
+/* Makes `t` `sofar` plus a segment, for the vectors v and v + 1. `inputs` has each token's first
+ * block. */
+INLINE void multiply_segment(tile *t, const tile *sofar, const tile_work *work,
+                             const ifp_input_block *const *inputs, size_t part, unsigned segment,
+                             size_t v)
 {
     ifp_tensor_type type = work->type;
     unsigned groups = GROUPS / segments_of(type);
@@ -113,17 +115,16 @@ INLINE void multiply_segment(tile *t, const tile_work *work, const ifp_input_blo
                               factors_for(work, part, segment, v + 1)};
     UNROLL
     for (size_t i = 0; i < work->tokens; i++) {
-        vfloat *totals = &t->sums[i][v];
+        const vfloat *totals = &sofar->sums[i][v];
         vfloat low = add_sum(totals[0], type, sums[i][0], factors[0], inputs[i] + part);
         vfloat high = add_sum(totals[1], type, sums[i][1], factors[1], inputs[i] + part);
-        totals[0] = low;
-        totals[1] = high;
+        t->sums[i][v] = low;
+        t->sums[i][v + 1] = high;
         keep_order();
     }
 }
 
-/* For super-blocks, `t` must be clear, and is left so. */
-INLINE void multiply_tile(tile *t, const ifp_product *piece, const tile_work *work, size_t first)
+INLINE void multiply_tile(const ifp_product *piece, const tile_work *work, size_t first)
 {
     ifp_tensor_type type = work->type;
     size_t tokens = work->tokens;
@@ -131,30 +132,36 @@ INLINE void multiply_tile(tile *t, const ifp_product *piece, const tile_work *wo
     UNROLL
     for (size_t i = 0; i < tokens; i++)
         inputs[i] = inputs_of(piece, first + i);
+    /* A tile of more than two vectors is in memory, where reading zeros beats writing them. */
+    static const tile zeros;
+    tile t;
+    const tile *sofar = has_super_blocks(type) && PANEL_VECTORS > 2 ? &zeros : &t;
     if (!has_super_blocks(type))
-        tile_load(t, piece, first, tokens);
+        tile_load(&t, piece, first, tokens);
+    else if (PANEL_VECTORS == 2)
+        tile_clear(&t, tokens);
 
     bool has_far_inputs = piece->tokens >= FAR_INPUTS_TOKENS;
     size_t stride_bytes = piece->input_stride_bytes;
     size_t parts = has_super_blocks(type) ? SUPER_PARTS : piece->columns / IFP_BLOCK_COLUMNS;
 #pragma GCC unroll 1
-    for (size_t part = 0; part < parts; part++) {
+    for (size_t part = 0; part < parts; part++, sofar = &t) {
         if (work->role == LATER_TILE && has_far_inputs) {
             UNROLL
             for (size_t i = 0; i < tokens; i++) /* the next tile's */
                 __builtin_prefetch((const char *)&inputs[i][part].offset + tokens * stride_bytes);
         }
         for (size_t v = 0; v < PANEL_VECTORS; v += 2) {
-            multiply_segment(t, work, inputs, part, 0, v);
+            multiply_segment(&t, sofar, work, inputs, part, 0, v);
             if (block_formats[type].two_scales)
-                multiply_segment(t, work, inputs, part, 1, v);
+                multiply_segment(&t, &t, work, inputs, part, 1, v);
         }
     }
 
     if (has_super_blocks(type))
-        add_super_block(piece, type, &work->unpacked->factors, t->sums, first, tokens);
+        add_super_block(piece, type, &work->unpacked->factors, t.sums, first, tokens);
     else
-        tile_store(t, piece, first, tokens);
+        tile_store(&t, piece, first, tokens);
 }
 
 /* Returns `tokens`. */
@@ -162,10 +169,7 @@ INLINE size_t first_tile(const ifp_product *piece, unpacked_piece *unpacked, ifp
                          size_t tokens, prefetching prefetch)
 {
     tile_role role = tokens == 1 ? ONLY_TOKEN : FIRST_TILE;
-    tile t;
-    if (has_super_blocks(type))
-        tile_clear(&t, tokens);
-    multiply_tile(&t, piece, &(tile_work){type, role, tokens, prefetch, piece->panel, unpacked}, 0);
+    multiply_tile(piece, &(tile_work){type, role, tokens, prefetch, piece->panel, unpacked}, 0);
     return tokens;
 }
 
@@ -174,18 +178,13 @@ INLINE size_t later_tiles(const ifp_product *piece, unpacked_piece *unpacked, if
                           size_t first, size_t tokens)
 {
     tile_work work = {shape, LATER_TILE, tokens, .panel = piece->panel, .unpacked = unpacked};
-    if (piece->tokens - first < tokens) /* spares the clearing */
-        return first;
-    tile t;
-    if (has_super_blocks(shape))
-        tile_clear(&t, tokens);
     for (; piece->tokens - first >= tokens; first += tokens)
-        multiply_tile(&t, piece, &work, first);
+        multiply_tile(piece, &work, first);
     return first;
 }
 
-INLINE void later_tokens_as(const ifp_product *piece, unpacked_piece *unpacked,
-                            ifp_tensor_type shape, size_t first, size_t most_tokens)
+INLINE void multiply_later_tokens_as(const ifp_product *piece, unpacked_piece *unpacked,
+                                     ifp_tensor_type shape, size_t first, size_t most_tokens)
 {
     if (most_tokens == BYTE_TILE_TOKENS)
         first = later_tiles(piece, unpacked, shape, first, BYTE_TILE_TOKENS);
@@ -196,10 +195,11 @@ INLINE void later_tokens_as(const ifp_product *piece, unpacked_piece *unpacked,
 
 #define SHAPE_CASE(type, name)                                                                     \
     if (shape_of(type) == (type) && shape == (type))                                               \
-        later_tokens_as(piece, unpacked, type, first, most_tokens);
+        multiply_later_tokens_as(piece, unpacked, type, first, most_tokens);
 
-__attribute__((noinline)) static void
-later_tokens(const ifp_product *piece, unpacked_piece *unpacked, size_t first, size_t most_tokens)
+__attribute__((noinline)) static void multiply_later_tokens(const ifp_product *piece,
+                                                            unpacked_piece *unpacked, size_t first,
+                                                            size_t most_tokens)
 {
     ifp_tensor_type shape = shape_of(piece->type);
     EACH_QUANTIZED_TYPE(SHAPE_CASE)
@@ -227,7 +227,7 @@ INLINE void byte_product(const ifp_product *product, ifp_tensor_type type,
             done =
                 first_tile(&piece, &unpacked, type, 1, (prefetching){2, variant->prefetch_bytes});
         if (done < piece.tokens)
-            later_tokens(&piece, &unpacked, done, variant->tile_tokens);
+            multiply_later_tokens(&piece, &unpacked, done, variant->tile_tokens);
     }
 }
 

@@ -172,7 +172,7 @@ INLINE void add_minima(tile *t, size_t tokens, const plane *minima, const float 
 
 /**
  * `piece` is one super-block, and `subtotals` has the sums of its segments for these tokens, of
- * which there are 1, 2, 4 or 6. They are left at zero.
+ * which there are 1, 2, 4 or 6.
  */
 INLINE void add_super_block(const ifp_product *piece, ifp_tensor_type type,
                             const piece_factors *factors, vfloat subtotals[][PANEL_VECTORS],
@@ -196,7 +196,6 @@ INLINE void add_super_block(const ifp_product *piece, ifp_tensor_type type,
             size_t token = i / PANEL_VECTORS, v = i % PANEL_VECTORS;
             t.sums[token][v] = multiply_add(subtotals[done + token][v],
                                             (vfloat)factors->scale.vectors[v], t.sums[token][v]);
-            subtotals[done + token][v] = splat(0);
         }
         tile_store(&t, piece, first + done, step);
     }
