@@ -212,6 +212,65 @@ static void passes_go_on_without_members_and_they_come_back(void **state)
     run_team(MEMBERS, MEMBERS, 1e-3, lead_alone, serve_but_stay_away);
 }
 
+static atomic_uint entered, finished, gone;
+
+static void wait_for_count(const atomic_uint *count, unsigned wanted)
+{
+    while (*count < wanted)
+        usleep(100);
+}
+
+static void wait_for_all_to_go(void)
+{
+    on_yield = NULL;
+    gone++;
+    wait_for_count(&gone, MEMBERS - 1);
+}
+
+/* The lead finds the team whole, and so leaves the far shares. Then all who would take them go. */
+static void leave_after_the_lead(ifp_worker *worker, void *context)
+{
+    unsigned *takings = context;
+    entered++;
+    if (worker->member == 0) {
+        wait_for_count(&entered, MEMBERS);
+        team.barrier.news.short_handed = 0; /* whoever slept as the step opened is here now */
+    } else {
+        wait_for_count(&finished, 1);
+        team.seats[worker->member].waiter.yields = true;
+        on_yield = wait_for_all_to_go;
+    }
+    for (size_t cell; ifp_worker_take(worker, CELLS, &cell);) {
+        takings[cell]++;
+        worker->bytes++;
+    }
+    finished++;
+    ifp_worker_end_step(worker, (ifp_step)MIX, 0);
+}
+
+static void *serve_plainly(void *member)
+{
+    ifp_worker worker = take_seat(*(const unsigned *)member, INFINITY);
+    ifp_team_serve(&worker);
+    return NULL;
+}
+
+static void lead_and_be_left(void)
+{
+    unsigned takings[CELLS] = {0};
+    team.lead = take_seat(0, INFINITY);
+    ifp_team_dispatch(&team, (ifp_step)SERIAL, leave_after_the_lead, takings);
+    for (size_t cell = 0; cell < CELLS; cell++)
+        assert_int_equal(takings[cell], 1);
+    assert_in_range(tallies[0].bytes, 1, CELLS - 1);
+}
+
+static void a_step_waits_for_shares_that_those_who_arrived_did_not_look_at(void **state)
+{
+    (void)state;
+    run_team(MEMBERS, MEMBERS, 1e-3, lead_and_be_left, serve_plainly);
+}
+
 /* One in three never yields, so the team is often whole when another leaves. */
 static void *serve_with_delays(void *argument)
 {
@@ -301,6 +360,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(passes_go_on_without_members_and_they_come_back),
+        cmocka_unit_test(a_step_waits_for_shares_that_those_who_arrived_did_not_look_at),
         cmocka_unit_test(every_item_is_done_once_and_every_span_reported_whoever_is_late),
         cmocka_unit_test(a_member_yields_only_while_it_loses_time_in_short_steps),
     };
