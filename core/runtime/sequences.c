@@ -13,7 +13,7 @@ static void copy_heads(ifp_worker *worker, void *context)
 {
     const copying *job = context;
     const ifp_cache *cache = &job->engine->cache;
-    size_t layers = job->engine->config.layers, heads = 0;
+    size_t layers = job->engine->config.layers, heads = 1;
     for (size_t i = 0; i < layers; i++)
         heads = ifp_max_size(heads, cache->layers[i].heads);
     size_t chunks = ifp_div_up(job->engine->lengths[0], IFP_CHUNK_POSITIONS);
