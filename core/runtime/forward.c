@@ -121,10 +121,9 @@ void ifp_forward(ifp_worker *worker, void *context)
     ifp_tiles_enter(tiles);
     ifp_step_embed(&pass);
     if (has_layer_inputs) {
-        project(
-            &pass, IFP_STEP_EMBED, &weights->layer_embeddings.projection, engine->all.residual,
-            NULL,
-            (ifp_target){engine->layer_inputs, .scale = 1 / sqrtf((float)engine->config.width)});
+        ifp_target target = {engine->layer_inputs, .scale = 1 / sqrtf((float)engine->config.width)};
+        project(&pass, IFP_STEP_EMBED, &weights->layer_embeddings.projection, engine->all.residual,
+                NULL, target);
         ifp_step_layer_embeddings(&pass);
     }
     for (size_t i = 0; i < engine->config.layers; i++) {

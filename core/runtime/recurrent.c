@@ -104,7 +104,7 @@ static void run_head(const head_task *t, uint32_t first)
         engine->kernels.delta_rule(state, size, block, count);
         for (size_t i = 0; i < count; i++, first = tokens[first].next)
             finish_token(t, &tokens[first], block[i].values);
-        /* The state's decay, and three products with it. */
+        /* The state's decay, three products with it, and the convolution. */
         pass->worker->ops += count * (7 * size + 6 * t->shape->kernel) * size;
     }
     pass->worker->bytes += cache->head_bytes;

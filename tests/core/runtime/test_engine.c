@@ -95,11 +95,12 @@ static ifp_status run_pass(trial *t, ifp_engine *engine, size_t first, size_t co
 static ifp_status lead_trial(ifp_team *team, void *context, ifp_error *err)
 {
     trial *t = context;
+    size_t batch = t->bystanders > 0 ? 2 * t->batch : t->batch;
     ifp_engine_options options = {.isa = t->isa,
                                   .sequences = t->bystanders + 1,
                                   .context = TOKENS,
-                                  .batch = 2 * t->batch,
-                                  .outputs = 2 * t->batch};
+                                  .batch = batch,
+                                  .outputs = batch};
     ifp_engine *engine;
     IFP_TRY(ifp_engine_create(team, t->model, &options, &engine, err));
     /* What a sequence held before must leave no trace. */
@@ -257,6 +258,9 @@ static void threads_batches_and_other_sequences_change_no_bit(void **state)
     check_same_bits(&grouped, IFP_TYPE_Q8_0);
     check_same_bits(&wide_heads, IFP_TYPE_Q8_0);
     check_same_bits(&qwen3, IFP_TYPE_Q5_K);
+    check_same_bits(&qwen3, IFP_TYPE_Q2_K);
+    ifp_shape gpt_oss = tiny("tiny-gpt-oss"); /* its experts' panels end in half a cache line */
+    check_same_bits(&gpt_oss, IFP_TYPE_MXFP4);
     check_same_bits(&unaligned, IFP_TYPE_F16);
 }
 
@@ -264,6 +268,7 @@ static void check_architecture(ifp_shape shape)
 {
     static const trial trials[] = {
         {.threads = 3, .batch = 1},
+        {.threads = 1, .batch = 29, .every = 29},
         {.threads = 3, .batch = 37, .every = 2, .bystanders = 3},
         {.threads = 1, .batch = 3, .every = 7, .bystanders = 1},
     };
@@ -290,13 +295,13 @@ static void each_architecture_is_right_and_the_same_in_any_batch(void **state)
         check_architecture(tiny(names[i]));
 }
 
-/* At some positions these start and end in one chunk of the ring, or in three of the cache. */
+/* With batches of 1 and of 29 tokens, these fill rings of one and two chunks to the last place. */
 static void windows_may_span_chunks(void **state)
 {
     (void)state;
     ifp_shape shape = tiny("tiny-gemma3");
     shape.config.layers = 1;
-    for (shape.window = 127; shape.window < 140; shape.window += 12)
+    for (shape.window = 128; shape.window <= 228; shape.window += 100)
         check_architecture(shape);
 }
 
@@ -376,6 +381,37 @@ static void spans_cover_all_time_and_count_all_work(void **state)
     assert_int_equal(all.ops, 2 * weights * TOKENS + pairs * 2 * 4 * 96);
     assert_int_equal(all.bytes, (weights + 96) / 32 * 34 * TOKENS + pairs * 2 * 2 * 32 * 2);
     ifp_model_close(model);
+}
+
+static void count_by_kernel(void *context, unsigned thread, const ifp_span *span)
+{
+    count_span(context, span->kernel, span);
+    (void)thread;
+}
+
+static tally decoding_work(const char *name, ifp_step step)
+{
+    ifp_shape shape = tiny(name);
+    ifp_model *model = open_shape(&shape, IFP_TYPE_Q8_0);
+    tally kernels[IFP_STEP_KINDS] = {0};
+    ifp_observer observer = {.span = count_by_kernel, .context = kernels};
+    free(run_trial((trial){.model = model, .threads = 1, .batch = 1, .observer = &observer}));
+    ifp_model_close(model);
+    return kernels[step];
+}
+
+static void windows_and_states_count_what_they_read(void **state)
+{
+    (void)state;
+    /* Two of its layers see 11 positions, and one sees all. */
+    uint64_t pairs = 2 * (11 * TOKENS - 11 * 10 / 2) + TOKENS * (TOKENS + 1) / 2;
+    tally attention = decoding_work("tiny-gemma3", IFP_STEP_ATTENTION);
+    assert_int_equal(attention.ops, pairs * 4 * 6 * 32);
+    assert_int_equal(attention.bytes, pairs * 2 * 2 * 32 * 2);
+    uint64_t heads = (uint64_t)TOKENS * 3 * 6; /* of 32 values, with a convolution of 4 */
+    tally recurrent = decoding_work("tiny-qwen35", IFP_STEP_RECURRENT);
+    assert_int_equal(recurrent.ops, heads * (7 * 32 * 32 + 2 * 4 * 3 * 32));
+    assert_int_equal(recurrent.bytes, heads * (32 * 32 + 3 * 3 * 32) * sizeof(float));
 }
 
 static void count_presence(void *context, unsigned thread, const ifp_span *span)
@@ -617,6 +653,7 @@ int main(void)
         cmocka_unit_test(a_delta_net_may_come_last_and_fill_no_panel),
         cmocka_unit_test(probes_change_no_bit),
         cmocka_unit_test(spans_cover_all_time_and_count_all_work),
+        cmocka_unit_test(windows_and_states_count_what_they_read),
         cmocka_unit_test(surplus_threads_sit_out_passes_and_change_no_bit),
         cmocka_unit_test(copies_of_a_sequence_continue_as_it_does),
         cmocka_unit_test(a_sequence_is_cut_back_only_to_what_is_kept),
