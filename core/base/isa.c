@@ -10,15 +10,17 @@ static const struct {
     unsigned needs;     /* beside what its base does */
     bool rounds_inputs; /* of float weights, so it is used only when it is asked for */
 } sets[IFP_ISA_COUNT] = {
-    [IFP_ISA_REF] = {"ref", IFP_ISA_REF, 0},
-    [IFP_ISA_AVX2] = {"avx2", IFP_ISA_REF, IFP_CPU_AVX2_FMA | IFP_CPU_F16C},
-    [IFP_ISA_AVX_VNNI] = {"avx-vnni", IFP_ISA_AVX2, IFP_CPU_AVX_VNNI},
-    [IFP_ISA_AVX512_BW] = {NULL, IFP_ISA_AVX2, IFP_CPU_AVX512_F_BW},
-    [IFP_ISA_AVX512] = {"avx512", IFP_ISA_AVX512_BW, IFP_CPU_AVX512_VL_DQ | IFP_CPU_AVX512_VNNI},
-    [IFP_ISA_AVX512_BF16] = {"avx512-bf16", IFP_ISA_AVX512, IFP_CPU_AVX512_BF16, true},
-    [IFP_ISA_AMX] = {"amx", IFP_ISA_AVX512, IFP_CPU_AMX_INT8},
-    [IFP_ISA_NEON] = {"neon", IFP_ISA_REF, IFP_CPU_DOT_PRODUCT},
-    [IFP_ISA_I8MM] = {"i8mm", IFP_ISA_NEON, IFP_CPU_I8MM},
+    [IFP_ISA_REF] = {"ref", IFP_ISA_REF, .needs = 0},
+    [IFP_ISA_AVX2] = {"avx2", IFP_ISA_REF, .needs = IFP_CPU_AVX2_FMA | IFP_CPU_F16C},
+    [IFP_ISA_AVX_VNNI] = {"avx-vnni", IFP_ISA_AVX2, .needs = IFP_CPU_AVX_VNNI},
+    [IFP_ISA_AVX512_BW] = {NULL, IFP_ISA_AVX2, .needs = IFP_CPU_AVX512_F_BW},
+    [IFP_ISA_AVX512] = {"avx512", IFP_ISA_AVX512_BW,
+                        .needs = IFP_CPU_AVX512_VL_DQ | IFP_CPU_AVX512_VNNI},
+    [IFP_ISA_AVX512_BF16] = {"avx512-bf16", IFP_ISA_AVX512, .needs = IFP_CPU_AVX512_BF16,
+                             .rounds_inputs = true},
+    [IFP_ISA_AMX] = {"amx", IFP_ISA_AVX512, .needs = IFP_CPU_AMX_INT8},
+    [IFP_ISA_NEON] = {"neon", IFP_ISA_REF, .needs = IFP_CPU_DOT_PRODUCT},
+    [IFP_ISA_I8MM] = {"i8mm", IFP_ISA_NEON, .needs = IFP_CPU_I8MM},
 };
 
 /* An older compiler lacks the newer sets. */
