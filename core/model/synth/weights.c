@@ -168,6 +168,9 @@ static void balance_layer(ifp_model *model, const ifp_layer *layer)
     if (attention->query_norm)
         scale(model, attention->query_norm,
               1 / sqrtf((float)attention->head_size) / attention->scale);
+    /* A delta net's values have a positive mean, which made-up blocks with a minimum amplify. */
+    if (layer->delta_net.norm)
+        model->places[layer->delta_net.norm->origin].generate = generate_with_either_sign;
     balance_router(model, &layer->experts);
 }
 
