@@ -19,7 +19,15 @@
 #else
 #define INLINE static inline __attribute__((always_inline))
 #endif
+
+/* For loops whose bounds are constants once they are inlined. Given a count, Clang would unroll
+ * them before that, in part, and then keep the tiles in memory. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 24")
+#endif
 
 #define PANEL_VECTORS (IFP_PANEL_ROWS / LANES)
 
