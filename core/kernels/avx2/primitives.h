@@ -3,6 +3,7 @@
 #define KERNELS_AVX2_PRIMITIVES_H
 
 #define LANES 8
+#define SCARCE_REGISTER "+x"
 
 #include "simd/vector.h"
 

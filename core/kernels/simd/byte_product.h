@@ -32,7 +32,7 @@ typedef enum {
     LATER_TILE, /* reads the unpacked piece */
 } tile_role;
 
-/* A tile's work on a piece. The first four are constants wherever they are used. */
+/* A tile's work on a piece. All but its addresses and distance are constants where it is used. */
 typedef struct {
     ifp_tensor_type type;
     tile_role role;
@@ -62,13 +62,20 @@ INLINE sum_factors factors_for(const tile_work *work, size_t part, unsigned segm
     return factors_of(work->type, planes, segment, v);
 }
 
-/* Memory serves an even trickle of requests best, so each pair of vectors asks for an equal share
- * of a part, over its groups. */
+/* Memory serves an even trickle of requests best. So much of a piece is asked for while a
+ * super-block's factors are unpacked, and the rest in equal shares by the groups of all parts. */
+INLINE size_t early_bytes(ifp_tensor_type type)
+{
+    return has_super_blocks(type) ? SUPER_PARTS * part_bytes(type) / 3 : 0;
+}
+
 INLINE void prefetch_for_group(const tile_work *work, size_t part, unsigned group, size_t v)
 {
-    size_t bytes = part_bytes(work->type), share_bytes = bytes / (PANEL_VECTORS / 2);
+    size_t early = early_bytes(work->type);
+    size_t bytes = part_bytes(work->type) - early / SUPER_PARTS;
+    size_t share_bytes = bytes / (PANEL_VECTORS / 2);
     const char *share =
-        work->panel + work->prefetch.distance_bytes + part * bytes + v / 2 * share_bytes;
+        work->panel + work->prefetch.distance_bytes + early + part * bytes + v / 2 * share_bytes;
     __asm__("" : "+r"(share)); /* else each line's address is kept on the stack */
     size_t lines = (share_bytes + 63) / 64;
     size_t first = group * lines / GROUPS;
@@ -84,7 +91,7 @@ INLINE vfloat add_sum(vfloat total, ifp_tensor_type type, vint sum, sum_factors 
     return add_plain_block(total, type, dot_finish(type, sum, input), f, input);
 }
 
-/* Makes `t` `sofar` plus a segment, for the vectors v and v + 1. `inputs` has each token's first
+/* Sets `t` to `sofar` plus a segment, for the vectors v and v + 1. `inputs` has each token's first
  * block. */
 INLINE void multiply_segment(tile *t, const tile *sofar, const tile_work *work,
                              const ifp_input_block *const *inputs, size_t part, unsigned segment,
@@ -168,6 +175,11 @@ INLINE void multiply_tile(const ifp_product *piece, const tile_work *work, size_
 INLINE size_t first_tile(const ifp_product *piece, unpacked_piece *unpacked, ifp_tensor_type type,
                          size_t tokens, prefetching prefetch)
 {
+    size_t share_bytes = early_bytes(type) / PANEL_VECTORS;
+    for (size_t v = 0; has_super_blocks(type) && v < PANEL_VECTORS; v++) {
+        prefetch_ahead(prefetch, (const char *)piece->panel + v * share_bytes, share_bytes);
+        unpack_super_factors(type, piece->panel, v, dot_factor, &unpacked->factors);
+    }
     tile_role role = tokens == 1 ? ONLY_TOKEN : FIRST_TILE;
     multiply_tile(piece, &(tile_work){type, role, tokens, prefetch, piece->panel, unpacked}, 0);
     return tokens;
@@ -213,8 +225,6 @@ INLINE void byte_product(const ifp_product *product, ifp_tensor_type type,
     for (size_t column = 0; piece.tokens > 0 && column < product->columns;
          column += PIECE_COLUMNS) {
         move_to_piece(&piece, product, type, column);
-        if (has_super_blocks(type))
-            unpack_super_factors(type, piece.panel, dot_factor, &unpacked.factors);
         size_t done;
         if (piece.tokens >= FIRST_TILE_TOKENS)
             done = first_tile(&piece, &unpacked, type, FIRST_TILE_TOKENS, USUAL_PREFETCHING);

@@ -50,6 +50,24 @@ INLINE void mix_tile(tile *t, ifp_tensor_type type, size_t tokens)
     }
 }
 
+/* Registers hold either all of a column's weights, if those are two vectors, or all its inputs. */
+INLINE void add_column(tile *t, ifp_tensor_type type, const void *column, const float *const *rows,
+                       size_t c, size_t tokens)
+{
+    vfloat weights[PANEL_VECTORS], inputs[MAX_TILE_TOKENS];
+    UNROLL
+    for (size_t k = 0; k < tokens * PANEL_VECTORS; k++) {
+        size_t i = PANEL_VECTORS == 2 ? k / 2 : k % tokens;
+        size_t v = PANEL_VECTORS == 2 ? k % 2 : k / tokens;
+        if (i == 0)
+            weights[v] =
+                type == IFP_TYPE_BF16 ? load_mixed_bf16s(column, v) : load_weights(column, type, v);
+        if (v == 0)
+            inputs[i] = splat(rows[i][c]);
+        t->sums[i][v] = pinned(multiply_add(weights[v], inputs[i], t->sums[i][v]));
+    }
+}
+
 INLINE void float_tile_as(const ifp_product *product, ifp_tensor_type type, size_t first,
                           size_t tokens, prefetching how)
 {
@@ -64,18 +82,7 @@ INLINE void float_tile_as(const ifp_product *product, ifp_tensor_type type, size
         rows[i] = inputs_of(product, first + i);
     for (size_t c = 0, columns = product->columns; c < columns; c++, column += column_bytes) {
         prefetch_ahead(how, column, column_bytes);
-        vfloat inputs[MAX_TILE_TOKENS];
-        UNROLL
-        for (size_t i = 0; i < tokens; i++)
-            inputs[i] = splat(rows[i][c]);
-        UNROLL
-        for (size_t v = 0; v < PANEL_VECTORS; v++) {
-            vfloat weights = type == IFP_TYPE_BF16 ? load_mixed_bf16s((const uint16_t *)column, v)
-                                                   : load_weights(column, type, v);
-            UNROLL
-            for (size_t i = 0; i < tokens; i++)
-                t.sums[i][v] = multiply_add(weights, inputs[i], t.sums[i][v]);
-        }
+        add_column(&t, type, column, rows, c, tokens);
     }
     mix_tile(&t, type, tokens);
     tile_store(&t, product, first, tokens);

@@ -19,8 +19,8 @@ typedef struct {
 
 INLINE void unpack_signed(const ifp_product *piece, ifp_tensor_type type, matrix_piece *out)
 {
-    if (has_super_blocks(type))
-        unpack_super_factors(type, piece->panel, as_float, &out->factors);
+    for (size_t v = 0; has_super_blocks(type) && v < PANEL_VECTORS; v++)
+        unpack_super_factors(type, piece->panel, v, as_float, &out->factors);
     for (size_t part = 0; part < piece->columns / IFP_BLOCK_COLUMNS; part++) {
         /* The next piece arrives while this one is multiplied. */
         prefetch_ahead((prefetching){2, SUPER_PARTS * part_bytes(type)},

@@ -116,8 +116,7 @@ INLINE vint as_float(ifp_tensor_type type, vint sub_scale)
     return (vint)to_floats(sub_scale);
 }
 
-/** Whether 16 bits hold the sum over half of a segment's pairs of columns, whose inputs are
- * bounded. */
+/** Whether 16 bits hold a sum over half of a segment's pairs of columns. See ifp_input_block. */
 INLINE bool is_small(ifp_tensor_type type)
 {
     return GROUPS / segments_of(type) * block_formats[type].largest_value < 256;
@@ -130,26 +129,24 @@ INLINE vint bias_offset(ifp_tensor_type type, vint offset)
     return bias == 0 ? (vint){0} : offset >> __builtin_ctz(128 / bias);
 }
 
-INLINE void unpack_super_factors(ifp_tensor_type type, const char *block, sub_scale_form *form,
-                                 piece_factors *restrict out)
+/** Of the vector of rows `v`. */
+INLINE void unpack_super_factors(ifp_tensor_type type, const char *block, size_t v,
+                                 sub_scale_form *form, piece_factors *restrict out)
 {
-#pragma GCC unroll 1
-    for (size_t v = 0; v < PANEL_VECTORS; v++) {
-        out->scale.vectors[v] = (vint)half_at(place_of_part(type, block, 0, v), 0);
-        vfloat unit = minimum_unit(place_of_part(type, block, 0, v));
-        UNROLL
-        for (size_t part = 0; part < SUPER_PARTS; part++) {
-            packed_place at = place_of_part(type, block, part, v);
-            out->parts[part][0].vectors[v] = form(type, sub_scale(at, 0));
-            if (!block_formats[type].has_minimum)
-                continue;
-            vint last = sub_minimum(at, segments_of(type) - 1);
-            out->minima[part][0].vectors[v] = (vint)(unit * to_floats(last));
-            if (!block_formats[type].two_scales)
-                continue;
-            out->parts[part][1].vectors[v] = form(type, sub_scale(at, 1));
-            out->minima[part][1].vectors[v] = (vint)(unit * to_floats(sub_minimum(at, 0) - last));
-        }
+    out->scale.vectors[v] = (vint)half_at(place_of_part(type, block, 0, v), 0);
+    vfloat unit = minimum_unit(place_of_part(type, block, 0, v));
+    UNROLL
+    for (size_t part = 0; part < SUPER_PARTS; part++) {
+        packed_place at = place_of_part(type, block, part, v);
+        out->parts[part][0].vectors[v] = form(type, sub_scale(at, 0));
+        if (!block_formats[type].has_minimum)
+            continue;
+        vint last = sub_minimum(at, segments_of(type) - 1);
+        out->minima[part][0].vectors[v] = (vint)(unit * to_floats(last));
+        if (!block_formats[type].two_scales)
+            continue;
+        out->parts[part][1].vectors[v] = form(type, sub_scale(at, 1));
+        out->minima[part][1].vectors[v] = (vint)(unit * to_floats(sub_minimum(at, 0) - last));
     }
 }
 

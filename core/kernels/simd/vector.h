@@ -6,6 +6,7 @@
  *   LANES                        floats in a vector
  *   FLOAT_TILE_TOKENS            tokens in the largest register tile, for float weights: up to 12
  *   BYTE_TILE_TOKENS             and for quantised weights: 4 or 6
+ *   SCARCE_REGISTER              if there are only 16 vector registers, the assembler's constraint
  *   the functions declared at the end of this file, and at the start of byte_product.h
  */
 #ifndef KERNELS_SIMD_VECTOR_H
@@ -81,6 +82,15 @@ INLINE vbytes splat_table(const int8_t *table)
 INLINE vfloat to_floats(vint vector)
 {
     return __builtin_convertvector(vector, vfloat);
+}
+
+/** Where a tile takes every register, this keeps the compiler from moving its sums about. */
+INLINE vfloat pinned(vfloat vector)
+{
+#ifdef SCARCE_REGISTER
+    __asm__ volatile("" : SCARCE_REGISTER(vector) : : "memory");
+#endif
+    return vector;
 }
 
 /** a * b + c, rounded once. */
