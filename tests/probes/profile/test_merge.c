@@ -32,6 +32,8 @@ static const char *make_rank(const char *name, int rank, double late_s, const ch
              "CREATE TABLE kernel_kinds AS SELECT DISTINCT 0 AS process, kernel FROM kernels;"
              "CREATE TABLE operators AS SELECT DISTINCT phase, 'MUL_MAT' AS name, kernel,"
              " 'q8_0' AS tensor_type, '' AS weight, layer FROM kernels ORDER BY 1, 3, 6;"
+             "CREATE TABLE routing AS SELECT DISTINCT phase, 0 AS layer, 8 AS experts,"
+             " 6.5 AS effective_experts FROM kernels ORDER BY 1;"
              "CREATE TABLE replica_gpus AS SELECT 0 AS process, 0 AS replica,"
              " '0000:01:00.0' AS bus_id, 'Example GPU' AS name;"
              "ALTER TABLE run ADD cpu_s REAL DEFAULT 1.5;"
