@@ -2,6 +2,8 @@
 #include "support.h"
 
 #include <inferprof/llm.h>
+#include <inferprof/model.h>
+#include <inferprof/outline.h>
 
 enum {
     TOKENS = 8
@@ -61,6 +63,76 @@ static void the_sequence_lasts_until_it_is_cleared(void **state)
     roomy.context = 1024;
     assert_false(same(answer_with(tiny, complete_twice), answer_with(tiny, complete)));
     assert_true(same(answer_with(roomy, complete_after_clearing), answer_with(tiny, complete)));
+}
+
+static void clearing_also_empties_windows_and_recurrent_states(void **state)
+{
+    (void)state;
+    const char *const models[] = {"synth:tiny-qwen35", "synth:tiny-gemma4e"};
+    for (size_t i = 0; i < IFP_COUNT(models); i++) {
+        ifp_llm_options options = tiny;
+        options.model = models[i];
+        assert_true(
+            same(answer_with(options, complete_after_clearing), answer_with(options, complete)));
+    }
+}
+
+static void put_weight(const ifp_outline *outline, const char *name, size_t row, size_t column,
+                       float value)
+{
+    const ifp_tensor_record *tensor = outline->tensors;
+    while (strcmp(tensor->name, name) != 0)
+        tensor++;
+    FILE *file = fopen(outline->source, "r+b");
+    assert_non_null(file);
+    uint64_t offset = tensor->offset + (row * tensor->columns + column) * sizeof value;
+    assert_int_equal(fseek(file, (long)offset, SEEK_SET), 0);
+    assert_int_equal(fwrite(&value, sizeof value, 1, file), 1);
+    assert_int_equal(fclose(file), 0);
+}
+
+/* A model with a window, in which BOS has a key whose first pair is (60000, 60000). That fits the
+ * cache at position 0, and not once position 1 has turned it. */
+static const char *model_that_overflows_at_position_1(void)
+{
+    const char *path = test_path("m.gguf");
+    ifp_model *model;
+    assert_ok(ifp_model_open("synth:tiny-gpt-oss:f32", &model, &test_error));
+    assert_ok(ifp_model_write(model, NULL, path, IFP_OUTPUT_REPLACE, NULL, &test_error));
+    ifp_model_close(model);
+    assert_ok(ifp_model_open(path, &model, &test_error));
+    const ifp_model_info *info = ifp_model_describe(model);
+    float weight = 60000 / sqrtf((float)info->config.width) / info->ropes[0].gain;
+    put_weight(info->outline, "token_embd.weight", (size_t)info->vocab.bos, 0, 1e4F);
+    put_weight(info->outline, "blk.0.attn_norm.weight", 0, 0, 1);
+    put_weight(info->outline, "blk.0.attn_k.weight", 0, 0, weight);
+    put_weight(info->outline, "blk.0.attn_k.weight", info->config.head_size / 2, 0, weight);
+    ifp_model_close(model);
+    return path;
+}
+
+static ifp_status overflow_twice(ifp_llm *llm, void *data, ifp_error *err)
+{
+    ifp_status *statuses = data;
+    ifp_llm_token token;
+    IFP_TRY(ifp_llm_feed(llm, "", err));
+    statuses[0] = ifp_llm_feed(llm, "<s>", NULL);
+    statuses[1] = ifp_llm_next(llm, &token, NULL);
+    ifp_llm_clear(llm);
+    IFP_TRY(ifp_llm_feed(llm, "", err));
+    return ifp_llm_next(llm, &token, err);
+}
+
+/* A window cannot be cut back but to its start, so a second try must feed every token again. */
+static void a_failed_pass_is_tried_again_at_the_same_position(void **state)
+{
+    (void)state;
+    ifp_llm_options options = tiny;
+    options.model = model_that_overflows_at_position_1();
+    ifp_status statuses[2];
+    assert_ok(ifp_llm_run(&options, overflow_twice, statuses, &test_error));
+    assert_int_equal(statuses[0], IFP_ERR_LIMIT);
+    assert_int_equal(statuses[1], IFP_ERR_LIMIT);
 }
 
 typedef struct {
@@ -156,6 +228,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sequence_lasts_until_it_is_cleared),
+        cmocka_unit_test(clearing_also_empties_windows_and_recurrent_states),
+        cmocka_unit_test(a_failed_pass_is_tried_again_at_the_same_position),
         cmocka_unit_test(a_later_part_gains_no_space),
         cmocka_unit_test(a_refusal_changes_nothing),
         cmocka_unit_test(fields_past_the_size_take_their_defaults),
