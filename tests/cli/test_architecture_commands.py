@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 from harness import main
 from oracle import CONTEXT, PROMPT, TOKENS, LogitsCase
@@ -123,6 +124,30 @@ class Commands(LogitsCase):
                 model = MODELS[name](Size())
                 model.keys[key] = value
                 self.assert_model_refused(model, key)
+
+    def test_published_files_that_do_not_run_are_named_and_described(self):
+        small, large = MODELS["gemma3"](Size()), MODELS["gemma3"](Size())
+        small.keys["rope.global.freq_base"] = small.keys.pop("rope.freq_base")
+        large.keys["vision.block_count"] = 27
+        del large.keys["attention.layer_norm_rms_epsilon"]
+        draft = MODELS["qwen35"](Size())
+        draft.tensors = {n: t for n, t in draft.tensors.items() if not re.match(r"blk\.[0-3]", n)}
+        mixtral = MODELS["mixtral"](Size())
+        mixtral.tensors["blk.0.ffn_down.0.weight"] = mixtral.tensors.pop(
+            "blk.0.ffn_down_exps.weight"
+        )
+        for model, cause in (
+            (small, "Ollama's own layout is unsupported (gemma3.rope.global.freq_base)"),
+            (large, "Ollama's own layout is unsupported (gemma3.vision.block_count)"),
+            (draft, "only the layers that draft tokens"),
+            (mixtral, "made after April 2024"),
+        ):
+            with self.subTest(cause):
+                model.write(self.folder / "m.gguf")
+                self.assert_refused(("run", "-m", "m.gguf", "-p", "a"), cause)
+                facts = json.loads(self.inferprof("model", "info", "m.gguf", "--json").stdout)
+                self.assertIn(cause, facts["why_not_run"])
+                self.assertEqual(facts["width"], Size().width)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 /* The settings that all architectures have, to and from GGUF's keys. */
 #include "builder.h"
 
+#include "outline/outline.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -166,14 +168,41 @@ ifp_status ifp_model_load_identity(ifp_model *model, ifp_error *err)
     return ifp_metadata_name(metadata, "general.name", &info->name, err);
 }
 
-ifp_status ifp_model_load_config(ifp_model *model, ifp_error *err)
+/* These are published beside a model's own files. */
+static ifp_status refuse_companions(ifp_model *model, ifp_error *err)
 {
+    static const char *const companions[][2] = {{"adapter", "an adapter"},
+                                                {"mmproj", "an encoder of images or sound"}};
     const char *kind = "model";
     IFP_TRY(ifp_metadata_name(&model->metadata, "general.type", &kind, err));
-    if (strcmp(kind, "adapter") == 0)
-        return ifp_fail(err, IFP_ERR_UNSUPPORTED, "this is an adapter, not a whole model");
+    for (size_t i = 0; i < IFP_COUNT(companions); i++)
+        if (strcmp(kind, companions[i][0]) == 0)
+            return ifp_fail(err, IFP_ERR_UNSUPPORTED, "this is %s, not a whole model",
+                            companions[i][1]);
+    return IFP_OK;
+}
+
+/* Ollama's converter uses llama.cpp's names of architectures, with other keys and defaults. */
+static ifp_status refuse_ollamas_layout(const ifp_model *model, ifp_error *err)
+{
+    static const char *const own_keys[] = {"vision.block_count", "rope.global.freq_base"};
+    for (size_t i = 0; i < IFP_COUNT(own_keys); i++) {
+        const ifp_metadata_entry *entry = ifp_own_key(model, own_keys[i]);
+        if (entry)
+            return ifp_fail(err, IFP_ERR_UNSUPPORTED,
+                            "Ollama's own layout is unsupported (%s); get a file of this model "
+                            "that was made for llama.cpp",
+                            entry->key);
+    }
+    return IFP_OK;
+}
+
+ifp_status ifp_model_load_config(ifp_model *model, ifp_error *err)
+{
+    IFP_TRY(refuse_companions(model, err));
     IFP_TRY(ifp_model_load_identity(model, err));
     IFP_TRY(ifp_architecture_find(model->info.architecture, &model->architecture, err));
+    IFP_TRY(refuse_ollamas_layout(model, err));
 
     ifp_model_config *config = &model->info.config;
     ifp_model_builder builder = {.model = model, .config = config, .layer = IFP_NO_LAYER};

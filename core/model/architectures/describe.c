@@ -48,6 +48,9 @@ static void describe(ifp_model_builder *builder, bool usually_tied)
         architecture->describe_model(builder, info);
 
     size_t stored_layers = ifp_count_key(builder, "block_count", IFP_REQUIRED, IFP_MAX_LAYERS);
+    if (stored_layers > config->layers && !ifp_has_tensor(builder, "blk.0.attn_norm.weight", true))
+        ifp_builder_fail(builder, IFP_ERR_UNSUPPORTED,
+                         "this holds only the layers that draft tokens, not a whole model");
     for (size_t i = 0; i < config->layers && builder->status == IFP_OK; i++) {
         builder->layer = i;
         layers[i] = (ifp_layer){.attention.cache_layer = i,

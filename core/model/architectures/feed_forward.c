@@ -78,6 +78,10 @@ void ifp_describe_experts(ifp_model_builder *builder, ifp_layer *layer, ifp_expe
                          .renormalizes = rules.renormalizes,
                          .weight_scale = 1};
     read_choice(builder, own);
+    if (ifp_has_tensor(builder, "ffn_down.0.weight", false))
+        ifp_builder_fail(builder, IFP_ERR_UNSUPPORTED,
+                         "a tensor for each expert (ffn_down.0.weight) is unsupported, as in "
+                         "llama.cpp; get a file of this model that was made after April 2024");
     size_t count = own->count, inner = own->width, width = builder->config->width;
     own->router = ifp_take_matrix(builder, "ffn_gate_inp.weight", count, width);
     if (ifp_has_tensor(builder, "ffn_gate_up_exps.weight", rules.fused)) {

@@ -3,6 +3,8 @@
 
 static void describe_model(ifp_model_builder *builder, ifp_model_info *info)
 {
+    /* Without this key, no layer would slide. */
+    ifp_count_key(builder, IFP_WINDOW_KEY, IFP_REQUIRED, UINT32_MAX);
     if (info->config.rope_size != info->config.head_size)
         ifp_builder_fail(builder, IFP_ERR_UNSUPPORTED,
                          "gpt-oss with a partial rope is unsupported");

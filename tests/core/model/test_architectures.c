@@ -262,6 +262,7 @@ static void refuses_what_it_would_get_wrong(void **state)
         {"tiny-qwen3moe", IFP_REAL_SETTING("expert_weights_scale", 2), IFP_ERR_UNSUPPORTED, "weights_scale"},
         {"tiny-qwen3moe", IFP_COUNT_SETTING("expert_group_count", 2), IFP_ERR_FORMAT, "group_used_count"},
         {"tiny-granite", IFP_REAL_SETTING("logit_scale", -1), IFP_ERR_FORMAT, "not a positive"},
+        {"tiny-gpt-oss", IFP_COUNT_SETTING("attention.sliding_window", 0), IFP_ERR_FORMAT, "sliding_window is 0"},
         {"tiny-gemma3", IFP_REAL_SETTING("attn_logit_softcapping", 50), IFP_ERR_UNSUPPORTED, "a cap on"},
         {"tiny-gemma3", IFP_COUNT_SETTING("expert_count", 4), IFP_ERR_UNSUPPORTED, "experts"},
         {"tiny-gemma3", IFP_REAL_SETTING("attention.sliding_window_pattern", -1), IFP_ERR_FORMAT, "period"},

@@ -102,6 +102,7 @@ static void refuses_bad_keys(void **state)
         {{"general.architecture", ABSENT, 0, NULL}, IFP_ERR_FORMAT, "architecture is missing"},
         {{"general.architecture", U32, 1, NULL}, IFP_ERR_FORMAT, "not a string"},
         {{"general.type", STRING, 0, "adapter"}, IFP_ERR_UNSUPPORTED, "adapter"},
+        {{"general.type", STRING, 0, "mmproj"}, IFP_ERR_UNSUPPORTED, "encoder of images"},
         {{"general.alignment", U32, 48, NULL}, IFP_ERR_FORMAT, "power of two"},
         {{"split.count", U32, 3, NULL}, IFP_ERR_NOT_FOUND, "one of 3 parts"},
         {{"odd", 13, 0, NULL}, IFP_ERR_FORMAT, "unknown value type 13"},
