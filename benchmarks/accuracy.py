@@ -22,11 +22,14 @@ def run(command: list[str]) -> str:
     return done.stdout + done.stderr
 
 
-def perplexity(command: list[str]) -> float:
-    for _ in range(5):  # on a busy machine, llama.cpp can exit before its last log lines are out
-        if found := re.search(r"Final estimate: PPL = ([\d.]+)", run(command)):
+def perplexity(command: list[str], chunks: int) -> float:
+    """The running estimate after so many chunks."""
+    for _ in range(3):
+        if found := re.search(rf"\[{chunks}\]([\d.]+),", run(command)):
             return float(found[1])
-    sys.exit(f"{shlex.join(command)} printed no final estimate")
+    sys.exit(
+        f"{shlex.join(command)} printed no estimate for chunk {chunks}; is the text too short?"
+    )
 
 
 def files(model: str, arguments: argparse.Namespace, folder: str) -> Iterator[tuple[str, str]]:
@@ -47,11 +50,13 @@ def files(model: str, arguments: argparse.Namespace, folder: str) -> Iterator[tu
 
 
 def compare(path: str, arguments: argparse.Namespace, folder: str) -> tuple[float, float]:
-    common = ["-m", path, "-f", arguments.text, "-c", "512", "--chunks", arguments.chunks]
-    common += ["-t", arguments.threads]
-    profile = ["--no-html", "--profile", f"{folder}/p.ifp"]
-    ours = perplexity([arguments.inferprof, "perplexity", *common, *profile])
-    return ours, perplexity([*shlex.split(arguments.peer), *common])
+    chunks = arguments.chunks
+    common = ["-m", path, "-f", arguments.text, "-c", "512", "-t", arguments.threads]
+    ours = [arguments.inferprof, "perplexity", *common, "--chunks", str(chunks)]
+    ours += ["--no-html", "--profile", f"{folder}/p.ifp"]
+    # On a busy machine llama.cpp can exit before its last lines are out, so it gets a chunk more.
+    theirs = [*shlex.split(arguments.peer), *common, "-b", "512", "--chunks", str(chunks + 1)]
+    return perplexity(ours, chunks), perplexity(theirs, chunks)
 
 
 def main() -> None:
@@ -64,7 +69,7 @@ def main() -> None:
     parser.add_argument("--types", help="quantize each model to these, separated by commas")
     parser.add_argument("--quantize", default="llama-quantize", help="with any options")
     parser.add_argument("--inferprof", default=str(Path(__file__).parents[1] / "build/inferprof"))
-    parser.add_argument("--chunks", default="8")
+    parser.add_argument("--chunks", type=int, default=8)
     parser.add_argument("--threads", default="2")
     arguments = parser.parse_args()
 

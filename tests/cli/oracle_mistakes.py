@@ -202,6 +202,7 @@ MISTAKES = {
             key("attention.shared_kv_layers", 0), copied(r"blk\.3\.attn_[kv]", "3", "5")
         ),
         "per-layer embeddings not scaled": times("per_layer_token_embd", 32**-0.5),
+        "their sum not divided by the root of 2": times("per_layer_(token|proj)", math.sqrt(2)),
         "their projection ignored": constant("per_layer_proj_norm", 0),
         "layers' scales ignored": constant("layer_output_scale", 1),
         "no soft cap": key("final_logit_softcapping", 0.0),

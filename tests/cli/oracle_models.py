@@ -182,7 +182,7 @@ def gemma4(size, experts=False):
                 for name in ("attn_k", "attn_v", "attn_k_norm"):
                     del m.tensors[f"{m.prefix}{name}.weight"]
             m.matrix("inp_gate", m.width, extra)
-            m.output_matrix("proj", extra)
+            m.output_matrix("proj", extra, gain=0.03)  # or the norm would undo any wrong factor
             m.norm("post_norm", mean=0.5)
     return m
 

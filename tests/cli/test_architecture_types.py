@@ -21,14 +21,15 @@ FILES = (
 
 
 def perplexity(log):
-    return float(re.search(r"PPL = ([\d.]+)", log)[1])
+    """After three chunks of the four: llama.cpp can exit before its last lines are out."""
+    return float(re.search(r"\[3\]([\d.]+),", log)[1])
 
 
 class Types(LogitsCase):
     def test_logits_and_perplexity_agree(self):
         llama = outside("INFERPROF_TEST_LLAMA")
         (self.folder / "text").write_text(PROMPT * 3)
-        words = ("-m", "q.gguf", "-f", "text", "-c", 256, "--chunks", 4, "-t", 1)
+        words = ("-m", "q.gguf", "-f", "text", "-c", 256, "-b", 256, "--chunks", 4, "-t", 1)
         for name, recipe, kind in FILES:
             with self.subTest(f"{name} {recipe}"):
                 self.execute(
@@ -38,7 +39,7 @@ class Types(LogitsCase):
                 self.assertIn(kind, {tensor["type"] for tensor in json.loads(info)["tensors"]})
                 apart = errors(self.our_logits("q.gguf"), self.their_logits("q.gguf"))
                 self.assertLess(max(apart), 0.06)
-                theirs = self.execute_llama("PPL = ", llama / "llama-perplexity", *words).stderr
+                theirs = self.execute_llama("[3]", llama / "llama-perplexity", *words).stdout
                 ours = self.measure("perplexity", *words)[1]
                 self.assertAlmostEqual(perplexity(ours) / perplexity(theirs), 1, delta=0.01)
 

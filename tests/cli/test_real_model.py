@@ -1,6 +1,7 @@
 """Real weights, with llama.cpp as the oracle."""
 
 import json
+import re
 import unittest
 
 from harness import SANITIZED, Case, main, outside
@@ -12,6 +13,9 @@ PROMPTS = (
     "Once upon a time, in 1987, a café in Zürich",
     "<|im_start|>user\nExplain gravity to a child.<|im_end|>\n<|im_start|>assistant\n",
 )
+# What llama-perplexity (b9802, -fa off) gives granite-3.1-1b-a400m-instruct in F16 on WikiText-2's
+# first 512 tokens. A build without AVX is too slow to ask each time.
+GRANITE_PERPLEXITY = 6.5272
 
 
 class RealModel(Case):
@@ -46,6 +50,15 @@ class RealModel(Case):
                     "--ignore-eos",
                 )
                 self.assertEqual(self.text("m.gguf", prompt, *greedy), theirs.stdout.rstrip())
+
+    @unittest.skipIf(SANITIZED, "too slow under sanitizers")
+    def test_a_mixture_of_experts_has_llama_cpp_s_perplexity(self):
+        folder = outside("INFERPROF_TEST_EXPERTS_MODEL")
+        text = (outside("INFERPROF_TEST_DATA") / "text/wiki.test.raw").read_text()
+        (self.folder / "t.txt").write_text(text[:6000])
+        words = ("-m", folder, "--type", "bf16", "-f", "t.txt", "-c", 512, "--chunks", 1)
+        ours = float(re.search(r"PPL = ([\d.]+)", self.measure("perplexity", *words)[1])[1])
+        self.assertAlmostEqual(ours / GRANITE_PERPLEXITY, 1, delta=0.005)
 
 
 if __name__ == "__main__":
