@@ -7,6 +7,7 @@ import dataclasses
 import math
 from functools import partial
 
+from harness import SANITIZED
 from oracle_weights import EXPERTS, EXPERTS_USED, LEVELS, LEVELS_WITH_TIES, VOCABULARY, Weights
 
 YARN = {
@@ -254,5 +255,7 @@ MODELS = {
     "glm4moe": glm4moe,
     "glm4moe-optional": partial(glm4moe, optional=True),
 }
-# One for each kind of layer, for the tests that the others would only repeat.
+# For the tests that the other variants would only repeat.
 PLAIN = [name for name in MODELS if not name.endswith(("-optional", "-27b", "-short"))]
+if SANITIZED:  # these reach every step of the pass
+    PLAIN = ["gpt-oss", "qwen35moe", "gemma4", "gemma4-experts", "glm4moe"]
