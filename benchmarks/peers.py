@@ -209,6 +209,7 @@ def main() -> None:
                 ]
                 if not tests:
                     continue
+                start = time.monotonic()
                 if name == "limits":
                     figures = measure_limits(options)
                 else:
@@ -216,7 +217,8 @@ def main() -> None:
                 for test in tests:
                     if name != "limits" or test in figures:
                         samples[test][name].append(figures[test])
-                print(f"round {index + 1}: {name}: {figures}", file=sys.stderr)
+                seconds = time.monotonic() - start
+                print(f"round {index + 1}: {name}: {figures} in {seconds:.1f} s", file=sys.stderr)
         work = work_per_token(options.inferprof, profile)
     for test, own in samples.items():
         print_test(test, own, work)
