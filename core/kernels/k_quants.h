@@ -47,23 +47,56 @@ static inline field_place place_of_field(ifp_tensor_type type, unsigned part, un
                          .mask = ((1U << width) - 1) * EACH_BYTE};
 }
 
-static inline __attribute__((always_inline)) void
-regroup_k_quant(ifp_tensor_type type, const char *file, uint32_t panel[MOST_WORDS])
+/* Four words from `first` on, of four rows, so that each lane is a row. */
+static inline __attribute__((always_inline)) void transpose(const char *const rows[4], size_t first,
+                                                            four_words *out)
 {
-    memcpy(panel, file + 4 * k_quant_places[type].scales, 4 * scale_words(type));
+    four_words in[4], low[2], high[2];
+#pragma GCC unroll 4
+    for (size_t row = 0; row < 4; row++)
+        in[row] = *(const four_words *)(rows[row] + 4 * first);
+#pragma GCC unroll 2
+    for (size_t i = 0; i < 2; i++) {
+        four_words a = in[i], b = in[i + 2];
+        low[i] = (four_words){a[0], b[0], a[1], b[1]};
+        high[i] = (four_words){a[2], b[2], a[3], b[3]};
+    }
+#pragma GCC unroll 2
+    for (size_t i = 0; i < 2; i++) {
+        four_words a = i ? high[0] : low[0], b = i ? high[1] : low[1];
+        out[2 * i] = (four_words){a[0], b[0], a[1], b[1]};
+        out[2 * i + 1] = (four_words){a[2], b[2], a[3], b[3]};
+    }
+}
+
+/** Packs the words of four rows' blocks. `to` is the place of the first row's first word. */
+static inline __attribute__((always_inline)) void
+regroup_k_quants(ifp_tensor_type type, const char *const rows[4], four_words *to)
+{
+    const size_t stride = IFP_PANEL_ROWS / 4, count = block_formats[type].word_count;
+    four_words file[MOST_WORDS];
+    for (size_t i = 0; i < count; i += 4) {
+        size_t first = i + 4 <= count ? i : count - 4;
+        transpose(rows, first, file + first);
+    }
+    for (size_t i = 0; i < scale_words(type); i++)
+        to[i * stride] = file[k_quant_places[type].scales + i];
 #pragma GCC unroll 24
     for (unsigned i = 0; i < 3 * SUPER_PARTS; i++) {
         unsigned width = 1U << i % 3;
         if (!(value_bits(type) & width))
             continue;
         field_place at = place_of_field(type, i / 3, width);
-        const four_words *from = (const four_words *)(file + 4 * at.file_word);
-        four_words both = (from[0] >> at.shift & at.mask) | (from[1] >> at.shift & at.mask) << 4;
-        uint32_t words[4] = {0};
-#pragma GCC unroll 4
-        for (unsigned group = 0; group < 4; group++)
-            words[group % width] |= both[group] << group / width * width;
-        memcpy(panel + at.panel_word, words, width * sizeof *words);
+        four_words words[4] = {0};
+#pragma GCC unroll 8
+        for (unsigned group = 0; group < GROUPS; group++) {
+            unsigned shift = group / width * width;
+            four_words word = file[at.file_word + group];
+            word = shift < at.shift ? word >> (at.shift - shift) : word << (shift - at.shift);
+            words[group % width] |= word & at.mask << shift;
+            if (group + width >= GROUPS)
+                to[(at.panel_word + group % width) * stride] = words[group % width];
+        }
     }
 }
 

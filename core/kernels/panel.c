@@ -39,6 +39,7 @@ INLINE uint32_t recode(ifp_tensor_type type, size_t index, uint32_t word, bool p
     return word;
 }
 
+/* All of it but a K-quant's words. */
 INLINE void pack_block(ifp_tensor_type type, const char *restrict from, size_t row,
                        char *restrict to)
 {
@@ -47,18 +48,30 @@ INLINE void pack_block(ifp_tensor_type type, const char *restrict from, size_t r
         to[i * IFP_PANEL_ROWS + row] = from[i];
     for (size_t i = 0; i < format.half_count; i++)
         memcpy(to + half_place(format, i, row), from + format.half_offset + 2 * i, 2);
-    const char *words = from + format.word_offset;
-    uint32_t regrouped[MOST_WORDS];
-    if (is_k_quant(type)) {
-        regroup_k_quant(type, words, regrouped);
-        words = (const char *)regrouped;
-    }
-#pragma GCC unroll 64
-    for (size_t i = 0; i < block_formats[type].word_count; i++) {
+    if (is_k_quant(type))
+        return;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < format.word_count; i++) {
         uint32_t word;
-        memcpy(&word, words + 4 * i, sizeof word);
+        memcpy(&word, from + format.word_offset + 4 * i, sizeof word);
         word = recode(type, i, word, true);
         memcpy(to + word_place(format, i, row), &word, sizeof word);
+    }
+}
+
+/* `from` is a block of the first row. Rows that are missing from the last four become zeros. */
+INLINE void pack_k_quant_words(ifp_tensor_type type, const char *from, size_t row_bytes,
+                               size_t row_count, char *to)
+{
+    static const char zeros[LARGEST_BLOCK_BYTES];
+    for (size_t row = 0; row < row_count; row += 4) {
+        const char *four[4];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++)
+            four[i] = row + i < row_count
+                          ? from + (row + i) * row_bytes + block_formats[type].word_offset
+                          : zeros;
+        regroup_k_quants(type, four, (four_words *)(to + word_place(block_formats[type], 0, row)));
     }
 }
 
@@ -76,6 +89,9 @@ INLINE void pack_as(ifp_tensor_type type, const char *rows, size_t row_count, si
                 pack_block(type, rows + (row * blocks + b) * bytes, row,
                            panel + b * bytes * IFP_PANEL_ROWS);
         }
+        if (is_k_quant(type)) /* whose stride is one block */
+            pack_k_quant_words(type, rows + first * bytes, blocks * bytes, row_count,
+                               panel + first * bytes * IFP_PANEL_ROWS);
     }
 }
 

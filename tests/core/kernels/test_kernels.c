@@ -218,6 +218,32 @@ static void products_match_exact_sums(void **state)
     assert_int_equal(types, 16);
 }
 
+/* K-quants are packed four rows at a time. */
+static void rows_past_the_last_stay_zero(void **state)
+{
+    (void)state;
+    enum {
+        ROWS = 29,
+        COLUMNS = 512
+    };
+    static const float zeros[COLUMNS];
+    for (uint32_t id = 0; id < IFP_TYPE_SLOTS; id++) {
+        const ifp_type_info *type = ifp_type_lookup(id);
+        if (!type)
+            continue;
+        test_panel p = make_panel(type, COLUMNS);
+        memset(p.panel, 0, ifp_panel_bytes(type, COLUMNS));
+        ifp_panel_pack(type, p.rows, ROWS, COLUMNS, p.panel);
+        for (size_t r = 0; r < IFP_PANEL_ROWS; r++) {
+            float unpacked[COLUMNS];
+            ifp_panel_unpack_row(type, p.panel, r, COLUMNS, unpacked);
+            assert_all_near(unpacked, r < ROWS ? p.weights + r * COLUMNS : zeros, COLUMNS, 1e-7F);
+        }
+        free(p.panel);
+        ifp_arena_release(&p.memory);
+    }
+}
+
 /* Each row has one exponent, from the least to the greatest. */
 static void mxfp4_scales_go_beyond_halves(void **state)
 {
@@ -517,6 +543,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_match_exact_sums),
         cmocka_unit_test(mxfp4_scales_go_beyond_halves),
+        cmocka_unit_test(rows_past_the_last_stay_zero),
         cmocka_unit_test(variants_give_the_same_bits),
         cmocka_unit_test(quantizing_is_close_and_never_saturates),
         cmocka_unit_test(norms_match),
