@@ -12,5 +12,7 @@ ifp_add_isa_source(ifp_kernels AVX_VNNI avx2/vnni.c ${unchecked})
 ifp_add_isa_source(ifp_kernels AVX512 avx512/kernels.c ${unchecked})
 ifp_add_isa_source(ifp_kernels AVX512_BF16 avx512/bf16.c ${unchecked})
 ifp_add_isa_source(ifp_kernels AMX avx512/amx.c ${unchecked})
-ifp_add_isa_source(ifp_kernels NEON neon/kernels.c ${unchecked})
+# On Arm, GCC schedules before it allocates registers, and then spills the tiles. Clang ignores this.
+ifp_add_isa_source(ifp_kernels NEON neon/kernels.c ${unchecked}
+    -fno-schedule-insns -Wno-ignored-optimization-argument)
 ifp_add_isa_source(ifp_kernels I8MM neon/i8mm.c ${unchecked})

@@ -30,7 +30,7 @@ done
 probes=$core/../probes
 compile+=(-I "$probes")
 dotprod=-march=armv8.2-a+dotprod
-"${compile[@]}" $dotprod -c "$core/kernels/neon/kernels.c" -o "$2/neon.o"
+"${compile[@]}" $dotprod -fno-schedule-insns -c "$core/kernels/neon/kernels.c" -o "$2/neon.o"
 "${compile[@]}" $dotprod+i8mm -c "$core/kernels/neon/i8mm.c" -o "$2/i8mm.o"
 "${compile[@]}" -O1 -static -o "$2/test_kernels_arm" "$here"/{test_kernels,stand_ins}.c \
     "$here/../../support/support.c" "$2"/{neon,i8mm}.o \
