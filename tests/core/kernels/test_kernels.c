@@ -405,7 +405,7 @@ static void gates_and_caps_match_the_reference(void **state)
         RESULTS = 6,
         COUNT = MAX_VALUES / 4
     };
-    float gate[MAX_VALUES], up[MAX_VALUES], out[MAX_TABLES][RESULTS][COUNT + 1];
+    float gate[MAX_VALUES], up[MAX_VALUES], out[MAX_TABLES][RESULTS][COUNT + 1] = {0};
     fill(gate, MAX_VALUES, 12);
     fill(up, MAX_VALUES, 9);
     memcpy(gate, (float[]){1, 8, 0, -0.0F, 90, -90, 1e4F, -1e4F}, 8 * sizeof(float));
