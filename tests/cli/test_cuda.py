@@ -126,6 +126,24 @@ class StandIn(harness.Case):
         self.assertRegex(done.stderr, r"failed its self-check.*llama.*Q8_0.* by [\d.]+%")
         self.assertEqual((done.stdout, list(self.folder.iterdir())), ("", []))
 
+    def test_what_the_gpu_lacks_is_refused_by_name(self):
+        for model, lacks in (
+            ("tiny-gpt-oss", "experts; a sliding window"),
+            ("tiny:iq4_nl", "the type IQ4_NL"),
+        ):
+            words = (*BENCH[:2], f"synth:{model}", *BENCH[3:], "-ngl", 99, *QUIET)
+            done = self.inferprof(*words, status=2)
+            self.assertRegex(done.stderr, f"CUDA back end lacks.*{lacks}")
+
+    def test_fused_matrices_give_the_cpus_perplexity(self):
+        (self.folder / "text").write_text(" ".join(f"w{n * 7919 % 1009}" for n in range(20)))
+        words = ("perplexity", "-m", "synth:small-phi@1:f16", "-f", "text", "-c", 8, "--chunks", 1)
+        cpu, gpu = (
+            float(re.search(r"PPL = ([\d.]+)", self.inferprof(*words, "-ngl", n, *QUIET).stdout)[1])
+            for n in (0, 99)
+        )
+        self.assertAlmostEqual(gpu / cpu, 1, delta=0.002)
+
     def test_one_logit_that_is_no_number_ends_the_run(self):
         self.inferprof("model", "synth", "tiny", "--type", "f32", "-o", "m.gguf")
         with open(self.folder / "m.gguf", "r+b") as model:
