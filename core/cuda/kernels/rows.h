@@ -17,10 +17,11 @@
 #define GPU_GROUP 32 /* weights that share a scale of the inputs */
 
 /** TYPE(member of ifp_tensor_type) for each that gpu_unpack() knows. */
+/* clang-format off */
 #define GPU_QUANTIZED_TYPES(TYPE)                                                                  \
-    TYPE(IFP_TYPE_Q8_0)                                                                            \
-    TYPE(IFP_TYPE_Q4_0) TYPE(IFP_TYPE_Q4_1) TYPE(IFP_TYPE_Q5_0) TYPE(IFP_TYPE_Q5_1)                \
-        TYPE(IFP_TYPE_Q4_K) TYPE(IFP_TYPE_Q5_K) TYPE(IFP_TYPE_Q6_K)
+    TYPE(IFP_TYPE_Q8_0) TYPE(IFP_TYPE_Q4_0) TYPE(IFP_TYPE_Q4_1) TYPE(IFP_TYPE_Q5_0)                \
+    TYPE(IFP_TYPE_Q5_1) TYPE(IFP_TYPE_Q4_K) TYPE(IFP_TYPE_Q5_K) TYPE(IFP_TYPE_Q6_K)
+/* clang-format on */
 
 typedef struct {
     const uint8_t *data;
