@@ -50,7 +50,7 @@ def table_rows(text: str) -> list[list[str]]:
 
 @cache
 def is_ik(program: str) -> bool:
-    """ik_llama.cpp's llama-bench has other options for the warm-up and for depth."""
+    """ik_llama.cpp's llama-bench has another warm-up, and another option for depth."""
     done = subprocess.run([program, "--help"], capture_output=True, text=True)
     return "--run-time-repack" in done.stdout
 
@@ -74,7 +74,8 @@ def measure(command: list[str], tests: list[str], options: argparse.Namespace) -
         return measure_sequences(command, options)
     # The programs' own warm-ups differ, and some repeat the whole test. All get a short one.
     command += ["-r", str(options.repetitions)]
-    command += ["-w", "0"] if is_ik(command[0]) else ["--no-warmup"]
+    # ik_llama.cpp keeps its own too, since its first token of a context reads every expert.
+    command += [] if is_ik(command[0]) else ["--no-warmup"]
     generated = str(options.generated if "decode" in tests else 0)
     if not options.depth:
         prompts = [WARM_UP_TOKENS, options.prompt] if "prefill" in tests else [WARM_UP_TOKENS]
