@@ -1,10 +1,7 @@
+file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
 add_library(ifp_cli STATIC
     commands.c console.c device.c foreign.c guess.c help.c lists.c measure.c options.c rendering.c
-    shared_settings.c
-    commands/batched_bench.c commands/bench.c commands/coll_check.c commands/coll_import.c
-    commands/coll_install.c commands/coll_run.c commands/compare.c commands/machine.c
-    commands/model_info.c commands/model_make.c commands/perplexity.c commands/record.c
-    commands/report.c commands/run.c commands/scale.c commands/tokenize.c commands/tune.c)
+    shared_settings.c ${commands})
 target_include_directories(ifp_cli PUBLIC .)
 # For the engine's limits only: linking the runtime would bring OpenMP into the launcher.
 target_include_directories(ifp_cli PRIVATE

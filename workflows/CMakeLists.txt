@@ -1,21 +1,8 @@
+file(GLOB sources CONFIGURE_DEPENDS
+    collectives/*.c collectives/check/*.c collectives/import/*.c collectives/install/*.c
+    compare/*.c launch/*.c models/*.c scale/*.c serve/*.c top/*.c tune/*.c)
 ifp_add_layer(workflows
-    SOURCES
-        collectives/check/check.c collectives/check/document.c collectives/check/expected.c
-        collectives/import/import.c collectives/import/operand.c
-        collectives/install/clone.c collectives/install/command.c collectives/install/component.c
-        collectives/install/config.c collectives/install/install.c collectives/install/job.c
-        collectives/install/keys.c collectives/install/mask.c collectives/install/outcome.c
-        collectives/install/store.c collectives/install/tools.c collectives/install/variables.c
-        collectives/json_file.c collectives/model.c collectives/size_text.c
-        compare/files.c compare/own_line.c compare/turn_rows.c compare/turns.c
-        launch/ceilings.c launch/engine.c launch/helper_programs.c launch/launch.c launch/lines.c
-        launch/local_plan.c launch/machine.c launch/marks.c launch/output_names.c launch/programs.c
-        launch/rank_files.c launch/rank_outcome.c launch/ranks.c launch/render.c launch/score.c
-        launch/quiet_runs.c launch/supervisor.c launch/variants.c
-        models/facts.c models/find.c models/make.c models/prompt.c models/tokenize.c
-        scale/engine.c scale/points.c scale/rows.c scale/scale.c
-        tune/candidates.c tune/engine.c tune/search.c tune/trial.c tune/trial_log.c tune/tune.c
-        tune/verdict.c tune/watch.c
+    SOURCES ${sources}
     USES ifp_base ifp_model ifp_probes ifp_profile ifp_reports ifp_topology
     PRIVATE_USES ifp_analyzers ifp_kernels ifp_link ifp_text PkgConfig::JANSSON PkgConfig::PCRE2)
 target_compile_definitions(ifp_workflows PRIVATE

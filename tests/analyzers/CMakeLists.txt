@@ -12,16 +12,8 @@ add_library(made_run STATIC support/made_run.c)
 target_link_libraries(made_run PUBLIC analysis_checks)
 
 # FOLDER/test_SUBJECT.c is the test analyzers_SUBJECT.
-foreach(source
-        test_odd_profiles.c
-        table/test_builder.c
-        facts/test_foreign.c facts/test_gpu_phases.c facts/test_limits.c
-        views/test_experts.c views/test_job.c views/test_operators.c views/test_phases.c
-        views/test_summary.c views/test_threads.c
-        findings/test_fixes.c findings/test_hardware_findings.c findings/test_placement.c
-        findings/test_slow_code.c findings/test_slow_kernel.c
-        compare/test_comparison.c compare/test_kernel_changes.c compare/test_sequential.c
-        collectives/test_collectives.c collectives/test_pairs.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" test_*.c)
+foreach(source ${sources})
     string(REGEX REPLACE ".*test_(.*)\\.c" "\\1" subject ${source})
     ifp_add_test(analyzers_${subject} SOURCES ${source} USES made_run)
 endforeach()

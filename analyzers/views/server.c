@@ -1,0 +1,7 @@
+#include "views/views.h"
+
+void ifp_add_server(const ifp_facts *facts, ifp_layout *layout)
+{
+    (void)facts;
+    (void)layout;
+}

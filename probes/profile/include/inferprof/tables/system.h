@@ -1,0 +1,1 @@
+/* Part of the list in tables.h, which explains these macros. */
