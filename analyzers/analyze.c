@@ -11,7 +11,7 @@ static void lay_out_run(const ifp_facts *facts, ifp_layout *layout)
 {
     static const struct {
         const char *key, *title, *help;
-        ifp_view_function *views[6]; /* NULL after the last */
+        ifp_view_function *views[8]; /* NULL after the last */
     } sections[] = {
         {"findings",
          "Findings",
