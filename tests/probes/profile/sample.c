@@ -1,5 +1,7 @@
 #include "sample.h"
 
+#include "schema.h"
+
 #include <sqlite3.h>
 #include <unistd.h>
 
@@ -24,6 +26,40 @@ const char *make_sample(const char *name, const char *change)
     run_sql(path, sql.data);
     ifp_text_release(&sql);
     return path;
+}
+
+static void add_value(const schema_column *column, ifp_text *sql)
+{
+    if (column->type == COLUMN_CHOICE)
+        ifp_text_printf(sql, "'%s'", column->words[1]);
+    else if (column->type == COLUMN_TEXT)
+        ifp_text_puts(sql, "'0'"); /* also a list of CPUs */
+    else
+        ifp_text_puts(sql, column->type == COLUMN_REAL      ? "0.5"
+                           : column->type == COLUMN_INTEGER ? "1"
+                                                            : "0");
+    ifp_text_printf(sql, " AS \"%s\"", column->name);
+}
+
+void fill_empty_tables(const char *path)
+{
+    ifp_profile *profile = load_profile(path);
+    ifp_text sql = {0};
+    for (ifp_row_kind kind = IFP_ROW_NODE; kind < IFP_ROW_KIND_COUNT; kind++) {
+        const schema_table *table = &ifp_schema[kind];
+        IFP_ROWS(char) rows;
+        memcpy(&rows, (const char *)profile + table->offset, sizeof rows);
+        if (rows.count > 0 || table->rows == ROWS_OF_RUNS)
+            continue;
+        ifp_text_printf(&sql, "CREATE TABLE %s AS SELECT ", table->name);
+        for (size_t i = 0; i < table->column_count; i++) {
+            add_value(&table->columns[i], &sql);
+            ifp_text_puts(&sql, i + 1 < table->column_count ? ", " : ";");
+        }
+    }
+    ifp_profile_free(profile);
+    run_sql(path, ifp_text_string(&sql));
+    ifp_text_release(&sql);
 }
 
 ifp_profile *load_profile(const char *path)

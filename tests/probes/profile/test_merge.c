@@ -32,15 +32,14 @@ static const char *make_rank(const char *name, int rank, double late_s, const ch
              "CREATE TABLE kernel_kinds AS SELECT DISTINCT 0 AS process, kernel FROM kernels;"
              "CREATE TABLE operators AS SELECT DISTINCT phase, 'MUL_MAT' AS name, kernel,"
              " 'q8_0' AS tensor_type, '' AS weight, layer FROM kernels ORDER BY 1, 3, 6;"
-             "CREATE TABLE routing AS SELECT DISTINCT phase, 0 AS layer, 8 AS experts,"
-             " 6.5 AS effective_experts FROM kernels ORDER BY 1;"
-             "CREATE TABLE replica_gpus AS SELECT 0 AS process, 0 AS replica,"
-             " '0000:01:00.0' AS bus_id, 'Example GPU' AS name;"
              "ALTER TABLE run ADD cpu_s REAL DEFAULT 1.5;"
-             "ALTER TABLE run ADD running_processes INTEGER DEFAULT 2; %s",
-             rank, rank, llround(late_s * 1e9), change);
+             "ALTER TABLE run ADD running_processes INTEGER DEFAULT 2",
+             rank, rank, llround(late_s * 1e9));
     test_write_text(name, "");
-    return make_sample(name, sql);
+    const char *path = make_sample(name, sql);
+    fill_empty_tables(path);
+    run_sql(path, change);
+    return path;
 }
 
 static ifp_status merge_with(ifp_merge_options options, const char *const *paths, ifp_profile **out)
