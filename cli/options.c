@@ -119,6 +119,14 @@ static bool value_follows(const cli_arguments *arguments, int index)
     return next[0] != '-' || (next[1] >= '0' && next[1] <= '9');
 }
 
+static bool pair_follows(const cli_arguments *arguments, int index)
+{
+    if (!value_follows(arguments, index))
+        return false;
+    const char *next = arguments->words[index + 1];
+    return next[strcspn(next, ":/ ")] == ':';
+}
+
 /* Leaves *index on the last word that the option used. */
 static ifp_status parse_option(const cli_command *command, cli_arguments *arguments, int *index,
                                ifp_error *err)
@@ -150,6 +158,9 @@ static ifp_status parse_option(const cli_command *command, cli_arguments *argume
     const char *value = attached ? attached : arguments->words[*index];
     if (option->harmless)
         return pass_over(option, word, (int)length, value, arguments->log, err);
+    for (; option->takes_pairs && pair_follows(arguments, *index);
+         value = arguments->words[++*index])
+        IFP_TRY(set_value(option, value, err));
     return option->list ? add_to_list(arguments, option, value, err)
                         : set_value(option, value, err);
 }

@@ -45,6 +45,7 @@ typedef struct {
     cli_words *each;      /* collects every use */
     const char *variable; /* a flag that stands for this environment variable's being 1 */
     double min, max;      /* for numbers */
+    bool takes_pairs;     /* the words after its value are values too, while they are KEY:VALUE */
     cli_ranks ranks;
     const char
         *choices; /* for the shell to complete, between spaces; the reader checks the value */
