@@ -39,6 +39,19 @@ typedef enum {
     JOIN_CPUS, /* the union of CPU lists */
 } schema_join;
 
+/**
+ * What a window of the run (inferprof/profile_window.h) has of a table. A row begins at its first
+ * `moment`, and goes on to its `is_end` or for its `is_length`, if it has either. A row that refers
+ * to one that is left out is left out too.
+ */
+typedef enum {
+    WINDOW_NONE,   /* the rows speak of the whole run, so `omissions` says that they are left out */
+    WINDOW_ALL,    /* they hold at any time */
+    WINDOW_EVENTS, /* those that end in the window are kept whole */
+    WINDOW_STRETCHES, /* they are cut at its edges, and their totals in proportion */
+    WINDOW_TOTALS,    /* they are cut likewise, but the writer keeps their totals by time bucket */
+} schema_window;
+
 typedef struct {
     const char *name;
     const char *help;
@@ -55,6 +68,11 @@ typedef struct {
     bool moment; /* a real that counts from the start of the run, and moves with it in a merge */
     bool rank_number; /* an integer that a merge sets to the number of the row's rank */
     bool is_command;  /* a shell line, which is stored as it is put */
+    /* For windows. */
+    bool is_end;    /* the moment at which the row ends */
+    bool is_length; /* the time from its beginning to its end */
+    bool is_total;  /* a sum over the row's time */
+    bool is_of_all; /* true only of all the row's time, as a maximum is: unknown once that is cut */
 } schema_column;
 
 typedef struct {
@@ -67,6 +85,8 @@ typedef struct {
     size_t max_rows;
     const char *order; /* SQL; NULL for the key's order, in which the rows are then stored */
     schema_rows rows;
+    schema_window window;
+    bool sums_layers; /* by bucket, its totals are summed over the layers, by the probe itself */
 } schema_table;
 
 /** Indexed by ifp_row_kind. */

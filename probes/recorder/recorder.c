@@ -78,6 +78,9 @@ static void save(recorder *state)
     call_probes(state, IFP_BEFORE_SAVE);
     ifp_put_tasks(shared->tasks, &shared->run, shared->writer);
     call_probes(state, IFP_ON_SAVE);
+    const ifp_companion *companion = state->options->companion;
+    if (companion)
+        companion->on_save(companion->context, shared->writer, shared->run.complete);
     ifp_operators_explain(&state->operators, &shared->run);
     ifp_profile_writer_put(shared->writer, IFP_ROW_RUN, &shared->run);
     commit(state);
@@ -110,41 +113,53 @@ static void enforce_limit(recorder *state)
 static void watch(recorder *state)
 {
     ifp_collector *collector = &state->collector;
+    const ifp_companion *companion = state->options->companion;
     enum {
         SIGNALS,
         RECORDS,
+        COMPANION,
         PROBES
     };
     struct pollfd sources[PROBES + IFP_PROBE_COUNT] = {
         [SIGNALS] = {.fd = state->signals.fd, .events = POLLIN},
         [RECORDS] = {.fd = ifp_collector_fd(collector), .events = POLLIN},
+        [COMPANION] = {.fd = companion ? companion->fd : -1, .events = POLLIN},
     };
     size_t count = PROBES + ifp_probe_set_fds(&state->probes, sources + PROBES);
     call_probes(state, IFP_ON_RUNNING);
+    if (companion)
+        companion->on_start(companion->context, collector->tasks.processes[0]->pid,
+                            collector->tasks.origin_ns);
     uint64_t next_save_ns = 0;
     for (;;) {
         uint64_t wait_ns = ifp_gain(ifp_now_ns(), collector->next_poll_ns);
         struct timespec timeout = {(time_t)(wait_ns / 1000000000), (long)(wait_ns % 1000000000)};
         ppoll(sources, count, &timeout, NULL);
         uint64_t now_ns = ifp_now_ns();
-        if (is_over(state, sources[SIGNALS].revents))
+        ifp_wish wish = companion && sources[COMPANION].revents
+                            ? companion->on_readable(companion->context)
+                            : IFP_WISH_NOTHING;
+        if (is_over(state, sources[SIGNALS].revents) ||
+            (wish == IFP_WISH_STOP && state->options->pid))
             break;
         bool is_readable = false;
         for (size_t i = PROBES; i < count; i++)
             is_readable |= sources[i].revents != 0;
         if (is_readable)
             call_probes(state, IFP_ON_READABLE);
-        ifp_collector_update(collector, is_readable);
+        ifp_collector_update(collector, is_readable || wish == IFP_WISH_BORDER);
         call_probes(state, IFP_ON_WAKE);
         if (collector->latest_poll_ns < now_ns)
             continue;
         state->alive_ns = now_ns;
         enforce_limit(state);
         call_probes(state, IFP_ON_POLL);
-        if (now_ns >= next_save_ns) {
+        if (now_ns >= next_save_ns || wish == IFP_WISH_BORDER) {
             save(state);
             next_save_ns = now_ns + SAVE_INTERVAL_NS;
         }
+        if (wish == IFP_WISH_BORDER)
+            companion->on_border(companion->context, state->shared.run.wall_s);
     }
     call_probes(state, IFP_ON_READABLE);
     ifp_collector_update(collector, true);

@@ -21,12 +21,20 @@ void ifp_probe_set_kind(ifp_probe *probe, unsigned kernel, ifp_kernel_kind kind)
         shared_head_of(&probe->layout)->kernel_kinds[kernel] = kind;
 }
 
-void ifp_probe_rename_phases(ifp_probe *probe, size_t count, const char *name)
+/* NULL once the latest phases have no rows of their own. */
+static shared_head *head_unless_gathering(const ifp_probe *probe)
 {
     if (!probe)
-        return;
+        return NULL;
     shared_head *head = shared_head_of(&probe->layout);
-    if (head->dropped_phases > 0 || head->phase_count > probe->progress.separate_phases)
+    bool gathers = head->dropped_phases > 0 || head->phase_count > probe->progress.separate_phases;
+    return gathers ? NULL : head;
+}
+
+void ifp_probe_rename_phases(ifp_probe *probe, size_t count, const char *name)
+{
+    shared_head *head = head_unless_gathering(probe);
+    if (!head)
         return;
     for (size_t i = shared_interval(count, head->phase_count); i < head->phase_count; i++)
         snprintf(head->phases[i].name, sizeof head->phases[i].name, "%s", name);
@@ -34,10 +42,8 @@ void ifp_probe_rename_phases(ifp_probe *probe, size_t count, const char *name)
 
 void ifp_probe_label_phases(ifp_probe *probe, size_t count, const shared_section *section)
 {
-    if (!probe)
-        return;
-    shared_head *head = shared_head_of(&probe->layout);
-    if (head->dropped_phases > 0 || head->phase_count > probe->progress.separate_phases)
+    shared_head *head = head_unless_gathering(probe);
+    if (!head)
         return;
     for (size_t i = shared_interval(count, head->phase_count); i < head->phase_count; i++)
         head->phases[i].section = *section;
@@ -51,6 +57,14 @@ void ifp_probe_mix_waits(ifp_probe *probe)
 {
     if (probe && probe->progress.phase)
         probe->progress.phase->mixes_waits = 1;
+}
+
+void ifp_probe_describe_pass(ifp_probe *probe, uint32_t sequences, uint32_t decoded_tokens)
+{
+    if (!probe)
+        return;
+    probe->progress.pass_sequences = sequences;
+    probe->progress.pass_decoded_tokens = decoded_tokens;
 }
 
 uint32_t ifp_probe_add_operator(ifp_probe *probe, const shared_operator *description)

@@ -20,6 +20,12 @@ void ifp_probe_label_phases(ifp_probe *probe, size_t count, const shared_section
 /** Some of the open phase's barriers were not seen, so its work cannot be told from its waits. */
 void ifp_probe_mix_waits(ifp_probe *probe);
 
+/**
+ * Just before ifp_probe_pass_end(): how many sequences the pass's tokens belong to, and how many of
+ * those tokens are their sequence's only one.
+ */
+void ifp_probe_describe_pass(ifp_probe *probe, uint32_t sequences, uint32_t decoded_tokens);
+
 /** Returns the operator's number, or SHARED_NONE if there is no more room. */
 uint32_t ifp_probe_add_operator(ifp_probe *probe, const shared_operator *description);
 /** Reports a span as the observer does, and adds it to that operator unless it is SHARED_NONE. */

@@ -22,7 +22,7 @@
 #include <inferprof/profile.h>
 #include <stdalign.h>
 
-#define SHARED_MAGIC 0x3930534e41505349U /* change it with any of these structures */
+#define SHARED_MAGIC 0x3031534e41505349U /* change it with any of these structures */
 #define SHARED_PAGE_BYTES 4096
 
 #define SHARED_MAX_THREADS 1024
@@ -88,6 +88,7 @@ typedef struct {
     uint64_t paused, gaps;
     uint64_t mixes_waits; /* its spans' work may include waiting */
     uint64_t tokens, passes;
+    uint64_t sequences, decoded_tokens, described_passes; /* of the passes that tell those */
     uint64_t first_slot, kept_passes; /* its first passes, in shared_head.passes */
     uint64_t first_bin, end_bin;      /* the part of its histogram that is in use */
     char name[SHARED_PHASE_NAME_BYTES];
@@ -98,6 +99,7 @@ typedef struct {
     uint64_t start, end;
     uint64_t first_step, end_step;
     uint64_t tokens;
+    uint32_t sequences, decoded_tokens; /* no sequences if they are unknown */
     uint64_t phase, number;
     uint64_t is_whole; /* covers the rest */
 } shared_pass;

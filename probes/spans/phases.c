@@ -21,6 +21,7 @@ static void begin_pass(ifp_probe *probe, bool on_timeline)
     probe_progress *progress = &probe->progress;
     uint64_t number = progress->phase->passes;
     progress->pass_first_step = next_step(probe);
+    progress->pass_sequences = progress->pass_decoded_tokens = 0;
     size_t slot = progress->next_slot < progress->slot_limit
                       ? progress->next_slot++
                       : SHARED_FIRST_SLOTS + progress->recent_passes++ % SHARED_RECENT_SLOTS;
@@ -151,11 +152,16 @@ void ifp_probe_pass_end(ifp_probe *probe, uint64_t tokens, uint64_t ticks)
                           .first_step = progress->pass_first_step,
                           .end_step = next_step(probe),
                           .tokens = tokens,
+                          .sequences = progress->pass_sequences,
+                          .decoded_tokens = progress->pass_decoded_tokens,
                           .phase = progress->route.phase,
                           .number = phase->passes};
     count_latency(probe, shared_interval(pass->start, pass->end));
     phase->end = ticks;
     phase->tokens += tokens;
+    phase->sequences += pass->sequences;
+    phase->decoded_tokens += pass->decoded_tokens;
+    phase->described_passes += pass->sequences > 0;
     shared_publish(&phase->passes, phase->passes + 1);
     shared_publish(&pass->is_whole, 1);
     if (progress->route.pass_slot < SHARED_FIRST_SLOTS)

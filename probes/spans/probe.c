@@ -19,7 +19,7 @@
 #define LEAST_SEPARATE_PHASES 16
 #define MOST_SEPARATE_PHASES 128
 #define SEPARATE_THREAD_LAYERS 32768 /* about 20 MB likewise */
-#define GATHERING_PHASES 4
+#define GATHERING_PHASES 8
 #define ADDRESS_BUDGET_BYTES ((size_t)16 << 30)
 
 static ifp_status check_options(const ifp_probe_options *options, ifp_error *err)
@@ -95,7 +95,8 @@ static size_t count_separate_phases(const shared_shape *shape)
     size_t fitting = SEPARATE_THREAD_LAYERS / ((size_t)shape->threads * (shape->layers + 1));
     size_t wanted =
         ifp_min_size(ifp_max_size(fitting, LEAST_SEPARATE_PHASES), MOST_SEPARATE_PHASES);
-    return ifp_min_size(wanted, shared_interval(GATHERING_PHASES, shape->phase_capacity));
+    return ifp_min_size(wanted, shape->phase_capacity -
+                                    ifp_min_size(GATHERING_PHASES, shape->phase_capacity));
 }
 
 static void fill_memory(const ifp_probe_options *options, const shared_layout *layout)

@@ -14,6 +14,7 @@ typedef struct {
     shared_phase *phase; /* NULL if none is open, or it is past the limit */
     shared_route route;
     uint64_t pass_first_step;
+    uint32_t pass_sequences, pass_decoded_tokens;
     size_t next_slot, slot_limit;
     size_t recent_passes;
     size_t separate_phases; /* so many come before those that gather */

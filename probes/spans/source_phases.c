@@ -33,6 +33,8 @@ static void save_phase(const probe_source *source, const source_flush *flush,
 {
     const shared_section *section = &phase->saved.section;
     uint64_t ticks = shared_interval(phase->saved.start + phase->saved.gaps, phase->saved.end);
+    bool is_described =
+        phase->saved.described_passes > 0 && phase->saved.described_passes >= phase->saved.passes;
     ifp_phase_row row = {
         .id = phase->id,
         .process = source->process,
@@ -47,6 +49,8 @@ static void save_phase(const probe_source *source, const source_flush *flush,
         .tokens = (int64_t)phase->saved.tokens,
         .passes = (int64_t)phase->saved.passes,
         .replica = source->layout.shape.replica,
+        .sequences = is_described ? (int64_t)phase->saved.sequences : IFP_UNKNOWN,
+        .decoded_tokens = is_described ? (int64_t)phase->saved.decoded_tokens : IFP_UNKNOWN,
     };
     ifp_profile_writer_put(flush->writer, IFP_ROW_PHASE, &row);
 }
@@ -83,6 +87,8 @@ static void save_pass(const probe_source *source, const source_flush *flush,
         .time_s = (double)shared_interval(pass->start, pass->end) * flush->tick_s,
         .work_s = NAN,
         .wait_s = NAN,
+        .sequences = pass->sequences ? (int64_t)pass->sequences : IFP_UNKNOWN,
+        .decoded_tokens = pass->sequences ? (int64_t)pass->decoded_tokens : IFP_UNKNOWN,
     };
     if (pass->end_step <= source->reported_steps && pass->first_step < pass->end_step &&
         !phase->saved.mixes_waits)

@@ -11,6 +11,28 @@
 #define IFP_PRELOAD_LIBRARY "libinferprof-preload.so" /* lies beside the helper programs */
 #define IFP_OPERATORS_LIBRARY "libinferprof-ggml.so"  /* likewise */
 
+struct ifp_profile_writer;
+
+typedef enum {
+    IFP_WISH_NOTHING,
+    IFP_WISH_BORDER, /* save now, and keep this moment as one at which a window can begin or end */
+    IFP_WISH_STOP,   /* stop watching `pid`; a program that we started is watched to its end */
+} ifp_wish;
+
+/** The caller's part in a recording. Its functions run in the recorder's loop, and must not block.
+ */
+typedef struct {
+    void *context;
+    int fd; /* it calls on_readable when this is, so that must empty it */
+    /** The program has been let go. The run's times count from `origin_ns`, as of ifp_now_ns(). */
+    void (*on_start)(void *context, int pid, uint64_t origin_ns);
+    ifp_wish (*on_readable)(void *context);
+    /** Answers IFP_WISH_BORDER, once that is saved. */
+    void (*on_border)(void *context, double at_s);
+    /** Puts rows of its own: about once a second, and `is_last` when the program has ended. */
+    void (*on_save)(void *context, struct ifp_profile_writer *writer, bool is_last);
+} ifp_companion;
+
 typedef struct {
     const char *const *argv; /* NULL-terminated; argv[0] is looked up as a shell would */
     const char *command;     /* the shell line that the profile shows; NULL: made from argv */
@@ -45,6 +67,11 @@ typedef struct {
     /* If not 0, a process that works for the caller. Its CPU time counts as the recorder's, and no
      * process of its name is taken for a stranger: the other ranks on this host have one too. */
     int helper_pid;
+    const ifp_companion *companion; /* may be NULL, but none of its functions may */
+    /* The profile covers only the time after this long. A process of `pid` is left alone till then.
+     */
+    double delay_s;
+    const char *metric; /* a pattern for ifp_metric_open(), which finds speeds in captured output */
 } ifp_record_options;
 
 typedef struct {

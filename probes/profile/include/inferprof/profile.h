@@ -126,6 +126,27 @@ typedef struct {
         size_t count;                                                                              \
     }
 
+/** A stretch of the run between two saves, or several such that have been joined. */
+typedef struct {
+    double start_s, end_s;
+} ifp_bucket;
+
+/**
+ * What each running total gained in each bucket (docs/profile-schema.md, "Totals by time bucket").
+ * It is empty in a job's profile, and in one that no recording made.
+ */
+typedef struct {
+    IFP_ROWS(ifp_bucket) buckets;             /* in order; each begins where the one before ends */
+    IFP_ROWS(void) gains[IFP_ROW_KIND_COUNT]; /* of IFP_GAIN(the table's row), by bucket and key */
+} ifp_history;
+
+/** In a row that has an id, only that and the totals are set. A gain of time may be negative. */
+#define IFP_GAIN(type)                                                                             \
+    struct {                                                                                       \
+        double start_s; /* of the bucket */                                                        \
+        type row;                                                                                  \
+    }
+
 /**
  * `run` is a row. Every other table is an IFP_ROWS of its name, such as `threads`, sorted by its
  * key unless the table gives an `order`.
@@ -133,6 +154,7 @@ typedef struct {
 typedef struct {
 #define IFP_BEGIN(holder, name, ...) holder name;
 #include <inferprof/tables.h>
+    ifp_history history;
     /* These are not in the file. Only the command that made it knows the typed lines. */
     IFP_ROWS(ifp_typed_line) typed_lines;
     IFP_ROWS(ifp_word_row) typed_words; /* of the run's line, if the saved one differs */
@@ -143,6 +165,17 @@ typedef struct {
 /** Reads and checks a whole profile. Release *out with ifp_profile_free(). */
 ifp_status ifp_profile_load(const char *path, ifp_profile **out, ifp_error *err);
 void ifp_profile_free(ifp_profile *profile);
+
+/** A window keeps the clock of its run: it lasts from ifp_run_start_s() for `wall_s`. */
+static inline bool ifp_run_is_window(const ifp_run_row *run)
+{
+    return run->whole_s > 0;
+}
+
+static inline double ifp_run_start_s(const ifp_run_row *run)
+{
+    return run->from_s > 0 ? run->from_s : 0;
+}
 
 /** NULL for a kernel that the profile does not describe. */
 const ifp_kernel_kind_row *ifp_kernel_kind_row_of(const ifp_profile *profile, int64_t process,

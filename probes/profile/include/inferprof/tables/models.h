@@ -3,7 +3,7 @@ IFP_TABLE(models, IFP_ROW_MODEL, ifp_model_row,
           "The model that a process ran, and [what a token costs](models.md#what-a-token-costs). "
           "Another engine's model is given to the first process. `settings` repeats each known "
           "column, to be shown.",
-          .max_rows = FEW_ROWS)
+          .max_rows = FEW_ROWS, .window = WINDOW_ALL)
 IFP_REFERENCE(ifp_model_row, process, IFP_ROW_PROCESS, "", .key = true)
 IFP_TEXT(ifp_model_row, name, "its own; known only for our engine")
 IFP_TEXT(ifp_model_row, source, "its path, or its `synth:` name")

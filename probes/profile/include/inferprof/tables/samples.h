@@ -4,14 +4,14 @@ IFP_SUBJECT("Sampled code", "[Functions and loops](functions.md) says how these 
 
 IFP_TABLE(modules, IFP_ROW_MODULE, ifp_module_row,
           "The programs and libraries in which samples fell.", .max_rows = FEW_ROWS,
-          .rows = ROWS_SHARED)
+          .rows = ROWS_SHARED, .window = WINDOW_ALL)
 IFP_ID(ifp_module_row, id, "")
 IFP_TEXT(ifp_module_row, path, "or a name such as `[kernel]` or `[anonymous]`", .required = true)
 IFP_TEXT(ifp_module_row, note, "what it lacks, such as symbols or source lines", .join = JOIN_FIRST)
 IFP_TABLE_END
 
 IFP_TABLE(functions, IFP_ROW_FUNCTION, ifp_function_row, "", .max_rows = FEW_ROWS,
-          .rows = ROWS_SHARED)
+          .rows = ROWS_SHARED, .window = WINDOW_ALL)
 IFP_ID(ifp_function_row, id, "")
 IFP_REFERENCE(ifp_function_row, module, IFP_ROW_MODULE, "")
 IFP_TEXT(ifp_function_row, name,
@@ -37,7 +37,7 @@ IFP_TABLE_END
 
 IFP_TABLE(sites, IFP_ROW_SITE, ifp_site_row,
           "The parts of a function: each innermost loop, and all that lies outside them.",
-          .max_rows = FEW_ROWS, .rows = ROWS_SHARED)
+          .max_rows = FEW_ROWS, .rows = ROWS_SHARED, .window = WINDOW_ALL)
 IFP_ID(ifp_site_row, id, "")
 IFP_REFERENCE(ifp_site_row, function, IFP_ROW_FUNCTION, "")
 IFP_INTEGER(ifp_site_row, is_loop, "1 for a loop", .maximum = 1)
@@ -55,20 +55,22 @@ IFP_INTEGER(ifp_site_row, unoptimised,
 IFP_TABLE_END
 
 IFP_TABLE(frames, IFP_ROW_FRAME, ifp_frame_row, "The tree of callers.", .max_rows = FEW_ROWS,
-          .rows = ROWS_SHARED)
+          .rows = ROWS_SHARED, .window = WINDOW_ALL)
 IFP_ID(ifp_frame_row, id, "")
 IFP_LINK(ifp_frame_row, parent, IFP_ROW_FRAME,
          "a lower one; -1 for the outermost frame that is known")
 IFP_REFERENCE(ifp_frame_row, function, IFP_ROW_FUNCTION, "")
 IFP_TABLE_END
 
-IFP_TABLE(samples, IFP_ROW_SAMPLE, ifp_sample_row, "", .max_rows = MANY_ROWS)
+IFP_TABLE(samples, IFP_ROW_SAMPLE, ifp_sample_row, "", .max_rows = MANY_ROWS,
+          .window = WINDOW_TOTALS)
 IFP_REFERENCE(ifp_sample_row, thread, IFP_ROW_THREAD, "", .key = true)
 IFP_REFERENCE(ifp_sample_row, site, IFP_ROW_SITE, "", .key = true)
 IFP_LINK(ifp_sample_row, caller, IFP_ROW_FRAME,
          "the function that called the site's; -1 if unknown", .key = true)
 IFP_INTEGER(ifp_sample_row, samples,
             "how many; 0 in the module `[unsampled]`, which holds time that no sample speaks for",
-            .required = true)
-IFP_REAL(ifp_sample_row, time_s, "the CPU time that they stand for", .required = true)
+            .required = true, .is_total = true)
+IFP_REAL(ifp_sample_row, time_s, "the CPU time that they stand for", .required = true,
+         .is_total = true)
 IFP_TABLE_END

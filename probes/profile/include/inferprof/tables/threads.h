@@ -30,9 +30,17 @@ IFP_CHOICE(
     ifp_run_row, probes, probe_levels,
     "[how far](llama-cpp.md#levels) the probes saw into it; in a job, the least of the ranks")
 IFP_TEXT(ifp_run_row, probes_note, "why no further, and what would give more")
+IFP_REAL(ifp_run_row, whole_s,
+         "in a [window](record.md#windows), the length of the whole run, while `wall_s` is the "
+         "window's; else NULL",
+         .is_positive = true)
+IFP_REAL(ifp_run_row, from_s, "where the window begins; NULL at the start of the run",
+         .is_positive = true)
+IFP_TEXT(ifp_run_row, window_note, "how the window differs from the one that was asked for")
 IFP_TABLE_END
 
-IFP_TABLE(nodes, IFP_ROW_NODE, ifp_node_row, "", .max_rows = FEW_ROWS, .rows = ROWS_SHARED)
+IFP_TABLE(nodes, IFP_ROW_NODE, ifp_node_row, "", .max_rows = FEW_ROWS, .rows = ROWS_SHARED,
+          .window = WINDOW_ALL)
 IFP_ID(ifp_node_row, id, "")
 IFP_TEXT(ifp_node_row, host, "the host name")
 IFP_TEXT(ifp_node_row, system, "such as `Linux 6.1.0 x86_64`", .join = JOIN_FIRST)
@@ -48,7 +56,8 @@ IFP_INTEGER(ifp_node_row, vector_bits,
             .join = JOIN_FIRST)
 IFP_TABLE_END
 
-IFP_TABLE(processes, IFP_ROW_PROCESS, ifp_process_row, "", .max_rows = FEW_ROWS)
+IFP_TABLE(processes, IFP_ROW_PROCESS, ifp_process_row, "", .max_rows = FEW_ROWS,
+          .window = WINDOW_STRETCHES)
 IFP_ID(ifp_process_row, id, "")
 IFP_REFERENCE(ifp_process_row, node, IFP_ROW_NODE, "")
 IFP_INTEGER(ifp_process_row, pid, "the operating system's number")
@@ -56,7 +65,7 @@ IFP_INTEGER(ifp_process_row, parent_pid, "its parent's")
 IFP_TEXT(ifp_process_row, name, "its short name")
 IFP_TEXT(ifp_process_row, command, "its shell line", .is_command = true)
 IFP_REAL(ifp_process_row, start_s, "when it started", .moment = true)
-IFP_REAL(ifp_process_row, end_s, "when it ended", .moment = true)
+IFP_REAL(ifp_process_row, end_s, "when it ended", .moment = true, .is_end = true)
 IFP_INTEGER(ifp_process_row, rank,
             "the number of the rank that it belongs to; NULL outside a rank. It means nothing "
             "without `ranks`",
@@ -78,7 +87,7 @@ IFP_TABLE_END
 IFP_TABLE(words, IFP_ROW_WORD, ifp_word_row,
           "The saved command lines in parts, each of one meaning. An option and its value are one "
           "row, as are `other` words side by side.",
-          .max_rows = MANY_ROWS)
+          .max_rows = MANY_ROWS, .window = WINDOW_ALL)
 IFP_REFERENCE(ifp_word_row, process, IFP_ROW_PROCESS, "", .key = true)
 IFP_INTEGER(ifp_word_row, is_own,
             "1 for the process's line; 0 for the run's, which goes with the first process",
@@ -98,7 +107,7 @@ IFP_PROBE(ifp_ranks_probe)
 IFP_TABLE(ranks, IFP_ROW_RANK, ifp_rank_row,
           "The ranks of a job, in rising order. A rank's own file has one row, and a run without a "
           "launcher none. A rank that left no profile has no row.",
-          .max_rows = FEW_ROWS)
+          .max_rows = FEW_ROWS, .window = WINDOW_STRETCHES)
 IFP_ID(ifp_rank_row, id, "")
 IFP_INTEGER(ifp_rank_row, rank, "its number in the job", .required = true, .maximum = FEW_ROWS,
             .rank_number = true)
@@ -106,7 +115,7 @@ IFP_INTEGER(ifp_rank_row, rank_count, "how many the job has", .maximum = FEW_ROW
 IFP_REFERENCE(ifp_rank_row, node, IFP_ROW_NODE, "")
 IFP_REFERENCE(ifp_rank_row, process, IFP_ROW_PROCESS, "its first process")
 IFP_REAL(ifp_rank_row, start_s, "when its recording began", .moment = true)
-IFP_REAL(ifp_rank_row, wall_s, "the length of that")
+IFP_REAL(ifp_rank_row, wall_s, "the length of that", .is_length = true)
 IFP_INTEGER(ifp_rank_row, exit_code, "as in `run`")
 IFP_INTEGER(ifp_rank_row, complete, "as in `run`", .maximum = 1)
 IFP_TEXT(ifp_rank_row, clock, "what aligned it with the others: `measured` or `real-time`")
@@ -122,7 +131,7 @@ IFP_TABLE_END
 IFP_TABLE(
     transfers, IFP_ROW_TRANSFER, ifp_transfer_row,
     "What each rank moved over MPI in `batched-bench` and `perplexity` ([Clusters](clusters.md)).",
-    .max_rows = FEW_ROWS)
+    .max_rows = FEW_ROWS, .window = WINDOW_EVENTS)
 IFP_ID(ifp_transfer_row, id, "")
 IFP_INTEGER(
     ifp_transfer_row, rank,
@@ -142,7 +151,7 @@ IFP_TABLE_END
 
 IFP_TABLE(settings, IFP_ROW_SETTING, ifp_setting_row,
           "Loaded by process, then in the order written.", .max_rows = MANY_ROWS,
-          .order = "process, rowid")
+          .order = "process, rowid", .window = WINDOW_ALL)
 IFP_REFERENCE(ifp_setting_row, process, IFP_ROW_PROCESS, "", .key = true)
 IFP_TEXT(ifp_setting_row, scope, "`environment` (an allow-list of variables), `model` or `engine`",
          .key = true)
@@ -150,43 +159,47 @@ IFP_TEXT(ifp_setting_row, key, "the setting's name", .key = true)
 IFP_TEXT(ifp_setting_row, value, "its value, as text")
 IFP_TABLE_END
 
-IFP_TABLE(threads, IFP_ROW_THREAD, ifp_thread_row, "", .max_rows = FEW_ROWS)
+IFP_TABLE(threads, IFP_ROW_THREAD, ifp_thread_row, "", .max_rows = FEW_ROWS,
+          .window = WINDOW_TOTALS)
 IFP_ID(ifp_thread_row, id, "")
 IFP_REFERENCE(ifp_thread_row, process, IFP_ROW_PROCESS, "")
 IFP_INTEGER(ifp_thread_row, tid, "the operating system's number")
 IFP_TEXT(ifp_thread_row, name, "its short name")
 IFP_REAL(ifp_thread_row, start_s, "when it started", .moment = true)
-IFP_REAL(ifp_thread_row, end_s, "when it ended", .moment = true)
-IFP_REAL(ifp_thread_row, cpu_s, "time on a CPU, spinning included")
-IFP_REAL(ifp_thread_row, runqueue_s, "time ready to run, without a CPU")
+IFP_REAL(ifp_thread_row, end_s, "when it ended", .moment = true, .is_end = true)
+IFP_REAL(ifp_thread_row, cpu_s, "time on a CPU, spinning included", .is_total = true)
+IFP_REAL(ifp_thread_row, runqueue_s, "time ready to run, without a CPU", .is_total = true)
 IFP_REAL(ifp_thread_row, max_same_cpu_s,
-         "the longest stretch of wall time without a move to another CPU")
-IFP_INTEGER(ifp_thread_row, migrations, "moves to another CPU")
-IFP_INTEGER(ifp_thread_row, preemptions, "times that it lost its CPU while ready to run")
+         "the longest stretch of wall time without a move to another CPU", .is_of_all = true)
+IFP_INTEGER(ifp_thread_row, migrations, "moves to another CPU", .is_total = true)
+IFP_INTEGER(ifp_thread_row, preemptions, "times that it lost its CPU while ready to run",
+            .is_total = true)
 IFP_TEXT(ifp_thread_row, allowed_cpus, "the mask that it ran under longest")
 IFP_TABLE_END
 
-IFP_TABLE(thread_cpus, IFP_ROW_THREAD_CPU, ifp_thread_cpu_row, "", .max_rows = MANY_ROWS)
+IFP_TABLE(thread_cpus, IFP_ROW_THREAD_CPU, ifp_thread_cpu_row, "", .max_rows = MANY_ROWS,
+          .window = WINDOW_TOTALS)
 IFP_REFERENCE(ifp_thread_cpu_row, thread, IFP_ROW_THREAD, "", .key = true)
 IFP_INTEGER(ifp_thread_cpu_row, cpu, "", .key = true, .maximum = MAX_INDEX)
-IFP_REAL(ifp_thread_cpu_row, time_s, "the thread's time on that CPU")
+IFP_REAL(ifp_thread_cpu_row, time_s, "the thread's time on that CPU", .is_total = true)
 IFP_TABLE_END
 
 IFP_TABLE(slices, IFP_ROW_SLICE, ifp_slice_row,
           "Stretches of each thread's life. A longer run gets longer slices.",
-          .max_rows = MANY_ROWS)
+          .max_rows = MANY_ROWS, .window = WINDOW_STRETCHES)
 IFP_REFERENCE(ifp_slice_row, thread, IFP_ROW_THREAD, "", .key = true)
 IFP_REAL(ifp_slice_row, start_s, "when the slice began", .key = true, .moment = true)
-IFP_REAL(ifp_slice_row, end_s, "when it ended", .required = true, .moment = true)
+IFP_REAL(ifp_slice_row, end_s, "when it ended", .required = true, .moment = true, .is_end = true)
 IFP_INTEGER(ifp_slice_row, cpu, "where the thread ran most", .maximum = MAX_INDEX)
-IFP_REAL(ifp_slice_row, cpu_s, "time on a CPU, spinning included")
-IFP_REAL(ifp_slice_row, spin_s, "the part of `cpu_s` spent spinning, estimated from samples")
-IFP_REAL(ifp_slice_row, runqueue_s, "time ready to run, without a CPU")
+IFP_REAL(ifp_slice_row, cpu_s, "time on a CPU, spinning included", .is_total = true)
+IFP_REAL(ifp_slice_row, spin_s, "the part of `cpu_s` spent spinning, estimated from samples",
+         .is_total = true)
+IFP_REAL(ifp_slice_row, runqueue_s, "time ready to run, without a CPU", .is_total = true)
 IFP_TABLE_END
 
 IFP_PROBE(ifp_capture_probe)
 IFP_TABLE(speeds, IFP_ROW_SPEED, ifp_speed_row, "Speeds that the program printed itself.",
-          .max_rows = FEW_ROWS)
+          .max_rows = FEW_ROWS, .window = WINDOW_EVENTS)
 IFP_ID(ifp_speed_row, id, "")
 IFP_TEXT(ifp_speed_row, phase,
          "`load`, `prefill`, `decode`, or `mixed` for one figure over prefill and decode",
@@ -214,21 +227,22 @@ IFP_PROBE(ifp_paging_probe)
 IFP_TABLE(faults, IFP_ROW_FAULT, ifp_fault_row,
           "A stretch of a process's life. Readings without faults are joined into one row, and a "
           "longer run gets longer rows.",
-          .max_rows = MANY_ROWS)
+          .max_rows = MANY_ROWS, .window = WINDOW_STRETCHES)
 IFP_REFERENCE(ifp_fault_row, process, IFP_ROW_PROCESS, "", .key = true)
 IFP_REAL(ifp_fault_row, start_s, "", .key = true, .moment = true)
-IFP_REAL(ifp_fault_row, end_s, "when it was read", .required = true, .moment = true)
+IFP_REAL(ifp_fault_row, end_s, "when it was read", .required = true, .moment = true, .is_end = true)
 IFP_INTEGER(ifp_fault_row, major_faults, "page faults that waited for a disk or for swap",
-            .required = true)
+            .required = true, .is_total = true)
 IFP_INTEGER(ifp_fault_row, swap_bytes,
-            "the process's memory in swap at the end; read only where there were faults")
+            "the process's memory in swap at the end; read only where there were faults",
+            .is_of_all = true)
 IFP_TABLE_END
 
 IFP_TABLE(pages, IFP_ROW_PAGE, ifp_page_row,
           "Where a process's mappings of 32 MiB or more lay, from a sample of 512 pages of each "
           "kind. Only on machines with several NUMA nodes. If the sample was refused, `omissions` "
           "has the reason.",
-          .max_rows = FEW_ROWS)
+          .max_rows = FEW_ROWS, .window = WINDOW_EVENTS)
 IFP_REFERENCE(ifp_page_row, process, IFP_ROW_PROCESS, "", .key = true)
 IFP_TEXT(ifp_page_row, kind, "`model file` or `anonymous`", .key = true)
 IFP_INTEGER(ifp_page_row, numa_node, "the operating system's number", .key = true,
