@@ -81,6 +81,8 @@ ifp_run_requests ifp_read_requests(const ifp_facts *facts)
         qsort(requests.rows, requests.count, sizeof *requests.rows, by_start);
     for (size_t i = 0; i < requests.count; i++)
         requests.rows[i].id = (int64_t)i;
+    if (requests.load)
+        ifp_join_requests(facts, &requests);
     requests.totals = ifp_total_requests(requests.rows, requests.count, requests.load);
     return requests;
 }

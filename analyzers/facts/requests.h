@@ -37,6 +37,9 @@ typedef enum {
 /** Sorts a copy of the rows, so call it once in a view or a rule. */
 ifp_run_requests ifp_read_requests(const ifp_facts *facts);
 
+/** Adds what the server showed to the client's sorted rows, as ifp_read_requests() does. */
+void ifp_join_requests(const ifp_facts *facts, ifp_run_requests *requests);
+
 /** Over the completed requests. Percentiles are interpolated between ranks, as NumPy's are. */
 ifp_latency_spread ifp_spread_of(const ifp_facts *facts, const ifp_run_requests *requests,
                                  ifp_request_latency latency);

@@ -1,15 +1,18 @@
 #include "channel.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inferprof/clock.h>
 #include <inferprof/memory.h>
 #include <inferprof/random.h>
+#include <inferprof/text.h>
 #include <poll.h>
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -66,6 +69,28 @@ static int connect_to_recorder(void)
         return connection;
     close(connection);
     return -1;
+}
+
+/* The seal lets the recorder read its mapping with no risk of a bus error. */
+ifp_status ifp_channel_make_memory(size_t bytes, int *memory_fd, void **memory, ifp_error *err)
+{
+    int fd = memfd_create("inferprof-probe", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0)
+        return ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot make the probes' memory: memfd_create");
+    void *base = MAP_FAILED;
+    if (ftruncate(fd, (off_t)bytes) == 0 &&
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+        base = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (base == MAP_FAILED) {
+        ifp_status status = ifp_fail_errno(err, IFP_ERR_MEMORY, "cannot map %s for the probes",
+                                           ifp_format_bytes((double)bytes).text);
+        close(fd);
+        return status;
+    }
+    madvise(base, bytes, MADV_DONTDUMP); /* a core dump would fill every hole */
+    *memory_fd = fd;
+    *memory = base;
+    return IFP_OK;
 }
 
 void ifp_channel_offer(int memory_fd)

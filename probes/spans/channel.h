@@ -12,6 +12,9 @@
 
 #define CHANNEL_VARIABLE "INFERPROF_PROBE_SOCKET"
 
+/** Sparse memory to offer. On success the caller closes *memory_fd, and unmaps *memory. */
+ifp_status ifp_channel_make_memory(size_t bytes, int *memory_fd, void **memory, ifp_error *err);
+
 /** Never blocks, and does nothing if no recorder listens. */
 void ifp_channel_offer(int memory_fd);
 

@@ -3,7 +3,6 @@
 #include "probe_state.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inferprof/checked.h>
 #include <inferprof/text.h>
 #include <stdio.h>
@@ -131,29 +130,17 @@ static void fill_memory(const ifp_probe_options *options, const shared_layout *l
     }
 }
 
-/* The seal lets the recorder read its mapping with no risk of a bus error. */
 static ifp_status share_memory(const ifp_probe_options *options, shared_layout *layout,
                                ifp_error *err)
 {
-    int fd = memfd_create("inferprof-probe", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (fd < 0)
-        return ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot make the probes' memory: memfd_create");
-    void *base = MAP_FAILED;
-    if (ftruncate(fd, (off_t)layout->bytes) == 0 &&
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
-        base = mmap(NULL, layout->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    ifp_status status = IFP_OK;
-    if (base == MAP_FAILED) {
-        status = ifp_fail_errno(err, IFP_ERR_MEMORY, "cannot map %s for the probes",
-                                ifp_format_bytes((double)layout->bytes).text);
-    } else {
-        madvise(base, layout->bytes, MADV_DONTDUMP); /* a core dump would fill every hole */
-        layout->base = base;
-        fill_memory(options, layout);
-        ifp_channel_offer(fd);
-    }
+    int fd;
+    void *base;
+    IFP_TRY(ifp_channel_make_memory(layout->bytes, &fd, &base, err));
+    layout->base = base;
+    fill_memory(options, layout);
+    ifp_channel_offer(fd);
     close(fd);
-    return status;
+    return IFP_OK;
 }
 
 ifp_status ifp_probe_open_with_regions(const ifp_probe_options *options, uint32_t region_capacity,

@@ -25,6 +25,7 @@ typedef struct {
 
 struct ifp_receiver {
     probe_channel channel;
+    const ifp_memory_taker *taker; /* may be NULL */
     connected_probe *probes;
     size_t probe_count, probe_capacity;
     ifp_clock_pair opened;
@@ -127,9 +128,12 @@ void ifp_receiver_accept(ifp_receiver *receiver)
     while (ifp_channel_take(&receiver->channel, &memory_fd, &pid)) {
         if (ifp_array_reserve(&receiver->probes, &receiver->probe_capacity,
                               receiver->probe_count + 1, sizeof *receiver->probes)) {
-            connected_probe *probe = &receiver->probes[receiver->probe_count++];
-            probe->pid = pid;
-            map_probe(memory_fd, probe);
+            connected_probe probe = {.pid = pid};
+            map_probe(memory_fd, &probe);
+            const ifp_memory_taker *taker = receiver->taker;
+            if (probe.source || !probe.memory || !taker ||
+                !taker->take(taker->state, probe.memory, probe.bytes, pid))
+                receiver->probes[receiver->probe_count++] = probe;
         }
         close(memory_fd);
     }
@@ -282,6 +286,7 @@ static ifp_status open_spans(void *state, ifp_recording *recording, ifp_error *e
 {
     spans_state *spans = state;
     IFP_TRY(ifp_receiver_open(&spans->receiver, err));
+    spans->receiver->taker = &recording->memory_taker;
     recording->variable = ifp_receiver_variable(spans->receiver);
     return IFP_OK;
 }

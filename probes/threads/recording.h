@@ -6,6 +6,12 @@
 
 #include <inferprof/recorder.h>
 
+/** For memory that a process has shared and that is no team's. If `take` does, it unmaps it. */
+typedef struct {
+    bool (*take)(void *state, void *memory, size_t bytes, int pid);
+    void *state;
+} ifp_memory_taker;
+
 /** What the recorder and its probes share. It outlives them all. */
 typedef struct {
     const ifp_record_options *options;
@@ -24,6 +30,7 @@ typedef struct {
     bool is_instrumented; /* it has opened a probe of its own (inferprof/probe.h) */
     int64_t speed_count;  /* that it has printed */
     int output_errno;     /* why some of its output could not be written, or 0 */
+    ifp_memory_taker memory_taker;
 } ifp_recording;
 
 /** When a probe can be called, in the order in which these come. Only IFP_ON_END may block. */

@@ -4,7 +4,7 @@ set(spans channel.c graph_probe.c layout.c observer.c phases.c probe.c routing.c
 list(TRANSFORM base PREPEND ${PROJECT_SOURCE_DIR}/core/base/)
 list(TRANSFORM spans PREPEND ${PROJECT_SOURCE_DIR}/probes/spans/)
 ifp_add_preloaded_library(inferprof-ggml ${base} ${spans}
-    benchmarks.c context.c entry_points.c libraries.c node_hooks.c passes.c reporter.c routing.c
+    batches.c benchmarks.c context.c entry_points.c libraries.c node_hooks.c passes.c reporter.c routing.c
     run.c splits.c team.c uncounted.c)
 target_include_directories(inferprof-ggml PRIVATE
     ${PROJECT_SOURCE_DIR}/probes/include ${PROJECT_SOURCE_DIR}/probes/profile/include)

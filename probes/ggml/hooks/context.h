@@ -2,6 +2,7 @@
 #ifndef PROBES_GGML_HOOKS_CONTEXT_H
 #define PROBES_GGML_HOOKS_CONTEXT_H
 
+#include "batches.h"
 #include "benchmarks.h"
 
 typedef struct {
@@ -18,14 +19,18 @@ typedef struct {
     /* Of the pass that is open, or was last. */
     bool pass_is_open;
     uint64_t tokens, pass_start;
+    uint64_t decoded_tokens; /* those that are their sequence's next */
     size_t seen_nodes, next_node;
     unsigned busy_kernel; /* of a back end that may still be at work; else 0 */
     bool ended_on_cpu;
     bool is_unread;    /* it has several tokens, and the program has not waited for their results */
     uint64_t call_end; /* when its llama_decode() returned */
 
+    uint64_t mixed_tokens; /* that decode beside a prompt, in passes still to come */
+
     bool has_run;
     cache_history cache;
+    hook_batch batch;
 } hook_context;
 
 /**

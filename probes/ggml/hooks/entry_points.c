@@ -21,8 +21,8 @@
 
 /* A `llama_batch` is passed in memory, and has 56 to 72 bytes. What follows it is only copied. */
 typedef struct {
-    int32_t tokens;
-    void *rest[15];
+    llama_batch_head head;
+    void *rest[9];
 } any_batch;
 
 typedef struct {
@@ -34,6 +34,7 @@ typedef int compute_function(void *, void *);
 typedef void scheduler_function(void *);
 typedef bool reserve_function(void *, void *);
 typedef int32_t decode_function(void *, any_batch);
+typedef uint32_t slots_function(void *);
 typedef void clear_function(void *, bool);
 typedef size_t state_function(void *, void *, size_t, size_t,
                               size_t); /* some have four arguments */
@@ -161,9 +162,11 @@ int32_t ifp_llama_decode(void *context, any_batch batch)
     real_function real = FIND_REAL("llama_decode");
     if (!real.function)
         return FAILED;
-    ifp_on_decode(batch.tokens);
+    slots_function *count_slots =
+        is_recorded() ? (slots_function *)ifp_find_function(real.library, "llama_n_seq_max") : NULL;
+    ifp_on_decode(&batch.head, count_slots ? count_slots(context) : 0);
     int32_t result = ((decode_function *)real.function)(context, batch);
-    ifp_on_decode_return();
+    ifp_on_decode_return(result == 0);
     return result;
 }
 
@@ -172,9 +175,9 @@ int ifp_context_decode(void *context, void *batch)
     real_function real = FIND_REAL(CONTEXT_DECODE);
     if (!real.function)
         return FAILED;
-    ifp_on_decode(*(const int32_t *)batch);
+    ifp_on_decode(batch, 0);
     int result = ((compute_function *)real.function)(context, batch);
-    ifp_on_decode_return();
+    ifp_on_decode_return(result == 0);
     return result;
 }
 

@@ -1,7 +1,9 @@
 #include "passes.h"
 
+#include "ggml/graph/parts.h"
 #include "preload/interpose.h"
 
+#include <inferprof/checked.h>
 #include <inferprof/clock.h>
 #include <stdatomic.h>
 
@@ -20,14 +22,16 @@
     "Only the CPU's graphs were seen, and not ggml's scheduler. So loading and warming up are "    \
     "not told apart, and any work of a GPU counts as the kernel `program`."
 
-static const char prefill[] = "prefill", decode[] = "decode", other[] = "other";
+static const char prefill[] = "prefill", decode[] = "decode", mixed[] = "mixed", other[] = "other";
 
 static PER_THREAD struct {
     hook_context *open, *latest; /* whose pass this thread is in, and was in last */
     early_cache_use early;
     /* Of the llama_decode() that it is in. */
     uint64_t call_start; /* 0 if there is none */
-    uint64_t call_tokens;
+    uint64_t call_tokens, call_start_ns;
+    const llama_batch_head *call_batch;
+    uint32_t call_slots;
     bool call_has_run, call_has_prefilled;
 } self;
 
@@ -64,8 +68,10 @@ static void close_pass(hook_context *context, uint64_t ticks, bool succeeded)
     hook_reporter *reporter = &context->reporter;
     hold_outside(context, KERNEL_GRAPH, ticks);
     bool counts = succeeded && (context->tokens > 0 || reporter->phase == other);
-    ifp_reporter_end_pass(reporter, context->tokens, counts);
+    ifp_reporter_end_pass(reporter, context->tokens, context->decoded_tokens, counts);
     context->pass_is_open = false;
+    if (!self.call_has_run)
+        ifp_batch_end(&context->batch, succeeded);
     if (reporter->phase == decode)
         context->cache.generated_tokens += context->tokens;
     else
@@ -80,16 +86,31 @@ static bool follows_closely(const hook_context *context, uint64_t ticks)
                                (double)gap <= LONGEST_GAP_S * ifp_ticks_per_second());
 }
 
-/* A prompt's last micro-batch or batch may have a single token, which no logits have led to. */
-static const char *name_phase(const hook_context *context, bool follows)
+/*
+ * llama.cpp puts a mixed batch's decoding sequences in its first passes. A prompt's last
+ * micro-batch or batch may have a single token, which no logits have led to.
+ */
+static uint64_t count_decoded(const hook_context *context, bool follows)
 {
     const ggml_graph *graph = context->reporter.graph;
-    if (context->tokens == 0)
-        return follows ? context->reporter.phase : other;
+    if (context->mixed_tokens > 0) {
+        uint64_t sequences = graph && graph->sequences ? graph->sequences : context->tokens;
+        bool has_prompt = sequences < context->tokens;
+        return ifp_min_size(context->mixed_tokens, has_prompt ? sequences - 1 : context->tokens);
+    }
     bool is_one_each = context->tokens == 1 || (graph && graph->sequences == context->tokens);
     bool goes_on = follows && self.call_start && context->is_unread && context->tokens == 1 &&
                    context->reporter.phase == prefill;
-    return is_one_each && !self.call_has_prefilled && !goes_on ? decode : prefill;
+    return is_one_each && !self.call_has_prefilled && !goes_on ? context->tokens : 0;
+}
+
+static const char *name_phase(const hook_context *context, bool follows)
+{
+    if (context->tokens == 0)
+        return follows ? context->reporter.phase : other;
+    if (context->decoded_tokens == 0)
+        return prefill;
+    return context->decoded_tokens == context->tokens ? decode : mixed;
 }
 
 static void claim_load(hook_reporter *reporter)
@@ -109,13 +130,15 @@ static void enter_phase(hook_context *context, uint64_t now)
     uint64_t start = self.call_start ? self.call_start : now;
     start = start > reporter->mark ? start : reporter->mark;
     bool follows = follows_closely(context, start);
+    context->decoded_tokens = count_decoded(context, follows);
+    context->mixed_tokens = shared_interval(context->decoded_tokens, context->mixed_tokens);
     const char *name = name_phase(context, follows);
     if (!follows || name != reporter->phase) {
         bool adjoins = follows && name == decode;
         ifp_reporter_begin_phase(reporter, name, adjoins ? reporter->mark : start);
         claim_load(reporter);
     }
-    self.call_has_prefilled |= self.call_start && context->tokens > 0 && name == prefill;
+    self.call_has_prefilled |= self.call_start && context->tokens > 0 && name != decode;
     context->is_unread = context->scheduler && context->tokens > 1;
     context->pass_start = reporter->mark;
     hold_outside(context, KERNEL_GRAPH, context->call_end);
@@ -138,6 +161,24 @@ static void describe(hook_context *context, const void *cgraph)
         ifp_reporter_lower(reporter, IFP_PROBES_OPERATORS, NO_SCHEDULER);
 }
 
+/* A batch is a call of llama_decode(), or else a graph. Later contexts serve the first one's
+ * requests, as a draft model does. */
+static void begin_batch(hook_context *context)
+{
+    hook_batch *batch = &context->batch;
+    const ggml_graph *graph = context->reporter.graph;
+    batch->head.follows_shift |= graph && graph->tokens == 0;
+    if (self.call_has_run)
+        return;
+    size_t count = self.call_start ? ifp_batch_read_parts(self.call_batch, batch->parts)
+                   : graph ? ifp_ggml_read_parts(context->reporter.describer, graph, batch->parts)
+                           : 0;
+    context->mixed_tokens = ifp_batch_count_mixed(batch->parts, count);
+    if (context->slot == 0)
+        ifp_batch_begin(batch, count, self.call_start ? self.call_start_ns : ifp_now_ns(),
+                        self.call_slots);
+}
+
 bool ifp_pass_begin(const void *scheduler, void *library, const void *cgraph)
 {
     uint64_t now = ifp_ticks();
@@ -155,6 +196,7 @@ bool ifp_pass_begin(const void *scheduler, void *library, const void *cgraph)
     if (context->pass_is_open)
         close_pass(context, self.call_start && !self.call_has_run ? self.call_start : now, true);
     describe(context, cgraph);
+    begin_batch(context);
     if (context->reporter.level > IFP_PROBES_SAMPLES)
         enter_phase(context, now);
     context->pass_is_open = true;
@@ -179,20 +221,25 @@ void ifp_pass_leave(bool succeeded)
     ifp_context_give_back(context, false);
 }
 
-void ifp_on_decode(int32_t tokens)
+void ifp_on_decode(const llama_batch_head *batch, uint32_t slots)
 {
     self.call_start = ifp_ticks();
-    self.call_tokens = tokens > 0 ? (uint64_t)tokens : 0;
+    self.call_start_ns = ifp_now_ns();
+    self.call_tokens = batch->tokens > 0 ? (uint64_t)batch->tokens : 0;
+    self.call_batch = batch;
+    self.call_slots = slots ? slots : self.call_slots;
     self.call_has_run = self.call_has_prefilled = false;
 }
 
-void ifp_on_decode_return(void)
+void ifp_on_decode_return(bool succeeded)
 {
     hook_context *context = self.latest;
     if (self.call_has_run && context && ifp_context_retake(context)) {
         context->call_end = ifp_ticks();
         if (context->pass_is_open && !context->busy_kernel)
             close_pass(context, context->call_end, true);
+        if (!context->pass_is_open || !succeeded)
+            ifp_batch_end(&context->batch, succeeded);
         ifp_context_give_back(context, false);
     }
     self.call_start = self.call_tokens = 0;

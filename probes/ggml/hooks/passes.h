@@ -14,8 +14,9 @@ void ifp_pass_leave(bool succeeded);
 /** Accounts for the time until now, in which none of the graph's parts ran on the CPU. */
 void ifp_pass_catch_up(hook_context *context);
 
-void ifp_on_decode(int32_t tokens);
-void ifp_on_decode_return(void);
+/** `batch` lasts until the return. `slots` is the context's limit on sequences, or 0. */
+void ifp_on_decode(const llama_batch_head *batch, uint32_t slots);
+void ifp_on_decode_return(bool succeeded);
 void ifp_on_synchronized(const void *scheduler);
 void ifp_on_scheduler_free(const void *scheduler);
 /** `erases_data` is llama_memory_clear()'s second argument. */

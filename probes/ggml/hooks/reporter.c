@@ -142,15 +142,19 @@ hook_team *ifp_reporter_team(hook_reporter *reporter, unsigned threads)
     return team;
 }
 
-void ifp_reporter_end_pass(hook_reporter *reporter, uint64_t tokens, bool counts)
+void ifp_reporter_end_pass(hook_reporter *reporter, uint64_t tokens, uint64_t decoded_tokens,
+                           bool counts)
 {
     /* Only a pass that was timed on one thread is a reason to leave a larger team. */
     bool stays = reporter->teams[0] && holds_graph(reporter, reporter->teams[0]) &&
                  (reporter->has_team || !counts || reporter->level < IFP_PROBES_OPERATORS);
     hook_team *team = ifp_reporter_team(reporter, stays ? reporter->teams[0]->size : 1);
     ifp_routing_report(&reporter->routing, team ? team->probe : NULL);
-    if (team && counts)
+    if (team && counts) {
+        uint64_t sequences = reporter->graph ? reporter->graph->sequences : 0;
+        ifp_probe_describe_pass(team->probe, (uint32_t)sequences, (uint32_t)decoded_tokens);
         ifp_probe_pass_end(team->probe, tokens, reporter->mark);
+    }
     reporter->has_team = false;
     reporter->step_count = 0;
 }

@@ -49,6 +49,7 @@ lone_step *ifp_reporter_reserve(hook_reporter *reporter, size_t count);
 hook_team *ifp_reporter_team(hook_reporter *reporter, unsigned threads);
 
 /** Gives the team the rest, and a pass until `mark` if it `counts`. */
-void ifp_reporter_end_pass(hook_reporter *reporter, uint64_t tokens, bool counts);
+void ifp_reporter_end_pass(hook_reporter *reporter, uint64_t tokens, uint64_t decoded_tokens,
+                           bool counts);
 
 #endif

@@ -28,6 +28,8 @@ static const char *const options[] = {
     [IFP_WORD_BATCH_PINNING] = "@(-Cb|-Crb|--cpu-@(mask|range|strict)-batch)",
     [IFP_WORD_MODEL] = "@(-m|--model)",
     [IFP_WORD_IGNORE_EOS] = "--ignore-eos",
+    [IFP_WORD_BATCH_SIZE] = "@(-b|--batch-size)",
+    [IFP_WORD_SLOTS] = "@(-np|--parallel)",
 };
 
 ifp_tool ifp_llama_tool(const char *name, const char *next)

@@ -39,6 +39,8 @@ typedef enum {
     IFP_WORD_OUTPUT,
     IFP_WORD_ISA,
     IFP_WORD_IGNORE_EOS,
+    IFP_WORD_BATCH_SIZE,
+    IFP_WORD_SLOTS,
 } ifp_word_role;
 
 /** Whether it applies --cpu-mask and its kin. llama.cpp's other tools only accept them. */

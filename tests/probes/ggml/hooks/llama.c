@@ -14,6 +14,12 @@ int32_t llama_decode(test_context *context, test_batch batch)
     return status;
 }
 
+uint32_t llama_n_seq_max(const test_context *context)
+{
+    (void)context;
+    return SLOTS;
+}
+
 void llama_memory_clear(test_context *context, bool erases_data)
 {
     (void)context;

@@ -13,6 +13,7 @@ typedef struct {
     model_options options;
     int layer;  /* -1 outside them */
     int tokens; /* of the next nodes */
+    value positions;
 } builder;
 
 static value node(const builder *b, const char *op, int width, value first, value second)
@@ -98,7 +99,7 @@ static value attention(const builder *b, value input, value mask)
     value queries = product(b, "attn_q", input, WIDTH, WIDTH);
     value keys = product(b, "attn_k", input, WIDTH, HEAD_SIZE);
     value values = product(b, "attn_v", input, WIDTH, HEAD_SIZE);
-    queries = by_head(b, "PERMUTE", HEAD_SIZE, node(b, "ROPE", WIDTH, queries, NULL), NULL);
+    queries = by_head(b, "PERMUTE", HEAD_SIZE, node(b, "ROPE", WIDTH, queries, b->positions), NULL);
     keys = cached(b, node(b, "ROPE", HEAD_SIZE, keys, NULL), false);
     values = cached(b, values, b->options.without_flash);
     if (!b->options.without_flash)
@@ -156,13 +157,38 @@ static value experts(const builder *b, value input)
     return by_expert(b, "MUL_MAT_ID", WIDTH, (value[4]){down, hidden, chosen});
 }
 
+static value numbers(const builder *b, int count)
+{
+    return stand_in_add(b->context, (stand_in_spec){.type = TYPE_I32,
+                                                    .flags = FLAG_INPUT,
+                                                    .extents = {count},
+                                                    .is_empty = count == 0});
+}
+
+/* Leaves only those tokens for the next nodes. */
+static value list_outputs(builder *b)
+{
+    int all = b->tokens;
+    b->tokens = 0;
+    for (int i = 0; i < all; i++)
+        b->tokens += b->options.outputs[i];
+    value list = numbers(b, b->tokens);
+    for (int i = 0, count = 0; i < all; i++)
+        if (b->options.outputs[i])
+            ((int32_t *)ggml_get_data(list))[count++] = i;
+    return list;
+}
+
 stand_in_context *build_model(model_options options)
 {
     int sequences = options.sequences ? options.sequences : 1;
     builder b = {ggml_init((stand_in_options){.bytes = CONTEXT_BYTES}), options, -1,
-                 options.tokens * sequences};
-    value ids = stand_in_add(
-        b.context, (stand_in_spec){.type = TYPE_I32, .flags = FLAG_INPUT, .extents = {b.tokens}});
+                 options.tokens * sequences, NULL};
+    value ids = numbers(&b, b.tokens);
+    if (options.positions) {
+        b.positions = numbers(&b, b.tokens);
+        memcpy(ggml_get_data(b.positions), options.positions, b.tokens * sizeof(int32_t));
+    }
     value sum = node(&b, "GET_ROWS", WIDTH, weights(&b, "token_embd", WIDTH, VOCABULARY, 1), ids);
     value mask = make_mask(&b);
     for (b.layer = 0; b.layer < LAYERS; b.layer++) {
@@ -174,7 +200,10 @@ stand_in_context *build_model(model_options options)
             node(&b, "ADD", WIDTH, has_experts ? experts(&b, input) : feed_forward(&b, input), sum);
     }
     b.layer = -1;
-    b.tokens = options.without_logits ? 0 : sequences;
+    if (options.outputs)
+        ids = list_outputs(&b);
+    else
+        b.tokens = options.without_logits ? 0 : sequences;
     value last = norm(&b, "output_norm", node(&b, "GET_ROWS", WIDTH, sum, ids));
     product(&b, "output", last, WIDTH, VOCABULARY);
     return b.context;

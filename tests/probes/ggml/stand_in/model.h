@@ -18,11 +18,13 @@ enum {
 };
 
 typedef struct {
-    int tokens;            /* of each sequence; the last has logits */
-    int sequences;         /* in one cache; 0 for 1 */
-    int past;              /* positions that each has there already */
-    int window;            /* 0 for none */
-    const char *in_floats; /* the name of a matrix that is not quantized */
+    int tokens;               /* of each sequence; the last has logits */
+    int sequences;            /* in one cache; 0 for 1 */
+    int past;                 /* positions that each has there already */
+    int window;               /* 0 for none */
+    const char *in_floats;    /* the name of a matrix that is not quantized */
+    const int32_t *positions; /* of each token, for its rotation; may be NULL */
+    const int8_t *outputs;    /* whether each has logits instead; may be NULL */
     bool without_flash, without_names, without_experts, without_logits;
     bool casts_mask, is_on_gpu;
 } model_options;

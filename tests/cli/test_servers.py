@@ -1,0 +1,115 @@
+"""A server's requests, told from the batches of a stand-in for llama.cpp."""
+
+import json
+import signal
+import sys
+
+from harness import BUILD, Case, main, measuring, timing
+
+# A part of a batch is (sequence, first position, tokens, how many of the last have logits).
+PRELUDE = f"""
+import ctypes, os, time
+library = ctypes.CDLL("{BUILD}/tests/probes/ggml/hooks/libllama-current.so")
+library.test_open.restype = ctypes.c_void_p
+def open_context(other=None):
+    return ctypes.c_void_p(library.test_open(other, 64))
+context, submit = open_context(), library.test_serve
+
+def batch(*parts):
+    rows = [(id, first + i, i >= count - outputs)
+            for id, first, count, outputs in parts for i in range(count)]
+    kinds = ctypes.c_int32, ctypes.c_int32, ctypes.c_int8
+    lists = [(kind * len(rows))(*column) for kind, column in zip(kinds, zip(*rows))]
+    assert submit(context, len(rows), len(parts), *lists) == 0
+
+def answer(id, first, count):
+    for position in range(first, first + count):
+        batch((id, position, 1, 1))
+"""
+# The second request's prompt takes two batches, while the first decodes. The third repeats the
+# first's prompt, of which all but a token is cached.
+THREE_REQUESTS = """
+batch((0, 0, 8, 1))
+answer(0, 8, 2)
+batch((0, 10, 1, 1), (1, 0, 21, 0))
+batch((0, 11, 1, 1), (1, 21, 9, 1))
+batch((0, 12, 1, 1), (1, 30, 1, 1))
+answer(1, 31, 2)
+answer(0, 7, 3)
+"""
+COUNTS = "SELECT prompt_tokens, cached_tokens, output_tokens FROM requests ORDER BY start_s"
+
+
+class StandIn(Case):
+    def serve(self, script, name="llama-server", **options):
+        (self.folder / name).symlink_to(sys.executable)
+        (self.folder / "script.py").write_text(PRELUDE + script)
+        words = ["record", "--profile", "p.ifp", "--no-html", "--", f"./{name}", "script.py"]
+        self.inferprof(*words, env={"PYTHONHOME": sys.base_prefix}, **options)
+
+    def check_three_requests(self):
+        self.assertEqual(self.query(COUNTS), [(8, 0, 6), (30, 0, 4), (8, 7, 3)])
+        self.assertEqual(self.query("SELECT DISTINCT queue_s FROM requests"), [(None,)])
+        sums = "sum(passes), sum(tokens), sum(sequences), sum(decoded_tokens)"
+        mixed = self.query(f"SELECT {sums} FROM phases WHERE role = 'mixed'")
+        self.assertEqual(mixed, [(2, 32, 4, 2)])
+        stalls = self.query("SELECT stall_tokens FROM batches WHERE stall_s > 0 ORDER BY id")
+        self.assertEqual(stalls, [(21,), (9,)])
+        report = json.loads(self.inferprof("report", "p.ifp", "--json").stdout)
+        self.assertEqual(
+            [(row["kind"], row["sequences"], row["batches"]) for row in report["batches"]],
+            [("decode", 1, 6), ("decode", 2, 1), ("mixed", 2, 2), ("prefill", 1, 2)],
+        )
+
+    def test_batches_give_requests(self):
+        self.serve(THREE_REQUESTS)
+        self.check_three_requests()
+        self.assertEqual(self.query("SELECT slot FROM requests ORDER BY id"), [(0,), (1,), (0,)])
+        self.assertEqual(self.query("SELECT slots FROM servers"), [(4,)])
+
+    def test_graphs_alone_give_requests(self):
+        self.serve("submit = library.test_serve_graph" + THREE_REQUESTS, "ollama")
+        self.check_three_requests()
+        self.assertEqual(self.query("SELECT DISTINCT slot FROM requests"), [(None,)])
+
+    def test_a_benchmarks_sequences_are_no_requests(self):
+        self.serve(THREE_REQUESTS, "llama-batched-bench")
+        self.assertEqual(self.query(COUNTS), [])
+        self.assertEqual(self.query("SELECT * FROM omissions"), [])
+
+    @measuring
+    def test_tokens_come_when_a_device_has_finished(self):
+        self.serve("context = open_context(b'CUDA0')\nbatch((0, 0, 8, 1))\nanswer(0, 8, 3)")
+        ((first_s, all_s, gap_s),) = self.query("SELECT ttft_s, e2e_s, max_gap_s FROM requests")
+        device_s = 0.02  # from tests/probes/ggml/hooks/llama.h
+        self.assertGreaterEqual(min(first_s, (all_s - first_s) / 3, gap_s), device_s)
+        with timing():
+            self.assertLess(all_s, 4 * device_s + 0.1)
+
+    def test_drafts_embeddings_and_a_draft_model(self):
+        self.serve(
+            """
+batch((0, 0, 8, 1)); batch((0, 8, 4, 4)); batch((0, 11, 4, 4)); answer(0, 12, 1)
+batch((0, 0, 6, 1)); batch((0, 6, 4, 4))
+batch((1, 0, 5, 5)); batch((1, 0, 7, 7))
+context = open_context(); batch((0, 0, 9, 1))
+"""
+        )
+        self.assertEqual(self.query(COUNTS), [(8, 0, 6), (6, 0, None), (5, 0, None), (7, 0, None)])
+
+    def test_a_request_that_the_servers_death_cut_has_no_end(self):
+        script = """
+import signal
+context = open_context(b'CUDA0')
+batch((0, 0, 8, 1)); batch((1, 0, 6, 1))
+submit = library.test_queue_batch
+answer(1, 6, 1)
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+        self.serve(script, status=128 + signal.SIGKILL)
+        self.assertEqual(self.query(COUNTS), [(8, 0, 1), (6, 0, None)])
+        self.assertEqual(self.query("SELECT e2e_s IS NULL FROM requests ORDER BY id"), [(0,), (1,)])
+
+
+if __name__ == "__main__":
+    main()
