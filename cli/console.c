@@ -142,3 +142,8 @@ void cli_leave_no_partial_files(void)
     ifp_signal_catch(SIGPIPE, clean_up_and_die);
     ifp_signal_catch(SIGXFSZ, let_the_write_fail);
 }
+
+void cli_outlive_closed_readers(void)
+{
+    ifp_signal_catch(SIGPIPE, let_the_write_fail);
+}

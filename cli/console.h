@@ -30,4 +30,7 @@ ifp_report_options cli_report_options(ifp_report_format format, FILE *stream);
 /** A signal that ends the program then first removes its unfinished output and its lock. */
 void cli_leave_no_partial_files(void);
 
+/** So that a command's status survives `2>&1 | head`. A program that it starts is not affected. */
+void cli_outlive_closed_readers(void);
+
 #endif

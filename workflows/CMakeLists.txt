@@ -1,6 +1,11 @@
 file(GLOB sources CONFIGURE_DEPENDS
     collectives/*.c collectives/check/*.c collectives/import/*.c collectives/install/*.c
     compare/*.c launch/*.c models/*.c scale/*.c serve/*.c top/*.c tune/*.c)
+if(IFP_HAVE_CURL)
+    list(FILTER sources EXCLUDE REGEX "serve/http_absent\\.c$")
+else()
+    list(FILTER sources EXCLUDE REGEX "serve/http\\.c$")
+endif()
 ifp_add_layer(workflows
     SOURCES ${sources}
     USES ifp_base ifp_model ifp_probes ifp_profile ifp_reports ifp_topology
@@ -9,6 +14,7 @@ target_compile_definitions(ifp_workflows PRIVATE
     IFP_HAVE_MPI_HELPER=$<BOOL:${IFP_HAVE_MPI_HELPER}>)
 if(IFP_HAVE_CURL)
     target_compile_definitions(ifp_workflows PRIVATE IFP_HAVE_CURL)
+    target_link_libraries(ifp_workflows PRIVATE PkgConfig::CURL)
 endif()
 
 # Apart from the rest, so that libinferprof builds without the engine.

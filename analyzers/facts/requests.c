@@ -1,5 +1,8 @@
 #include "facts/requests.h"
 
+#include "table/wording.h"
+
+#include <inttypes.h>
 #include <stdlib.h>
 
 static double known_count(int64_t count)
@@ -7,12 +10,21 @@ static double known_count(int64_t count)
     return count >= 0 ? (double)count : NAN;
 }
 
+static double mean_token_time(const ifp_request_row *request)
+{
+    return ifp_quotient(request->e2e_s - request->ttft_s, known_count(request->output_tokens) - 1);
+}
+
 double ifp_request_tpot_s(const ifp_request_row *request)
 {
-    double decoding_s = request->e2e_s - request->ttft_s;
-    if (request->error || !(decoding_s > 0))
-        return NAN;
-    return ifp_quotient(decoding_s, known_count(request->output_tokens) - 1);
+    bool came_at_once = request->by_client && !(request->max_gap_s > 0);
+    return request->error || came_at_once ? NAN : mean_token_time(request);
+}
+
+bool ifp_has_goodput_limits(const ifp_serving_row *load)
+{
+    return !isnan(load->goodput_ttft_s) || !isnan(load->goodput_tpot_s) ||
+           !isnan(load->goodput_e2e_s);
 }
 
 /* 1 or 0, and NAN if the time is unknown. */
@@ -25,8 +37,7 @@ static double is_within(double time_s, double limit_s)
 
 static double is_good(const ifp_request_row *request, const ifp_serving_row *load)
 {
-    /* An answer that came as one chunk made nobody wait between tokens. */
-    double tpot_s = request->e2e_s == request->ttft_s ? 0 : ifp_request_tpot_s(request);
+    double tpot_s = request->output_tokens == 1 ? 0 : mean_token_time(request);
     return is_within(request->ttft_s, load->goodput_ttft_s) *
            is_within(tpot_s, load->goodput_tpot_s) * is_within(request->e2e_s, load->goodput_e2e_s);
 }
@@ -35,15 +46,14 @@ ifp_serving_totals ifp_total_requests(const ifp_request_row *requests, size_t co
                                       const ifp_serving_row *load)
 {
     ifp_serving_totals totals = {0};
-    bool has_limits = load && !(isnan(load->goodput_ttft_s) && isnan(load->goodput_tpot_s) &&
-                                isnan(load->goodput_e2e_s));
+    bool has_limits = load && ifp_has_goodput_limits(load);
     double first_s = NAN, last_s = NAN, good = has_limits ? 0 : NAN;
     for (size_t i = 0; i < count; i++) {
         const ifp_request_row *request = &requests[i];
         first_s = fmin(first_s, request->start_s);
         last_s = fmax(last_s, request->start_s + request->e2e_s);
         totals.failed += request->error != NULL;
-        if (request->error)
+        if (request->error || isnan(request->e2e_s))
             continue;
         totals.completed++;
         totals.input_tokens += known_count(request->prompt_tokens);
@@ -140,14 +150,18 @@ static double latency_of(const ifp_request_row *request, ifp_request_latency lat
                                                [IFP_LATENCY_TTFT] = request->ttft_s,
                                                [IFP_LATENCY_TPOT] = ifp_request_tpot_s(request),
                                                [IFP_LATENCY_E2E] = request->e2e_s};
-    return request->error ? NAN : times_s[latency];
+    return request->error || isnan(request->e2e_s) ? NAN : times_s[latency];
 }
 
 ifp_latency_spread ifp_spread_of(const ifp_facts *facts, const ifp_run_requests *requests,
                                  ifp_request_latency latency)
 {
     const ifp_chunk_gap_row *gaps = facts->profile->chunk_gaps.rows;
-    size_t most = latency == IFP_LATENCY_ITL ? facts->profile->chunk_gaps.count : requests->count;
+    size_t most = requests->count;
+    if (latency == IFP_LATENCY_ITL) /* the gaps have no times, so they hold only of a whole load */
+        most = requests->load && requests->load->client_cpu_s >= 0
+                   ? facts->profile->chunk_gaps.count
+                   : 0;
     bin *bins = ifp_build_array(facts->builder, most, sizeof *bins);
     size_t count = 0;
     for (size_t i = 0; bins && i < most; i++) {
@@ -177,4 +191,20 @@ double ifp_peak_concurrency(const ifp_facts *facts, const ifp_run_requests *requ
         peak = fmax(peak, (double)begun - (double)ended);
     }
     return peak;
+}
+
+const char *ifp_describe_load(ifp_builder *builder, const ifp_serving_row *load)
+{
+    const char *text = ifp_build_text(builder, "%" PRId64 " %s request%s of %" PRId64,
+                                      load->num_prompts, load->is_chat == 1 ? "chat" : "completion",
+                                      ifp_plural((double)load->num_prompts), load->input_len);
+    if (load->prefix_len > 0)
+        text = ifp_build_text(builder, "%s + %" PRId64 " shared", text, load->prefix_len);
+    text = ifp_build_text(builder, "%s tokens in and %" PRId64 " out", text, load->output_len);
+    if (load->request_rate > 0)
+        text = ifp_build_text(builder, "%s, %g a second", text, load->request_rate);
+    if (load->max_concurrency < load->num_prompts || !(load->request_rate > 0))
+        text =
+            ifp_build_text(builder, "%s, up to %" PRId64 " at a time", text, load->max_concurrency);
+    return text;
 }

@@ -47,4 +47,15 @@ ifp_latency_spread ifp_spread_of(const ifp_facts *facts, const ifp_run_requests 
 /** The most requests that were in flight at one instant; NAN if no request's end is known. */
 double ifp_peak_concurrency(const ifp_facts *facts, const ifp_run_requests *requests);
 
+/** Whether the profile is of a load on a server that nothing watched. */
+static inline bool ifp_is_load_alone(const ifp_profile *profile)
+{
+    return profile->serving.count > 0 && profile->processes.count == 0;
+}
+
+bool ifp_has_goodput_limits(const ifp_serving_row *load);
+
+/** Such as "16 chat requests of 128 tokens in and 64 out, up to 4 at a time". */
+const char *ifp_describe_load(ifp_builder *builder, const ifp_serving_row *load);
+
 #endif

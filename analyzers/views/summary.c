@@ -1,6 +1,7 @@
 /* The top of a report: its title, what a reader must not miss, and the headline numbers. */
 #include "facts/model.h"
 #include "facts/operators.h"
+#include "facts/requests.h"
 #include "facts/stacks.h"
 #include "table/wording.h"
 #include "views/job/job.h"
@@ -189,7 +190,7 @@ static const char *say_tokens(const ifp_facts *facts, const ifp_phase_facts *pha
 static void add_speed(const ifp_facts *facts, ifp_analysis *analysis, const ifp_phase_facts *phase,
                       const char *key, const char *title)
 {
-    if (!phase || isnan(phase->tokens_per_s))
+    if (!phase || isnan(phase->tokens_per_s) || analysis->figure_count == MAX_FIGURES)
         return;
     ifp_figure figure = {
         {key, title, IFP_UNIT_TOKENS_PER_S, 0,
@@ -272,6 +273,12 @@ static void add_figures(const ifp_facts *facts, ifp_analysis *analysis)
 
 void ifp_add_summary(const ifp_facts *facts, ifp_layout *layout)
 {
+    if (ifp_is_load_alone(facts->profile)) {
+        layout->analysis->title = "Load on a server";
+        layout->analysis->subtitle =
+            ifp_describe_load(facts->builder, facts->profile->serving.rows);
+        return;
+    }
     layout->analysis->title = make_title(facts);
     layout->analysis->subtitle = make_subtitle(facts);
     add_notices(facts, layout);

@@ -1,6 +1,7 @@
 /* The answer in a few sentences. A sentence whose numbers are unknown is left out. */
 #include "facts/host_time.h"
 #include "facts/limits.h"
+#include "facts/requests.h"
 #include "facts/stacks.h"
 #include "table/wording.h"
 #include "views/gpus/gpus.h"
@@ -213,6 +214,8 @@ static const char *activity(const ifp_facts *facts, const ifp_analysis *analysis
 
 void ifp_add_verdicts(const ifp_facts *facts, ifp_layout *layout)
 {
+    if (ifp_is_load_alone(facts->profile))
+        return;
     const ifp_analysis *analysis = layout->analysis;
     const char *how_fast = ifp_text_or(speed(facts), printed_speed(facts));
     const char *how_long = wall_time(facts, analysis);

@@ -30,7 +30,7 @@ WRAPPED = {
     "cuda.h": "core/cuda/",
     "cublas_v2.h": "core/cuda/",
     "mpi.h": ("core/parallel/", "probes/collectives/fabric/"),
-    "curl/curl.h": "core/model/",
+    "curl/curl.h": ("core/model/", "workflows/serve/http.c"),
     "gelf.h": "probes/samples/elf/",
     "elfutils/libdw.h": "probes/samples/elf/",
     "elfutils/libdwelf.h": "probes/samples/elf/",

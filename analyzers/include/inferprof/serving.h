@@ -6,7 +6,7 @@
 
 /** Tokens are those of the completed requests. What is unknown is NAN. */
 typedef struct {
-    size_t completed, failed;
+    size_t completed, failed; /* one that still runs is neither */
     double duration_s;
     double input_tokens, cached_tokens, output_tokens;
     double request_throughput, output_throughput, total_token_throughput; /* each a second */

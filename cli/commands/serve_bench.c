@@ -1,0 +1,52 @@
+#include "commands.h"
+#include "console.h"
+#include "load_options.h"
+#include "measure.h"
+
+#include <inferprof/serve_bench.h>
+#include <limits.h>
+
+static struct {
+    int64_t pid;
+    bool no_operators, shows_output;
+} settings;
+
+static const cli_option options[] = {
+    {"--pid", "PID", "profile this running server, in place of starting one",
+     .integer = &settings.pid, .min = 1, .max = INT_MAX},
+    {"--no-operators", NULL, "do not time the operators of a server on ggml",
+     .flag = &settings.no_operators},
+    {"--server-output", NULL, "show what the server prints, on standard error",
+     .flag = &settings.shows_output},
+    {0},
+};
+
+static ifp_status run(const cli_arguments *arguments, ifp_error *err)
+{
+    if (settings.pid && arguments->operand_count > 0)
+        return ifp_fail(err, IFP_ERR_USAGE, "give either --pid or a server's command, not both");
+    ifp_serve_bench_options bench = {
+        .launch = cli_launch_options(stdout), .shows_output = settings.shows_output, .log = stderr};
+    IFP_TRY(cli_choose_load(&bench.load, err));
+    ifp_record_options *record = &bench.launch.record;
+    if (arguments->operand_count > 0)
+        record->argv = (const char *const *)arguments->operands;
+    record->pid = (int)settings.pid;
+    record->capture = record->argv != NULL;
+    record->no_operators = settings.no_operators;
+    cli_outlive_closed_readers();
+    return ifp_serve_bench(&bench, &cli_exit_code, err);
+}
+
+const cli_command cli_serve_bench = {
+    .name = "serve-bench",
+    .usage = "--base-url URL [OPTIONS] [--pid PID | -- SERVER...]",
+    .summary = "Load an OpenAI-style server with streaming requests, and profile it.\n"
+               "It starts and ends the server, watches one that runs, or only measures.\n"
+               "An API key comes from " IFP_API_KEY_VARIABLE ". A failed request gives status 1.",
+    .example = "--base-url http://127.0.0.1:8080 -- llama-server -m model.gguf --port 8080",
+    .options = {cli_load_options, options, cli_saving_options, cli_recording_options},
+    .max_operands = INT_MAX,
+    .operands_are_command = true,
+    .run = run,
+};

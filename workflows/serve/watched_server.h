@@ -1,0 +1,37 @@
+/*
+ * A server under a recorder of its own. That is another process, so that its saves never delay the
+ * client's reading, and it has a supervisor, so that no part of the server outlives us.
+ */
+#ifndef WORKFLOWS_SERVE_WATCHED_SERVER_H
+#define WORKFLOWS_SERVE_WATCHED_SERVER_H
+
+#include "launch/supervisor.h"
+
+#include <inferprof/recorder.h>
+#include <signal.h>
+
+typedef struct {
+    ifp_supervisor supervisor;
+    struct ifp_recorder_link *link;
+    int socket;
+    uint64_t origin_ns; /* of the profile's times */
+    bool has_ended;     /* the recorder has, and so has the server unless we only watched it */
+} ifp_watched_server;
+
+/** What the server prints goes to `output`. After success, end with ifp_watched_server_stop(). */
+ifp_status ifp_watched_server_start(const ifp_record_options *record, int output,
+                                    ifp_watched_server *out, ifp_error *err);
+
+bool ifp_watched_server_runs(ifp_watched_server *server);
+
+/** Returns once the profile has this moment as one at which a window can begin or end. */
+void ifp_watched_server_mark(ifp_watched_server *server);
+
+/**
+ * Asks a server that we started to end, and kills it after some seconds or once `*signals` grows.
+ * Gives the recorder's outcome. The exit code is IFP_UNKNOWN if it only tells of our signal.
+ */
+ifp_status ifp_watched_server_stop(ifp_watched_server *server, const volatile sig_atomic_t *signals,
+                                   ifp_record_result *out, ifp_error *err);
+
+#endif
