@@ -13,7 +13,7 @@ add_library(fuzz_driver OBJECT support/fuzz_driver.c)
 target_link_libraries(fuzz_driver PRIVATE ifp_base)
 
 # ifp_add_test(NAME SOURCES ... [USES ...]): the cmocka program test_NAME. CTest lists it as
-# skipped if any of its cases was, and none failed.
+# skipped if any of its cases was, and none failed. It runs alone, unless `untimed` is set below.
 function(ifp_add_test name)
     cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
     add_executable(test_${name} ${ARG_SOURCES})
@@ -21,6 +21,9 @@ function(ifp_add_test name)
     add_test(NAME ${name} COMMAND test_${name})
     set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
         ENVIRONMENT INFERPROF_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache)
+    if(NOT untimed)
+        set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+    endif()
 endfunction()
 
 # ifp_add_fuzzer(NAME SOURCES ... [USES ...] [RUNS N]): the fuzz target fuzz_NAME (support/fuzz.h).
@@ -49,5 +52,8 @@ foreach(area
         probes/collectives/fabric analyzers reports workflows/launch workflows/tune
         workflows/collectives/check workflows/collectives/install core/cuda cli reports/browser
         races workflows/api workflows/compare probes/collectives/nccl probes/gpus gpu)
+    # Tests that neither measure time nor watch the machine's load may run beside each other.
+    string(REGEX MATCH "^(analyzers|reports|core/(text|model|kernels|cuda|topology)|probes/(redact|collectives/import))$"
+        untimed ${area})
     add_subdirectory(${area})
 endforeach()

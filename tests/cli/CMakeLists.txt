@@ -1,13 +1,23 @@
 # These drive the built programs as a user would.
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
+# These may run beside other tests. The rest measure time, or use programs that spin.
+set(untimed_scripts
+    architecture_commands chat coll_check coll_import coll_install coll_report completion contract
+    cuda docs downloads folding gpu_check help inputs layers meaning package privacy reader_limits
+    released_profiles templates token_cost tokenizers)
+
 file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
 foreach(script ${scripts})
     get_filename_component(name ${script} NAME_WE)
-    string(REPLACE "test_" "cli_" name ${name})
+    string(REGEX REPLACE "^test_" "" subject ${name})
+    set(name cli_${subject})
     add_test(NAME ${name} COMMAND Python3::Interpreter -B ${script} -v)
     set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
         ENVIRONMENT "INFERPROF_BUILD=${PROJECT_BINARY_DIR};INFERPROF_SANITIZED=${IFP_SANITIZE}")
+    if(NOT subject IN_LIST untimed_scripts)
+        set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+    endif()
     if(IFP_HAVE_CUDA)
         set_property(TEST ${name} APPEND PROPERTY
             ENVIRONMENT INFERPROF_TEST_CUDA=${PROJECT_BINARY_DIR}/tests/core/cuda/stand-in)
