@@ -9,6 +9,7 @@
 
 extern const cli_command cli_run;
 extern const cli_command cli_record;
+extern const cli_command cli_serve_bench;
 extern const cli_command cli_bench;
 extern const cli_command cli_batched_bench;
 extern const cli_command cli_perplexity;
