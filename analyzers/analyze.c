@@ -2,6 +2,7 @@
 
 #include "collectives/collectives.h"
 #include "compare/turns.h"
+#include "facts/requests.h"
 #include "findings/finding.h"
 #include "scaling/series.h"
 #include "tuning/tuning.h"
@@ -21,6 +22,8 @@ static void lay_out_run(const ifp_facts *facts, ifp_layout *layout)
 #include "views/run_sections.h"
     };
     for (size_t i = 0; i < IFP_COUNT(sections); i++) {
+        if (ifp_is_load_alone(facts->profile) && i > 0 && strcmp(sections[i].key, "requests") != 0)
+            continue;
         ifp_layout_section(layout, sections[i].key, sections[i].title, sections[i].help);
         for (size_t j = 0; j < IFP_COUNT(sections[i].views) && sections[i].views[j]; j++)
             sections[i].views[j](facts, layout);

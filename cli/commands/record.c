@@ -3,7 +3,6 @@
 #include "measure.h"
 
 #include <inferprof/marks.h>
-#include <inferprof/signals.h>
 #include <limits.h>
 
 static struct {
@@ -38,17 +37,6 @@ static ifp_status check_target(const cli_arguments *arguments, ifp_error *err)
     return IFP_OK;
 }
 
-static void let_the_write_fail(int number)
-{
-    (void)number;
-}
-
-/* The program's status should survive `2>&1 | head`. Unlike SIG_IGN, a handler ends at its exec. */
-static void outlive_closed_readers(void)
-{
-    ifp_signal_catch(SIGPIPE, let_the_write_fail);
-}
-
 static ifp_status run(const cli_arguments *arguments, ifp_error *err)
 {
     IFP_TRY(check_target(arguments, err));
@@ -63,7 +51,7 @@ static ifp_status run(const cli_arguments *arguments, ifp_error *err)
     ifp_status status =
         ifp_replace_marks_for_recording(launch.record.argv, &words, &launch.record.argv, err);
     ifp_record_result result = {0};
-    outlive_closed_readers();
+    cli_outlive_closed_readers();
     if (status == IFP_OK)
         status = ifp_launch(&launch, &result, err);
     ifp_arena_release(&words);
