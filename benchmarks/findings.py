@@ -95,7 +95,7 @@ class Bench:
 
 @contextlib.contextmanager
 def busy_loops(cpus: tuple[int, ...]) -> Iterator[None]:
-    words = ["sh", "-c", "while :; do :; done"]
+    words = ["sh", "-c", "while kill -0 $PPID; do :; done"]
     loops = [subprocess.Popen(["taskset", "-c", str(cpu), *words]) for cpu in cpus]
     try:
         yield

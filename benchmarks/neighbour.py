@@ -24,6 +24,7 @@ class Case:
     target: float | None = None  # the least ratio of the two speeds
 
 
+BUSY_LOOP = "while kill -0 $PPID; do :; done"  # ends with this script, however that ends
 CASES = (
     Case("busy", 2, 1, busy=(1,), target=0.9),
     Case("busy-session", 2, 1, busy=(1,), own_session=True, target=0.9),
@@ -40,7 +41,7 @@ def busy_loops(cpus: list[str], own_session: bool) -> Iterator[None]:
     """Linux may schedule sessions as groups, and another user's program would have its own."""
     loops = [
         subprocess.Popen(
-            ["taskset", "-c", cpu, "timeout", "600", "sh", "-c", "while :; do :; done"],
+            ["taskset", "-c", cpu, "sh", "-c", BUSY_LOOP],
             start_new_session=own_session,
         )
         for cpu in cpus

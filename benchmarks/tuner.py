@@ -9,6 +9,7 @@ import sys
 import tempfile
 from typing import Any
 
+from neighbour import BUSY_LOOP
 from peers import BUILD, output_of, run_json, table_rows
 
 
@@ -34,7 +35,7 @@ def sweep(lines: dict[str, str], rounds: int) -> dict[str, float]:
 
 def busy(options: argparse.Namespace) -> bool:
     cpu = str(max(os.sched_getaffinity(0)))
-    with subprocess.Popen(["taskset", "-c", cpu, "sh", "-c", "while :; do :; done"]) as loop:
+    with subprocess.Popen(["taskset", "-c", cpu, "sh", "-c", BUSY_LOOP]) as loop:
         try:
             report = tune(options, 40)
             print(*report["verdicts"], sep="\n")

@@ -1,15 +1,15 @@
-foreach(kind css js)
-    set(asset ${CMAKE_CURRENT_SOURCE_DIR}/html/report.${kind})
-    add_custom_command(OUTPUT report_${kind}.c
-        COMMAND ${CMAKE_COMMAND} -DINPUT=${asset} -DOUTPUT=report_${kind}.c
-            -DNAME=ifp_report_${kind} -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
-        DEPENDS ${asset} embed.cmake
+foreach(asset report.css report.js flame.js)
+    string(REPLACE . _ name ${asset})
+    add_custom_command(OUTPUT ${name}.c
+        COMMAND ${CMAKE_COMMAND} -DINPUT=${CMAKE_CURRENT_SOURCE_DIR}/html/${asset} -DOUTPUT=${name}.c
+            -DNAME=ifp_${name} -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+        DEPENDS html/${asset} embed.cmake
         VERBATIM)
+    list(APPEND assets ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 ifp_add_layer(reports
-    SOURCES ${sources}
-        ${CMAKE_CURRENT_BINARY_DIR}/report_css.c ${CMAKE_CURRENT_BINARY_DIR}/report_js.c
+    SOURCES ${sources} ${assets}
     USES ifp_analyzers
     PRIVATE_USES PkgConfig::JANSSON m)

@@ -47,6 +47,11 @@ static void place_thread(cpu_index *index, const ifp_thread_facts *thread)
         if (!cpu)
             return;
         cpu->busy_s += thread->cpu_time.values[i];
+        double share = fmin(1, thread->cpu_time.values[i] / thread->time_s);
+        if (thread->cpu_time.values[i] > 0) {
+            cpu->spin_s += share * (thread->works ? thread->spin_s : fmax(thread->spin_s, 0));
+            cpu->runqueue_s += share * thread->runqueue_s;
+        }
         add_visitor(&cpu->ran, thread, thread->cpu_time.values[i]);
     }
     for (unsigned i = 0; i < thread->requested.count; i++) {
@@ -105,7 +110,7 @@ static void doubt_idle_node(ifp_node_facts *node)
         if (node->cpus[i].ran.count > 0)
             return;
     for (size_t i = 0; i < node->cpu_count; i++)
-        node->cpus[i].busy_s = NAN;
+        node->cpus[i].busy_s = node->cpus[i].spin_s = node->cpus[i].runqueue_s = NAN;
 }
 
 void ifp_read_nodes(ifp_facts *facts)

@@ -18,6 +18,8 @@ typedef struct {
     ifp_cpu place;
     bool allowed;
     double busy_s;
+    /* Its threads' totals, shared out by their time here. NAN if that of a busy one is unknown. */
+    double spin_s, runqueue_s;
     ifp_visitors ran, asked;
 } ifp_cpu_facts;
 

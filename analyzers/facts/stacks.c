@@ -18,6 +18,25 @@ static int heaviest_first(const void *left, const void *right)
     return order ? order : by_place(a, b);
 }
 
+unsigned ifp_stack_functions(const ifp_facts *facts, const ifp_stack *stack,
+                             int64_t functions[IFP_MAX_FRAMES])
+{
+    const ifp_frame_row *frames = facts->profile->frames.rows;
+    unsigned count = 0;
+    functions[count++] = stack->function;
+    for (int64_t at = stack->caller; at >= 0 && count < IFP_MAX_FRAMES; at = frames[at].parent)
+        functions[count++] = frames[at].function;
+    return count;
+}
+
+ifp_selection ifp_samples_of_process(const ifp_facts *facts, size_t process)
+{
+    ifp_selection threads = facts->threads.of_process[process], samples = {0};
+    for (size_t i = 0; i < threads.count; i++)
+        ifp_select_also(facts->builder, &samples, facts->threads.all[threads.rows[i]].samples);
+    return samples;
+}
+
 ifp_stacks ifp_sum_stacks(const ifp_facts *facts, ifp_selection samples, bool by_caller)
 {
     const ifp_profile *profile = facts->profile;

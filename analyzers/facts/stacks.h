@@ -15,6 +15,15 @@ typedef struct {
     size_t count;
 } ifp_stacks;
 
+#define IFP_MAX_FRAMES 128
+
+/** Fills `functions` from the innermost outwards, and returns how many there are. */
+unsigned ifp_stack_functions(const ifp_facts *facts, const ifp_stack *stack,
+                             int64_t functions[IFP_MAX_FRAMES]);
+
+/** Those of all its threads, in an array that the caller may reorder. */
+ifp_selection ifp_samples_of_process(const ifp_facts *facts, size_t process);
+
 /** These samples summed by function and, if asked, by caller; the heaviest first. */
 ifp_stacks ifp_sum_stacks(const ifp_facts *facts, ifp_selection samples, bool by_caller);
 

@@ -27,7 +27,7 @@ ifp_launched_program ifp_program_of(const ifp_facts *facts, const ifp_process_ro
         .obeys_mask = ifp_tool_obeys_mask(tool),
         .generates = tool == IFP_TOOL_INFERPROF_RUN || tool == IFP_TOOL_LLAMA_COMPLETION ||
                      tool == IFP_TOOL_LLAMA_CLI,
-        .serves = tool == IFP_TOOL_LLAMA_SERVER,
+        .serves = tool == IFP_TOOL_LLAMA_SERVER || tool == IFP_TOOL_OLLAMA,
         .uses_openmp = facts->threads.run_engine};
     const ifp_word_row *word = ifp_last_word(program.line, IFP_WORD_PROGRAM);
     if (program.is_ours) /* the engine is a child of the command that the user typed */

@@ -15,11 +15,18 @@ ifp_edit ifp_edit_option(const ifp_relaunch *plan, const ifp_word_row *option)
     if (program->is_llama && replaces_pinning(plan) && option->role >= IFP_WORD_CPU_MASK &&
         option->role <= IFP_WORD_BATCH_PINNING)
         return IFP_DROP;
+    if (plan->option.name && option->role == plan->option.role && program->is_llama)
+        return IFP_SET_COUNT;
     bool sets_count =
         plan->threads && plan->count.source == IFP_COUNT_BY_OPTION &&
         (option->role == IFP_WORD_THREADS || option->role == IFP_WORD_BATCH_THREADS) &&
         (program->is_ours || program->is_llama || strcmp(option->name, plan->count.option) == 0);
     return sets_count ? IFP_SET_COUNT : IFP_KEEP;
+}
+
+const char *ifp_new_value(const ifp_relaunch *plan, const ifp_word_row *option)
+{
+    return option->role == plan->option.role ? plan->option.value : plan->threads;
 }
 
 ifp_edit ifp_edit_variable(const ifp_relaunch *plan, const char *name, const char *value)
@@ -130,7 +137,7 @@ static void put_wrappers(rewriting *job)
 static void put_program(rewriting *job)
 {
     const ifp_relaunch *plan = job->plan;
-    bool lacks_count = plan->threads && plan->count.source == IFP_COUNT_BY_OPTION;
+    bool lacks_option = plan->option.name;
     for (const ifp_word_row *word = job->program; word < job->line.rows + job->line.count; word++) {
         /* A second run must not replace the profile that it is to be compared with. */
         ifp_edit edit = word->role == IFP_WORD_OUTPUT ? IFP_DROP : ifp_edit_option(plan, word);
@@ -140,12 +147,12 @@ static void put_program(rewriting *job)
             continue;
         put_word(job, word->name);
         ifp_text_putc(&job->out, word->is_joined == 1 ? '=' : ' ');
-        ifp_text_shell_word(&job->out, plan->threads);
-        lacks_count &= word->role != IFP_WORD_THREADS;
+        ifp_text_shell_word(&job->out, ifp_new_value(plan, word));
+        lacks_option &= word->role != plan->option.role;
     }
-    if (lacks_count) {
-        put_word(job, plan->count.option);
-        put_word(job, plan->threads);
+    if (lacks_option) {
+        put_word(job, plan->option.name);
+        put_word(job, plan->option.value);
     }
 }
 
@@ -189,7 +196,8 @@ static bool begin(const ifp_relaunch *plan, rewriting *job)
 static const char *rewrite(const ifp_relaunch *plan)
 {
     rewriting job;
-    if (!begin(plan, &job) || (plan->threads && plan->count.source == IFP_COUNT_IN_PROGRAM))
+    if (!begin(plan, &job) || (plan->threads && plan->count.source == IFP_COUNT_IN_PROGRAM) ||
+        (plan->change.option.value && !plan->option.name))
         return NULL;
     put_environment(&job);
     put_wrappers(&job);
@@ -203,7 +211,24 @@ static ifp_relaunch make_plan(const ifp_facts *facts, const ifp_process_row *pro
     ifp_relaunch plan = {
         .facts = facts, .program = ifp_program_of(facts, process), .change = change};
     plan.count = ifp_thread_count_of(facts, &plan.program, change.old_threads);
+    static const char *const names[] = {
+        [IFP_WORD_BATCH_SIZE] = "-b", [IFP_WORD_SLOTS] = "-np", [IFP_WORD_MICRO_BATCH] = "-ub"};
+    if (change.option.value && plan.program.is_llama && !plan.program.under_ollama) {
+        plan.option.role = change.option.role;
+        plan.option.name = names[change.option.role];
+        plan.option.value = ifp_build_text(facts->builder, "%zu", change.option.value);
+    }
     return plan;
+}
+
+static void set_threads(ifp_relaunch *plan, const char *threads)
+{
+    plan->threads = threads;
+    if (plan->count.source != IFP_COUNT_BY_OPTION)
+        return;
+    plan->option.role = IFP_WORD_THREADS;
+    plan->option.name = plan->count.option;
+    plan->option.value = threads;
 }
 
 ifp_finding ifp_advise(const ifp_facts *facts, const ifp_process_row *process, const char *goal,
@@ -216,7 +241,7 @@ ifp_finding ifp_advise(const ifp_facts *facts, const ifp_process_row *process, c
         return (ifp_finding){.fix = ifp_build_text(builder, "%s.", goal)};
     ifp_relaunch plan = make_plan(facts, process, change);
     if (change.threads > 0)
-        plan.threads = ifp_build_text(builder, "%zu", change.threads / teams);
+        set_threads(&plan, ifp_build_text(builder, "%zu", change.threads / teams));
     if (plan.threads && plan.count.source == IFP_COUNT_BY_VARIABLE && plan.program.uses_torch)
         goal = ifp_build_text(builder, "%s (a call of torch.set_num_threads() would override this)",
                               goal);
@@ -249,7 +274,7 @@ ifp_finding ifp_advise_tuning(const ifp_facts *facts, const ifp_process_row *pro
             (ifp_launch_change){.old_threads = threads, .threads = fewer});
     }
     plan.for_tuner = true;
-    plan.threads = "{threads}";
+    set_threads(&plan, "{threads}");
     const char *command = plan.program.is_ours ? tune_our_engine(&plan) : rewrite(&plan);
     const char *how = "";
     if (command && !plan.program.is_ours)

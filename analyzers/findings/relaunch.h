@@ -11,6 +11,10 @@ typedef struct {
     bool bind;                   /* each OpenMP thread to a core */
     bool unbind;                 /* OpenMP pins nothing */
     const char *prefix;          /* shell words to put in front; may be NULL */
+    struct {
+        ifp_word_role role; /* of a server's option: its batch size, micro-batch or slots */
+        size_t value;       /* 0 to set none */
+    } option;
 } ifp_launch_change;
 
 /**
@@ -33,7 +37,11 @@ typedef struct {
     ifp_thread_count count;
     ifp_launch_change change;
     const char *threads; /* the count to set; NULL to keep it */
-    bool for_tuner;      /* which sets the pinning and OMP_NUM_THREADS itself */
+    struct {
+        ifp_word_role role;
+        const char *name, *value; /* to add if the line has none of that role; NULL for nothing */
+    } option;
+    bool for_tuner; /* which sets the pinning and OMP_NUM_THREADS itself */
 } ifp_relaunch;
 
 typedef enum {
@@ -45,6 +53,8 @@ typedef enum {
 /** What becomes of one of the program's options, and of a variable. */
 ifp_edit ifp_edit_option(const ifp_relaunch *plan, const ifp_word_row *option);
 ifp_edit ifp_edit_variable(const ifp_relaunch *plan, const char *name, const char *value);
+/** For an option that is to be set. */
+const char *ifp_new_value(const ifp_relaunch *plan, const ifp_word_row *option);
 /** Such as "use -t 2 in place of -t 8"; "" if there is nothing to do. */
 const char *ifp_say_relaunch(const ifp_relaunch *plan);
 

@@ -45,7 +45,7 @@ static void add_variables(const ifp_relaunch *plan, step_list *steps)
 static void add_options(const ifp_relaunch *plan, step_list *steps)
 {
     ifp_words line = plan->program.line;
-    bool lacks_count = plan->threads && plan->count.source == IFP_COUNT_BY_OPTION;
+    bool lacks_option = plan->option.name;
     for (size_t i = 0; i < line.count && strlen(steps->text) < MAX_STEPS_BYTES; i++) {
         const ifp_word_row *word = &line.rows[i];
         ifp_edit edit = ifp_edit_option(plan, word);
@@ -57,12 +57,21 @@ static void add_options(const ifp_relaunch *plan, step_list *steps)
         if (edit != IFP_SET_COUNT)
             continue;
         add_step(steps, "use %s%c%s in place of %s%s", word->name, word->is_joined == 1 ? '=' : ' ',
-                 plan->threads, old, rest);
-        lacks_count &= word->role != IFP_WORD_THREADS;
+                 ifp_new_value(plan, word), old, rest);
+        lacks_option &= word->role != plan->option.role;
     }
-    if (lacks_count)
-        add_step(steps, "add %s %s to the options of %s", plan->count.option, plan->threads,
+    if (lacks_option)
+        add_step(steps, "add %s %s to the options of %s", plan->option.name, plan->option.value,
                  plan->program.name);
+}
+
+static void add_ollama_setting(const ifp_relaunch *plan, step_list *steps)
+{
+    size_t value = plan->change.option.value;
+    if (plan->change.option.role == IFP_WORD_SLOTS)
+        add_step(steps, "set OLLAMA_NUM_PARALLEL=%zu for ollama serve", value);
+    else
+        add_step(steps, "set Ollama's option num_batch to %zu", value);
 }
 
 static void add_inner_count(const ifp_relaunch *plan, step_list *steps)
@@ -87,6 +96,8 @@ const char *ifp_say_relaunch(const ifp_relaunch *plan)
     add_options(plan, &steps);
     if (plan->threads && plan->count.source == IFP_COUNT_IN_PROGRAM)
         add_inner_count(plan, &steps);
+    if (plan->change.option.value && plan->program.under_ollama)
+        add_ollama_setting(plan, &steps);
     const char *name = plan->program.under_ollama ? "ollama serve" : plan->program.name;
     if (plan->change.cpus)
         add_step(&steps, "put taskset -c %s in front of %s", plan->change.cpus, name);

@@ -11,6 +11,7 @@
 static const ifp_column columns[] = {
     {"name", "Candidate", IFP_UNIT_TEXT, 0, "A way to launch. The baseline is your own."},
     {"id", "No.", IFP_UNIT_ID, IFP_COLUMN_DETAIL, "Its number in the plots."},
+    {"settings", "Settings", IFP_UNIT_TEXT, 0, "Its value of each --vary."},
     {"threads", "Threads", IFP_UNIT_COUNT, 0, "How many it asks for, over all replicas."},
     {"replicas", "Replicas", IFP_UNIT_COUNT, 0, "Teams that each take their own sequences: -dp."},
     {"cpus", "CPUs", IFP_UNIT_TEXT, HIDDEN, "One for each thread, in order; null when unpinned."},
@@ -46,7 +47,7 @@ static const ifp_column columns[] = {
 
 #define PLACEMENT "threads", "replicas", "cpus", "cpu_list", "memory", "numa_nodes", "wait"
 #define CHOICE                                                                                     \
-    "name", PLACEMENT, "goal", "score", "verdict", "proven", "speedup", "speedup_low",             \
+    "name", "settings", PLACEMENT, "goal", "score", "verdict", "proven", "speedup", "speedup_low", \
         "speedup_high", "confidence", "pairs", "cut_pairs", "placed", "placement", "change",       \
         "command", "llama", "likwid_pin", "srun"
 
@@ -63,8 +64,8 @@ static const ifp_table_plan measured = {
     "Candidates",
     "A dropped candidate had few trials, so its score is rough.",
     IFP_VOCABULARY(columns),
-    IFP_PICK("name", "id", PLACEMENT, "score", "prefill_score", "trials", "state", "reason",
-             "placed", "command"),
+    IFP_PICK("name", "id", "settings", PLACEMENT, "score", "prefill_score", "trials", "state",
+             "reason", "placed", "command"),
 };
 
 static const ifp_table_plan baseline_plan = {
@@ -73,7 +74,8 @@ static const ifp_table_plan baseline_plan = {
     "Your own launch.",
     IFP_TABLE_RECORD,
     IFP_VOCABULARY(columns),
-    IFP_PICK("name", PLACEMENT, "score", "prefill_score", "placed", "placement", "command"),
+    IFP_PICK("name", "settings", PLACEMENT, "score", "prefill_score", "placed", "placement",
+             "command"),
 };
 
 static const ifp_table_plan best_plans[] = {
@@ -101,10 +103,13 @@ static void put_change(const ifp_profile *profile, const ifp_candidate_row *row,
         ifp_build_text(draft->builder,
                        "The profile keeps only the harmless words of your command. Put "
                        "what the shell line has before the program in front of your own "
-                       "command, with %lld for {threads}%s.",
+                       "command, with %lld for {threads}%s%s.",
                        (long long)team,
                        row->cpus ? ifp_build_text(draft->builder, " and %s for {cpus}", row->cpus)
-                                 : ""));
+                                 : "",
+                       row->settings ? ", and the settings above. " IFP_REDACTED
+                                       "-2 is the second value of its list"
+                                     : ""));
 }
 
 static void put_cpus(ifp_draft *draft, const char *list)
@@ -135,7 +140,10 @@ static void add_row(const ifp_profile *profile, int64_t id, ifp_draft *draft)
 {
     const ifp_candidate_row *row = &profile->candidates.rows[id];
     ifp_draft_row(draft, 0);
-    ifp_put_text(draft, "name", row->name);
+    ifp_put_text(draft, "name", ifp_candidate_name(profile, id));
+    put_line(profile, draft, "settings", row->settings);
+    if (!row->settings)
+        ifp_draft_hide(draft, "settings");
     ifp_put_integer(draft, "id", id);
     ifp_put_integer(draft, "threads", row->threads);
     ifp_put_integer(draft, "replicas", row->replicas);
@@ -220,6 +228,7 @@ void ifp_lay_out_tuning(const ifp_profile *profile, ifp_layout *layout)
                        "baseline.");
     draft = ifp_draft_begin(layout->builder, &measured);
     ifp_draft_hide(&draft, "command");
+    ifp_draft_hide(&draft, "settings");
     ifp_name_scores(profile, &draft);
     for (size_t i = 0; i < profile->candidates.count; i++)
         add_scored_row(&scores, (int64_t)i, false, &draft);

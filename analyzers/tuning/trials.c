@@ -49,8 +49,12 @@ static const struct goal {
     const char *key, *title;
     ifp_unit unit;
 } goals[] = {
-    {"decode", "Decode", IFP_UNIT_TOKENS_PER_S}, {"prefill", "Prefill", IFP_UNIT_TOKENS_PER_S},
-    {"mixed", "Speed", IFP_UNIT_TOKENS_PER_S},   {"wall", "Wall time", IFP_UNIT_SECONDS},
+    {"decode", "Decode", IFP_UNIT_TOKENS_PER_S},
+    {"prefill", "Prefill", IFP_UNIT_TOKENS_PER_S},
+    {"mixed", "Speed", IFP_UNIT_TOKENS_PER_S},
+    {"wall", "Wall time", IFP_UNIT_SECONDS},
+    {"throughput", "Throughput", IFP_UNIT_TOKENS_PER_S},
+    {"goodput", "Goodput (requests/s)", IFP_UNIT_NUMBER},
     {"metric", "Metric", IFP_UNIT_NUMBER},
 };
 
@@ -115,7 +119,7 @@ static void add_row(const ifp_profile *profile, const ifp_trial_row *trial, ifp_
 {
     bool misplaced = !trial->reason && trial->placed == 0;
     ifp_draft_row(draft, 0);
-    ifp_put_text(draft, "name", profile->candidates.rows[trial->candidate].name);
+    ifp_put_text(draft, "name", ifp_candidate_name(profile, trial->candidate));
     ifp_put_integer(draft, "candidate", trial->candidate);
     ifp_put_text(draft, "stage", trial->rival == IFP_UNKNOWN ? "search" : "proof");
     ifp_put_number(draft, "start_s", trial->start_s);

@@ -19,6 +19,12 @@ static inline double ifp_trial_score(const ifp_trial_row *trial, int64_t choice)
     return choice == 0 ? trial->score : trial->prefill_score;
 }
 
+/** As typed, if the tuning has just run. */
+static inline const char *ifp_candidate_name(const ifp_profile *profile, int64_t candidate)
+{
+    return ifp_profile_typed_line(profile, profile->candidates.rows[candidate].name);
+}
+
 /** A winner was lucky in the search, so `fresh` prefers the proof's trials. NAN without any. */
 double ifp_median_score(const ifp_trial_scores *scores, int64_t candidate, int64_t choice,
                         bool fresh);

@@ -22,6 +22,8 @@ static const char *why_unproven(const ifp_profile *profile, const ifp_choice_row
 /* Such as "2.31x the baseline's speed (99% interval 2.05 to 2.60; 12 pairs)". */
 static const char *evidence(ifp_builder *builder, const ifp_choice_row *choice)
 {
+    bool is_speed =
+        !ifp_same_text(choice->goal, "metric") && !ifp_same_text(choice->goal, "goodput");
     const char *interval = "";
     if (!isnan(choice->low))
         interval = ifp_build_text(
@@ -36,7 +38,7 @@ static const char *evidence(ifp_builder *builder, const ifp_choice_row *choice)
                                (long long)choice->cut_pairs);
     return ifp_build_text(builder, "%s%.2fx as %s as the baseline (%s%s)",
                           choice->cut_pairs > 0 ? "at least " : "", choice->speedup,
-                          ifp_same_text(choice->goal, "metric") ? "good" : "fast", interval, basis);
+                          is_speed ? "fast" : "good", interval, basis);
 }
 
 static const char *conclusion(const ifp_profile *profile, ifp_builder *builder,
@@ -45,30 +47,31 @@ static const char *conclusion(const ifp_profile *profile, ifp_builder *builder,
     if (choice->challenger == IFP_UNKNOWN)
         return "keep your launch, since no other gave a usable result.";
     const ifp_candidate_row *rival = &profile->candidates.rows[choice->challenger];
+    const char *name = ifp_candidate_name(profile, choice->challenger);
     if (rival->reason)
         return ifp_build_text(builder,
-                              "keep your launch. %s won the search, but not the proof: %s.",
-                              rival->name, rival->reason);
+                              "keep your launch. %s won the search, but not the proof: %s.", name,
+                              rival->reason);
     if (ifp_same_text(choice->verdict, "baseline failed"))
         return ifp_build_text(builder,
                               "your own launch failed too often to be compared. Of those that "
                               "work, %s did best.",
-                              rival->name);
+                              name);
     const char *figures =
         isnan(choice->speedup) ? "the best of those that finished" : evidence(builder, choice);
     if (ifp_same_text(choice->verdict, "better"))
-        return ifp_build_text(builder, "use %s. It is %s.", rival->name, figures);
+        return ifp_build_text(builder, "use %s. It is %s.", name, figures);
     if (ifp_same_text(choice->verdict, "no better"))
         return ifp_build_text(builder,
                               "nothing is better than your launch, within the noise. The best of "
                               "the others, %s, was %s.",
-                              rival->name, figures);
+                              name, figures);
     const char *cause = why_unproven(profile, choice);
     if (choice->best == IFP_BASELINE)
         return ifp_build_text(builder, "unproven, as %s. Keep your launch for now; %s was %s.",
-                              cause, rival->name, figures);
+                              cause, name, figures);
     return ifp_build_text(builder, "unproven, as %s. The likely winner is %s, which was %s.", cause,
-                          rival->name, figures);
+                          name, figures);
 }
 
 static void note_ruled_out(const ifp_profile *profile, ifp_layout *layout)
@@ -86,13 +89,14 @@ static void note_ruled_out(const ifp_profile *profile, ifp_layout *layout)
             if (ifp_same_text(profile->candidates.rows[i].state, kinds[kind][0]) && count++ == 0)
                 first = &profile->candidates.rows[i];
         if (first)
-            ifp_layout_notice(
-                layout, ifp_build_text(layout->builder, "%zu of %zu launches %s (%s%s%s).", count,
-                                       profile->candidates.count, kinds[kind][1], first->name,
-                                       first->reason ? ": "
-                                       : count > 1   ? " and others"
-                                                     : "",
-                                       ifp_text_or(first->reason, "")));
+            ifp_layout_notice(layout,
+                              ifp_build_text(layout->builder, "%zu of %zu launches %s (%s%s%s).",
+                                             count, profile->candidates.count, kinds[kind][1],
+                                             ifp_profile_typed_line(profile, first->name),
+                                             first->reason ? ": "
+                                             : count > 1   ? " and others"
+                                                           : "",
+                                             ifp_text_or(first->reason, "")));
     }
 }
 
@@ -128,7 +132,12 @@ void ifp_word_tuning(const ifp_profile *profile, ifp_layout *layout)
     for (size_t i = 0; i < profile->choices.count; i++)
         ifp_layout_verdict(layout, ifp_build_text(builder, "%s: %s", ifp_score_title(&choices[i]),
                                                   conclusion(profile, builder, &choices[i])));
-    if (profile->choices.count < 2)
+    const char *settings = profile->candidates.rows[IFP_BASELINE].settings;
+    if (settings)
+        ifp_layout_verdict(
+            layout, ifp_build_text(builder, "The baseline has the first value of each list: %s.",
+                                   ifp_profile_typed_line(profile, settings)));
+    if (settings || profile->choices.count < 2)
         return;
     const ifp_candidate_row *decode = &profile->candidates.rows[choices[0].best];
     const ifp_candidate_row *prefill = &profile->candidates.rows[choices[1].best];

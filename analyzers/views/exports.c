@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-#define MAX_FRAMES 128
-
 static const ifp_column columns[] = {
     {"pid", "Process", IFP_UNIT_ID, 0, "The process; unique in the trace."},
     {"tid", "Track", IFP_UNIT_ID, 0, "A row of events that nest; unique in the trace."},
@@ -207,11 +205,8 @@ const ifp_table *ifp_make_trace(const ifp_facts *facts)
 
 static void add_stack(const ifp_facts *facts, ifp_draft *draft, const ifp_stack *stack)
 {
-    int64_t functions[MAX_FRAMES] = {stack->function};
-    unsigned count = 1;
-    for (int64_t frame = stack->caller; frame >= 0 && count < MAX_FRAMES;
-         frame = facts->profile->frames.rows[frame].parent)
-        functions[count++] = facts->profile->frames.rows[frame].function;
+    int64_t functions[IFP_MAX_FRAMES];
+    unsigned count = ifp_stack_functions(facts, stack, functions);
     for (unsigned depth = 1; depth <= count; depth++) {
         ifp_draft_row(draft, depth);
         ifp_put_text(draft, "name", facts->code.functions[functions[count - depth]].label);
@@ -223,9 +218,7 @@ const ifp_table *ifp_make_stacks(const ifp_facts *facts)
 {
     ifp_draft draft = ifp_draft_begin(facts->builder, &stacks_plan);
     for (size_t i = 0; i < facts->profile->processes.count; i++) {
-        ifp_selection threads = facts->threads.of_process[i], samples = {0};
-        for (size_t j = 0; j < threads.count; j++)
-            ifp_select_also(facts->builder, &samples, facts->threads.all[threads.rows[j]].samples);
+        ifp_selection samples = ifp_samples_of_process(facts, i);
         if (samples.count == 0)
             continue;
         ifp_draft_row(&draft, 0);

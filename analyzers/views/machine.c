@@ -10,13 +10,19 @@ static const ifp_column columns[] = {
      "Whether the command could use one of its CPUs when it started."},
     {"busy_pct", "Busy", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
      "The share of the run's wall time for which its threads ran here: the mean over the CPUs."},
+    {"useful_pct", "Useful", IFP_UNIT_PERCENT, 0, "The part of Busy that was not spinning."},
+    {"spin_pct", "Spin", IFP_UNIT_PERCENT, 0,
+     "The rest. The spin of a thread that moved is shared out by its time on each CPU."},
+    {"runqueue_pct", "Run queue", IFP_UNIT_PERCENT, 0,
+     "Likewise, the time for which its threads were ready but had no CPU. It can pass 100%."},
     {"threads", "Ran here", IFP_UNIT_TEXT, 0, "The threads seen on the CPU, the longest first."},
 };
 
 static const ifp_table_plan plan = {
     "machine",
     "Machine",
-    "Sockets, NUMA nodes, last-level caches, cores and CPUs, with the threads that ran on them.",
+    "Sockets, NUMA nodes, last-level caches, cores and CPUs, with what the run's threads did "
+    "there.",
     IFP_TABLE_TREE,
     IFP_VOCABULARY(columns),
 };
@@ -60,15 +66,21 @@ static void add_part(const ifp_facts *facts, ifp_draft *draft, unsigned depth,
                      const ifp_node_facts *node, size_t first, size_t end)
 {
     bool allowed = false;
-    double busy_s = 0;
+    double busy_s = 0, spin_s = 0, runqueue_s = 0;
     for (size_t i = first; i < end; i++) {
         allowed |= node->cpus[i].allowed;
         busy_s += node->cpus[i].busy_s;
+        spin_s += node->cpus[i].spin_s;
+        runqueue_s += node->cpus[i].runqueue_s;
     }
     ifp_draft_row(draft, depth);
     ifp_put_cell(draft, "allowed", ifp_allowed_cell(node, allowed));
-    ifp_put_number(draft, "busy_pct",
-                   ifp_percent(busy_s, facts->profile->run.wall_s * (double)(end - first)));
+    double whole_s = facts->profile->run.wall_s * (double)(end - first);
+    const char *why = ifp_text_or(facts->threads.why_no_spin, "No thread was watched.");
+    ifp_put_number(draft, "busy_pct", ifp_percent(busy_s, whole_s));
+    ifp_put_number_or(draft, "useful_pct", ifp_percent(busy_s - spin_s, whole_s), why);
+    ifp_put_number_or(draft, "spin_pct", ifp_percent(spin_s, whole_s), why);
+    ifp_put_number(draft, "runqueue_pct", ifp_percent(runqueue_s, whole_s));
 }
 
 /** The end of the CPUs from `first` on that share its part at `level`, and at the levels above. */

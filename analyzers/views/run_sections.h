@@ -26,7 +26,7 @@ IFP_SECTION(
     "activity", "Active time",
     "What the threads did with their time. A thread that spins at a barrier looks active to the "
     "operating system, but does no work.",
-    ifp_add_state_timeline, ifp_add_activity, ifp_add_efficiency, ifp_add_thread_states)
+    ifp_add_timeline_without_requests, ifp_add_activity, ifp_add_efficiency, ifp_add_thread_states)
 IFP_SECTION("code", "Code", "Where samples found the threads while they were on a CPU.",
             ifp_add_flame_graph, ifp_add_functions, ifp_add_loops, ifp_add_call_chains,
             ifp_add_categories, ifp_add_thread_functions, ifp_add_modules)

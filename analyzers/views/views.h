@@ -10,7 +10,7 @@ typedef void ifp_view_function(const ifp_facts *facts, ifp_layout *layout);
 
 #define IFP_SECTION(key, title, help, ...) ifp_view_function __VA_ARGS__;
 #include "views/run_sections.h"
-ifp_view_function ifp_add_ceiling_tables;
+ifp_view_function ifp_add_ceiling_tables, ifp_add_state_timeline;
 
 /** The threads, grouped by their four states. */
 ifp_groups ifp_group_threads(const ifp_facts *facts);

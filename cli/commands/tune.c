@@ -11,6 +11,7 @@
 static volatile sig_atomic_t stop;
 static ifp_tune_options settings = {.budget_s = 120, .stop = &stop};
 static ifp_model_request model = {.notify = cli_print_notice};
+static cli_words varied;
 static const char *topology;
 static bool plan_only;
 
@@ -21,13 +22,16 @@ static const cli_option options[] = {
      .text = &model.type, .choices = CLI_TYPE_CHOICES},
     {"-npl, --sequences", "N", "tune for N sequences at once, and also try replicas (-dp)",
      .integer = &settings.sequences, .min = 1, .max = 4096},
+    {"--vary", "NAME=A,B,C", "also search these values of {NAME}; the first is the baseline's",
+     .each = &varied},
     {"--budget", "SECONDS", "how long to measure at most (default: 120)",
      .real = &settings.budget_s, .min = 0.1, .max = 1e6},
     {"--metric", "REGEX", "score by the number that this finds in the output, or by 'wall' time",
      .text = &settings.metric},
     {"--lower-is-better", NULL, "that number is a cost, such as a latency",
      .flag = &settings.lower_is_better},
-    {"--only", "A,B", "try only these candidates; baseline-again is the baseline's twin",
+    {"--only", "A,B",
+     "try only these placements; baseline is your own, and baseline-again its twin",
      .text = &settings.only},
     {"--plan", NULL, "list the candidates, and run nothing", .flag = &plan_only},
     {"--topology", "FILE", "plan for this hwloc XML file or synthetic description",
@@ -46,6 +50,9 @@ static ifp_status check_usage(const cli_arguments *arguments, ifp_error *err)
         {!model.name && arguments->operand_count == 0,
          "name what to tune: -m MODEL, or -- COMMAND... with {threads} in it"},
         {model.name && settings.metric, "--metric goes with a command; -m is scored in tokens/s"},
+        {model.name && varied.count > 0,
+         "--vary goes with a command that has {NAME} in it, not with -m"},
+        {varied.count > IFP_MAX_VARIED, "--vary may be given 8 times"},
         {settings.lower_is_better && !settings.metric, "--lower-is-better goes with --metric"},
     };
     for (size_t i = 0; i < IFP_COUNT(faults); i++)
@@ -83,6 +90,8 @@ static ifp_status tune(const cli_command *command, const cli_arguments *argument
         ifp_choose_variants_once(path->data, NULL, 0, cli_print_notice);
     }
     settings.model = path->data;
+    settings.varied = varied.items;
+    settings.varied_count = varied.count;
     settings.log = stderr;
     finish_on_signals();
     return ifp_tune(&settings, &launch, err);
@@ -91,6 +100,10 @@ static ifp_status tune(const cli_command *command, const cli_arguments *argument
 static ifp_status run(const cli_arguments *arguments, ifp_error *err)
 {
     settings.command = (const char *const *)arguments->operands;
+    if (plan_only && varied.count > 0)
+        return ifp_fail(
+            err, IFP_ERR_USAGE,
+            "--plan lists placements; which values of --vary get a trial depends on the scores");
     if (plan_only) {
         ifp_report_options report =
             cli_report_options(cli_profile.json ? IFP_REPORT_JSON : IFP_REPORT_TEXT, stdout);
@@ -106,8 +119,9 @@ static ifp_status run(const cli_arguments *arguments, ifp_error *err)
 const cli_command cli_tune = {
     .name = "tune",
     .usage = "[OPTIONS] (-m MODEL | -- COMMAND... | --plan)",
-    .summary = "Find the fastest threads and placement, and prove it against your own launch.\n"
-               "{threads}, {replicas}, {cpus} and <OMP_NUM_THREADS> are replaced in the command.",
+    .summary =
+        "Find the fastest threads, placement and settings, and prove it against your launch.\n"
+        "{threads}, {replicas}, {cpus} and <OMP_NUM_THREADS> are replaced in the command.",
     .example = "-- llama-bench -m model.gguf -t {threads} -p 0 -n 32 -r 1",
     .options = {options, cli_saving_options, cli_foreign_gpu_options},
     .max_operands = INT_MAX,

@@ -103,10 +103,6 @@ static void put_overview(ifp_page *page)
 /* Returns whether there is a picture. `previous` is the section's latest plot. */
 static bool put_chart(ifp_page *page, const ifp_chart *chart, bool wide, ifp_plot *previous)
 {
-    if (chart->kind == IFP_CHART_STATES) {
-        ifp_html_states(page, chart);
-        return true;
-    }
     ifp_plot plot = ifp_plot_svg(page, chart, wide, previous);
     *previous = plot;
     ifp_html_card(page, wide ? "wide" : "half", chart->title, chart->help);
@@ -152,8 +148,12 @@ static void put_charts(ifp_page *page, const ifp_section *section)
         const ifp_chart *chart = &section->charts[i];
         bool first_of_pair = !second_of_pair && i + 1 < section->chart_count &&
                              !ifp_chart_is_wide(chart) && !ifp_chart_is_wide(chart + 1);
-        bool drawn = put_chart(page, chart, !first_of_pair && !second_of_pair, &previous);
-        if (!drawn && !table_is_shown(section, i))
+        if (ifp_chart_has_lanes(chart))
+            ifp_html_lanes(page, section, chart);
+        else if (chart->kind == IFP_CHART_FLAME)
+            ifp_html_flame(page, chart);
+        else if (!put_chart(page, chart, !first_of_pair && !second_of_pair, &previous) &&
+                 !table_is_shown(section, i))
             ifp_html_table(page, chart->table);
         second_of_pair = first_of_pair;
     }
@@ -191,6 +191,6 @@ void ifp_write_html(ifp_page *page)
     }
     ifp_html(page, "</main><footer>Made by inferprof " IFP_VERSION ". Point at a name, or move to "
                    "it with Tab, for what it means. Click a column's name to sort.</footer>\n");
-    ifp_text_printf(&page->out, "<script>\n%s</script></body></html>\n",
-                    (const char *)ifp_report_js);
+    ifp_text_printf(&page->out, "<script>\n%s%s</script></body></html>\n",
+                    (const char *)ifp_report_js, (const char *)ifp_flame_js);
 }

@@ -4,9 +4,10 @@
 
 #include "view.h"
 
-/** report.css and report.js, embedded by the build. */
+/** report.css, report.js and flame.js, embedded by the build. */
 extern const unsigned char ifp_report_css[];
 extern const unsigned char ifp_report_js[];
+extern const unsigned char ifp_flame_js[];
 
 /** Appends `markup` with each '$' replaced by the next argument, a string, escaped; NULL is empty.
  */
@@ -21,8 +22,12 @@ void ifp_html_value(ifp_page *page, ifp_shown shown);
 void ifp_html_card(ifp_page *page, const char *classes, const char *title, const char *help);
 
 void ifp_html_table(ifp_page *page, const ifp_table *table);
-/** A card for a chart of kind IFP_CHART_STATES. */
-void ifp_html_states(ifp_page *page, const ifp_chart *chart);
+/** Whether it is of kind IFP_CHART_STATES or IFP_CHART_STAGES. */
+bool ifp_chart_has_lanes(const ifp_chart *chart);
+/** A card for such a chart, on the same axis as the others in its section. */
+void ifp_html_lanes(ifp_page *page, const ifp_section *section, const ifp_chart *chart);
+/** A card for a chart of kind IFP_CHART_FLAME. */
+void ifp_html_flame(ifp_page *page, const ifp_chart *chart);
 void ifp_html_machine(ifp_page *page, const ifp_table *machine);
 
 #endif

@@ -65,5 +65,6 @@ bool ifp_script_bars(ifp_script *script)
 bool ifp_chart_is_wide(const ifp_chart *chart)
 {
     return chart->kind == IFP_CHART_TIMELINE || chart->kind == IFP_CHART_STATES ||
+           chart->kind == IFP_CHART_STAGES || chart->kind == IFP_CHART_FLAME ||
            (chart->kind == IFP_CHART_STACKED_BARS && chart->table->row_count > 2 * MOST_LEVEL_BARS);
 }

@@ -1,14 +1,50 @@
 #include "plots/script.h"
 
+#include "cell.h"
+
 #include <math.h>
+#include <string.h>
 
 enum {
     HEIGHT_PX = 250
 };
 
-static void put_lines_plot(ifp_script *script)
+static size_t mark_count(const ifp_script *script)
 {
-    for (size_t i = 0; i < script->plot.series_count; i++) {
+    return script->chart->marks && !script->for_terminal ? script->chart->marks->row_count : 0;
+}
+
+static double mark_value(const ifp_script *script, size_t row, const char *key)
+{
+    return ifp_cell_number(ifp_table_cell(script->chart->marks, row, key));
+}
+
+/* Each cause becomes a series, after those of the lines. */
+static void put_marks(ifp_script *script, ifp_axis x, ifp_axis y)
+{
+    const ifp_chart *chart = script->chart;
+    ifp_plot *plot = &script->plot;
+    size_t first = plot->series_count;
+    ifp_text_puts(&script->commands, "$marks << END\n");
+    for (size_t row = 0; row < mark_count(script); row++) {
+        const char *cause = ifp_cell_label(script->page, chart->marks, row, "cause");
+        size_t series = first;
+        while (series < plot->series_count && strcmp(plot->series[series], cause) != 0)
+            series++;
+        if (series == IFP_MOST_SERIES)
+            continue;
+        plot->series[series] = cause;
+        plot->series_count += series == plot->series_count;
+        ifp_text_printf(&script->commands, "%.12g %g %zu\n",
+                        mark_value(script, row, chart->x) / x.factor,
+                        mark_value(script, row, chart->y[0]) / y.factor, IFP_INK_SERIES + series);
+    }
+    ifp_text_puts(&script->commands, "END\n");
+}
+
+static void put_lines_plot(ifp_script *script, size_t line_count)
+{
+    for (size_t i = 0; i < line_count; i++) {
         ifp_text_printf(&script->commands, "%s $data using 1:%zu with ", i ? "," : "plot", i + 2);
         if (script->for_terminal)
             ifp_text_printf(&script->commands, "points pointtype '%c'", IFP_SERIES_MARKS[i]);
@@ -20,6 +56,9 @@ static void put_lines_plot(ifp_script *script)
                             script->row_count > 64 ? "lines" : "linespoints pt 7 ps 0.5",
                             IFP_INK_SERIES + i);
     }
+    if (mark_count(script) > 0)
+        ifp_text_puts(&script->commands,
+                      ", $marks using 1:2:3 with points pt 13 ps 1.1 linecolor rgb variable");
     ifp_text_putc(&script->commands, '\n');
 }
 
@@ -35,6 +74,10 @@ bool ifp_script_lines(ifp_script *script)
         ifp_axis_include(&x, ifp_script_value(script, row, chart->x));
         for (size_t i = 0; i < plot->series_count; i++)
             ifp_axis_include(&y, ifp_script_value(script, row, chart->y[i]));
+    }
+    for (size_t row = 0; row < mark_count(script); row++) {
+        ifp_axis_include(&x, mark_value(script, row, chart->x));
+        ifp_axis_include(&y, mark_value(script, row, chart->y[0]));
     }
     if (isnan(x.low) || isnan(y.low))
         return false;
@@ -64,6 +107,9 @@ bool ifp_script_lines(ifp_script *script)
         ifp_text_putc(out, '\n');
     }
     ifp_text_puts(out, "END\n");
-    put_lines_plot(script);
+    size_t line_count = plot->series_count;
+    if (mark_count(script) > 0)
+        put_marks(script, x, y);
+    put_lines_plot(script, line_count);
     return true;
 }

@@ -20,6 +20,7 @@ endforeach()
 target_link_options(test_analyzers_odd_profiles PRIVATE LINKER:--wrap=ifp_arena_alloc)
 target_include_directories(test_analyzers_builder PRIVATE ${PROJECT_SOURCE_DIR}/analyzers)
 target_include_directories(test_analyzers_sequential PRIVATE ${PROJECT_SOURCE_DIR}/analyzers)
+target_include_directories(test_analyzers_servers PRIVATE ${PROJECT_SOURCE_DIR}/analyzers)
 target_include_directories(test_analyzers_pairs PRIVATE ${PROJECT_SOURCE_DIR}/probes/include)
 target_link_libraries(test_analyzers_collectives PRIVATE ifp_reports PkgConfig::JANSSON)
 

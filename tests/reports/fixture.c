@@ -71,22 +71,28 @@ static const ifp_table findings = {"findings", "Findings", "Trouble.", IFP_TABLE
                                    CONTENT(finding_columns, finding_rows)};
 
 static const ifp_column machine_columns[] = {
-    {"kind", "Kind", IFP_UNIT_TEXT, 0, ""},       {"label", "Label", IFP_UNIT_TEXT, 0, ""},
-    {"allowed", "Allowed", IFP_UNIT_TEXT, 0, ""}, {"busy_pct", "Busy", IFP_UNIT_PERCENT, 0, ""},
+    {"kind", "Kind", IFP_UNIT_TEXT, 0, ""},
+    {"label", "Label", IFP_UNIT_TEXT, 0, ""},
+    {"allowed", "Allowed", IFP_UNIT_TEXT, 0, ""},
+    {"busy_pct", "Busy", IFP_UNIT_PERCENT, 0, ""},
     {"threads", "Threads", IFP_UNIT_TEXT, 0, ""},
+    {"useful_pct", "Useful", IFP_UNIT_PERCENT, 0, ""},
+    {"spin_pct", "Spin", IFP_UNIT_PERCENT, 0, ""},
+    {"runqueue_pct", "Run queue", IFP_UNIT_PERCENT, 0, ""},
 };
 static const ifp_row machine_rows[] = {
-    ROW(0, TEXT("socket"), TEXT("Socket 0"), FLAG(1), EMPTY, EMPTY),
-    ROW(1, TEXT("core"), TEXT("Core 0"), FLAG(1), EMPTY, EMPTY),
-    ROW(2, TEXT("cpu"), TEXT("CPU 0"), FLAG(1), REAL(75), TEXT("T0, T1")),
-    ROW(2, TEXT("cpu"), TEXT("CPU 1"), FLAG(0), REAL(0), EMPTY),
+    ROW(0, TEXT("socket"), TEXT("Socket 0"), FLAG(1), EMPTY, EMPTY, EMPTY, EMPTY, EMPTY),
+    ROW(1, TEXT("core"), TEXT("Core 0"), FLAG(1), EMPTY, EMPTY, EMPTY, EMPTY, EMPTY),
+    ROW(2, TEXT("cpu"), TEXT("CPU 0"), FLAG(1), REAL(75), TEXT("T0, T1"), REAL(50), REAL(25),
+        REAL(20)),
+    ROW(2, TEXT("cpu"), TEXT("CPU 1"), FLAG(0), REAL(0), EMPTY, REAL(0), REAL(0), REAL(0)),
 };
 static const ifp_table machine = {"machine", "Machine", "The CPUs.", IFP_TABLE_TREE,
                                   CONTENT(machine_columns, machine_rows)};
 
 static const ifp_chart charts[] = {
-    {"Time by kernel", "Bars.", IFP_CHART_STACKED_BARS, &kernels, "name", {"time_s"}, "Time"},
-    {"Latency by token", "Lines.", IFP_CHART_LINES, &tokens, "token", {"time_s"}, "Latency"},
+    {"Time by kernel", "Bars.", IFP_CHART_STACKED_BARS, &kernels, "name", {"time_s"}, "Time", NULL},
+    {"Latency by token", "Lines.", IFP_CHART_LINES, &tokens, "token", {"time_s"}, "Latency", NULL},
 };
 static const ifp_section sections[] = {
     {"work", "Work", "What ran.", (const ifp_table *const[]){&kernels, &tree, &run}, 3, charts, 2},
@@ -140,7 +146,7 @@ const ifp_analysis *analysis_of_text(const char *text)
     static ifp_analysis analysis;
     static const char *texts[1];
     static const ifp_table *tables[4];
-    static ifp_chart text_charts[3];
+    static ifp_chart text_charts[5];
     static ifp_section section;
     static ifp_figure figure;
     ifp_arena_release(&analysis.memory);
@@ -165,11 +171,18 @@ const ifp_analysis *analysis_of_text(const char *text)
     texts[0] = text;
     figure = (ifp_figure){{"figure", text, IFP_UNIT_TEXT, 0, text}, TEXT(text), text};
     text_charts[0] =
-        (ifp_chart){text, text, IFP_CHART_STACKED_BARS, tables[0], "name", {"time_s"}, text};
-    text_charts[1] = (ifp_chart){text, text, IFP_CHART_LINES, tables[3], "token", {"time_s"}, text};
-    text_charts[2] = (ifp_chart){
-        text, text, IFP_CHART_TIMELINE, tables[0], "time_s", {"share_pct", "name", "name"}, text};
-    section = (ifp_section){"section", text, text, tables, 4, text_charts, 3};
+        (ifp_chart){text, text, IFP_CHART_STACKED_BARS, tables[0], "name", {"time_s"}, text, NULL};
+    text_charts[1] =
+        (ifp_chart){text, text, IFP_CHART_LINES, tables[3], "token", {"time_s"}, text, NULL};
+    text_charts[2] = (ifp_chart){text,      text,     IFP_CHART_TIMELINE,
+                                 tables[0], "time_s", {"share_pct", "name", "name"},
+                                 text,      NULL};
+    text_charts[3] =
+        (ifp_chart){text, text, IFP_CHART_FLAME, tables[0], "name", {"time_s", "name"}, text, NULL};
+    text_charts[4] = (ifp_chart){text,      text,     IFP_CHART_STAGES,
+                                 tables[0], "time_s", {"share_pct", "name", "time_s"},
+                                 text,      NULL};
+    section = (ifp_section){"section", text, text, tables, 4, text_charts, IFP_COUNT(text_charts)};
     return &analysis;
 }
 

@@ -66,7 +66,7 @@ static void labels_in_plots_stay_text(void **state)
     (void)state;
     need_gnuplot();
     const char *html = render(analysis_of_text("`id`'\"<&\n@0@%d rgb("), IFP_REPORT_HTML);
-    assert_int_equal(count_of(html, "<svg"), 6);
+    assert_int_equal(count_of(html, "<svg"), 8);
     assert_int_equal(count_of(html, ">`id`&#39;&quot;&lt;&amp;\\n@0@%d rgb(</text>"), 2);
 }
 

@@ -55,8 +55,12 @@ static void the_machine_shows_use_and_what_was_not_allowed(void **state)
     (void)state;
     const char *html = render(&known_analysis, IFP_REPORT_HTML);
     assert_contains(html, "<p>Socket 0</p><div><div class=\"part\" data-kind=\"core\">");
-    assert_contains(html, "--busy:0.75\"><b>CPU 0</b><em>75.0%</em><span>T0, T1</span>");
-    assert_contains(html, "class=\"cpu barred\" title=\"CPU 1. Busy: 0.0%. Not allowed");
+    assert_contains(
+        html,
+        "--busy:0.75;--spin:0.25\"><b>CPU 0</b><em>useful 50%, spin 25%</em><span>T0, T1</span>");
+    assert_contains(html, "class=\"cpu crowded\" title=\"CPU 0: useful 50%, spin 25%. Threads "
+                          "waited for it for 20.0% of the run.");
+    assert_contains(html, "class=\"cpu barred\" title=\"CPU 1: useful 0%, spin 0%. Not allowed");
 }
 
 static void plots_are_themed_and_have_their_own_ids(void **state)
@@ -89,7 +93,8 @@ static void a_timeline_colours_the_longest_kernel_first(void **state)
                             ROW(0, REAL(1), REAL(9), TEXT("T10"), TEXT(IFP_TIMELINE_WAITING)),
                             ROW(0, REAL(0), REAL(4), TEXT("T9"), TEXT("long"))};
     ifp_table table = {"t", "T", "", IFP_TABLE_ROWS, CONTENT(columns, rows)};
-    ifp_chart chart = {"C", "", IFP_CHART_TIMELINE, &table, "from", {"to", "lane", "what"}, NULL};
+    ifp_chart chart = {
+        "C", "", IFP_CHART_TIMELINE, &table, "from", {"to", "lane", "what"}, .y_title = NULL};
     ifp_section section = {"s", "S", .charts = &chart, .chart_count = 1};
     ifp_analysis analysis = {.sections = &section, .section_count = 1};
     const char *html = render(&analysis, IFP_REPORT_HTML);
@@ -104,10 +109,67 @@ static void a_timeline_colours_the_longest_kernel_first(void **state)
                                   {"b", "long", IFP_UNIT_SECONDS, 0, ""}};
     const ifp_row layers[] = {ROW(0, REAL(1), REAL(4))};
     ifp_table by_layer = {"l", "L", "", IFP_TABLE_ROWS, CONTENT(kernels, layers)};
-    ifp_chart both[] = {{"B", "", IFP_CHART_STACKED_BARS, &by_layer, "a", {"a", "b"}, NULL}, chart};
+    ifp_chart both[] = {
+        {"B", "", IFP_CHART_STACKED_BARS, &by_layer, "a", {"a", "b"}, .y_title = NULL}, chart};
     section = (ifp_section){"s", "S", .charts = both, .chart_count = 2};
     assert_int_equal(count_of(render(&analysis, IFP_REPORT_HTML), "var(--series-0)\"></i>short<"),
                      2);
+}
+
+static const char *page_of(const ifp_chart *charts, size_t count)
+{
+    ifp_section section = {"s", "S", .charts = charts, .chart_count = count};
+    ifp_analysis analysis = {.sections = &section, .section_count = 1};
+    return render(&analysis, IFP_REPORT_HTML);
+}
+
+static void bars_take_the_first_free_lane_on_the_axis_of_the_states(void **state)
+{
+    (void)state;
+    const ifp_column columns[] = {{"from", "From", IFP_UNIT_SECONDS, 0, ""},
+                                  {"to", "To", IFP_UNIT_SECONDS, 0, ""},
+                                  {"name", "Name", IFP_UNIT_TEXT, 0, ""},
+                                  {"a", "Queued", IFP_UNIT_SECONDS, 0, ""},
+                                  {"b", "Decoding", IFP_UNIT_SECONDS, 0, ""}};
+    const ifp_row bars[] = {ROW(0, REAL(101), REAL(104), TEXT("first"), REAL(1), REAL(2)),
+                            ROW(0, REAL(102), REAL(103), TEXT("second"), REAL(0), REAL(1)),
+                            ROW(0, REAL(105), REAL(106), TEXT("third"), REAL(0), REAL(1))};
+    const ifp_row threads[] = {ROW(0, REAL(100), REAL(110), TEXT("T0"), REAL(50), REAL(50))};
+    ifp_table above = {"a", "A", "", IFP_TABLE_ROWS, CONTENT(columns, bars)};
+    ifp_table below = {"b", "B", "", IFP_TABLE_ROWS, CONTENT(columns, threads)};
+    const ifp_chart charts[] = {
+        {"A", "", IFP_CHART_STAGES, &above, "from", {"to", "name", "a", "b"}, .y_title = ""},
+        {"B", "", IFP_CHART_STATES, &below, "from", {"to", "name", "a", "b"}, .y_title = ""},
+    };
+    const char *html = page_of(charts, 2); /* 100 pixels a second */
+    assert_contains(html, "<title>first\nQueued: 1.000 s\nDecoding: 2.000 s</title>");
+    assert_contains(html, "M100.0 7h100.0v");
+    assert_contains(html, "M200.0 7h199.0v");
+    assert_contains(html, "M200.0 31h99.0v");
+    assert_contains(html, "M500.0 7h99.0v");
+    assert_int_equal(count_of(html, "x=\"500.0\""), 2);
+    assert_contains(html, ">105</text>");
+}
+
+static void marks_get_a_series_for_each_cause(void **state)
+{
+    (void)state;
+    need_gnuplot();
+    const ifp_column columns[] = {{"x", "X", IFP_UNIT_ID, 0, ""},
+                                  {"y", "Time", IFP_UNIT_SECONDS, 0, ""},
+                                  {"cause", "Cause", IFP_UNIT_TEXT, 0, ""}};
+    const ifp_row points[] = {ROW(0, REAL(0), REAL(1), EMPTY), ROW(0, REAL(9), REAL(1), EMPTY)};
+    const ifp_row marked[] = {ROW(0, REAL(2), REAL(50), TEXT("throttled")),
+                              ROW(0, REAL(3), REAL(5), TEXT("unknown")),
+                              ROW(0, REAL(4), REAL(5), TEXT("throttled"))};
+    ifp_table line = {"l", "L", "", IFP_TABLE_ROWS, CONTENT(columns, points)};
+    ifp_table marks = {"m", "M", "", IFP_TABLE_ROWS, CONTENT(columns, marked)};
+    const char *html =
+        page_of(&(ifp_chart){"L", "", IFP_CHART_LINES, &line, "x", {"y"}, "", &marks}, 1);
+    assert_contains(html, "var(--series-1)\"></i>throttled<");
+    assert_contains(html, "var(--series-2)\"></i>unknown<");
+    assert_int_equal(count_of(html, "'var(--series-1)'"), 2 * count_of(html, "'var(--series-2)'"));
+    assert_contains(html, "50</t");
 }
 
 static void the_terminal_gets_lines_but_not_bars(void **state)
@@ -211,6 +273,8 @@ int main(void)
         cmocka_unit_test(the_machine_shows_use_and_what_was_not_allowed),
         cmocka_unit_test(plots_are_themed_and_have_their_own_ids),
         cmocka_unit_test(a_timeline_colours_the_longest_kernel_first),
+        cmocka_unit_test(bars_take_the_first_free_lane_on_the_axis_of_the_states),
+        cmocka_unit_test(marks_get_a_series_for_each_cause),
         cmocka_unit_test(the_terminal_gets_lines_but_not_bars),
         path_test(without_gnuplot_the_report_says_so_and_shows_the_tables),
         path_test(a_failing_gnuplot_is_reported),

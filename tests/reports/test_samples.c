@@ -25,7 +25,8 @@ static void check_html(const ifp_analysis *analysis)
     for (size_t row = 0; row < analysis->machine->row_count; row++)
         cpus += strcmp(ifp_table_cell(analysis->machine, row, "kind")->text, "cpu") == 0;
     const char *html = render(analysis, IFP_REPORT_HTML);
-    assert_int_equal(count_of(html, "class=\"plot\"") + count_of(html, "gnuplot is not installed"),
+    assert_int_equal(count_of(html, "class=\"plot\"") + count_of(html, "class=\"flame\"") +
+                         count_of(html, "gnuplot is not installed"),
                      charts);
     assert_int_equal(count_of(html, "<div class=\"cpu"), cpus);
     assert_int_equal(count_of(html, "<div"), count_of(html, "</div>"));

@@ -59,6 +59,16 @@ bool ifp_marks_replicas(const char *const *command)
     return marks_in(command, false) & 1U << REPLICAS;
 }
 
+bool ifp_is_placement_mark(const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t i = 0; i < NO_MARK; i++)
+        if (marks[i][0] == '{' && strlen(marks[i]) == length + 2 &&
+            memcmp(marks[i] + 1, name, length) == 0)
+            return true;
+    return false;
+}
+
 static ifp_status list_cpus(const ifp_placement *placement, ifp_text *list, ifp_error *err)
 {
     for (unsigned i = 0; placement->cpus && i < placement->threads; i++)

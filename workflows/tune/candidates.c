@@ -21,23 +21,27 @@ static const ifp_placement *find_placement(const ifp_plan *plan, const char *nam
 
 static ifp_status pick(const char *only, ifp_candidates *list, ifp_error *err)
 {
-    ifp_placement twin = list->items[TUNE_BASELINE].placement;
+    ifp_placement twin = list->placements[TUNE_BASELINE];
     twin.name = "baseline-again";
+    /* The first is of use only where values vary. */
+    ifp_placement own[] = {list->placements[TUNE_BASELINE], twin};
+    bool varies = list->lists.count > 0;
+    const ifp_plan own_plan = {.placements = own + !varies, .count = 1 + (size_t)varies};
     for (const char *name = only; name;) {
         size_t length = strcspn(name, ",");
         const ifp_placement *found = find_placement(&list->plan, name, length);
         if (!found)
-            found = find_placement(&(ifp_plan){.placements = &twin, .count = 1}, name, length);
+            found = find_placement(&own_plan, name, length);
         if (!found)
             return ifp_fail(err, IFP_ERR_USAGE,
                             "--only: there is no candidate '%.*s'; 'inferprof tune --plan' lists "
                             "them, and %s is the baseline's twin",
                             (int)length, name, twin.name);
         bool repeated = false;
-        for (int i = 0; i < list->count; i++)
-            repeated |= list->items[i].placement.name == found->name;
-        if (!repeated && list->count < TUNE_MAX_CANDIDATES)
-            list->items[list->count++].placement = *found;
+        for (int i = 0; i < list->placement_count; i++)
+            repeated |= list->placements[i].name == found->name;
+        if (!repeated && list->placement_count < (int)IFP_COUNT(list->placements))
+            list->placements[list->placement_count++] = *found;
         name = name[length] ? name + length + 1 : NULL;
     }
     return IFP_OK;
@@ -58,14 +62,32 @@ ifp_status ifp_list_candidates(const ifp_tune_options *options, ifp_candidates *
     IFP_TRY(ifp_plan_here(most_replicas(options), &list->plan, &cores, err));
     list->usable_cores = cores.usable;
     const ifp_placement baseline = ifp_users_placement(&cores);
-    list->items[list->count++].placement = baseline;
+    for (size_t i = 0; i < options->varied_count; i++)
+        IFP_TRY(ifp_vary_parse(options->varied[i], options->command, &list->plan.memory,
+                               &list->lists, err));
+    list->placements[list->placement_count++] = baseline;
     for (size_t i = 0; !only && i < list->plan.count; i++) {
         const ifp_placement *placement = &list->plan.placements[i];
         if (placement->cpus || placement->threads != baseline.threads ||
             placement->memory != baseline.memory || placement->wait != baseline.wait)
-            list->items[list->count++].placement = *placement;
+            list->placements[list->placement_count++] = *placement;
     }
-    return pick(only, list, err);
+    IFP_TRY(pick(only, list, err));
+    for (int i = 0; i < list->lists.count; i++)
+        list->grid.lengths[list->grid.axes++] = list->lists.items[i].count;
+    list->grid.lengths[list->grid.axes++] = list->placement_count;
+    ifp_locate_candidate(list, TUNE_BASELINE);
+    return IFP_OK;
+}
+
+void ifp_locate_candidate(ifp_candidates *list, int index)
+{
+    const uint8_t *at = list->grid.points[index].at;
+    ifp_tune_candidate *candidate = &list->items[index];
+    for (int i = 0; i < list->lists.count; i++)
+        candidate->values[i] = list->lists.items[i].values[at[i]];
+    candidate->placement = list->placements[at[list->lists.count]];
+    candidate->is_placed = at[list->lists.count] > 0;
 }
 
 bool ifp_describe_placement(const ifp_placement *placement, ifp_arena *memory,

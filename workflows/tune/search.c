@@ -142,6 +142,14 @@ static int next_in_round(ifp_search *search)
     return TUNE_NOBODY;
 }
 
+bool ifp_search_takes_more(const ifp_search *search)
+{
+    for (int i = search->turn; i < search->count; i++)
+        if (search->entrants[i].state == TUNE_UNTRIED)
+            return false;
+    return search->round == 0 && !search->proving;
+}
+
 static bool next_in_search(ifp_search *search, double elapsed_s, ifp_trial_order *out)
 {
     int candidate = next_in_round(search);

@@ -8,13 +8,12 @@
 #ifndef TUNE_SEARCH_H
 #define TUNE_SEARCH_H
 
-#include <inferprof/plan.h>
 #include <inferprof/statistics.h>
 
 #define TUNE_BASELINE 0
 #define TUNE_NOBODY (-1)
 #define TUNE_GOALS 2 /* the main score, and prefill's */
-#define TUNE_MAX_CANDIDATES (IFP_MAX_PLACEMENTS + 1)
+#define TUNE_MAX_CANDIDATES 256
 #define TUNE_MAX_ROUNDS 16
 #define TUNE_MAX_PAIRS 40
 #define TUNE_CONFIDENCE 0.99
@@ -80,6 +79,9 @@ typedef struct {
 } ifp_search;
 
 void ifp_search_start(ifp_search *search, int candidate_count, double budget_s);
+
+/** Whether each candidate has had its first turn, and `count` may grow before the next trial. */
+bool ifp_search_takes_more(const ifp_search *search);
 
 /** False when all is done. Otherwise run *out, and report it before asking again. */
 bool ifp_search_next(ifp_search *search, double elapsed_s, ifp_trial_order *out);

@@ -3,7 +3,6 @@
 
 #include <inferprof/clock.h>
 #include <inferprof/inspect.h>
-#include <inferprof/launch_line.h>
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
@@ -28,44 +27,7 @@ static const char *const verdicts[] = {
     [TUNE_BASELINE_FAILED] = "baseline failed",
 };
 
-/* Moves the text to the tuning's memory. */
-static const char *keep(ifp_tuning *tuning, ifp_text *text)
-{
-    const char *copy =
-        text->failed ? NULL : ifp_arena_strdup(&tuning->memory, ifp_text_string(text));
-    ifp_text_release(text);
-    return copy;
-}
-
-static const char *line_to_store(ifp_tuning *tuning, const char *typed, const char *harmless)
-{
-    ifp_text line = {0};
-    if (!typed)
-        return NULL;
-    ifp_redact_built_line(tuning->redactor, typed, harmless, &line);
-    return keep(tuning, &line);
-}
-
-static ifp_status describe_candidate(ifp_tuning *tuning, int index,
-                                     const char *const *harmless_command, ifp_error *err)
-{
-    const ifp_placement *placement = &tuning->candidates.items[index].placement;
-    ifp_arena *memory = &tuning->memory;
-    ifp_launch_lines typed, harmless;
-    IFP_TRY(ifp_make_launch_lines(placement, tuning->shown, memory, &typed, err));
-    IFP_TRY(ifp_make_launch_lines(placement, harmless_command, memory, &harmless, err));
-    tuning->rows[index] = (ifp_candidate_row){
-        .id = index,
-        .shell = line_to_store(tuning, typed.shell, harmless.shell),
-        .llama = line_to_store(tuning, typed.llama, harmless.llama),
-        .likwid_pin = line_to_store(tuning, typed.likwid_pin, harmless.likwid_pin),
-        .srun = line_to_store(tuning, typed.srun, harmless.srun),
-    };
-    return ifp_describe_placement(placement, memory, &tuning->rows[index]) ? IFP_OK
-                                                                           : ifp_fail_memory(err);
-}
-
-ifp_status ifp_trial_log_begin(ifp_tuning *tuning, const ifp_record_options *record, ifp_error *err)
+void ifp_trial_log_begin(ifp_tuning *tuning, const ifp_record_options *record)
 {
     tuning->redactor = record->redactor;
     ifp_arena *memory = &tuning->memory;
@@ -78,20 +40,12 @@ ifp_status ifp_trial_log_begin(ifp_tuning *tuning, const ifp_record_options *rec
     tuning->run = (ifp_run_row){.kind = IFP_RUN_TUNING,
                                 .version = IFP_VERSION,
                                 .origin_ns = IFP_UNKNOWN,
-                                .command = keep(tuning, &command),
+                                .command = ifp_arena_keep(memory, &command),
                                 .directory = directory ? ifp_arena_strdup(memory, directory) : NULL,
                                 .started_at = ifp_arena_strdup(memory, started_at.text),
                                 .exit_code = IFP_UNKNOWN,
                                 .lost_events = IFP_UNKNOWN};
     free(directory);
-    /* The lines for our own engine have none of the user's words but the model. */
-    const char *const *harmless_command =
-        tuning->options->model ? tuning->shown : ifp_redact_words(tuning->shown, memory);
-    if (!harmless_command)
-        return ifp_fail_memory(err);
-    for (int i = 0; i < tuning->candidates.count; i++)
-        IFP_TRY(describe_candidate(tuning, i, harmless_command, err));
-    return IFP_OK;
 }
 
 void ifp_trial_log_add_trial(ifp_tuning *tuning, const ifp_trial_order *order, double start_s,
@@ -138,7 +92,7 @@ static void put_choices(ifp_tuning *tuning, bool interrupted)
     ifp_choice_row second = choose(tuning, 1, interrupted);
     if (tuning->options->model && tuning->options->sequences == 0 && second.best != first.best) {
         const char *line = ifp_tuning_engine_line(tuning, (int)first.best, (int)second.best);
-        second.command = line_to_store(tuning, line, line);
+        second.command = ifp_line_to_store(tuning, line, line);
     }
     ifp_profile_writer_put(tuning->writer, IFP_ROW_CHOICE, &second);
 }

@@ -18,6 +18,51 @@ bool ifp_tuning_lower_is_better(const ifp_tuning *tuning)
     return tuning->first_score.kind == IFP_SCORE_WALL || tuning->options->lower_is_better;
 }
 
+static ifp_status admit(ifp_tuning *tuning, int index, ifp_error *err)
+{
+    ifp_tune_candidate *candidate = &tuning->candidates.items[index];
+    ifp_locate_candidate(&tuning->candidates, index);
+    const char *const *command = ifp_vary_command(&tuning->candidates.lists, candidate->values,
+                                                  tuning->command, &tuning->memory);
+    if (!command)
+        return ifp_fail_memory(err);
+    ifp_error why;
+    ifp_status status =
+        ifp_placed_command(&candidate->placement, command, &tuning->memory, &candidate->argv, &why);
+    if (status != IFP_OK && (status != IFP_ERR_UNSUPPORTED || index == TUNE_BASELINE))
+        return ifp_fail(err, status, "%s", why.message);
+    if (status != IFP_OK) {
+        candidate->reason = ifp_arena_strdup(&tuning->memory, why.message);
+        tuning->search.entrants[index].state = TUNE_UNAVAILABLE;
+    }
+    return ifp_describe_candidate(tuning, index, err);
+}
+
+/* Makes launches of the points that the grid has added to the search. */
+static ifp_status admit_new(ifp_tuning *tuning, ifp_error *err)
+{
+    for (; tuning->candidates.count < tuning->search.count; tuning->candidates.count++)
+        IFP_TRY(admit(tuning, tuning->candidates.count, err));
+    return IFP_OK;
+}
+
+static void announce(const ifp_tuning *tuning)
+{
+    const ifp_varied_lists *lists = &tuning->candidates.lists;
+    FILE *log = tuning->options->log;
+    if (!ifp_marks_threads(tuning->command) && tuning->candidates.placement_count > 1)
+        fprintf(log,
+                "note: the command has no {threads}, so only OMP_NUM_THREADS tells it how many to "
+                "use%s\n",
+                lists->count > 0 ? "; --only baseline leaves threads and placement alone" : "");
+    if (lists->count == 0)
+        return;
+    fputs("the baseline has the first value of each list:", log);
+    for (int i = 0; i < lists->count; i++)
+        fprintf(log, " %s=%s", lists->items[i].name, lists->items[i].values[0]);
+    fputc('\n', log);
+}
+
 static ifp_status prepare(ifp_tuning *tuning, const ifp_record_options *record, ifp_error *err)
 {
     const ifp_tune_options *options = tuning->options;
@@ -33,24 +78,11 @@ static ifp_status prepare(ifp_tuning *tuning, const ifp_record_options *record, 
               options->log);
     if (options->sequences > 0 && !ifp_marks_replicas(tuning->command))
         return ifp_fail(err, IFP_ERR_USAGE, "-npl goes with -m, or with {replicas} in the command");
-    if (!ifp_marks_threads(tuning->command))
-        fputs("note: the command has no {threads}, so only OMP_NUM_THREADS tells it how many to "
-              "use\n",
-              options->log);
-    ifp_search_start(&tuning->search, tuning->candidates.count, options->budget_s);
-    for (int i = 0; i < tuning->candidates.count; i++) {
-        ifp_tune_candidate *candidate = &tuning->candidates.items[i];
-        ifp_error why;
-        ifp_status status = ifp_placed_command(&candidate->placement, tuning->command,
-                                               &tuning->memory, &candidate->argv, &why);
-        if (status == IFP_OK)
-            continue;
-        if (status != IFP_ERR_UNSUPPORTED || i == TUNE_BASELINE)
-            return ifp_fail(err, status, "%s", why.message);
-        candidate->reason = ifp_arena_strdup(&tuning->memory, why.message);
-        tuning->search.entrants[i].state = TUNE_UNAVAILABLE;
-    }
-    return ifp_trial_log_begin(tuning, record, err);
+    announce(tuning);
+    ifp_trial_log_begin(tuning, record);
+    ifp_search_start(&tuning->search, 1, options->budget_s);
+    ifp_grid_add_first_line(&tuning->candidates.grid, &tuning->search);
+    return admit_new(tuning, err);
 }
 
 /* Scores compare only with their like, so the first trial to give one sets the kind. */
@@ -78,7 +110,7 @@ static void show_progress(const ifp_tuning *tuning, const ifp_trial_order *order
     const ifp_score *score = &trial->score;
     fprintf(log, "[%3.0f/%.0f s] %-6s %-28s ", ifp_tuning_elapsed_s(tuning),
             tuning->options->budget_s, order->rival == TUNE_NOBODY ? "search" : "proof",
-            tuning->candidates.items[order->candidate].placement.name);
+            tuning->candidates.items[order->candidate].name);
     if (trial->outcome != TUNE_FINISHED) {
         bool quotes = trial->outcome == TUNE_FAILED && trial->last_line[0];
         fprintf(log, "%s%s%s\n", trial->reason, quotes ? ": " : "", quotes ? trial->last_line : "");
@@ -137,6 +169,9 @@ static ifp_status run_trial(ifp_tuning *tuning, const ifp_trial_order *order, if
     IFP_TRY(check_started(tuning, &trial, err));
     if (trial.outcome == TUNE_FINISHED)
         check_score(tuning, &trial);
+    /* Nothing was asked of its threads, and a value may well set their number. */
+    if (!candidate->is_placed && order->candidate != TUNE_BASELINE && trial.check.placed == 0)
+        trial.check.placed = -1;
     if (trial.outcome == TUNE_CUT_OFF && order->limit_is_budget) {
         trial.outcome = TUNE_STOPPED;
         snprintf(trial.reason, sizeof trial.reason, "the budget ran out");
@@ -149,15 +184,31 @@ static ifp_status run_trial(ifp_tuning *tuning, const ifp_trial_order *order, if
     return ifp_trial_log_save(tuning, false, err);
 }
 
+static ifp_status run_trials(ifp_tuning *tuning, ifp_error *err)
+{
+    ifp_grid *grid = &tuning->candidates.grid;
+    ifp_trial_order order;
+    while (!*tuning->options->stop) {
+        double elapsed_s = ifp_tuning_elapsed_s(tuning);
+        if (ifp_grid_grow(grid, &tuning->search, elapsed_s))
+            IFP_TRY(admit_new(tuning, err));
+        else if (ifp_search_next(&tuning->search, elapsed_s, &order))
+            IFP_TRY(run_trial(tuning, &order, err));
+        else
+            break;
+    }
+    /* So that the report names the values that got no trial. */
+    while (ifp_grid_add_first_line(grid, &tuning->search))
+        continue;
+    return admit_new(tuning, err);
+}
+
 static ifp_status make_profile(void *context, const ifp_record_options *record,
                                ifp_record_result *out, ifp_error *err)
 {
     ifp_tuning *tuning = context;
     IFP_TRY(prepare(tuning, record, err));
-    ifp_trial_order order;
-    while (!*tuning->options->stop &&
-           ifp_search_next(&tuning->search, ifp_tuning_elapsed_s(tuning), &order))
-        IFP_TRY(run_trial(tuning, &order, err));
+    IFP_TRY(run_trials(tuning, err));
     IFP_TRY(ifp_trial_log_save(tuning, true, err));
     *out = (ifp_record_result){.saved = true};
     return IFP_OK;

@@ -35,11 +35,17 @@ ifp_status ifp_tuning_use_engine(ifp_tuning *tuning, ifp_error *err);
 /** A line with -t and -tb, or NULL if no one placement holds both. */
 const char *ifp_tuning_engine_line(ifp_tuning *tuning, int for_decode, int for_prefill);
 
+/* candidate_rows.c */
+
+/** Sets a located candidate's name, and its row but for the state. */
+ifp_status ifp_describe_candidate(ifp_tuning *tuning, int index, ifp_error *err);
+/** What the profile keeps of a line, given one built from harmless words. NULL gives NULL. */
+const char *ifp_line_to_store(ifp_tuning *tuning, const char *typed, const char *harmless);
+
 /* trial_log.c */
 
-/** Puts the machine, and prepares the rows of the run and the candidates. */
-ifp_status ifp_trial_log_begin(ifp_tuning *tuning, const ifp_record_options *record,
-                               ifp_error *err);
+/** Puts the machine, and prepares the row of the run. */
+void ifp_trial_log_begin(ifp_tuning *tuning, const ifp_record_options *record);
 void ifp_trial_log_add_trial(ifp_tuning *tuning, const ifp_trial_order *order, double start_s,
                              const ifp_trial *trial);
 /** Commits, with the verdicts as they stand. Until the `last`, these are unproven. */

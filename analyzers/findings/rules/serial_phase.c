@@ -1,6 +1,7 @@
 /* One thread that works while the others wait. */
 #include "findings/rules/rules.h"
 
+#include "findings/program.h"
 #include "findings/waiting.h"
 
 #define LEAST_START_S 1.0
@@ -14,6 +15,8 @@ static ifp_finding late_start(const ifp_facts *facts)
         return (ifp_finding){0};
     double before_s = ifp_between(threaded->process->start_s, threaded->row->start_s);
     double wall_s = facts->profile->run.wall_s;
+    if (ifp_program_of(facts, threaded->process).serves) /* it waited for its first request */
+        return (ifp_finding){0};
     if (!(wall_s > 0 && before_s >= LEAST_START_S && before_s >= LEAST_START_SHARE * wall_s))
         return (ifp_finding){0};
     return (ifp_finding){

@@ -7,6 +7,8 @@
 
 static const char *how_to_lengthen(const ifp_facts *facts)
 {
+    if (facts->profile->requests.count > 0)
+        return "Record more requests.";
     if (!facts->phases.decode)
         return "Record a longer run.";
     ifp_launched_program program = facts->threads.busiest

@@ -10,7 +10,8 @@
 
 #define LEAST_PARALLEL_PCT 20.0
 #define LEAST_BUSY_SHARE 0.7
-#define SPEED_UP 1.5         /* from twice the threads: an assumed figure */
+#define SPEED_UP 1.5 /* from twice the threads: an assumed figure */
+#define BRIEF_PASS_S 0.001
 #define FEW_THREADS 4        /* more than these may already read as fast as the memory can */
 #define FIRST_STEP_THREADS 8 /* the most to advise, unless that is less than twice as many */
 
@@ -110,6 +111,14 @@ static ifp_finding advise(const ifp_facts *facts, const ifp_node_usage *usage,
     return found;
 }
 
+/* A server's ggml may start its threads anew for every pass, which one thread does not show. */
+static bool has_brief_passes(const ifp_facts *facts)
+{
+    const ifp_phase_facts *decode = facts->phases.decode;
+    return facts->profile->servers.count > 0 && decode &&
+           decode->time_s < BRIEF_PASS_S * decode->passes;
+}
+
 ifp_finding ifp_find_unused_cores(const ifp_facts *facts, const ifp_node_usage *usage)
 {
     const ifp_cpu_group *all = &usage->all;
@@ -129,7 +138,7 @@ ifp_finding ifp_find_unused_cores(const ifp_facts *facts, const ifp_node_usage *
     found.message = ifp_build_text(
         facts->builder, "%s The cost assumes that twice the threads are %.1f times as fast.",
         found.message, SPEED_UP);
-    if (all->at_once > FEW_THREADS)
+    if (all->at_once > FEW_THREADS || has_brief_passes(facts))
         found.severity = IFP_SEVERITY_INFO;
     return found;
 }

@@ -16,6 +16,11 @@ typedef enum {
     IFP_CHART_POINTS, /* as lines, but not joined */
     /* Log-log lines of y[0] against x. Neighbouring rows with the same text y[1] are a line. */
     IFP_CHART_LOG_LINES,
+    /* Of a tree: a box named x and y[0] wide under its parent's, set apart if the flag y[1] is. */
+    IFP_CHART_FLAME,
+    /* One bar a row, named y[1], in the first free lane: from x through the lengths y[2]... to
+     * y[0]. The rows are in the order of x. */
+    IFP_CHART_STAGES,
 } ifp_chart_kind;
 
 /** In a timeline, y[1] and y[2] are text. This y[2] marks a wait; any other is a kernel. */
@@ -30,6 +35,8 @@ typedef struct {
     const char *x;    /* a column key */
     const char *y[8]; /* column keys, one a series; NULL after the last */
     const char *y_title;
+    /* For lines, or NULL: points to draw over them, at x and y[0], in a series for each "cause". */
+    const ifp_table *marks;
 } ifp_chart;
 
 /** Tables and charts on one subject, in reading order. */
@@ -79,7 +86,8 @@ typedef struct {
     bool lacks_ceilings; /* the run did inference on CPUs, and has no ceilings or beat them */
     /* A tree of node > socket > NUMA node > cache > core > CPU, to draw the machine from. Columns:
      * kind ("node", "socket", "numa", "cache", "core", "cpu"), label, allowed, busy_pct (of the
-     * run's wall time), threads (short names of those that ran there, the longest first). */
+     * run's wall time), useful_pct, spin_pct, runqueue_pct, threads (short names of those that ran
+     * there, the longest first). */
     const ifp_table *machine;
     /* With IFP_EXTRA_TRACE. Columns: kind, name, pid, tid, start_s, time_s, then an event's
      * details. */

@@ -7,6 +7,7 @@
 #define DEFAULT_MICRO_BATCH 512
 #define THREADS "@(-t|--threads)"
 #define BATCH_THREADS "@(-tb|--threads-batch)"
+#define MICRO_BATCH "@(-ub|--ubatch-size)"
 
 /* Those that are left out, such as llama-quantize, refuse -t. */
 static const char *const tools[] = {
@@ -30,6 +31,7 @@ static const char *const options[] = {
     [IFP_WORD_IGNORE_EOS] = "--ignore-eos",
     [IFP_WORD_BATCH_SIZE] = "@(-b|--batch-size)",
     [IFP_WORD_SLOTS] = "@(-np|--parallel)",
+    [IFP_WORD_MICRO_BATCH] = MICRO_BATCH,
 };
 
 ifp_tool ifp_llama_tool(const char *name, const char *next)
@@ -92,7 +94,7 @@ ifp_llama_options ifp_llama_options_of(const char *const *words)
     ifp_llama_options found = {
         .threads = count_of(words, THREADS, 0),
         .batch_threads = count_of(words, BATCH_THREADS, 0),
-        .micro_batch = count_of(words, "@(-ub|--ubatch-size)", DEFAULT_MICRO_BATCH),
+        .micro_batch = count_of(words, MICRO_BATCH, DEFAULT_MICRO_BATCH),
         .plain_cache = !after(words, "@(-ct*|--cache-type*|-pps)"),
         .no_device = device && *device && strncmp(*device, "none", 4) == 0,
         .remote = after(words, "?(-)-rpc") != NULL,

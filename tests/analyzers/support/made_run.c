@@ -95,7 +95,7 @@ size_t expect(const char *id)
     static const char *const ids[] = {"cpu-quota",      "oversubscribed",    "shared-cpu",
                                       "cpu-contention", "pinning-ignored",   "migrations",
                                       "unused-cores",   "unoptimised-build", "emulated-type",
-                                      "narrow-vectors", "slow-kernel"};
+                                      "narrow-vectors", "slow-kernel",       "competing-pools"};
     ifp_analysis_free(analysis);
     analysis = analyze(profile);
     findings = table_of(analysis, "findings");

@@ -2,6 +2,7 @@
 
 import http.server
 import os
+import sqlite3
 import sys
 import threading
 import time
@@ -24,7 +25,27 @@ RUNS = (("a", 900, ",nodes=16"), ("b", 12000, ""), ("c", 8000, ",nodes=128"), ("
 LONG_NAME = "unbroken" * 15
 RUNS_TABLE = "table[aria-label='Runs']"
 TREE = "table[aria-label='Kernels by layer']"
-TAB, ENTER = "\ue004", "\ue007"
+TAB, ENTER, ESCAPE, RIGHT = "\ue004", "\ue007", "\ue00c", "\ue014"
+# main calls solve for 6 s, of which it calls itself for 2, and load for 2. It spins for 2 s more.
+STACKS = """
+    DELETE FROM samples; DELETE FROM frames; DELETE FROM sites; DELETE FROM functions;
+    DELETE FROM modules; INSERT INTO modules (id, path) VALUES (0, '/bin/program');
+    INSERT INTO functions (id, module, name, category) VALUES (0, 0, 'main', 'binary'),
+        (1, 0, 'solve', 'binary'), (2, 0, 'load', 'binary'), (3, 0, 'wait', 'binary');
+    INSERT INTO sites (id, function, waiting) SELECT id, id, name = 'wait' FROM functions;
+    INSERT INTO frames (id, parent, function) VALUES (0, -1, 0), (1, 0, 1);
+    INSERT INTO samples (thread, site, caller, samples, time_s)
+        VALUES (0, 1, 0, 400, 4), (0, 1, 1, 200, 2), (0, 2, 0, 200, 2), (0, 3, 0, 200, 2);
+"""
+# The name of each box that can be seen below the program's, with its edges in percent.
+READ_FLAME = """
+    const graph = document.querySelector(".flame > div"), whole = graph.getBoundingClientRect();
+    const percent = (x) => Math.round((100 * (x - whole.left)) / whole.width);
+    return [...graph.querySelectorAll(arguments[0])]
+        .map((box) => [box.textContent, box.getBoundingClientRect()])
+        .filter(([, box]) => box.width > 0 && box.top > whole.top + 30)
+        .map(([name, box]) => `${name} ${percent(box.left)}-${percent(box.right)}`).join(", ");
+"""
 
 # For each row: its name, how far that is indented, a column's text, and whether it can be seen.
 READ_ROWS = """
@@ -82,6 +103,9 @@ def make_pages(maker):
     }
     for name, words in commands.items():
         maker.inferprof(*words, "--html", f"{name}.html")
+    with sqlite3.connect(maker.folder / "run.ifp") as database:
+        database.executescript(STACKS)
+    maker.inferprof("report", "run.ifp", "-o", "run.html")
     maker.inferprof("compare", "run.ifp", "run.ifp", "-o", "compare.html")
     maker.inferprof("coll", "check", LONG_NAME, "-o", "check.html")
     return {path.stem: path for path in maker.folder.glob("*.html")}
@@ -182,6 +206,32 @@ class Report(Case):
         )
         outer.send_keys(ENTER)
         self.assertEqual(hidden(), under("decode", "qkv"))
+
+    def test_the_flame_graph_zooms_and_searches(self):
+        def boxes(selector="div"):
+            return browser.run(READ_FLAME, selector)
+
+        self.open("run")
+        whole = "main 0-80, solve 0-60, solve 0-20, load 60-80, main 80-100, wait 80-100"
+        self.assertEqual((boxes(), boxes(".apart")), (whole, "main 80-100, wait 80-100"))
+        self.click(
+            browser.find(".flame [aria-description^='solve: 6'][aria-description$=', 60.0%']")
+        )
+        self.assertEqual(boxes(), "main 0-100, solve 0-100, solve 0-33")
+        self.click(browser.find(".controls button"))
+        self.assertEqual(boxes(), whole)
+
+        browser.find(".flame [tabindex]").send_keys(RIGHT)
+        browser.press(ENTER)
+        self.assertEqual(boxes(), "main 0-100, load 0-100")
+        browser.press(ESCAPE)
+        self.assertEqual(boxes(), whole)
+
+        browser.find(".controls input").send_keys("SOLV")
+        self.assertEqual(boxes(".found"), "solve 0-60, solve 0-20")
+        self.assertEqual(browser.find(".controls output").text, "60.0% of all time")
+        browser.find(".controls input").send_keys("(")
+        self.assertEqual(browser.find(".controls output").text, "No match")
 
     def test_the_theme_follows_the_system_and_the_switch_and_paper_is_light(self):
         self.open("import")

@@ -7,6 +7,8 @@
 /* A command ends with NULL. Here it may also be NULL. */
 bool ifp_marks_threads(const char *const *command);
 bool ifp_marks_replicas(const char *const *command);
+/** Whether {name} is one of these marks. */
+bool ifp_is_placement_mark(const char *name);
 
 /**
  * The words are in `memory`. {cpus} is a CPU for each thread, as in 0,2,4, or if the placement is

@@ -1,15 +1,19 @@
-/* Finds the threads and placement that make a program fastest, and proves it (docs/tuning.md). */
+/* Finds the settings and placement that make a program fastest, and proves it (docs/tuning.md). */
 #ifndef INFERPROF_TUNE_H
 #define INFERPROF_TUNE_H
 
 #include <inferprof/launch.h>
 #include <signal.h>
 
+#define IFP_MAX_VARIED 8
+
 typedef struct {
     /* Either a command, NULL-terminated, in which {threads}, {replicas} and {cpus} are replaced; or
      * a model as ifp_model_resolve() gives it, for our engine. */
     const char *const *command;
     const char *model;
+    const char *const *varied; /* each is NAME=A,B,C, for {NAME} in the command */
+    size_t varied_count;
     int64_t sequences;  /* that run at once, and so the most replicas; 0 if not given */
     const char *metric; /* NULL for the printed speeds, else the wall time; "wall"; or a pattern */
     bool lower_is_better; /* for a pattern */

@@ -41,6 +41,7 @@ typedef enum {
     IFP_WORD_IGNORE_EOS,
     IFP_WORD_BATCH_SIZE,
     IFP_WORD_SLOTS,
+    IFP_WORD_MICRO_BATCH,
 } ifp_word_role;
 
 /** Whether it applies --cpu-mask and its kin. llama.cpp's other tools only accept them. */

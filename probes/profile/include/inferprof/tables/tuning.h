@@ -5,7 +5,7 @@ IFP_TABLE(candidates, IFP_ROW_CANDIDATE, ifp_candidate_row,
           "A launch that `tune` planned. Row 0 is the baseline.", .max_rows = FEW_ROWS,
           .rows = ROWS_OF_RUNS)
 IFP_ID(ifp_candidate_row, id, "")
-IFP_TEXT(ifp_candidate_row, name, "unique in the profile", .required = true)
+IFP_TEXT(ifp_candidate_row, name, "unique in the profile", .required = true, .is_command = true)
 IFP_INTEGER(ifp_candidate_row, threads, "how many it asks for")
 IFP_TEXT(ifp_candidate_row, cpus,
          "one for each thread, in their order, between commas; NULL when unpinned")
@@ -20,6 +20,9 @@ IFP_TEXT(ifp_candidate_row, llama, "for llama.cpp", .is_command = true)
 IFP_TEXT(ifp_candidate_row, likwid_pin, "for likwid-pin", .is_command = true)
 IFP_TEXT(ifp_candidate_row, srun, "for Slurm", .is_command = true)
 IFP_INTEGER(ifp_candidate_row, replicas, "how many divide the threads and CPUs among them")
+IFP_TEXT(ifp_candidate_row, settings,
+         "its value of each `--vary`, as a shell's words `NAME=VALUE`; NULL without that option",
+         .is_command = true)
 IFP_TABLE_END
 
 IFP_TABLE(trials, IFP_ROW_TRIAL, ifp_trial_row, "One run of a candidate.", .max_rows = FEW_ROWS,
@@ -46,7 +49,9 @@ IFP_TABLE(choices, IFP_ROW_CHOICE, ifp_choice_row,
           "another.",
           .max_rows = FEW_ROWS, .rows = ROWS_OF_RUNS)
 IFP_ID(ifp_choice_row, id, "")
-IFP_TEXT(ifp_choice_row, goal, "`decode`, `prefill`, `mixed`, `metric` or `wall`", .required = true)
+IFP_TEXT(ifp_choice_row, goal,
+         "`decode`, `prefill`, `mixed`, `metric`, `wall`, `throughput` or `goodput`",
+         .required = true)
 IFP_INTEGER(ifp_choice_row, lower_is_better, "1 or 0", .maximum = 1)
 IFP_LINK(ifp_choice_row, challenger, IFP_ROW_CANDIDATE, "the search's winner; -1 if there is none")
 IFP_REFERENCE(ifp_choice_row, best, IFP_ROW_CANDIDATE, "the candidate to use")
