@@ -7,7 +7,7 @@ pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.26)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 
-option(IFP_WITH_CURL "Download models with libcurl, where it is installed" ON)
+option(IFP_WITH_CURL "Download models and load servers with libcurl, where it is installed" ON)
 if(IFP_WITH_CURL)
     pkg_check_modules(CURL IMPORTED_TARGET libcurl>=7.58) # keeps tokens from other hosts
     pkg_check_modules(CRYPTO IMPORTED_TARGET libcrypto>=1.1) # checksums
@@ -68,7 +68,7 @@ function(say_if_absent have feature needs)
         message(STATUS "inferprof is built without ${feature} (${needs})")
     endif()
 endfunction()
-say_if_absent(IFP_HAVE_CURL "model downloads" "libcurl and libcrypto")
+say_if_absent(IFP_HAVE_CURL "model downloads and serve-bench" "libcurl and libcrypto")
 say_if_absent(IFP_HAVE_ZYDIS "x86 loops and their vector width" "Zydis")
 say_if_absent(IFP_HAVE_LIBIBERTY "demangled C++ names" "libiberty")
 say_if_absent(IFP_HAVE_PAPI "PAPI's events" "papi.h")

@@ -51,7 +51,8 @@ foreach(area
         probes/redact probes/counters probes/ceilings probes/collectives/import
         probes/collectives/fabric analyzers reports workflows/launch workflows/tune
         workflows/collectives/check workflows/collectives/install core/cuda cli reports/browser
-        races workflows/api workflows/compare probes/collectives/nccl probes/gpus gpu)
+        races workflows/api workflows/compare workflows/serve
+        probes/collectives/nccl probes/gpus gpu)
     # Tests that neither measure time nor watch the machine's load may run beside each other.
     string(REGEX MATCH "^(analyzers|reports|core/(text|model|kernels|cuda|topology)|probes/(redact|collectives/import))$"
         untimed ${area})

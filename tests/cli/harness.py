@@ -19,6 +19,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("INFERPROF_BUILD", SOURCE / "build"))
 PROGRAM = BUILD / "inferprof"
 SANITIZED = os.environ.get("INFERPROF_SANITIZED") == "ON"
+HAS_CURL = "INFERPROF_TEST_NO_CURL" not in os.environ
 TINY = "synth:tiny:q8_0"
 CPUS = sorted(os.sched_getaffinity(0))
 

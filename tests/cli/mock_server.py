@@ -135,6 +135,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         data = text.encode()
         cuts = [0, 3, len(data) - 1, len(data)] if self.server.options.split else [0, len(data)]
         for start, end in zip(cuts, cuts[1:]):
+            if start:
+                time.sleep(0.0002)  # or the client would read the pieces at once
             self.wfile.write(b"%x\r\n%s\r\n" % (end - start, data[start:end]))
 
     def stream(self, count, delay, fault):

@@ -1,8 +1,10 @@
 """A quick run of every command, for the tests that walk them all."""
 
+import contextlib
 import json
 import re
 
+import mock_server
 from harness import BUILD, TINY, Case
 from test_coll_check import log
 
@@ -13,6 +15,7 @@ RUNS = {
     "batched-bench": f"batched-bench -m {TINY} -t 1 -npp 4 -ntg 2 -npl 1 {SAVED}",
     "perplexity": f"perplexity -m {TINY} -t 1 -f text -c 16 --chunks 1 {SAVED}",
     "record": f"record {SAVED} -- true",
+    "serve-bench": f"serve-bench --base-url MOCK --num-prompts 2 --output-len 2 {SAVED}",
     "report": "report saved.ifp",
     "compare": "compare saved.ifp saved.ifp",
     "scale": f"scale -t 1,2 -r 1 {SAVED} -- true",
@@ -37,10 +40,17 @@ class Walk(Case):
         overview = self.inferprof("--help").stdout
         return re.findall(r"^  (\S+(?: \S+)?)  +[A-Z]", overview, re.MULTILINE)
 
+    def words(self, line):
+        if "MOCK" in line:
+            running = contextlib.ExitStack()
+            self.addCleanup(running.close)
+            line = line.replace("MOCK", running.enter_context(mock_server.serve()).url)
+        return line.split()
+
     def sample(self, line, **options):
         """Runs a line that should succeed. On a busy machine no trial of a tuning may fit."""
         if not line.startswith("tune"):
-            return self.inferprof(*line.split(), **options)
+            return self.inferprof(*self.words(line), **options)
         return self.inferprof(
             *line.split(), under=("sh", "-c", '"$@" || [ $? = 1 ]', "-"), **options
         )

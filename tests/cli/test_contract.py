@@ -11,7 +11,7 @@ import signal
 import sqlite3
 import subprocess
 
-from harness import BUILD, PROGRAM, SOURCE, TINY, main
+from harness import BUILD, HAS_CURL, PROGRAM, SOURCE, TINY, main
 from sample_runs import HAS_MPI, RUNS, Walk
 from test_coll_check import log, scaled
 
@@ -46,6 +46,7 @@ COLLECTIVES = ("coll_runs", "coll_rows", "coll_notes", "coll_ranks", "coll_pairs
 # Other tables may have no rows on some machine, and then their keys cannot be seen.
 NEVER_EMPTY = {
     "run": ".run .threads .phases .kernels",
+    "serve-bench": ".serving .requests .request_latency",
     "tune --plan": ".candidates",
     "coll import": ".runs .runs.rows .runs.rows.in_place",
     "compare logs": ".regressions",
@@ -108,6 +109,8 @@ class Keys(Walk):
         self.save_sample("gpus.ifp", STUDIES + COLLECTIVES)
         for name in OUTPUTS:
             if (name == "coll run" and not HAS_MPI) or not STAND_INS.get(name, True):
+                continue
+            if name == "serve-bench" and not HAS_CURL:
                 continue
             document = self.print_output(name)
             yield name, collect_keys(json.loads(document), "", collections.defaultdict(set))

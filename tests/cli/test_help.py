@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import unittest
 
-from harness import BUILD, PROGRAM, SANITIZED, main
+from harness import BUILD, HAS_CURL, PROGRAM, SANITIZED, main
 from sample_runs import HAS_MPI, RUNS, Walk
 
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -71,7 +71,7 @@ class Terminal(Walk):
         ours, theirs = os.openpty()
         streams = {"stdin": subprocess.DEVNULL, "stdout": theirs, "stderr": theirs}
         env = {**self.environment, **variables}
-        with subprocess.Popen([PROGRAM, *line.split()], cwd=self.folder, env=env, **streams):
+        with subprocess.Popen([PROGRAM, *self.words(line)], cwd=self.folder, env=env, **streams):
             os.close(theirs)
             shown = b""
             try:
@@ -101,6 +101,7 @@ class Terminal(Walk):
                 self.assertNotRegex(self.on_terminal(line, NO_COLOR="1"), COLOUR)
                 self.assertNotRegex(self.on_terminal(line, TERM="dumb"), "\x1b|\r[^\n]")
                 refused = name == "model pull" or (name == "coll run" and not HAS_MPI)
+                refused |= name == "serve-bench" and not HAS_CURL
                 with open(self.folder / "piped", "wb") as out:
                     done = self.sample(line, stdout=out, status=2 if refused else 0)
                 self.assertNotIn("\x1b", done.stderr)

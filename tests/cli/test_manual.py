@@ -3,6 +3,7 @@
 The examples are run as written, but for the rows of SMALLER, which make them quick.
 """
 
+import contextlib
 import json
 import os
 import re
@@ -11,7 +12,8 @@ import shutil
 import subprocess
 import unittest
 
-from harness import BUILD, CPUS, SOURCE, TINY, Case, main, measuring, outside, timing
+import mock_server
+from harness import BUILD, CPUS, HAS_CURL, SOURCE, TINY, Case, main, measuring, outside, timing
 from hosts import mpirun
 from test_coll_check import GOOD, G, log
 
@@ -29,6 +31,9 @@ SMALLER = (
     (r"synth:llama\S+", SMALL),
     (r"smollm2-135m:", "small-llama:"),
     (r"(-[npd]|-npp|-ntg) (\d+,)?(512|128|4096)\b", r"\1 32"),
+    (r"(--num-prompts|--input-len|--output-len) \d\d+", r"\1 8"),
+    (r"--request-rate \S+", "--request-rate 50"),
+    (r"-- llama-server", r"\g<0> --grammar 'root ::= [a-z]+'"),  # random bytes are no text
     (r"-r 3\b", "-r 1"),
     (r"bench -m model.gguf --device cuda$", r"\g<0> -p 4 -n 2 -r 1"),
     (r"-npp 32 -ntg 32 -npl 32", "-npp 4 -ntg 2 -npl 4"),
@@ -107,9 +112,22 @@ class Reader(Case):
             self.addCleanup(server.kill)
             self.environment["SERVER_PID"] = str(server.pid)
 
+    def with_own_port(self, block):
+        """A free port for a server that the block starts, and otherwise a mock's."""
+        if "--base-url" not in block:
+            return block
+        if not HAS_CURL:
+            self.skipTest("needs libcurl")
+        self.assertEqual(set(re.findall(r"--base-url (\S+)", block)), {"http://127.0.0.1:8080"})
+        if "--port" in block:
+            return block.replace("8080", str(mock_server.free_port()))
+        running = contextlib.ExitStack()
+        self.addCleanup(running.close)
+        return block.replace("8080", str(running.enter_context(mock_server.serve()).server_port))
+
     def script(self, block):
         self.provide_for(block)
-        return smaller(block)
+        return smaller(self.with_own_port(block))
 
     def shell(self, scripts):
         """Returns all that was printed."""

@@ -1,0 +1,6 @@
+ifp_add_test(stream SOURCES test_stream.c USES ifp_workflows)
+ifp_add_fuzzer(stream SOURCES fuzz_stream.c USES ifp_workflows RUNS 5000)
+ifp_add_fuzzer(load_plan SOURCES fuzz_load_plan.c USES ifp_workflows PkgConfig::JANSSON RUNS 5000)
+foreach(target test_stream fuzz_stream fuzz_load_plan)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/workflows)
+endforeach()
