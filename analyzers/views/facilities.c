@@ -132,6 +132,8 @@ void ifp_lay_out_machine(const ifp_facts *facts, ifp_layout *layout)
 {
     ifp_layout_section(layout, "ceilings", "Ceilings", "The most that the allowed CPUs can do.");
     ifp_add_ceiling_tables(facts, layout);
+    ifp_layout_section(layout, "checks", "Checks", "Whether the machine is set up for inference.");
+    ifp_add_checks(facts, layout);
     ifp_layout_section(layout, "topology", "Topology", "The machine, and this process's limits.");
     if (facts->profile->nodes.count > 0) {
         layout->analysis->title = facts->nodes[0].label;

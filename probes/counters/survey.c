@@ -1,6 +1,7 @@
 #include <inferprof/survey.h>
 
 #include "gpus/gpus.h"
+#include "host/system.h"
 #include "likwid.h"
 #include "papi_query.h"
 #include "threads/events.h"
@@ -271,6 +272,7 @@ ifp_status ifp_survey_machine(const ifp_facility_row *more, size_t more_count, i
     profile->facilities.rows = rows;
     profile->facilities.count = count;
     add_limits(profile);
+    ifp_survey_system("", profile);
     *out = profile;
     return IFP_OK;
 }
