@@ -7,8 +7,7 @@
 static const struct {
     const char *name;
     ifp_isa base;
-    unsigned needs;     /* beside what its base does */
-    bool rounds_inputs; /* of float weights, so it is used only when it is asked for */
+    unsigned needs; /* beside what its base does */
 } sets[IFP_ISA_COUNT] = {
     [IFP_ISA_REF] = {"ref", IFP_ISA_REF, .needs = 0},
     [IFP_ISA_AVX2] = {"avx2", IFP_ISA_REF, .needs = IFP_CPU_AVX2_FMA | IFP_CPU_F16C},
@@ -16,8 +15,7 @@ static const struct {
     [IFP_ISA_AVX512_BW] = {NULL, IFP_ISA_AVX2, .needs = IFP_CPU_AVX512_F_BW},
     [IFP_ISA_AVX512] = {"avx512", IFP_ISA_AVX512_BW,
                         .needs = IFP_CPU_AVX512_VL_DQ | IFP_CPU_AVX512_VNNI},
-    [IFP_ISA_AVX512_BF16] = {"avx512-bf16", IFP_ISA_AVX512, .needs = IFP_CPU_AVX512_BF16,
-                             .rounds_inputs = true},
+    [IFP_ISA_AVX512_BF16] = {"avx512-bf16", IFP_ISA_AVX512, .needs = IFP_CPU_AVX512_BF16},
     [IFP_ISA_AMX] = {"amx", IFP_ISA_AVX512, .needs = IFP_CPU_AMX_INT8},
     [IFP_ISA_NEON] = {"neon", IFP_ISA_REF, .needs = IFP_CPU_DOT_PRODUCT},
     [IFP_ISA_I8MM] = {"i8mm", IFP_ISA_NEON, .needs = IFP_CPU_I8MM},
@@ -79,8 +77,7 @@ ifp_status ifp_isa_find(const char *name, ifp_isa *out, ifp_error *err)
     for (int i = IFP_ISA_COUNT - 1; i >= 0; i--) {
         if (!sets[i].name || !ifp_isa_runs((ifp_isa)i))
             continue;
-        bool is_auto = !name || strcmp(name, "auto") == 0;
-        if (is_auto ? !sets[i].rounds_inputs : strcmp(name, sets[i].name) == 0) {
+        if (!name || strcmp(name, "auto") == 0 || strcmp(name, sets[i].name) == 0) {
             ifp_text_release(&names);
             *out = (ifp_isa)i;
             return IFP_OK;

@@ -1,7 +1,7 @@
 /*
- * AVX-512 BF16: one instruction multiplies two columns, of inputs that are rounded to BF16 too. Not
- * yet run on hardware. The panel has a word for each row and pair of columns, and then, if the
- * columns are odd, a half for each row's last.
+ * AVX-512 BF16: one instruction multiplies two columns, of inputs that are rounded to BF16 too. The
+ * panel has a word for each row and pair of columns, and then, if the columns are odd, a half for
+ * each row's last.
  */
 #include "primitives.h"
 #include "simd/tile.h"

@@ -521,9 +521,7 @@ static void selection_names_the_choices(void **state)
     ifp_isa chosen;
     assert_ok(ifp_isa_find(NULL, &chosen, &test_error));
     for (ifp_isa better = chosen + 1; better < IFP_ISA_COUNT; better++)
-        assert_true(!ifp_isa_name(better) || !ifp_isa_runs(better) ||
-                    better == IFP_ISA_AVX512_BF16);
-    assert_true(chosen != IFP_ISA_AVX512_BF16);
+        assert_true(!ifp_isa_name(better) || !ifp_isa_runs(better));
     assert_true(ifp_isa_runs(chosen));
     assert_fails(ifp_isa_find("mmx", &chosen, &test_error), IFP_ERR_UNSUPPORTED, "ref");
 }

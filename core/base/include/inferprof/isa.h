@@ -28,7 +28,7 @@ ifp_isa ifp_isa_base(ifp_isa isa);
 /** Whether this build has code for it, and this CPU runs that. */
 bool ifp_isa_runs(ifp_isa isa);
 
-/** The set of that name; for NULL or "auto", the best that runs here at full precision. */
+/** The set of that name; for NULL or "auto", the best that runs here and has kernels. */
 ifp_status ifp_isa_find(const char *name, ifp_isa *out, ifp_error *err);
 
 #endif

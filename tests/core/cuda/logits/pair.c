@@ -1,6 +1,7 @@
 #include "pair.h"
 
 #include <inferprof/checked.h>
+#include <inferprof/isa.h>
 #include <inferprof/random.h>
 #include <math.h>
 #include <string.h>
@@ -30,7 +31,9 @@ static ifp_status make_room(pair *self, const pair_step *step, ifp_error *err)
             room.outputs = ifp_max_size(room.outputs, outputs_of(step));
         }
     }
-    ifp_engine_options options = {.sequences = room.sequences,
+    /* The GPU does not round the inputs of BF16 weights, as that set would. */
+    ifp_engine_options options = {.isa = ifp_isa_runs(IFP_ISA_AVX512_BF16) ? "avx512" : NULL,
+                                  .sequences = room.sequences,
                                   .context = room.context,
                                   .batch = room.batch,
                                   .outputs = room.outputs};
