@@ -80,9 +80,11 @@ const char *ifp_brief_name(ifp_builder *builder, const ifp_function_facts *funct
         return name;
     size_t length = 0, depth = 0;
     for (const char *at = name; *at && (depth > 0 || strncmp(at, "::{", 3) != 0); at++) {
+        /* Python has names such as py::<module>, which are no template's arguments. */
+        bool starts_name = depth == 0 && length > 0 && strchr(":.", brief[length - 1]);
         if (strncmp(at, anonymous, strlen(anonymous)) == 0)
             at += strlen(anonymous) - 1;
-        else if (*at == '<' || *at == '(')
+        else if ((*at == '<' && !starts_name) || *at == '(')
             depth++;
         else if (depth > 0)
             depth -= *at == '>' || *at == ')';

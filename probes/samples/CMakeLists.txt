@@ -1,7 +1,8 @@
 target_sources(ifp_probes PRIVATE
     categories.c flush.c index.c modules.c places.c samples.c spaces.c
     code/graph.c code/patterns.c code/shape.c code/unoptimised.c
-    elf/image.c elf/lines.c elf/symbols.c elf/unwind.c)
+    elf/image.c elf/lines.c elf/symbols.c elf/unwind.c
+    jit/map_files.c jit/perf_map.c)
 target_link_libraries(ifp_probes PRIVATE PkgConfig::ELFUTILS)
 
 if(IFP_HAVE_ZYDIS)

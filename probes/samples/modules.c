@@ -37,6 +37,7 @@ bool ifp_modules_start(module_set *set)
     static const char *const fixed[FIXED_MODULES][2] = {
         [MODULE_KERNEL] = {"[kernel]", "not split by function"},
         [MODULE_ANONYMOUS] = {"[anonymous]", "code made at run time, which has no file"},
+        [MODULE_JIT] = {"[jit]", "code made at run time, named by its perf map"},
         [MODULE_UNKNOWN] = {"[unknown]", "addresses outside every known mapping"},
         [MODULE_UNSAMPLED] = {"[unsampled]", "no sample fell in this time, as in brief threads"},
         [MODULE_FOLDED] = {"[folded]", "samples past the limits of the tables"},
@@ -64,6 +65,7 @@ void ifp_modules_release(module_set *set)
             close(set->items[i].fd);
     }
     free(set->items);
+    ifp_map_files_release(&set->perf_maps);
     ifp_index_release(&set->by_identity);
     ifp_arena_release(&set->memory);
 }

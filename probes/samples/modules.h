@@ -5,6 +5,7 @@
 #include "index.h"
 #include "samples.h"
 #include "samples/elf/image.h"
+#include "samples/jit/map_files.h"
 
 #include <sys/stat.h>
 
@@ -12,6 +13,7 @@
 enum {
     MODULE_KERNEL,
     MODULE_ANONYMOUS,
+    MODULE_JIT, /* the part of that which a perf map names */
     MODULE_UNKNOWN,
     MODULE_UNSAMPLED,
     MODULE_FOLDED, /* what was past a limit */
@@ -39,6 +41,7 @@ typedef struct {
     size_t open_count, open_limit;
     size_t table_budget_bytes;
     time_t started;
+    ifp_map_files perf_maps;
     ifp_arena memory;
 } module_set;
 

@@ -3,19 +3,21 @@
 #include "samples/code/instruction.h"
 #include "state.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MAX_PLACES 90000
 #define MAX_TOTAL_NAME_BYTES 4000000
 #define MAX_SHAPE_BYTES 4000000
 #define NO_START UINT64_MAX
 
-static int32_t add_function(ifp_samples *samples, int32_t module_index, address_range range,
-                            const char *name, const char *name_for_category)
+static int32_t add_function(ifp_samples *samples, int32_t module_index, uint64_t key,
+                            address_range range, const char *name, const char *name_for_category)
 {
     code_module *module = &samples->modules.items[module_index];
-    if (!ENTRIES_ADD(samples->functions, module_index, range.end ? range.start : NO_START))
+    if (!ENTRIES_ADD(samples->functions, module_index, key))
         return NONE;
     if (module->row == NONE)
         module->row = samples->module_rows++;
@@ -40,8 +42,20 @@ code_place ifp_place_in_module(ifp_samples *samples, int32_t module)
 {
     int32_t function = ifp_index_find(&samples->functions.index, (uint32_t)module, NO_START);
     if (function == NONE)
-        function = add_function(samples, module, (address_range){0, 0}, "", "");
+        function = add_function(samples, module, NO_START, (address_range){0, 0}, "", "");
     return (code_place){.function = function, .vector_bits = IFP_UNKNOWN};
+}
+
+static bool has_no_room(const ifp_samples *samples)
+{
+    return samples->functions.count >= MAX_FUNCTIONS || samples->name_bytes > MAX_TOTAL_NAME_BYTES;
+}
+
+static code_place folded_place(ifp_samples *samples, int32_t module)
+{
+    code_place place = ifp_place_in_module(samples, module);
+    place.folded = true;
+    return place;
 }
 
 static code_place find_function(ifp_samples *samples, int32_t module, const elf_image *image,
@@ -53,16 +67,13 @@ static code_place find_function(ifp_samples *samples, int32_t module, const elf_
         return ifp_place_in_module(samples, module);
     int32_t function = ifp_index_find(&samples->functions.index, (uint32_t)module, range.start);
     if (function == NONE) {
-        if (samples->functions.count >= MAX_FUNCTIONS ||
-            samples->name_bytes > MAX_TOTAL_NAME_BYTES) {
-            code_place place = ifp_place_in_module(samples, module);
-            place.folded = true;
-            return place;
-        }
+        if (has_no_room(samples))
+            return folded_place(samples, module);
         if (!ifp_demangle(name))
             samples->modules.items[module].has_mangled_names = true;
         bool is_variant = !name[0] && ifp_image_variant_of(image, range.start, family);
-        function = add_function(samples, module, range, name, is_variant ? family : name);
+        function =
+            add_function(samples, module, range.start, range, name, is_variant ? family : name);
     }
     return (code_place){.function = function, .vector_bits = IFP_UNKNOWN};
 }
@@ -138,9 +149,65 @@ static code_place find_place(ifp_samples *samples, int32_t module, uint64_t file
     return place;
 }
 
+static bool exists_for(int pid, const char *file)
+{
+    char path[PERF_MAP_LINE_BYTES + 32];
+    snprintf(path, sizeof path, "/proc/%d/root%s", pid, file);
+    return file[0] && (access(path, F_OK) == 0 || access(file, F_OK) == 0);
+}
+
+/* Code that is compiled again, or in another process, is the same function. NONE past a limit. */
+static int32_t find_jit_function(ifp_samples *samples, int pid, const ifp_perf_symbol *symbol)
+{
+    uint64_t key =
+        ifp_hash_bytes(ifp_mix64((uint64_t)symbol->line), symbol->name, strlen(symbol->name));
+    key = ifp_hash_bytes(key, symbol->file, strlen(symbol->file));
+    int32_t function = ifp_index_find(&samples->functions.index, MODULE_JIT, key);
+    if (function != NONE || has_no_room(samples))
+        return function;
+    function = add_function(samples, MODULE_JIT, key, (address_range){0, 0}, symbol->name, "");
+    if (function != NONE && exists_for(pid, symbol->file)) {
+        ifp_function_row *row = &samples->functions.items[function].row;
+        row->file = ifp_arena_strdup(&samples->memory, symbol->file);
+        row->line = symbol->line;
+        samples->name_bytes += strlen(symbol->file);
+    }
+    return function;
+}
+
+/* False unless the process's perf map names the address. */
+static bool find_jit_place(ifp_samples *samples, int pid, uint64_t address, bool is_return,
+                           code_place *out)
+{
+    module_set *modules = &samples->modules;
+    const ifp_perf_map *map = ifp_map_files_get(&modules->perf_maps, pid);
+    if (modules->perf_maps.problem)
+        modules->items[MODULE_ANONYMOUS].problem = modules->perf_maps.problem;
+    ifp_perf_entry *entry = map ? ifp_perf_map_find(map, address - is_return) : NULL;
+    if (!entry)
+        return false;
+    if (entry->function == NONE) {
+        ifp_perf_symbol symbol;
+        if (!ifp_perf_map_symbol(map, entry, &symbol))
+            return false;
+        entry->function = find_jit_function(samples, pid, &symbol);
+        entry->keeps_frame = symbol.keeps_frame;
+    }
+    *out = entry->function == NONE ? folded_place(samples, MODULE_JIT)
+                                   : (code_place){.function = entry->function,
+                                                  .vector_bits = IFP_UNKNOWN,
+                                                  .keeps_frame = entry->keeps_frame,
+                                                  .follows_call = is_return};
+    return true;
+}
+
 code_place ifp_place_at(ifp_samples *samples, int pid, uint64_t address, bool is_return)
 {
     const code_region *region = ifp_spaces_find(&samples->spaces, pid, address);
+    code_place named;
+    if (region && region->module == MODULE_ANONYMOUS &&
+        find_jit_place(samples, pid, address, is_return, &named))
+        return named;
     if (region)
         ifp_modules_load(&samples->modules, region->module, pid, region->start, region->end);
     if (!region || !samples->modules.items[region->module].image) {

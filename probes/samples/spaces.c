@@ -24,11 +24,22 @@ static address_space *find_space(const address_spaces *all, int pid)
     return below && all->spaces[below - 1].pid == (uint64_t)pid ? &all->spaces[below - 1] : NULL;
 }
 
+static void remove_space(address_spaces *all, int pid)
+{
+    address_space *space = find_space(all, pid);
+    if (!space)
+        return;
+    all->region_count -= space->count;
+    free(space->regions);
+    all->count--;
+    memmove(space, space + 1, (size_t)(all->spaces + all->count - space) * sizeof *space);
+}
+
 /* Takes the regions. */
 static void replace_space(ifp_samples *samples, int pid, code_region *regions, size_t count)
 {
     address_spaces *all = &samples->spaces;
-    ifp_samples_forget(samples, pid);
+    remove_space(all, pid);
     if (!regions || all->region_count + count > MAX_REGIONS ||
         !ifp_array_reserve(&all->spaces, &all->capacity, all->count + 1, sizeof *all->spaces)) {
         free(regions);
@@ -78,19 +89,14 @@ void ifp_samples_fork(ifp_samples *samples, int parent_pid, int pid)
     code_region *regions = parent ? malloc(parent->count * sizeof *regions) : NULL;
     if (regions)
         memcpy(regions, parent->regions, parent->count * sizeof *regions);
+    ifp_map_files_forget(&samples->modules.perf_maps, pid);
     replace_space(samples, pid, regions, regions ? parent->count : 0);
 }
 
 void ifp_samples_forget(ifp_samples *samples, int pid)
 {
-    address_spaces *all = &samples->spaces;
-    address_space *space = find_space(all, pid);
-    if (!space)
-        return;
-    all->region_count -= space->count;
-    free(space->regions);
-    all->count--;
-    memmove(space, space + 1, (size_t)(all->spaces + all->count - space) * sizeof *space);
+    remove_space(&samples->spaces, pid);
+    ifp_map_files_forget(&samples->modules.perf_maps, pid);
 }
 
 const code_region *ifp_spaces_find(const address_spaces *all, int pid, uint64_t address)
