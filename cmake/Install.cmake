@@ -44,6 +44,13 @@ install(TARGETS ${libraries} EXPORT inferprof
     PUBLIC_HEADER DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/inferprof
     INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
+# A link by which ifp_find_helper() finds the library, wherever this system keeps those.
+get_filename_component(full_helper_folder ${helper_folder} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH to_library ${full_helper_folder} ${CMAKE_INSTALL_FULL_LIBDIR}/libinferprof.so.0)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
+file(CREATE_LINK ${to_library} ${PROJECT_BINARY_DIR}/links/libinferprof.so.0 SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/links/libinferprof.so.0 DESTINATION ${helper_folder})
+
 # The libraries expose none of their dependencies, so their targets are the whole package.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/inferprof)
 install(EXPORT inferprof NAMESPACE inferprof:: FILE inferprofConfig.cmake

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -81,6 +82,12 @@ class Moved(Case):
         maps = self.execute(*words, preexec_fn=harness.deny_perf).stdout
         self.assertIn(f"{self.prefix}/libexec/inferprof/libinferprof-preload.so", maps)
         self.assertIn(f"{self.prefix}/libexec/inferprof/libinferprof-ggml.so", maps)
+
+    def test_the_python_package_finds_the_library(self):
+        code = "import inferprof; print(open('/proc/self/maps').read())"
+        words = (self.program, "record", "--no-html", "--", sys.executable, "-Bc", code)
+        maps = self.execute(*words, env={"PYTHONPATH": str(SOURCE / "workflows/api/python")}).stdout
+        self.assertIn(f"{self.libraries}/libinferprof.so", maps)
 
     def test_the_mpi_helpers_are_there(self):
         built = {path.name for path in BUILD.glob("inferprof-*") if os.access(path, os.X_OK)}

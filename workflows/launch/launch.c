@@ -19,6 +19,16 @@ typedef struct {
     ifp_arena names;
 } launching;
 
+/* For programs that load it at run time, as the Python package does. The user's choice stays. */
+static void offer_region_library(void)
+{
+    char *path;
+    if (ifp_find_helper("libinferprof.so.0", &path, NULL) != IFP_OK)
+        return;
+    setenv("INFERPROF_REGION_LIBRARY", path, 0);
+    free(path);
+}
+
 /* If a preloaded library is missing and needed, the report says so. */
 static void begin(const ifp_launch_options *options, launching *state)
 {
@@ -33,6 +43,7 @@ static void begin(const ifp_launch_options *options, launching *state)
     if (!record->operators_path &&
         ifp_find_helper(IFP_OPERATORS_LIBRARY, &state->operators_path, NULL) == IFP_OK)
         record->operators_path = state->operators_path;
+    offer_region_library();
 }
 
 static void end(launching *state)
