@@ -21,8 +21,6 @@ const cli_option cli_load_options[] = {
      .text = &load.backend, .choices = "openai openai-chat"},
     {"--endpoint", "ROUTE", "such as /v1/chat/completions (default: the backend's)",
      .text = &load.endpoint},
-    {"--model", "NAME", "the model to ask for (default: the one that the server lists)",
-     .text = &load.model},
     {"--num-prompts", "N", "requests to measure (default: 16)", .integer = &load.num_prompts,
      .min = 1, .max = IFP_MAX_PROMPTS},
     {"--input-len, --random-input-len", "N", "tokens in each prompt (default: 128)",

@@ -7,11 +7,14 @@
 #include <limits.h>
 
 static struct {
+    const char *model;
     int64_t pid;
     bool no_operators, shows_output;
 } settings;
 
 static const cli_option options[] = {
+    {"--model", "NAME", "the model to ask for (default: the one that the server lists)",
+     .text = &settings.model},
     {"--pid", "PID", "profile this running server, in place of starting one",
      .integer = &settings.pid, .min = 1, .max = INT_MAX},
     {"--no-operators", NULL, "do not time the operators of a server on ggml",
@@ -28,6 +31,7 @@ static ifp_status run(const cli_arguments *arguments, ifp_error *err)
     ifp_serve_bench_options bench = {
         .launch = cli_launch_options(stdout), .shows_output = settings.shows_output, .log = stderr};
     IFP_TRY(cli_choose_load(&bench.load, err));
+    bench.load.model = settings.model;
     ifp_record_options *record = &bench.launch.record;
     if (arguments->operand_count > 0)
         record->argv = (const char *const *)arguments->operands;

@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "console.h"
 #include "foreign.h"
+#include "load_options.h"
 #include "measure.h"
 
 #include <inferprof/launch_variants.h>
@@ -12,11 +13,12 @@ static volatile sig_atomic_t stop;
 static ifp_tune_options settings = {.budget_s = 120, .stop = &stop};
 static ifp_model_request model = {.notify = cli_print_notice};
 static cli_words varied;
+static ifp_load_options load;
 static const char *topology;
 static bool plan_only;
 
 static const cli_option options[] = {
-    {"-m, --model", "MODEL", "tune our engine on this model, in place of a command",
+    {"-m, --model", "MODEL", "tune our engine on this model; with --base-url, the one to ask for",
      .text = &model.name},
     {"--type", "TYPE", "what safetensors weights are converted to (default: q8_0)",
      .text = &model.type, .choices = CLI_TYPE_CHOICES},
@@ -31,7 +33,7 @@ static const cli_option options[] = {
     {"--lower-is-better", NULL, "that number is a cost, such as a latency",
      .flag = &settings.lower_is_better},
     {"--only", "A,B",
-     "try only these placements; baseline is your own, and baseline-again its twin",
+     "try only these placements; with --vary, baseline is yours; baseline-again is its twin",
      .text = &settings.only},
     {"--plan", NULL, "list the candidates, and run nothing", .flag = &plan_only},
     {"--topology", "FILE", "plan for this hwloc XML file or synthetic description",
@@ -46,6 +48,10 @@ static ifp_status check_usage(const cli_arguments *arguments, ifp_error *err)
         const char *message;
     } faults[] = {
         {topology, "--topology goes with --plan: trials run only on this machine"},
+        {load.base_url && arguments->operand_count == 0,
+         "--base-url needs the server's command after --, as each trial starts it afresh"},
+        {load.base_url && settings.metric,
+         "under a load the score is the throughput, or with --goodput that; leave out --metric"},
         {model.name && arguments->operand_count > 0, "give either -m or a command, not both"},
         {!model.name && arguments->operand_count == 0,
          "name what to tune: -m MODEL, or -- COMMAND... with {threads} in it"},
@@ -78,6 +84,12 @@ static void finish_on_signals(void)
 static ifp_status tune(const cli_command *command, const cli_arguments *arguments, ifp_text *typed,
                        ifp_text *path, ifp_error *err)
 {
+    IFP_TRY(cli_choose_load(&load, err));
+    if (load.base_url) {
+        settings.load = &load;
+        load.model = model.name;
+        model.name = NULL;
+    }
     IFP_TRY(check_usage(arguments, err));
     IFP_TRY(cli_typed_line(command, arguments->words, typed, err));
     ifp_launch_options launch = cli_launch_options(stdout);
@@ -121,9 +133,10 @@ const cli_command cli_tune = {
     .usage = "[OPTIONS] (-m MODEL | -- COMMAND... | --plan)",
     .summary =
         "Find the fastest threads, placement and settings, and prove it against your launch.\n"
-        "{threads}, {replicas}, {cpus} and <OMP_NUM_THREADS> are replaced in the command.",
+        "{threads}, {replicas}, {cpus} and <OMP_NUM_THREADS> are replaced in the command.\n"
+        "With --base-url it is a server, scored by its throughput or --goodput under that load.",
     .example = "-- llama-bench -m model.gguf -t {threads} -p 0 -n 32 -r 1",
-    .options = {options, cli_saving_options, cli_foreign_gpu_options},
+    .options = {options, cli_load_options, cli_saving_options, cli_foreign_gpu_options},
     .max_operands = INT_MAX,
     .operands_are_command = true,
     .run = run,

@@ -182,11 +182,18 @@ static void begin_proof(ifp_search *search)
     }
 }
 
+static double proof_limit_s(const ifp_search *search, const ifp_duel *duel, bool baseline_runs)
+{
+    return baseline_runs && search->awaits_baseline
+               ? INFINITY
+               : cut_off_seconds(search->entrants[duel->challenger].least_s);
+}
+
 static bool can_start_pair(const ifp_search *search, const ifp_duel *duel, double left_s)
 {
     const ifp_entrant *challenger = &search->entrants[duel->challenger];
     const ifp_entrant *baseline = &search->entrants[TUNE_BASELINE];
-    double baseline_s = fmin(baseline->wall_s, cut_off_seconds(challenger->least_s));
+    double baseline_s = fmin(baseline->wall_s, proof_limit_s(search, duel, true));
     return challenger->state <= TUNE_DROPPED && duel->started < TUNE_MAX_PAIRS &&
            (duel->pairs > 0 || duel->baseline_losses < 2) &&
            challenger->wall_s + baseline_s < left_s;
@@ -205,7 +212,7 @@ static bool next_in_proof(ifp_search *search, double left_s, ifp_trial_order *ou
     duel->started += !search->mid_pair;
     bool baseline_runs = (duel->started % 2 == 1) != search->mid_pair;
     *out = (ifp_trial_order){baseline_runs ? TUNE_BASELINE : duel->challenger, duel->challenger,
-                             cut_off_seconds(search->entrants[duel->challenger].least_s), false};
+                             proof_limit_s(search, duel, baseline_runs), false};
     return true;
 }
 

@@ -67,6 +67,9 @@ typedef struct {
 
 typedef struct {
     double budget_s;
+    /* The caller's. Wall time says nothing of the score, so the proof never cuts the baseline off.
+     */
+    bool awaits_baseline;
     int count;
     ifp_entrant entrants[TUNE_MAX_CANDIDATES];
     int round, turn;

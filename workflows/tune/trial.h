@@ -6,6 +6,7 @@
 #include "search.h"
 #include "watch.h"
 
+#include <inferprof/load.h>
 #include <signal.h>
 
 typedef struct {
@@ -14,6 +15,8 @@ typedef struct {
     double limit_s;
     ifp_score_reader *reader;
     const volatile sig_atomic_t *stop; /* ends the trial when it is set */
+    /* If set, the program is a server, and the trial lasts until this load on it is done. */
+    const ifp_load_options *load;
 } ifp_trial_options;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include <inferprof/clock.h>
 #include <inferprof/launch_line.h>
 #include <inferprof/marks.h>
+#include <inferprof/random.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,11 +64,26 @@ static void announce(const ifp_tuning *tuning)
     fputc('\n', log);
 }
 
+static ifp_status prepare_load(ifp_tuning *tuning, ifp_error *err)
+{
+    const ifp_load_options *load = tuning->options->load;
+    IFP_TRY(ifp_load_check_vacant(load, err));
+    tuning->load_seed =
+        load->seed >= 0 ? (uint64_t)load->seed : ifp_mix64(ifp_clock_ns(CLOCK_REALTIME));
+    if (isfinite(load->request_rate) && !load->goodput)
+        fputs("note: all launches that keep up with --request-rate have the same throughput; "
+              "--goodput tells them apart\n",
+              tuning->options->log);
+    return IFP_OK;
+}
+
 static ifp_status prepare(ifp_tuning *tuning, const ifp_record_options *record, ifp_error *err)
 {
     const ifp_tune_options *options = tuning->options;
     IFP_TRY(ifp_score_reader_open(options->metric, &tuning->reader, err));
     IFP_TRY(ifp_list_candidates(options, &tuning->candidates, err));
+    if (options->load)
+        IFP_TRY(prepare_load(tuning, err));
     IFP_TRY(
         ifp_profile_writer_open(record->profile_path, record->profile_mode, &tuning->writer, err));
     tuning->command = tuning->shown = options->command;
@@ -81,6 +97,7 @@ static ifp_status prepare(ifp_tuning *tuning, const ifp_record_options *record, 
     announce(tuning);
     ifp_trial_log_begin(tuning, record);
     ifp_search_start(&tuning->search, 1, options->budget_s);
+    tuning->search.awaits_baseline = options->load != NULL;
     ifp_grid_add_first_line(&tuning->candidates.grid, &tuning->search);
     return admit_new(tuning, err);
 }
@@ -158,11 +175,25 @@ static ifp_status check_started(const ifp_tuning *tuning, const ifp_trial *trial
                     trial->last_line[0] ? trial->last_line : trial->reason);
 }
 
+/* Those that are compared get the same prompts and arrivals. Each pair of the proof gets new ones,
+ * or it would prove the winner for one draw alone. */
+static const ifp_load_options *choose_load(const ifp_tuning *tuning, ifp_load_options *load)
+{
+    const ifp_search *search = &tuning->search;
+    if (!tuning->options->load)
+        return NULL;
+    *load = *tuning->options->load;
+    load->seed = (uint32_t)(tuning->load_seed + search->duels[search->duel_turn].started);
+    return load;
+}
+
 static ifp_status run_trial(ifp_tuning *tuning, const ifp_trial_order *order, ifp_error *err)
 {
     const ifp_tune_candidate *candidate = &tuning->candidates.items[order->candidate];
-    const ifp_trial_options options = {candidate->argv, &candidate->placement, order->limit_s,
-                                       tuning->reader, tuning->options->stop};
+    ifp_load_options load;
+    const ifp_trial_options options = {candidate->argv,       &candidate->placement,
+                                       order->limit_s,        tuning->reader,
+                                       tuning->options->stop, choose_load(tuning, &load)};
     double start_s = ifp_tuning_elapsed_s(tuning);
     ifp_trial trial;
     IFP_TRY(ifp_trial_run(&options, &trial, err));

@@ -17,6 +17,7 @@ typedef struct {
     ifp_score_reader *reader;
     ifp_score first_score; /* the first, whose layout all others must have; no name before it */
     uint64_t start_ns;
+    uint64_t load_seed;
     ifp_profile_writer *writer;
     ifp_redactor *redactor;
     ifp_run_row run;

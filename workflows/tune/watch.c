@@ -29,7 +29,7 @@ static bool has_worked(ifp_watch *watch, int pid, int tid, uint64_t cpu_ticks)
         return false;
     watch->created_threads += i == watch->thread_count && tid != pid;
     watch->thread_count += i == watch->thread_count;
-    bool worked = cpu_ticks > watch->threads[i].cpu_ticks;
+    bool worked = cpu_ticks > watch->threads[i].cpu_ticks + watch->is_server;
     watch->threads[i] = (struct ifp_watched_thread){tid, cpu_ticks};
     return worked;
 }

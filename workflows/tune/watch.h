@@ -14,6 +14,7 @@ typedef struct {
 /** Start from {.placement = ...}, and end with ifp_watch_release(). */
 typedef struct {
     const ifp_placement *placement;
+    bool is_server; /* so the threads that carry its answers, and work a little, do not count */
     struct ifp_watched_thread *threads;
     size_t thread_count, thread_capacity;
     unsigned looks;                             /* in which something worked */

@@ -16,6 +16,7 @@ typedef struct {
     double drift;                        /* of the logarithm, in a second */
     double stalls;                       /* the share of runs that take twice as long */
     int64_t misplaced;                   /* a candidate, or 0 */
+    bool is_server;
 } machine;
 
 static ifp_search search;
@@ -46,6 +47,7 @@ static ifp_tuning_verdict tune(const machine *box, double budget_s, uint64_t see
 {
     seed = ifp_mix64(seed);
     ifp_search_start(&search, (int)box->count, budget_s);
+    search.awaits_baseline = box->is_server;
     memset(trials, 0, sizeof trials);
     double now_s = 0;
     for (ifp_trial_order order; ifp_search_next(&search, now_s, &order);) {
@@ -160,6 +162,15 @@ static void a_baseline_that_is_cut_off_gives_a_lower_bound(void **state)
     assert_int_equal(verdict.cut_pairs, verdict.pairs);
     assert_true(verdict.speedup.low > 3 && verdict.speedup.ratio < 10);
     assert_true(isnan(verdict.speedup.high));
+}
+
+static void a_servers_baseline_is_measured_to_its_end(void **state)
+{
+    (void)state;
+    const machine box = {3, {10, 10, 100}, .noise = 0.05, .is_server = true};
+    ifp_tuning_verdict verdict = tune(&box, 120, 1);
+    assert_true(verdict.kind == TUNE_BETTER && verdict.cut_pairs == 0);
+    assert_true(verdict.speedup.low < 10 && verdict.speedup.high > 10);
 }
 
 static void faulty_launches_are_never_chosen(void **state)
@@ -320,6 +331,7 @@ int main(void)
         cmocka_unit_test(a_short_noisy_tuning_does_not_deny_a_large_gain),
         cmocka_unit_test(each_phase_has_its_own_winner),
         cmocka_unit_test(a_baseline_that_is_cut_off_gives_a_lower_bound),
+        cmocka_unit_test(a_servers_baseline_is_measured_to_its_end),
         cmocka_unit_test(faulty_launches_are_never_chosen),
         cmocka_unit_test(a_baseline_that_breaks_in_the_proof_is_blamed),
         cmocka_unit_test(one_line_serves_both_phases_if_their_placements_nest),

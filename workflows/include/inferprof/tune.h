@@ -3,6 +3,7 @@
 #define INFERPROF_TUNE_H
 
 #include <inferprof/launch.h>
+#include <inferprof/load.h>
 #include <signal.h>
 
 #define IFP_MAX_VARIED 8
@@ -14,7 +15,8 @@ typedef struct {
     const char *model;
     const char *const *varied; /* each is NAME=A,B,C, for {NAME} in the command */
     size_t varied_count;
-    int64_t sequences;  /* that run at once, and so the most replicas; 0 if not given */
+    const ifp_load_options *load; /* if set, the command is a server, and is scored under this */
+    int64_t sequences;            /* that run at once, and so the most replicas; 0 if not given */
     const char *metric; /* NULL for the printed speeds, else the wall time; "wall"; or a pattern */
     bool lower_is_better; /* for a pattern */
     const char *only;     /* names of candidates between commas; NULL for all */
