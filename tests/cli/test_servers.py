@@ -8,19 +8,22 @@ from harness import BUILD, Case, main, measuring, timing
 
 # A part of a batch is (sequence, first position, tokens, how many of the last have logits).
 PRELUDE = f"""
-import ctypes, os, time
+import ctypes, functools, os, time
 library = ctypes.CDLL("{BUILD}/tests/probes/ggml/hooks/libllama-current.so")
 library.test_open.restype = ctypes.c_void_p
 def open_context(other=None):
     return ctypes.c_void_p(library.test_open(other, 64))
 context, submit = open_context(), library.test_serve
 
-def batch(*parts):
+@functools.cache
+def arrays(parts):
     rows = [(id, first + i, i >= count - outputs)
             for id, first, count, outputs in parts for i in range(count)]
     kinds = ctypes.c_int32, ctypes.c_int32, ctypes.c_int8
-    lists = [(kind * len(rows))(*column) for kind, column in zip(kinds, zip(*rows))]
-    assert submit(context, len(rows), len(parts), *lists) == 0
+    return [(kind * len(rows))(*column) for kind, column in zip(kinds, zip(*rows))]
+
+def batch(*parts):
+    assert submit(context, len(arrays(parts)[0]), len(parts), *arrays(parts)) == 0
 
 def answer(id, first, count):
     for position in range(first, first + count):
@@ -109,6 +112,35 @@ os.kill(os.getpid(), signal.SIGKILL)
         self.serve(script, status=128 + signal.SIGKILL)
         self.assertEqual(self.query(COUNTS), [(8, 0, 1), (6, 0, None)])
         self.assertEqual(self.query("SELECT e2e_s IS NULL FROM requests ORDER BY id"), [(0,), (1,)])
+
+    def test_the_latest_requests_are_kept_however_many_come_and_the_recorder_lags(self):
+        script = """
+import signal, sqlite3
+def burst(count):
+    for _ in range(count):
+        batch(*[(id, 0, 1, 1) for id in range(64)])
+def has_caught_up():
+    try:
+        return sqlite3.connect("file:p.ifp?mode=ro", uri=True).execute(
+            "SELECT count(*) FROM servers").fetchone()[0]
+    except sqlite3.Error:
+        return False
+os.kill(os.getppid(), signal.SIGSTOP)
+try:
+    burst(1030)
+finally:
+    os.kill(os.getppid(), signal.SIGCONT)
+while not has_caught_up():
+    time.sleep(0.05)
+burst(600)
+batch((0, 5, 9, 1))
+"""
+        self.serve(script)
+        self.assertEqual(self.query("SELECT count(*), max(id) FROM requests"), [(100000, 99999)])
+        self.assertEqual(self.query(COUNTS + " DESC LIMIT 1"), [(14, 5, 1)])
+        dropped = dict(self.query("SELECT subject, dropped FROM omissions"))
+        self.assertGreater(dropped["servers"], 0)
+        self.assertEqual(dropped["servers"] + dropped["requests"] + 100000, 1630 * 64 + 1)
 
 
 if __name__ == "__main__":
