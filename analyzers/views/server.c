@@ -62,11 +62,32 @@ static void put_row(ifp_draft *draft, const ifp_batch_row *like, batch_sums sums
                    ifp_quotient(sums.prompt_tokens + sums.decoded_tokens, sums.time_s));
 }
 
+static void notice_unseen_queue(const ifp_run_batches *all, ifp_layout *layout)
+{
+    double full_s = 0;
+    for (const ifp_batch_row *row = all->rows; row < all->rows + all->count; row++)
+        full_s += (double)(row->decoding + row->prompts) >= all->slots ? row->time_s : 0;
+    const char *full = full_s > 0
+                           ? ifp_build_text(layout->builder,
+                                            " Every slot was in use for %s of the time in batches.",
+                                            ifp_say_percent(ifp_percent(full_s, all->time_s)).text)
+                           : "";
+    ifp_layout_notice(
+        layout,
+        ifp_build_text(
+            layout->builder,
+            "A server does not show its queue, so requests are timed from their first batch.%s "
+            "serve-bench also measures the wait before that.",
+            full));
+}
+
 void ifp_add_server(const ifp_facts *facts, ifp_layout *layout)
 {
     ifp_run_batches all = ifp_read_batches(facts);
     if (all.count == 0)
         return;
+    if (facts->profile->serving.count == 0)
+        notice_unseen_queue(&all, layout);
     qsort(all.rows, all.count, sizeof *all.rows, by_size);
     ifp_draft draft = ifp_draft_begin(facts->builder, &plan);
     batch_sums sums = {0};

@@ -66,9 +66,10 @@ static const ifp_column latency_columns[] = {
 
 static const ifp_column request_columns[] = {
     {"id", "Request", IFP_UNIT_ID, 0, "From 0, in the order of their starts."},
-    {"start_s", "Start", IFP_UNIT_SECONDS, 0, "From the start of the run."},
+    {"start_s", "Start", IFP_UNIT_SECONDS, 0,
+     "When serve-bench sent it, or else when its first batch began; from the start of the run."},
     {"queue_s", "Queued", IFP_UNIT_SECONDS, 0, "Until the server began on its prompt."},
-    {"ttft_s", "First token", IFP_UNIT_SECONDS, 0, "From its start, so any queueing is included."},
+    {"ttft_s", "First token", IFP_UNIT_SECONDS, 0, "From its start."},
     {"tpot_s", "Per token", IFP_UNIT_SECONDS, 0, "The mean time of its tokens after the first."},
     {"max_gap_s", "Longest gap", IFP_UNIT_SECONDS, 0, "From one chunk of tokens to the next."},
     {"e2e_s", "Whole", IFP_UNIT_SECONDS, 0, "Until its last token, or its failure."},
@@ -83,9 +84,9 @@ static const ifp_table_plan serving_plan = {"serving", "Serving", "What the requ
 
 static const ifp_table_plan latency_plan = {
     "request_latency", "Latency of requests",
-    "A request's time to first token (TTFT) includes any queueing. Its time per output token "
-    "(TPOT) is the mean over its later tokens, and so hides the stalls that the gaps between "
-    "chunks (ITL) show.",
+    "Under serve-bench, a request's time to first token (TTFT) includes any queueing. Its time per "
+    "output token (TPOT) is the mean over its later tokens, and so hides the stalls that the gaps "
+    "between chunks (ITL) show.",
     IFP_VOCABULARY(latency_columns)};
 
 static const ifp_table_plan requests_plan = {"requests", "Requests",
@@ -284,12 +285,14 @@ static void add_verdict(const ifp_run_requests *requests, const ifp_latency_spre
     if (spreads[IFP_LATENCY_TTFT].count == (double)totals->completed && e2e_s > 0) {
         bool knows_queue = spreads[IFP_LATENCY_QUEUE].count == (double)totals->completed;
         const char *before =
-            knows_queue ? ifp_build_text(
-                              builder, "%s of their time queued, %s in prefill",
-                              ifp_say_percent(ifp_percent(queue_s, e2e_s)).text,
-                              ifp_say_percent(ifp_percent(fmax(0, ttft_s - queue_s), e2e_s)).text)
-                        : ifp_build_text(builder, "%s of their time waiting for a first token",
-                                         ifp_say_percent(ifp_percent(ttft_s, e2e_s)).text);
+            knows_queue
+                ? ifp_build_text(
+                      builder, "%s of their time queued, %s in prefill",
+                      ifp_say_percent(ifp_percent(queue_s, e2e_s)).text,
+                      ifp_say_percent(ifp_percent(fmax(0, ttft_s - queue_s), e2e_s)).text)
+                : ifp_build_text(builder, "%s of their time %s",
+                                 ifp_say_percent(ifp_percent(ttft_s, e2e_s)).text,
+                                 requests->load ? "waiting for a first token" : "in prefill");
         text = ifp_build_text(builder, "%s They spent %s and %s decoding.", text, before,
                               ifp_say_percent(100 - ifp_percent(ttft_s, e2e_s)).text);
     }

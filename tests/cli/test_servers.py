@@ -70,6 +70,12 @@ class StandIn(Case):
         self.assertEqual(self.query("SELECT slot FROM requests ORDER BY id"), [(0,), (1,), (0,)])
         self.assertEqual(self.query("SELECT slots FROM servers"), [(4,)])
 
+    def test_the_report_says_that_the_queue_is_unseen_and_when_slots_were_full(self):
+        self.serve("batch(*[(id, 0, 4, 1) for id in range(4)])")
+        text = " ".join(self.inferprof("report", "p.ifp").stdout.split())
+        self.assertIn("timed from their first batch. Every slot was in use for 100%", text)
+        self.assertIn("100% of their time in prefill", text)
+
     def test_graphs_alone_give_requests(self):
         self.serve("submit = library.test_serve_graph" + THREE_REQUESTS, "ollama")
         self.check_three_requests()
