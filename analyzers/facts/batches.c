@@ -32,3 +32,24 @@ ifp_run_batches ifp_read_batches(const ifp_facts *facts)
     batches.process = &profile->processes.rows[batches.rows[batches.count - 1].process];
     return batches;
 }
+
+bool ifp_precedes_load(const ifp_profile *profile, const ifp_phase_facts *phase)
+{
+    return profile->serving.count > 0 && phase->end_s <= profile->serving.rows->start_s;
+}
+
+ifp_served_speed ifp_served_speed_of(const ifp_facts *facts, const ifp_phase_facts *like)
+{
+    if (facts->profile->servers.count == 0 || !like || like->source != IFP_FROM_PROBES)
+        return (ifp_served_speed){0, NAN};
+    double tokens = 0, time_s = 0;
+    for (size_t i = 0; i < facts->phases.recorded; i++) {
+        const ifp_phase_facts *phase = &facts->phases.all[i];
+        if (phase->row->role == like->row->role && phase->tokens > 0 &&
+            !ifp_precedes_load(facts->profile, phase)) {
+            tokens += phase->tokens;
+            time_s += phase->time_s;
+        }
+    }
+    return (ifp_served_speed){tokens, ifp_quotient(tokens, time_s)};
+}

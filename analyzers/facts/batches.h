@@ -16,4 +16,15 @@ typedef struct {
 /** Sorts a copy of the rows, so call it once in a view or a rule. */
 ifp_run_batches ifp_read_batches(const ifp_facts *facts);
 
+/** Whether a phase ended before our client's load began, as those of its warm-up did. */
+bool ifp_precedes_load(const ifp_profile *profile, const ifp_phase_facts *phase);
+
+typedef struct {
+    double tokens, tokens_per_s; /* the speed is NAN if there are none */
+} ifp_served_speed;
+
+/** Of all of a server's phases with the role of `like`, which may be NULL. Any one of them is only
+ * a fragment of its work. */
+ifp_served_speed ifp_served_speed_of(const ifp_facts *facts, const ifp_phase_facts *like);
+
 #endif

@@ -1,4 +1,5 @@
 /* What all phases share, their labels, and the choice of those to describe. */
+#include "facts/batches.h"
 #include "facts/sources/sources.h"
 
 #include <inttypes.h>
@@ -238,7 +239,7 @@ void ifp_choose_phases(ifp_facts *facts)
         const ifp_phase_facts *phase = &phases->all[i];
         if (phase->kernel_count > 0)
             with_kernels = longer(with_kernels, phase);
-        if (!(phase->tokens > 0))
+        if (!(phase->tokens > 0) || ifp_precedes_load(facts->profile, phase))
             continue;
         with_tokens = longer(with_tokens, phase);
         if (phase->row->role == IFP_PHASE_DECODE)
@@ -255,7 +256,9 @@ void ifp_choose_phases(ifp_facts *facts)
         phases->decode = phases->prefill = NULL; /* what the program printed takes their place */
     phases->decode = median_repetition(facts, phases->decode);
     phases->prefill = median_repetition(facts, phases->prefill);
-    phases->prompt = is_one_prompt(facts, phases->prefill) ? phases->prefill : NULL;
+    bool has_requests = facts->profile->requests.count > 0; /* each with its own first token */
+    phases->prompt =
+        !has_requests && is_one_prompt(facts, phases->prefill) ? phases->prefill : NULL;
     phases->prefill = prefill_beside_decode(phases);
     phases->focus = phases->decode ? phases->decode : with_tokens ? with_tokens : with_kernels;
     phases->main = with_tokens ? phases->focus : NULL;

@@ -1,4 +1,5 @@
 /* The top of a report: its title, what a reader must not miss, and the headline numbers. */
+#include "facts/batches.h"
 #include "facts/model.h"
 #include "facts/operators.h"
 #include "facts/requests.h"
@@ -201,6 +202,12 @@ static void add_speed(const ifp_facts *facts, ifp_analysis *analysis, const ifp_
         phase->speed ? ifp_text_or(phase->spread, "as the program printed it")
                      : say_tokens(facts, phase),
     };
+    ifp_served_speed served = ifp_served_speed_of(facts, phase);
+    if (!isnan(served.tokens_per_s)) {
+        figure.value.real = served.tokens_per_s;
+        figure.detail = ifp_build_text(facts->builder, "%.0f token%s, in all such passes",
+                                       served.tokens, ifp_plural(served.tokens));
+    }
     ifp_build_append(facts->builder, &analysis->figures, &analysis->figure_count, &figure,
                      sizeof figure);
 }

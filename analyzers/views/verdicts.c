@@ -1,4 +1,5 @@
 /* The answer in a few sentences. A sentence whose numbers are unknown is left out. */
+#include "facts/batches.h"
 #include "facts/host_time.h"
 #include "facts/limits.h"
 #include "facts/requests.h"
@@ -37,6 +38,20 @@ static const char *speed(const ifp_facts *facts)
     return ifp_build_text(builder, "The %s phase ran at %s tokens/s%s%s%s.", focus->label,
                           ifp_say_number(rate).text, who, first_token ? "; the " : "",
                           ifp_text_or(first_token, ""));
+}
+
+static const char *served_speed(const ifp_facts *facts)
+{
+    double decode = ifp_served_speed_of(facts, facts->phases.decode).tokens_per_s;
+    double prefill = ifp_served_speed_of(facts, facts->phases.prefill).tokens_per_s;
+    if (isnan(decode))
+        return NULL;
+    return ifp_build_text(facts->builder, "Over all requests, decode passes ran at %s tokens/s%s.",
+                          ifp_say_number(decode).text,
+                          isnan(prefill)
+                              ? ""
+                              : ifp_build_text(facts->builder, " and prefill passes at %s",
+                                               ifp_say_number(prefill).text));
 }
 
 /** "decode at 9.1 tokens/s (8 requests, from 5.5 to 16.5)" */
@@ -217,7 +232,8 @@ void ifp_add_verdicts(const ifp_facts *facts, ifp_layout *layout)
     if (ifp_is_load_alone(facts->profile))
         return;
     const ifp_analysis *analysis = layout->analysis;
-    const char *how_fast = ifp_text_or(speed(facts), printed_speed(facts));
+    const char *how_fast =
+        ifp_text_or(served_speed(facts), ifp_text_or(speed(facts), printed_speed(facts)));
     const char *how_long = wall_time(facts, analysis);
     const char *where = ifp_text_or(kernels(facts), functions(facts));
     const char *threads = ifp_text_or(starving(facts, analysis),

@@ -110,10 +110,13 @@ static void add_both(double sent_s, double begun_s, double first_s, double end_s
     add_request(true, sent_s, first_s + 0.001, end_s + 0.001, tokens);
 }
 
-static void add_client(void)
+static void add_client(double start_s)
 {
-    ifp_serving_row load = {
-        .end_s = 10, .goodput_ttft_s = NAN, .goodput_tpot_s = NAN, .goodput_e2e_s = NAN};
+    ifp_serving_row load = {.start_s = start_s,
+                            .end_s = 10,
+                            .goodput_ttft_s = NAN,
+                            .goodput_tpot_s = NAN,
+                            .goodput_e2e_s = NAN};
     SAMPLE_ADD(profile, serving, load);
 }
 
@@ -121,7 +124,7 @@ static void each_request_is_joined_with_its_own_record(void **state)
 {
     (void)state;
     begin_server("llama-server", 4);
-    add_client();
+    add_client(0);
     add_both(0.1, 3.0, 4, 6, 50); /* overtaken */
     add_both(0.2, 0.3, 1, 2, 50);
     add_both(0.4, 3.5, 4, 5, 50);       /* its first token comes with the first one's */
@@ -144,7 +147,7 @@ static void each_request_is_joined_with_its_own_record(void **state)
 static void begin_queued(const char *line, int64_t slots)
 {
     begin_server(line, slots);
-    add_client();
+    add_client(0);
     for (int i = 0; i < 3; i++)
         add_both(0, 3 * i, 3 * i + 0.5, 3 * i + 3, 50);
 }
@@ -288,6 +291,49 @@ static void brief_passes_may_not_need_more_threads(void **state)
     }
 }
 
+static void add_phase(int64_t role, double start_s, double time_s, int64_t tokens)
+{
+    bool decodes = role == IFP_PHASE_DECODE;
+    ifp_phase_row phase = {(int64_t)profile->phases.count,
+                           0,
+                           decodes ? "decode" : "prefill",
+                           start_s,
+                           time_s,
+                           tokens,
+                           decodes ? tokens : 1,
+                           .replica = IFP_UNKNOWN,
+                           .role = role};
+    SAMPLE_ADD(profile, phases, phase);
+}
+
+static double figure_of(const ifp_analysis *analysis, const char *key)
+{
+    for (size_t i = 0; i < analysis->figure_count; i++)
+        if (strcmp(analysis->figures[i].column.key, key) == 0)
+            return ifp_cell_number(&analysis->figures[i].value);
+    return NAN;
+}
+
+static void the_summary_is_of_the_whole_load_without_its_warm_up(void **state)
+{
+    (void)state;
+    begin_server("llama-server", 4);
+    add_client(5);
+    add_both(5, 5, 6, 8, 50);
+    add_phase(IFP_PHASE_PREFILL, 0, 1, 7);
+    add_phase(IFP_PHASE_DECODE, 1, 4, 9);
+    add_phase(IFP_PHASE_PREFILL, 5, 1, 50);
+    add_phase(IFP_PHASE_DECODE, 6, 2, 10);
+    add_phase(IFP_PHASE_PREFILL, 8, 1, 150);
+    add_phase(IFP_PHASE_DECODE, 9, 1, 50);
+    ifp_analysis *analysis = analyze(profile);
+    assert_near(figure_of(analysis, "decode_tokens_per_s"), 20, 1e-9);
+    assert_near(figure_of(analysis, "prefill_tokens_per_s"), 100, 1e-9);
+    assert_contains(analysis->verdicts[1], "decode passes ran at 20.0 tokens/s");
+    assert_null(ifp_analysis_table(analysis, "first_token"));
+    ifp_analysis_free(analysis);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -298,6 +344,7 @@ int main(void)
         cmocka_unit_test(new_threads_for_each_pass_are_churn),
         cmocka_unit_test(pools_that_fit_alone_compete),
         cmocka_unit_test(brief_passes_may_not_need_more_threads),
+        cmocka_unit_test(the_summary_is_of_the_whole_load_without_its_warm_up),
     };
     return cmocka_run_group_tests(tests, NULL, clean_up);
 }
