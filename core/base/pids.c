@@ -25,6 +25,7 @@ enum {
     STATE = 3,
     PARENT = 4,
     TERMINAL = 7,
+    MINOR_FAULTS = 10,
     MAJOR_FAULTS = 12,
     USER_TIME = 14,
     SYSTEM_TIME = 15,
@@ -60,8 +61,10 @@ bool ifp_parse_stat(const char *text, ifp_task_stat *out)
         .cpu = (int)fields[CPU],
         .threads = fields[THREADS],
         .major_faults = fields[MAJOR_FAULTS],
+        .minor_faults = fields[MINOR_FAULTS],
         .resident_pages = fields[RESIDENT],
         .cpu_ticks = (uint64_t)fields[USER_TIME] + (uint64_t)fields[SYSTEM_TIME],
+        .system_ticks = (uint64_t)fields[SYSTEM_TIME],
         .children_ticks =
             (uint64_t)fields[CHILDRENS_USER_TIME] + (uint64_t)fields[CHILDRENS_SYSTEM_TIME],
         .start_ticks = (uint64_t)fields[START],

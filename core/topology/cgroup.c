@@ -98,11 +98,14 @@ static const char *below(const char *top, const char *path)
     return strcmp(rest, "/..") == 0 || strncmp(rest, "/../", 4) == 0 ? NULL : rest;
 }
 
-bool ifp_cgroup_find(const char *root, const char *controller, ifp_cgroup *out)
+bool ifp_cgroup_find(const char *root, int pid, const char *controller, ifp_cgroup *out)
 {
     ifp_text memberships = {0};
     ifp_text mounts = {0};
-    ifp_read_system_file(root, "proc/self/cgroup", &memberships);
+    char name[32] = "proc/self/cgroup";
+    if (pid)
+        snprintf(name, sizeof name, "proc/%d/cgroup", pid);
+    ifp_read_system_file(root, name, &memberships);
     ifp_read_system_file(root, "proc/self/mountinfo", &mounts);
 
     ifp_cgroup group = {0};

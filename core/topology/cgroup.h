@@ -10,8 +10,8 @@ typedef struct {
     int version;         /* 1 or 2 */
 } ifp_cgroup;
 
-/** Our group under `controller`, such as "cpu". False if none is mounted. */
-bool ifp_cgroup_find(const char *root, const char *controller, ifp_cgroup *out);
+/** A process's group (ours for 0) under `controller`, such as "cpu". False if none is mounted. */
+bool ifp_cgroup_find(const char *root, int pid, const char *controller, ifp_cgroup *out);
 
 /** Moves to the parent; false at the highest group in sight. */
 bool ifp_cgroup_ascend(ifp_cgroup *group);

@@ -79,7 +79,7 @@ static double tightest(const char *root, const char *controller,
                        double (*value_of)(const ifp_cgroup *))
 {
     ifp_cgroup group;
-    if (!ifp_cgroup_find(root, controller, &group))
+    if (!ifp_cgroup_find(root, 0, controller, &group))
         return NAN;
     double least = value_of(&group);
     while (ifp_cgroup_ascend(&group))
@@ -106,10 +106,10 @@ static ifp_throttling throttling_of(const ifp_cgroup *group)
     };
 }
 
-size_t ifp_throttling_read(const char *root, ifp_throttling *groups, size_t capacity)
+size_t ifp_throttling_read(const char *root, int pid, ifp_throttling *groups, size_t capacity)
 {
     ifp_cgroup group;
-    if (!ifp_cgroup_find(root, "cpu", &group))
+    if (!ifp_cgroup_find(root, pid, "cpu", &group))
         return 0;
     size_t count = 0;
     do {

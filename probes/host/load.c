@@ -1,7 +1,6 @@
 #include "load.h"
 
-#include "neighbours.h"
-#include "threads/recording.h"
+#include "disturbances.h"
 
 #include <inferprof/clock.h>
 #include <inferprof/limits.h>
@@ -12,10 +11,11 @@
 
 #define MAX_STAT_BYTES (16 << 20)
 #define CHECK_INTERVAL_NS 250000000
-#define PUT_INTERVAL_NS 10000000000
-#define LEAST_LISTING_INTERVAL_NS 2000000000
+#define PUT_CPU_SHARE 0.001
+#define LEAST_LISTING_INTERVAL_NS 2000000000 /* while a neighbour is known */
 #define LISTING_CPU_SHARE 0.0005
-#define LEAST_LOAD 0.15 /* in CPUs: of our waiting, and of others' running */
+#define LISTING_SAVINGS_NS 30000000000 /* over which that share may be saved up for bursts */
+#define LEAST_LOAD 0.15                /* in CPUs: of our waiting, and of others' running */
 
 typedef struct {
     const char *root;
@@ -23,9 +23,10 @@ typedef struct {
     ifp_cpu_ticks *first, *latest; /* [IFP_MAX_CPUS] each */
     ifp_throttling groups[8];      /* at the start */
     size_t group_count;
-    uint64_t next_put_ns, next_listing_ns;
+    uint64_t next_put_ns, next_listing_ns, latest_listing_ns;
     uint64_t checked_ns, checked_wait_ns; /* the latest look at our threads' waits */
     ifp_neighbours neighbours;
+    ifp_disturbances disturbances;
 } ifp_load;
 
 /* The columns of a CPU's line. Guests' time, which follows, is also in the first two. */
@@ -69,7 +70,7 @@ void ifp_parse_cpu_ticks(const char *text, ifp_cpu_ticks *ticks)
     }
 }
 
-static void read_ticks(const char *root, ifp_cpu_ticks *ticks)
+void ifp_read_cpu_ticks(const char *root, ifp_cpu_ticks *ticks)
 {
     char path[PATH_MAX];
     ifp_text content = {0};
@@ -107,8 +108,9 @@ static void start_load(void *state, ifp_recording *recording)
     load->start_ns = load->checked_ns = recording->now_ns;
     load->next_put_ns = load->start_ns + CHECK_INTERVAL_NS;
     load->recorder_start_ns = recorder_ns() + helper_ns(load);
-    load->group_count = ifp_throttling_read(load->root, load->groups, IFP_COUNT(load->groups));
-    read_ticks(load->root, load->first);
+    load->group_count = ifp_throttling_read(load->root, 0, load->groups, IFP_COUNT(load->groups));
+    ifp_read_cpu_ticks(load->root, load->first);
+    ifp_disturbances_start(&load->disturbances, recording);
 }
 
 /* Some sandboxes list CPUs whose counts never move. */
@@ -143,17 +145,24 @@ static own_use sum_own_use(const ifp_tasks *tasks)
 
 static bool others_ran(ifp_load *load, const own_use *own, uint64_t interval_ns)
 {
-    read_ticks(load->root, load->latest);
+    ifp_read_cpu_ticks(load->root, load->latest);
     uint64_t all_ns = 0;
     for (int cpu = -1; (cpu = ifp_cpuset_next(&own->cpus, cpu)) >= 0;)
         all_ns += was_counted(load, (size_t)cpu) ? busy_ns(load, (size_t)cpu) : 0;
     return (double)ifp_gain(own->cpu_ns, all_ns) >= LEAST_LOAD * (double)interval_ns;
 }
 
-/* Reads no file unless our threads are waiting for CPUs. */
-static void poll_load(void *state, ifp_recording *recording)
+static void judge_neighbours(ifp_load *load, const own_use *own, uint64_t now_ns)
 {
-    ifp_load *load = state;
+    ifp_stretch when = {load->neighbours.listed_ns, now_ns};
+    ifp_neighbour heaviest;
+    if (ifp_neighbours_judge(&load->neighbours, load->root, &own->cpus, now_ns, &heaviest))
+        ifp_disturbances_blame(&load->disturbances, &heaviest, when);
+}
+
+/* Reads no file unless our threads are waiting for CPUs. */
+static void seek_neighbours(ifp_load *load, const ifp_recording *recording)
+{
     uint64_t now_ns = recording->reading_ns;
     uint64_t interval_ns = ifp_gain(load->checked_ns, now_ns);
     bool has_suspects = load->neighbours.suspect_count > 0;
@@ -164,19 +173,36 @@ static void poll_load(void *state, ifp_recording *recording)
     own_use own = sum_own_use(recording->tasks);
     bool waited =
         (double)ifp_gain(load->checked_wait_ns, own.wait_ns) >= LEAST_LOAD * (double)interval_ns;
-    uint64_t pause_ns = 0;
-    if (has_suspects) {
-        ifp_neighbours_judge(&load->neighbours, load->root, &own.cpus, now_ns);
-    } else if (waited && others_ran(load, &own, interval_ns)) {
+    if (has_suspects)
+        judge_neighbours(load, &own, now_ns);
+    bool is_due = load->neighbours.suspect_count == 0 ||
+                  now_ns >= load->latest_listing_ns + LEAST_LISTING_INTERVAL_NS;
+    if (!waited) {
+        load->neighbours.suspect_count = 0;
+    } else if (is_due && now_ns >= load->next_listing_ns && others_ran(load, &own, interval_ns)) {
         ifp_neighbours_list(&load->neighbours, load->root, recording->tasks, now_ns);
-        pause_ns = LEAST_LISTING_INTERVAL_NS;
+        load->latest_listing_ns = now_ns;
     }
     load->checked_ns = now_ns;
     load->checked_wait_ns = own.wait_ns;
     /* The more this cost, the longer until the next time. */
     uint64_t affordable_ns = (uint64_t)((double)(recorder_ns() - before_ns) / LISTING_CPU_SHARE);
     load->next_listing_ns =
-        ifp_later(load->next_listing_ns, now_ns + ifp_later(pause_ns, affordable_ns));
+        ifp_later(load->next_listing_ns, ifp_gain(LISTING_SAVINGS_NS, now_ns)) + affordable_ns;
+}
+
+static void poll_load(void *state, ifp_recording *recording)
+{
+    ifp_load *load = state;
+    ifp_disturbances_look(&load->disturbances, recording);
+    seek_neighbours(load, recording);
+}
+
+/* No poll follows the last reading. */
+static void finish_load(void *state, ifp_recording *recording)
+{
+    if (recording->run.complete)
+        ifp_disturbances_look(&((ifp_load *)state)->disturbances, recording);
 }
 
 static int64_t count_or_unknown(double count)
@@ -188,7 +214,7 @@ static void find_throttling(const ifp_load *load, ifp_node_load_row *row)
 {
     ifp_throttling now[IFP_COUNT(load->groups)];
     if (load->group_count == 0 ||
-        ifp_throttling_read(load->root, now, IFP_COUNT(now)) != load->group_count)
+        ifp_throttling_read(load->root, 0, now, IFP_COUNT(now)) != load->group_count)
         return;
     for (size_t i = 0; i < load->group_count; i++) {
         const ifp_throttling *first = &load->groups[i];
@@ -203,7 +229,7 @@ static void find_throttling(const ifp_load *load, ifp_node_load_row *row)
 
 static void put_cpus(ifp_load *load, ifp_profile_writer *writer)
 {
-    read_ticks(load->root, load->latest);
+    ifp_read_cpu_ticks(load->root, load->latest);
     for (size_t cpu = 0; cpu < IFP_MAX_CPUS; cpu++) {
         if (!was_counted(load, cpu))
             continue;
@@ -220,9 +246,14 @@ static void put_load(void *state, ifp_recording *recording)
     ifp_load *load = state;
     uint64_t now_ns = recording->now_ns;
     bool final = recording->run.complete;
+    if (final && load->neighbours.suspect_count > 0) {
+        own_use own = sum_own_use(recording->tasks);
+        judge_neighbours(load, &own, now_ns);
+    }
+    ifp_disturbances_put(&load->disturbances, recording);
     if (!load->first || (!final && now_ns < load->next_put_ns))
         return;
-    load->next_put_ns = now_ns + PUT_INTERVAL_NS;
+    uint64_t before_ns = recorder_ns();
     ifp_node_load_row row = {
         .time_s = ifp_seconds(ifp_gain(load->start_ns, now_ns)),
         .recorder_s = ifp_seconds(recorder_ns() + helper_ns(load) - load->recorder_start_ns),
@@ -232,11 +263,8 @@ static void put_load(void *state, ifp_recording *recording)
     find_throttling(load, &row);
     ifp_profile_writer_put(recording->writer, IFP_ROW_NODE_LOAD, &row);
     put_cpus(load, recording->writer);
-    if (final && load->neighbours.suspect_count > 0) {
-        own_use own = sum_own_use(recording->tasks);
-        ifp_neighbours_judge(&load->neighbours, load->root, &own.cpus, now_ns);
-    }
     ifp_neighbours_put(&load->neighbours, recording->writer);
+    load->next_put_ns = now_ns + (uint64_t)((double)(recorder_ns() - before_ns) / PUT_CPU_SHARE);
 }
 
 static void close_load(void *state)
@@ -244,12 +272,14 @@ static void close_load(void *state)
     ifp_load *load = state;
     free(load->first);
     ifp_neighbours_release(&load->neighbours);
+    ifp_disturbances_release(&load->disturbances);
 }
 
 const ifp_recorder_probe ifp_load_probe = {
     .state_bytes = sizeof(ifp_load),
     .on[IFP_ON_START] = start_load,
     .on[IFP_ON_POLL] = poll_load,
+    .on[IFP_BEFORE_SAVE] = finish_load,
     .on[IFP_ON_SAVE] = put_load,
     .close = close_load,
 };

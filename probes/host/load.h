@@ -11,5 +11,7 @@ typedef struct {
 
 /** Sets the entries of `ticks`, [IFP_MAX_CPUS], for the CPUs that the text of /proc/stat lists. */
 void ifp_parse_cpu_ticks(const char *text, ifp_cpu_ticks *ticks);
+/** The same for that file under `root`. */
+void ifp_read_cpu_ticks(const char *root, ifp_cpu_ticks *ticks);
 
 #endif

@@ -94,9 +94,10 @@ static bool may_have_run_on(const ifp_task_stat *stat, const ifp_cpuset *mask,
            ifp_cpuset_has(cpus, (size_t)stat->cpu);
 }
 
-void ifp_neighbours_judge(ifp_neighbours *neighbours, const char *root, const ifp_cpuset *cpus,
-                          uint64_t now_ns)
+bool ifp_neighbours_judge(ifp_neighbours *neighbours, const char *root, const ifp_cpuset *cpus,
+                          uint64_t now_ns, ifp_neighbour *heaviest)
 {
+    size_t kept = 0;
     for (size_t i = 0; now_ns > neighbours->listed_ns && i < neighbours->suspect_count; i++) {
         const ifp_suspect *suspect = &neighbours->suspects[i];
         ifp_task_stat stat;
@@ -115,8 +116,13 @@ void ifp_neighbours_judge(ifp_neighbours *neighbours, const char *root, const if
         ifp_neighbour *entry = find_entry(neighbours, found.pid);
         if (load > entry->load)
             *entry = found;
+        if (kept == 0 || load > heaviest->load)
+            *heaviest = found;
+        neighbours->suspects[kept++] = (ifp_suspect){found.pid, stat.start_ticks, stat.cpu_ticks};
     }
-    neighbours->suspect_count = 0;
+    neighbours->suspect_count = kept;
+    neighbours->listed_ns = now_ns;
+    return kept > 0;
 }
 
 void ifp_neighbours_put(const ifp_neighbours *neighbours, ifp_profile_writer *writer)

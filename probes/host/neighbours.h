@@ -21,7 +21,7 @@ typedef struct {
 
 /** Start from {0}. */
 typedef struct {
-    ifp_suspect *suspects; /* listed, and not yet judged */
+    ifp_suspect *suspects; /* as they were at `listed_ns` */
     size_t suspect_count, suspect_capacity;
     uint64_t listed_ns;
     ifp_neighbour heaviest[IFP_MAX_NEIGHBOURS]; /* over all judgements, in no order */
@@ -32,9 +32,12 @@ typedef struct {
 /** The first reading, of every process under `root` that is not one of `tasks` or of ours. */
 void ifp_neighbours_list(ifp_neighbours *neighbours, const char *root, const ifp_tasks *tasks,
                          uint64_t now_ns);
-/** The second, of only those that had used some CPU time. Keeps those that ran on `cpus`. */
-void ifp_neighbours_judge(ifp_neighbours *neighbours, const char *root, const ifp_cpuset *cpus,
-                          uint64_t now_ns);
+/**
+ * A later one, of only the suspects. Those that ran on `cpus` are kept, and remain suspects. False
+ * if there is none, and so no *heaviest.
+ */
+bool ifp_neighbours_judge(ifp_neighbours *neighbours, const char *root, const ifp_cpuset *cpus,
+                          uint64_t now_ns, ifp_neighbour *heaviest);
 void ifp_neighbours_put(const ifp_neighbours *neighbours, ifp_profile_writer *writer);
 void ifp_neighbours_release(ifp_neighbours *neighbours);
 

@@ -24,7 +24,7 @@ typedef struct {
 } page_account;
 
 typedef struct ifp_paging_account {
-    const ifp_process *process;
+    ifp_process *process;
     bool is_over;
     int64_t faults; /* the kernel's count at the last reading; IFP_UNKNOWN before the first */
     ifp_fault_row open;
@@ -127,7 +127,7 @@ static bool sample_pages(const ifp_paging *paging, account *own, double now_s)
 
 static void poll_account(ifp_paging *paging, ifp_tasks *tasks, account *own, uint64_t now_ns)
 {
-    const ifp_process *process = own->process;
+    ifp_process *process = own->process;
     char text[FILE_BYTES];
     ifp_task_stat stat;
     own->is_over = process->live_threads == 0;
@@ -136,9 +136,14 @@ static void poll_account(ifp_paging *paging, ifp_tasks *tasks, account *own, uin
     ifp_file_start(text, sizeof text, "%s/proc/%d/stat", paging->root, process->pid);
     if (!ifp_parse_stat(text, &stat) || stat.major_faults < 0)
         return;
-    if (own->faults < 0)
-        own->faults =
-            paging->attached && process->start_ns <= tasks->origin_ns ? stat.major_faults : 0;
+    process->faults = (ifp_fault_totals){(uint64_t)stat.major_faults,
+                                         stat.minor_faults > 0 ? (uint64_t)stat.minor_faults : 0,
+                                         ifp_stat_ticks_to_ns(stat.system_ticks)};
+    if (own->faults < 0) {
+        if (paging->attached && process->start_ns <= tasks->origin_ns)
+            process->noted_faults = process->faults;
+        own->faults = (int64_t)process->noted_faults.major;
+    }
     double now_s = ifp_seconds(ifp_gain(tasks->origin_ns, own->is_over ? process->end_ns : now_ns));
     int64_t faults = (int64_t)ifp_gain((uint64_t)own->faults, (uint64_t)stat.major_faults);
     own->faults += faults;

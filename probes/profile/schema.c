@@ -50,6 +50,8 @@ static const char *const families[] = {[IFP_FAMILY_OTHER] = "other",
                                        NULL};
 static const char *const arithmetics[] = {
     [IFP_ARITHMETIC_INT8] = "int8", [IFP_ARITHMETIC_FLOAT] = "float", NULL};
+static const char *const causes[] = {NULL,          "preempted",  "throttled",
+                                     "page-faults", "hypervisor", NULL};
 static const char *const devices[] = {[IFP_DEVICE_CPU] = "cpu", [IFP_DEVICE_GPU] = "gpu", NULL};
 
 #define IFP_BEGIN(holder, table, ...) static const schema_column table##_columns[] = {

@@ -33,6 +33,10 @@ static void enter(ifp_tasks *tasks, ifp_thread *thread, ifp_thread_state state, 
     /* A wait that ended before the last poll is already in the kernel's figure. */
     if (thread->state == IFP_THREAD_WAITING && ns > thread->runqueue_read_ns)
         thread->runqueue_ns += (int64_t)passed_ns;
+    ifp_thread_losses *losses = &thread->detail->losses;
+    if (thread->state == IFP_THREAD_WAITING && passed_ns >= IFP_NOTABLE_WAIT_NS &&
+        ++losses->wait_count <= IFP_COUNT(losses->waits))
+        losses->waits[losses->wait_count - 1] = (ifp_stretch){thread->state_ns, ns};
     bool ends_turn = thread->state == IFP_THREAD_RUNNING && state != IFP_THREAD_RUNNING;
     thread->state = state;
     thread->state_ns = ns;

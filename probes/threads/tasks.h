@@ -28,6 +28,10 @@ typedef struct {
     bool children_fell_short; /* at the reading before */
 } ifp_process_totals;
 
+typedef struct {
+    uint64_t major, minor, system_ns;
+} ifp_fault_totals;
+
 struct ifp_process {
     int64_t id;
     int pid, parent_pid;
@@ -40,8 +44,9 @@ struct ifp_process {
     ifp_process_totals totals;
     uint32_t latest_save;
     bool has_paging_account;
-    bool launch_is_stale; /* `command` and `environment` are to be read again */
-    ifp_text command;     /* a shell line without secrets; empty if unknown */
+    ifp_fault_totals faults, noted_faults; /* at the latest reading, and as for ifp_thread_losses */
+    bool launch_is_stale;                  /* `command` and `environment` are to be read again */
+    ifp_text command;                      /* a shell line without secrets; empty if unknown */
     ifp_text environment; /* the allowed "NAME=value"s not yet saved, each with its NUL */
     int rank, rank_count; /* in a job; -1 if unknown */
     ifp_text rank_cpus;   /* its mask when its rank was learnt */
@@ -92,6 +97,21 @@ typedef struct {
     uint64_t addresses[IFP_MAX_STACK_DEPTH];
 } ifp_sampled_stack;
 
+#define IFP_NOTABLE_WAIT_NS 1000000
+
+typedef struct {
+    uint64_t start_ns, end_ns;
+} ifp_stretch;
+
+/** A thread's totals at the latest look of host/disturbances.h, and what perf has seen since. */
+typedef struct {
+    uint64_t cpu_ns, runqueue_ns;
+    uint64_t absent_ns; /* time just before that look which is in neither */
+    int64_t major_faults;
+    ifp_stretch waits[8]; /* the first notable ones for a CPU */
+    size_t wait_count;    /* of all notable ones */
+} ifp_thread_losses;
+
 /** What a thread needs only until it has been saved for the last time. */
 typedef struct {
     ifp_timeline timeline;
@@ -106,6 +126,7 @@ typedef struct {
     uint64_t exit_paid_ns;              /* added to its total for its last moments */
     bool lacks_rounding;                /* it was paid from a total that /proc had rounded down */
     double busy_share;                  /* of the time between the last two polls */
+    ifp_thread_losses losses;
 } ifp_thread_detail;
 
 typedef struct {

@@ -1,5 +1,6 @@
 ifp_add_test(paging SOURCES test_paging.c USES collector_internals)
 ifp_add_test(load SOURCES test_load.c USES collector_internals)
+ifp_add_test(disturbances SOURCES test_disturbances.c USES collector_internals)
 ifp_add_fuzzer(load SOURCES fuzz_load.c USES collector_internals RUNS 2000)
 ifp_add_test(host_settings SOURCES test_host_settings.c USES collector_internals)
 ifp_add_fuzzer(host_settings SOURCES fuzz_host_settings.c USES collector_internals RUNS 1000)

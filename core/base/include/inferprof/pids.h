@@ -20,12 +20,12 @@ typedef struct {
     char name[IFP_NAME_BYTES];
     bool is_zombie, has_terminal;
     int parent_pid;
-    int cpu;         /* where it last ran */
-    int64_t threads; /* in its process */
-    uint64_t cpu_ticks;
+    int cpu;                          /* where it last ran */
+    int64_t threads;                  /* in its process */
+    uint64_t cpu_ticks, system_ticks; /* the first includes the second */
     uint64_t children_ticks; /* of the children that its process has waited for, and theirs */
     uint64_t start_ticks;    /* since boot */
-    int64_t major_faults, resident_pages; /* -1 if unreadable */
+    int64_t major_faults, minor_faults, resident_pages; /* -1 if unreadable */
 } ifp_task_stat;
 
 /** Each is false if there is no such text, as when the thread is gone. */

@@ -23,10 +23,10 @@ typedef struct {
 } ifp_throttling;
 
 /**
- * Of the groups with a CPU quota, from ours towards the root: fills up to `capacity` of them, and
- * returns how many it filled.
+ * Of the groups with a CPU quota, from a process's (or ours, for 0) towards the root: fills up to
+ * `capacity` of them, and returns how many it filled.
  */
-size_t ifp_throttling_read(const char *root, ifp_throttling *groups, size_t capacity);
+size_t ifp_throttling_read(const char *root, int pid, ifp_throttling *groups, size_t capacity);
 
 /** `cores` or the quota rounded down, whichever is less, and at least 1. The quota may be NAN. */
 unsigned ifp_threads_within_quota(size_t cores, double cpu_quota);

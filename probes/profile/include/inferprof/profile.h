@@ -84,6 +84,16 @@ typedef enum {
 /** A phase that is named after a role, such as "decode", has that role. */
 ifp_phase_role ifp_role_named(const char *name);
 
+/** Why time was lost. */
+typedef enum {
+    IFP_CAUSE_UNKNOWN,
+    IFP_CAUSE_PREEMPTED,
+    IFP_CAUSE_THROTTLED, /* by a cgroup's quota */
+    IFP_CAUSE_PAGE_FAULTS,
+    IFP_CAUSE_HYPERVISOR,
+    IFP_CAUSE_COUNT,
+} ifp_cause;
+
 /* The `evidence` of gpu_users. */
 #define IFP_GPU_LISTED "nvml"
 #define IFP_GPU_OPENED "device file" /* which a process may have open and never use */

@@ -2,7 +2,8 @@
 IFP_SUBJECT("The machine", "")
 
 IFP_TABLE(facilities, IFP_ROW_FACILITY, ifp_facility_row,
-          "Whether a means of measuring could be used.", .max_rows = FEW_ROWS, .rows = ROWS_SHARED)
+          "Whether a means of measuring could be used.", .max_rows = FEW_ROWS, .rows = ROWS_SHARED,
+          .window = WINDOW_ALL)
 IFP_ID(ifp_facility_row, id, "")
 IFP_TEXT(ifp_facility_row, name, "such as `likwid`", .required = true)
 IFP_INTEGER(ifp_facility_row, available, "1 or 0", .maximum = 1)
@@ -16,7 +17,7 @@ IFP_TABLE(ceilings, IFP_ROW_CEILING, ifp_ceiling_row,
           "Each kind has rows at several "
           "thread counts, with the threads spread over NUMA nodes and caches, one to a core until "
           "every core has one.",
-          .max_rows = FEW_ROWS, .rows = ROWS_SHARED)
+          .max_rows = FEW_ROWS, .rows = ROWS_SHARED, .window = WINDOW_ALL)
 IFP_ID(ifp_ceiling_row, id, "")
 IFP_REFERENCE(ifp_ceiling_row, node, IFP_ROW_NODE, "")
 IFP_TEXT(ifp_ceiling_row, kind, "`read`, `int8`, `float`, `bf16` or `barrier`", .required = true)
@@ -44,30 +45,33 @@ IFP_TABLE_END
 IFP_PROBE(ifp_load_probe)
 IFP_TABLE(node_loads, IFP_ROW_NODE_LOAD, ifp_node_load_row,
           "What held a node's programs back while the run was watched.", .max_rows = FEW_ROWS,
-          .rows = ROWS_SHARED)
+          .rows = ROWS_SHARED, .window = WINDOW_TOTALS)
 IFP_REFERENCE(ifp_node_load_row, node, IFP_ROW_NODE, "", .key = true)
 IFP_REAL(ifp_node_load_row, time_s,
          "the time that this row and the node's `cpu_loads` cover, from the start of the node's "
          "recording",
-         .join = JOIN_MOST)
+         .join = JOIN_MOST, .is_total = true)
 IFP_REAL(ifp_node_load_row, recorder_s,
-         "the CPU time of the recorder, and of its rank's MPI helper", .join = JOIN_SUM)
+         "the CPU time of the recorder, and of its rank's MPI helper", .join = JOIN_SUM,
+         .is_total = true)
 IFP_INTEGER(ifp_node_load_row, periods,
             "the quota periods of the cgroup that was throttled most; unknown without a quota",
-            .join = JOIN_MOST)
+            .join = JOIN_MOST, .is_total = true)
 IFP_INTEGER(ifp_node_load_row, throttled_periods, "those in which it used up its quota",
-            .join = JOIN_MOST)
+            .join = JOIN_MOST, .is_total = true)
 IFP_REAL(ifp_node_load_row, throttled_s, "how long it was stopped, summed over the CPUs",
-         .join = JOIN_MOST)
+         .join = JOIN_MOST, .is_total = true)
 IFP_TABLE_END
 
 IFP_TABLE(cpu_loads, IFP_ROW_CPU_LOAD, ifp_cpu_load_row,
           "Each CPU's use by all programs, ours included, from `/proc/stat`.",
-          .max_rows = MANY_ROWS, .rows = ROWS_SHARED)
+          .max_rows = MANY_ROWS, .rows = ROWS_SHARED, .window = WINDOW_TOTALS)
 IFP_REFERENCE(ifp_cpu_load_row, node, IFP_ROW_NODE, "", .key = true)
 IFP_INTEGER(ifp_cpu_load_row, cpu, "", .key = true, .maximum = MAX_INDEX)
-IFP_REAL(ifp_cpu_load_row, busy_s, "in programs, the kernel and interrupts", .join = JOIN_MOST)
-IFP_REAL(ifp_cpu_load_row, steal_s, "what the hypervisor gave to other machines", .join = JOIN_MOST)
+IFP_REAL(ifp_cpu_load_row, busy_s, "in programs, the kernel and interrupts", .join = JOIN_MOST,
+         .is_total = true)
+IFP_REAL(ifp_cpu_load_row, steal_s, "what the hypervisor gave to other machines", .join = JOIN_MOST,
+         .is_total = true)
 IFP_TABLE_END
 
 IFP_TABLE(neighbours, IFP_ROW_NEIGHBOUR, ifp_neighbour_row,
@@ -89,7 +93,7 @@ IFP_TABLE_END
 IFP_PROBE(ifp_gpus_probe)
 IFP_TABLE(gpus, IFP_ROW_GPU, ifp_gpu_row,
           "Each GPU that NVML showed, whether or not the program used it.", .max_rows = FEW_ROWS,
-          .rows = ROWS_SHARED)
+          .rows = ROWS_SHARED, .window = WINDOW_ALL)
 IFP_ID(ifp_gpu_row, id, "")
 IFP_REFERENCE(ifp_gpu_row, node, IFP_ROW_NODE, "")
 IFP_TEXT(ifp_gpu_row, bus_id, "its PCI address as Linux writes it, such as `0000:3b:00.0`",
@@ -110,25 +114,28 @@ IFP_TABLE(gpu_slices, IFP_ROW_GPU_SLICE, ifp_gpu_slice_row,
           "A stretch of a whole GPU's time, whoever used it. A slice holds one reading at first, "
           "and later covers a hundredth of the time since the start, so a day's run has about 900 "
           "for each GPU.",
-          .max_rows = MANY_ROWS, .rows = ROWS_SHARED)
+          .max_rows = MANY_ROWS, .rows = ROWS_SHARED, .window = WINDOW_STRETCHES)
 IFP_REFERENCE(ifp_gpu_slice_row, gpu, IFP_ROW_GPU, "", .key = true)
 IFP_REAL(ifp_gpu_slice_row, start_s, "", .key = true, .moment = true)
 IFP_REAL(ifp_gpu_slice_row, end_s, "its last reading", .required = true, .moment = true,
-         .join = JOIN_FIRST)
+         .join = JOIN_FIRST, .is_end = true)
 IFP_REAL(ifp_gpu_slice_row, busy_pct, "of the time, a kernel was running", .maximum = 100,
          .join = JOIN_FIRST)
 IFP_REAL(ifp_gpu_slice_row, memory_busy_pct,
          "of the time, the GPU's memory was being read or written", .maximum = 100,
          .join = JOIN_FIRST)
-IFP_INTEGER(ifp_gpu_slice_row, used_bytes, "the most memory in use at a reading", .join = JOIN_MOST)
+IFP_INTEGER(ifp_gpu_slice_row, used_bytes, "the most memory in use at a reading", .join = JOIN_MOST,
+            .is_of_all = true)
 IFP_REAL(ifp_gpu_slice_row, power_w, "the mean", .join = JOIN_FIRST)
 IFP_TABLE_END
 
-IFP_TABLE(gpu_users, IFP_ROW_GPU_USER, ifp_gpu_user_row, "", .max_rows = MANY_ROWS)
+IFP_TABLE(gpu_users, IFP_ROW_GPU_USER, ifp_gpu_user_row, "", .max_rows = MANY_ROWS,
+          .window = WINDOW_ALL)
 IFP_REFERENCE(ifp_gpu_user_row, gpu, IFP_ROW_GPU, "", .key = true)
 IFP_REFERENCE(ifp_gpu_user_row, process, IFP_ROW_PROCESS, "", .key = true)
 IFP_TEXT(ifp_gpu_user_row, evidence,
          "`nvml` if NVML listed the process; `device file` if it only had `/dev/nvidiaN` open",
          .required = true)
-IFP_INTEGER(ifp_gpu_user_row, used_bytes, "the most of the GPU's memory that it held at a reading")
+IFP_INTEGER(ifp_gpu_user_row, used_bytes, "the most of the GPU's memory that it held at a reading",
+            .is_of_all = true)
 IFP_TABLE_END
