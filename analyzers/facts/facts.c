@@ -8,6 +8,7 @@ ifp_status ifp_facts_open(const ifp_profile *profile, ifp_builder *builder, ifp_
         ifp_read_gpus,           ifp_read_threads,        ifp_find_working_threads,
         ifp_read_nodes,          ifp_read_probed_phases,  ifp_choose_phases,
         ifp_read_sampled_phases, ifp_read_printed_phases, ifp_read_job,
+        ifp_find_slow_passes,
     };
     *facts = (ifp_facts){.profile = profile, .builder = builder};
     for (size_t i = 0; i < IFP_COUNT(steps) && builder->status == IFP_OK; i++)

@@ -6,6 +6,7 @@
 #include "facts/job.h"
 #include "facts/nodes.h"
 #include "facts/phases.h"
+#include "facts/slow_passes.h"
 #include "table/numbers.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     ifp_run_phases phases;
     ifp_run_job job;
     ifp_run_gpus gpus;
+    ifp_run_slow_passes slow;
 } ifp_facts;
 
 /** Call ifp_facts_release() whatever the outcome. */

@@ -217,6 +217,7 @@ static void add_chart(const ifp_facts *facts, ifp_layout *layout, const ifp_phas
         .x = "number",
         .y = {"time_s", phase->gpus ? "max_s" : "wait_s", phase->gpus ? NULL : "max_s"},
         .y_title = "Time",
+        .marks = ifp_mark_slow_passes(facts, lead),
     };
     ifp_layout_chart(layout, chart);
 }

@@ -17,6 +17,9 @@ ifp_groups ifp_group_threads(const ifp_facts *facts);
 /** Such as "T1", or "T1 +190" for a group. */
 const char *ifp_group_label(const ifp_facts *facts, ifp_selection threads);
 
+/** For the plot of one team's phase; NULL if none of its passes was slow. */
+const ifp_table *ifp_mark_slow_passes(const ifp_facts *facts, const ifp_phase_facts *part);
+
 const ifp_table *ifp_make_trace(const ifp_facts *facts);
 const ifp_table *ifp_make_stacks(const ifp_facts *facts);
 

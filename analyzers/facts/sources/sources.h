@@ -17,6 +17,7 @@ void ifp_choose_phases(ifp_facts *facts);
 void ifp_read_sampled_phases(ifp_facts *facts);
 void ifp_read_printed_phases(ifp_facts *facts);
 void ifp_read_job(ifp_facts *facts);
+void ifp_find_slow_passes(ifp_facts *facts);
 
 /** With a copy of `row`, and what that tells. If `listed`, among facts->phases. NULL on failure. */
 ifp_phase_facts *ifp_new_phase(ifp_facts *facts, ifp_phase_source source, ifp_phase_row row,
