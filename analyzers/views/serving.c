@@ -126,11 +126,8 @@ static void put_spread(ifp_draft *serving, ifp_draft *latency, ifp_request_laten
                    *why = ifp_text_or(why_none, latencies[kind].why_unknown);
         double value_s = spread.count >= figures[i].least_count ? figures[i].value_s : NAN;
         if (spread.count > 0 && isnan(value_s)) {
-            why = ifp_build_text(builder, "Too few requests: it takes %.0f values.",
-                                 figures[i].least_count);
-            ifp_put_text(
-                serving, "percentiles_note",
-                "Too few requests for some percentiles: P90 takes 10 values, and P99 100.");
+            why = "Too few requests: P90 takes 10 values, and P99 100.";
+            ifp_put_text(serving, "percentiles_note", why);
         }
         ifp_put_number_or(serving, ifp_build_text(builder, "%s_%s_ms", name, latencies[kind].key),
                           1000 * value_s, why);

@@ -6,7 +6,8 @@
 #define BLIND_BATCHES 4 /* within which every request under way has shown itself */
 #define ROW_SPAN_S 1.0
 
-static void put_request(tracked_request *request, request_sink *sink, bool has_ended)
+static void put_request(const request_tracker *tracker, tracked_request *request,
+                        request_sink *sink, bool has_ended)
 {
     request->has_changed = !has_ended;
     if (!request->has_row || request->number + KEPT_REQUESTS < sink->requests)
@@ -18,6 +19,7 @@ static void put_request(tracked_request *request, request_sink *sink, bool has_e
     bool is_counted = decodes && request->latest.outputs == 1;
     ifp_request_row row = {
         .id = (int64_t)(request->number % KEPT_REQUESTS),
+        .process = tracker->process,
         .start_s = ifp_seconds(request->start_ns - sink->origin_ns),
         .queue_s = NAN,
         .ttft_s = decodes ? ifp_seconds(request->first_token_ns - request->start_ns) : NAN,
@@ -77,7 +79,7 @@ static tracked_request *begin_request(request_tracker *tracker, request_sink *si
     if (!place && tracker->request_count < BATCH_MAX_PARTS)
         place = &tracker->requests[tracker->request_count++];
     else if ((place = place ? place : oldest)->has_changed)
-        put_request(place, sink, true);
+        put_request(tracker, place, sink, true);
     *place = (tracked_request){
         .stage = REQUEST_PROMPT,
         .has_row = head.start_ns >= sink->origin_ns &&
@@ -182,7 +184,7 @@ void ifp_tracker_interrupt(request_tracker *tracker, request_sink *sink)
         tracked_request *request = &tracker->requests[i];
         request->is_cut = request->batch + BLIND_BATCHES > tracker->batches;
         if (request->has_changed)
-            put_request(request, sink, true);
+            put_request(tracker, request, sink, true);
     }
     tracker->request_count = 0;
     tracker->blind_until = tracker->batches + BLIND_BATCHES;
@@ -193,7 +195,7 @@ void ifp_tracker_save(request_tracker *tracker, request_sink *sink, bool is_idle
     for (size_t i = 0; i < tracker->request_count; i++) {
         tracked_request *request = &tracker->requests[i];
         if (request->has_changed)
-            put_request(request, sink, is_idle || request->batch != tracker->batches);
+            put_request(tracker, request, sink, is_idle || request->batch != tracker->batches);
     }
     put_batches(tracker, sink);
 }

@@ -156,6 +156,7 @@ static const char *find_cause(ifp_client *client, ifp_flight *flight, double now
 ifp_request_row ifp_request_begun(int64_t id, double start_s)
 {
     return (ifp_request_row){.id = id,
+                             .process = IFP_UNKNOWN,
                              .by_client = 1,
                              .start_s = start_s,
                              .queue_s = NAN,

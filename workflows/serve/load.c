@@ -163,7 +163,7 @@ static ifp_status warm_up(loading *state, ifp_error *err)
 }
 
 /* Sending one request a turn keeps the reading of the others' tokens on time. */
-static ifp_status send_all(loading *state, const double *arrivals_s, ifp_tally *tally,
+static ifp_status send_all(loading *state, const double *arrivals_s, ifp_load_tally *tally,
                            ifp_error *err)
 {
     ifp_client *client = &state->client;
@@ -173,7 +173,7 @@ static ifp_status send_all(loading *state, const double *arrivals_s, ifp_tally *
     ifp_status status = IFP_OK;
     int64_t sent = 0;
     for (bool is_busy = true; status == IFP_OK && client->order != IFP_LOAD_STOP;) {
-        is_busy |= ifp_client_collect(client, ifp_tally_add, tally) > 0;
+        is_busy |= ifp_client_collect(client, ifp_load_tally_add, tally) > 0;
         if (client->order == IFP_LOAD_SERVER_ENDED)
             state->why_unsent = "not sent: " IFP_SERVER_ENDED;
         if (state->why_unsent || (sent == count && client->flight_count == 0))
@@ -194,7 +194,7 @@ static ifp_status send_all(loading *state, const double *arrivals_s, ifp_tally *
     for (; state->why_unsent && sent < count; sent++) {
         ifp_request_row row = ifp_request_begun(sent, serving->end_s);
         row.error = state->why_unsent;
-        ifp_tally_add(tally, &row, NULL);
+        ifp_load_tally_add(tally, &row, NULL);
     }
     return status;
 }
@@ -208,8 +208,8 @@ static ifp_status measure(loading *state, ifp_error *err)
     if (!arrivals_s)
         return ifp_fail_memory(err);
     ifp_draw_arrivals(serving, arrivals_s);
-    ifp_tally tally;
-    IFP_TRY(ifp_tally_begin(&state->result, &tally, err));
+    ifp_load_tally tally;
+    IFP_TRY(ifp_load_tally_begin(&state->result, &tally, err));
     if (client->order == IFP_LOAD_GO_ON && !state->why_unsent)
         say(state, "sending %" PRId64 " request%s", serving->num_prompts,
             serving->num_prompts == 1 ? "" : "s");
@@ -219,7 +219,7 @@ static ifp_status measure(loading *state, ifp_error *err)
     ifp_status status = send_all(state, arrivals_s, &tally, err);
     serving->client_cpu_s = ifp_seconds(ifp_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
     serving->interrupted = client->order == IFP_LOAD_STOP;
-    ifp_tally_finish(&tally);
+    ifp_load_tally_finish(&tally);
     pass_on_message(state);
     return status;
 }

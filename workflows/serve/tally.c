@@ -8,16 +8,17 @@
 #define BINS_AN_OCTAVE 90
 #define BIN_COUNT ((size_t)40 * BINS_AN_OCTAVE)
 
-ifp_status ifp_tally_begin(ifp_load_result *result, ifp_tally *out, ifp_error *err)
+ifp_status ifp_load_tally_begin(ifp_load_result *result, ifp_load_tally *out, ifp_error *err)
 {
-    *out = (ifp_tally){.result = result,
-                       .rows = ifp_arena_alloc(&result->memory, (size_t)result->serving.num_prompts,
-                                               sizeof *out->rows),
-                       .bins = ifp_arena_alloc(&result->memory, BIN_COUNT, sizeof *out->bins)};
+    *out = (ifp_load_tally){.result = result,
+                            .rows = ifp_arena_alloc(&result->memory,
+                                                    (size_t)result->serving.num_prompts,
+                                                    sizeof *out->rows),
+                            .bins = ifp_arena_alloc(&result->memory, BIN_COUNT, sizeof *out->bins)};
     return out->rows && out->bins ? IFP_OK : ifp_fail_memory(err);
 }
 
-static void add_gap(ifp_tally *tally, double gap_s)
+static void add_gap(ifp_load_tally *tally, double gap_s)
 {
     double place = 1 + log2(gap_s / LEAST_GAP_S) * BINS_AN_OCTAVE;
     ifp_chunk_gap_row *bin = &tally->bins[place >= 1 ? (size_t)fmin(place, BIN_COUNT - 1) : 0];
@@ -26,7 +27,7 @@ static void add_gap(ifp_tally *tally, double gap_s)
 }
 
 /* No server says how many tokens a chunk holds, so a request's are shared evenly. */
-static void add_tokens(ifp_tally *tally, const ifp_stream *answer)
+static void add_tokens(ifp_load_tally *tally, const ifp_stream *answer)
 {
     double start_s = tally->result->serving.start_s;
     size_t seconds = (size_t)(answer->chunks_s[answer->chunk_count - 1] - start_s) + 1;
@@ -38,9 +39,9 @@ static void add_tokens(ifp_tally *tally, const ifp_stream *answer)
             (double)answer->output_tokens / (double)answer->chunk_count;
 }
 
-void ifp_tally_add(void *tally, const ifp_request_row *row, const ifp_stream *answer)
+void ifp_load_tally_add(void *tally, const ifp_request_row *row, const ifp_stream *answer)
 {
-    ifp_tally *state = tally;
+    ifp_load_tally *state = tally;
     ifp_load_result *result = state->result;
     state->rows[row->id] = *row;
     result->serving.end_s = fmax(result->serving.end_s, row->start_s + row->e2e_s);
@@ -54,7 +55,7 @@ void ifp_tally_add(void *tally, const ifp_request_row *row, const ifp_stream *an
     add_tokens(state, answer);
 }
 
-void ifp_tally_finish(ifp_tally *tally)
+void ifp_load_tally_finish(ifp_load_tally *tally)
 {
     ifp_load_result *result = tally->result;
     result->requests.rows = tally->rows;

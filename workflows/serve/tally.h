@@ -11,13 +11,13 @@ typedef struct {
     double *tokens_by_second;
     size_t second_count;
     bool lacks_tokens; /* a count is unknown, or memory ran out */
-} ifp_tally;
+} ifp_load_tally;
 
-/** After success, end with ifp_tally_finish(). */
-ifp_status ifp_tally_begin(ifp_load_result *result, ifp_tally *out, ifp_error *err);
+/** After success, end with ifp_load_tally_finish(). */
+ifp_status ifp_load_tally_begin(ifp_load_result *result, ifp_load_tally *out, ifp_error *err);
 /** An ifp_request_taker. `answer` may be NULL for a request that failed. */
-void ifp_tally_add(void *tally, const ifp_request_row *row, const ifp_stream *answer);
+void ifp_load_tally_add(void *tally, const ifp_request_row *row, const ifp_stream *answer);
 /** Completes the result. */
-void ifp_tally_finish(ifp_tally *tally);
+void ifp_load_tally_finish(ifp_load_tally *tally);
 
 #endif

@@ -41,7 +41,7 @@ static void add_value(const schema_column *column, ifp_text *sql)
     ifp_text_printf(sql, " AS \"%s\"", column->name);
 }
 
-void fill_empty_tables(const char *path)
+void fill_empty_tables(const char *path, bool as_rank)
 {
     ifp_profile *profile = load_profile(path);
     ifp_text sql = {0};
@@ -49,7 +49,7 @@ void fill_empty_tables(const char *path)
         const schema_table *table = &ifp_schema[kind];
         IFP_ROWS(char) rows;
         memcpy(&rows, (const char *)profile + table->offset, sizeof rows);
-        if (rows.count > 0 || table->rows == ROWS_OF_RUNS)
+        if (rows.count > 0 || (as_rank && table->rows == ROWS_OF_RUNS))
             continue;
         ifp_text_printf(&sql, "CREATE TABLE %s AS SELECT ", table->name);
         for (size_t i = 0; i < table->column_count; i++) {

@@ -12,8 +12,9 @@ void run_sql(const char *path, const char *sql);
 /** Makes a scratch profile from version-1.sql, runs `change` on it, and returns its path. */
 const char *make_sample(const char *name, const char *change);
 
-/** Gives one row, with a value in every column, to each table of a run that has none. */
-void fill_empty_tables(const char *path);
+/** Gives one row, with a value in every column, to each table that has none and that a rank, or any
+ * profile, may have. */
+void fill_empty_tables(const char *path, bool as_rank);
 
 ifp_profile *load_profile(const char *path);
 

@@ -37,7 +37,7 @@ static const char *make_rank(const char *name, int rank, double late_s, const ch
              rank, rank, llround(late_s * 1e9));
     test_write_text(name, "");
     const char *path = make_sample(name, sql);
-    fill_empty_tables(path);
+    fill_empty_tables(path, true);
     run_sql(path, change);
     return path;
 }

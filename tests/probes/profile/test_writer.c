@@ -53,7 +53,7 @@ static void every_value_comes_back(void **state)
 {
     (void)state;
     const char *sample_path = make_sample("sample.ifp", "UPDATE run SET directory = '/srv'");
-    fill_empty_tables(sample_path);
+    fill_empty_tables(sample_path, false);
     ifp_profile *sample = load_profile(sample_path);
     const char *path = test_path("what?%%41#.ifp");
     ifp_profile_writer *writer = open_writer(path);
@@ -70,8 +70,7 @@ static void every_value_comes_back(void **state)
 
     /* A table whose rows differ from the sample's, or are fewer, fails the constraint. */
     for (int kind = 0; kind < IFP_ROW_KIND_COUNT; kind++) {
-        if (kind == IFP_ROW_KERNEL_KIND || kind == IFP_ROW_MODEL || kind == IFP_ROW_WORD ||
-            (kind >= IFP_ROW_COMPARISON && kind <= IFP_ROW_TURN_LAYER))
+        if (kind == IFP_ROW_KERNEL_KIND || kind == IFP_ROW_MODEL || kind == IFP_ROW_WORD)
             continue; /* the sample's file has none of these */
         char *sql = sqlite3_mprintf(
             "ATTACH %Q AS sample; CREATE TEMP TABLE lost (n CHECK (n = 0)); INSERT INTO lost "

@@ -8,6 +8,8 @@ IFP_TABLE(requests, IFP_ROW_REQUEST, ifp_request_row,
           "warm-up has none.",
           .max_rows = FEW_ROWS, .window = WINDOW_EVENTS)
 IFP_ID(ifp_request_row, id, "")
+IFP_LINK(ifp_request_row, process, IFP_ROW_PROCESS,
+         "the server that showed it; -1 in the client's rows")
 IFP_INTEGER(ifp_request_row, by_client, "1 if the client timed it, 0 if the server did",
             .required = true, .maximum = 1)
 IFP_REAL(ifp_request_row, start_s, "when it was sent, or when the server first showed it",
