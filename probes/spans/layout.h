@@ -16,13 +16,14 @@
 #define PROBES_SPANS_LAYOUT_H
 
 #include "counters/events.h"
+#include "reads.h"
 
 #include <inferprof/memory.h>
 #include <inferprof/probe.h>
 #include <inferprof/profile.h>
 #include <stdalign.h>
 
-#define SHARED_MAGIC 0x3031534e41505349U /* change it with any of these structures */
+#define SHARED_MAGIC 0x3131534e41505349U /* change it with any of these structures */
 #define SHARED_PAGE_BYTES 4096
 
 #define SHARED_MAX_THREADS 1024
@@ -201,6 +202,7 @@ typedef struct {
     uint64_t skipped_steps;
     uint64_t tid;                               /* 0 until the member joins */
     char requested_cpus[SHARED_CPU_LIST_BYTES]; /* empty if none */
+    alignas(IFP_CACHE_LINE) shared_reads reads;
     alignas(IFP_CACHE_LINE) shared_span timeline[];
 } shared_lane;
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inferprof/checked.h>
+#include <inferprof/numa.h>
 #include <inferprof/text.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -161,7 +162,10 @@ ifp_status ifp_probe_open_with_regions(const ifp_probe_options *options, uint32_
         return status;
     }
     *probe = (ifp_probe){
-        .observer = {.span = ifp_probe_span, .context = probe, .routed = ifp_probe_routed},
+        .observer = {.span = ifp_probe_span,
+                     .context = probe,
+                     .routed = ifp_probe_routed,
+                     .read = ifp_has_several_numa_nodes() ? ifp_probe_read : NULL},
         .lanes = layout.base + layout.lanes_offset,
         .lane_bytes = layout.lane_bytes,
         .threads = options->threads,

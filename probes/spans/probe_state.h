@@ -34,8 +34,7 @@ struct ifp_probe {
     alignas(IFP_CACHE_LINE) ifp_observer observer;
     char *lanes;
     uint32_t lane_bytes;
-    uint16_t threads, layers, kernels;
-    bool watches_graphs;
+    uint32_t threads : 12, layers : 12, kernels : 7, watches_graphs : 1;
     /* routes[n % 2] takes over at step route_steps[n % 2]. While thread 0 prepares step n, a slow
      * member may still be reporting step n - 1, but no earlier one: hence two of each. */
     uint64_t route_steps[2];

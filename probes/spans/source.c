@@ -230,6 +230,7 @@ void ifp_source_flush(probe_source *source, source_flush *flush)
     ifp_source_save_phases(source, flush);
     ifp_source_save_kernels(source, flush);
     ifp_source_save_regions(source, flush);
+    ifp_source_save_reads(source, flush);
     if (flush->final)
         ifp_source_save_timeline(source, flush);
     else

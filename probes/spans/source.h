@@ -69,6 +69,7 @@ typedef struct {
     shared_cell *table;     /* [cell_count] scratch */
     uint64_t *region_calls; /* [region_capacity] as last saved */
     size_t next_region;
+    uint64_t read_samples; /* as last saved */
     /* The team's progress at the start of this flush. */
     uint64_t reported_steps; /* by every member */
     uint64_t reduced_steps;
@@ -100,6 +101,7 @@ void ifp_source_save_phases(probe_source *source, source_flush *flush);
 void ifp_source_save_kernels(probe_source *source, source_flush *flush);
 void ifp_source_save_operators(probe_source *source, source_flush *flush, size_t index);
 void ifp_source_save_routing(const probe_source *source, source_flush *flush, size_t index);
+void ifp_source_save_reads(probe_source *source, const source_flush *flush);
 void ifp_source_save_regions(probe_source *source, source_flush *flush);
 void ifp_source_save_timeline(probe_source *source, const source_flush *flush);
 

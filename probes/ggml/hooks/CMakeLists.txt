@@ -1,6 +1,6 @@
 # Its share of the probes and of core/base is compiled again, as a preloaded library needs it.
-set(base clock.c memory.c status.c text.c)
-set(spans channel.c graph_probe.c layout.c observer.c phases.c probe.c routing.c)
+set(base clock.c memory.c numa.c status.c text.c)
+set(spans channel.c graph_probe.c layout.c observer.c phases.c probe.c reads.c routing.c)
 list(TRANSFORM base PREPEND ${PROJECT_SOURCE_DIR}/core/base/)
 list(TRANSFORM spans PREPEND ${PROJECT_SOURCE_DIR}/probes/spans/)
 ifp_add_preloaded_library(inferprof-ggml ${base} ${spans}

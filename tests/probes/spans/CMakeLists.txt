@@ -5,6 +5,7 @@ target_include_directories(spans_rig PUBLIC ${PROJECT_SOURCE_DIR}/probes/spans $
 ifp_add_test(spans_team SOURCES test_team.c USES spans_rig)
 ifp_add_test(spans_graphs SOURCES test_graphs.c USES spans_rig)
 ifp_add_test(spans_routing SOURCES test_routing.c USES spans_rig)
+ifp_add_test(spans_reads SOURCES test_reads.c USES spans_rig)
 ifp_add_test(spans_bounds SOURCES test_bounds.c USES spans_rig)
 ifp_add_test(spans_process SOURCES test_process.c USES spans_rig)
 ifp_add_fuzzer(probe_memory SOURCES fuzz_probe_memory.c USES spans_rig RUNS 100)

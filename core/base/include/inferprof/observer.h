@@ -3,6 +3,7 @@
 #define INFERPROF_OBSERVER_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /**
@@ -42,6 +43,8 @@ typedef struct {
     void *context;
     /* May be NULL. Called by any one member, in the midst of a step; must not block. */
     void (*routed)(void *context, const ifp_routed *routed);
+    /* May be NULL. Called by member `thread` itself, for each piece of weights that it has read. */
+    void (*read)(void *context, unsigned thread, const void *start, size_t bytes);
 } ifp_observer;
 
 #endif
