@@ -5,7 +5,7 @@ list(TRANSFORM base PREPEND ${PROJECT_SOURCE_DIR}/core/base/)
 list(TRANSFORM spans PREPEND ${PROJECT_SOURCE_DIR}/probes/spans/)
 ifp_add_preloaded_library(inferprof-ggml ${base} ${spans}
     batches.c benchmarks.c context.c entry_points.c libraries.c node_hooks.c passes.c reporter.c routing.c
-    run.c splits.c team.c uncounted.c)
+    run.c splits.c team.c uncounted.c weight_places.c)
 target_include_directories(inferprof-ggml PRIVATE
     ${PROJECT_SOURCE_DIR}/probes/include ${PROJECT_SOURCE_DIR}/probes/profile/include)
 target_link_libraries(inferprof-ggml PRIVATE ifp_ggml_graph)

@@ -15,10 +15,13 @@
 
 #if defined(__x86_64__)
 #define IS_CALL_SLOT(type) ((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT)
+#define IS_TABLE_SLOT(type) ((type) == R_X86_64_64)
 #elif defined(__aarch64__)
 #define IS_CALL_SLOT(type) ((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT)
+#define IS_TABLE_SLOT(type) ((type) == R_AARCH64_ABS64)
 #else
 #define IS_CALL_SLOT(type) false
+#define IS_TABLE_SLOT(type) false
 #endif
 
 typedef struct {
@@ -178,16 +181,34 @@ static const void *dynamic_table(const loaded_object *object, int64_t tag)
     return address ? at(address < object->base ? object->base + address : address) : NULL;
 }
 
+typedef struct {
+    const ElfW(Rela) * entries;
+    const ElfW(Sym) * symbols;
+    const char *names;
+    size_t count;
+} relocation_list;
+
+static relocation_list list_relocations(const loaded_object *object, int64_t table, int64_t size)
+{
+    relocation_list list = {dynamic_table(object, table), dynamic_table(object, DT_SYMTAB),
+                            dynamic_table(object, DT_STRTAB), 0};
+    if (list.entries && list.symbols && list.names)
+        list.count = dynamic_value(object, size) / sizeof *list.entries;
+    return list;
+}
+
+static const char *name_at(const relocation_list *list, size_t index)
+{
+    return list->names + list->symbols[ELF64_R_SYM(list->entries[index].r_info)].st_name;
+}
+
 static void **find_slot(const loaded_object *object, int64_t table, int64_t size, const char *name)
 {
-    const ElfW(Rela) *entries = dynamic_table(object, table);
-    const ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
-    const char *names = dynamic_table(object, DT_STRTAB);
-    size_t count = entries && symbols && names ? dynamic_value(object, size) / sizeof *entries : 0;
-    for (size_t i = 0; i < count; i++)
-        if (IS_CALL_SLOT(ELF64_R_TYPE(entries[i].r_info)) &&
-            strcmp(names + symbols[ELF64_R_SYM(entries[i].r_info)].st_name, name) == 0)
-            return at(object->base + entries[i].r_offset);
+    relocation_list list = list_relocations(object, table, size);
+    for (size_t i = 0; i < list.count; i++)
+        if (IS_CALL_SLOT(ELF64_R_TYPE(list.entries[i].r_info)) &&
+            strcmp(name_at(&list, i), name) == 0)
+            return at(object->base + list.entries[i].r_offset);
     return NULL;
 }
 
@@ -237,4 +258,27 @@ bool ifp_divert_calls(real_function inside, const char *name, void *hook, void *
     void **slot = locate_call(inside, name, &object);
     *real = ifp_find_callee(inside, name);
     return slot && *real && write_slot(&object, slot, hook);
+}
+
+void ifp_divert_chosen(real_function inside, diversion_chooser *choose, void *context)
+{
+    loaded_object object;
+    if (!find_object((object_search){.address = inside.function}, &object))
+        return;
+    const relocation_list lists[] = {list_relocations(&object, DT_JMPREL, DT_PLTRELSZ),
+                                     list_relocations(&object, DT_RELA, DT_RELASZ)};
+    for (const relocation_list *list = lists; list < lists + 2; list++) {
+        for (size_t i = 0; i < list->count; i++) {
+            uint64_t type = ELF64_R_TYPE(list->entries[i].r_info);
+            if (!IS_TABLE_SLOT(type) && !IS_CALL_SLOT(type))
+                continue;
+            call_diversion wanted = choose(name_at(list, i), IS_TABLE_SLOT(type), context);
+            if (!wanted.hook)
+                continue;
+            void **slot = at(object.base + list->entries[i].r_offset);
+            *wanted.real = IS_TABLE_SLOT(type) ? *slot : ifp_find_callee(inside, name_at(list, i));
+            if (*wanted.real)
+                write_slot(&object, slot, wanted.hook);
+        }
+    }
 }

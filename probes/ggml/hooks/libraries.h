@@ -28,4 +28,14 @@ void *ifp_find_callee(real_function inside, const char *name);
  */
 bool ifp_divert_calls(real_function inside, const char *name, void *hook, void **real);
 
+typedef struct {
+    void *hook; /* NULL to leave the function alone */
+    void **real;
+} call_diversion;
+
+typedef call_diversion diversion_chooser(const char *name, bool in_table, void *context);
+
+/** Likewise for any of the functions that it calls, or whose addresses are in its tables. */
+void ifp_divert_chosen(real_function inside, diversion_chooser *choose, void *context);
+
 #endif

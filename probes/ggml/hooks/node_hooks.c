@@ -2,6 +2,7 @@
 
 #include "preload/interpose.h"
 #include "run.h"
+#include "weight_places.h"
 
 #include <pthread.h>
 
@@ -119,6 +120,8 @@ static void add_copy(size_t index, real_function inside)
     for (size_t i = 0; copy->shows_nodes && i < IFP_COUNT(barriers); i++)
         if (divert(index, inside, HOOK_BARRIER, barriers[i]))
             break;
+    if (copy->shows_nodes)
+        ifp_hook_weight_reads(inside);
     copy->thread_index = (int (*)(void))ifp_find_callee(inside, "omp_get_thread_num");
     copy->thread_count = (int (*)(void))ifp_find_callee(inside, "omp_get_num_threads");
     int (*is_built_wide)(void) =

@@ -1,6 +1,7 @@
 #include "run.h"
 
 #include "preload/interpose.h"
+#include "weight_places.h"
 
 #include <inferprof/clock.h>
 
@@ -160,6 +161,7 @@ void ifp_run_meet_node(const void *tensor, int index, int threads)
     member->node = found;
     member->start = now;
     member->bytes = node->chooses ? ifp_ggml_node_bytes(plan->describer, node) : node->bytes;
+    ifp_expect_weight_reads(self.run, member->index, node, member->bytes);
     if (node->chooses && member->index == 0)
         ifp_routing_note(plan->routing, plan->describer, node);
     member->wait = member->arrival = self.latest_wait = 0;

@@ -20,7 +20,8 @@ typedef struct {
     hook_team *team;
     /* Without a team, the one thread's steps go here. There is room for one for each node. */
     lone_step *lone_steps;
-    pass_routing *routing; /* thread 0 fills it */
+    pass_routing *routing;  /* thread 0 fills it */
+    const ifp_probe *probe; /* the one in use, with or without a team; may be NULL */
 } run_plan;
 
 typedef struct {

@@ -73,6 +73,7 @@ static bool plan_run(hook_context *context, real_function real, run_plan *plan)
         plan->team = ifp_reporter_team(reporter, threads);
     else
         plan->lone_steps = ifp_reporter_reserve(reporter, plan->end_node - plan->first_node + 1);
+    plan->probe = reporter->teams[0] ? reporter->teams[0]->probe : NULL;
     if (plan->team || plan->lone_steps)
         return true;
     ifp_reporter_lower(reporter, IFP_PROBES_GRAPHS, NO_TEAM);
