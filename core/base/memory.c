@@ -1,6 +1,7 @@
 #include <inferprof/memory.h>
 
 #include <inferprof/checked.h>
+#include <inferprof/numa.h>
 #include <stdalign.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -10,7 +11,6 @@
 #include <unistd.h>
 
 #define ARENA_BLOCK_BYTES ((size_t)64 << 10)
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 struct ifp_arena_block {
     struct ifp_arena_block *next;
@@ -132,14 +132,14 @@ void *ifp_pages_alloc(size_t bytes)
         return NULL;
     /* Map too much and trim, since only aligned ranges get huge pages. */
     size_t kept = ifp_round_up(bytes, (size_t)sysconf(_SC_PAGESIZE));
-    char *mapped = mmap(NULL, kept + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE,
+    char *mapped = mmap(NULL, kept + IFP_HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED)
         return NULL;
-    size_t lead = ifp_round_up((uintptr_t)mapped, HUGE_PAGE_BYTES) - (uintptr_t)mapped;
+    size_t lead = ifp_round_up((uintptr_t)mapped, IFP_HUGE_PAGE_BYTES) - (uintptr_t)mapped;
     if (lead > 0)
         munmap(mapped, lead);
-    munmap(mapped + lead + kept, HUGE_PAGE_BYTES - lead);
+    munmap(mapped + lead + kept, IFP_HUGE_PAGE_BYTES - lead);
     madvise(mapped + lead, kept, MADV_HUGEPAGE); /* only advice: small pages work too */
     return mapped + lead;
 }

@@ -1,5 +1,5 @@
 ifp_add_layer(runtime
-    SOURCES barrier.c places.c step_kinds.c team.c
+    SOURCES barrier.c homes.c places.c roster.c step_kinds.c team.c
             batch.c buffers.c cache.c cpu.c engine.c rotation.c sequences.c store.c weights.c
             attention.c embed.c forward.c inputs.c product.c project.c qkv.c recurrent.c score.c
             experts.c experts_buffers.c router.c router_choice.c

@@ -9,7 +9,12 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
+
+/* Far longer than it takes to wake a thread, or for the scheduler to give it its turn. */
+#define PATIENCE_S 0.05
+#define NAP_NS 20000
 
 static uint64_t later(uint64_t a, uint64_t b)
 {
@@ -96,7 +101,7 @@ static void open_next_step(ifp_team *team, ifp_seat *own)
     news->observed += team->order.observer != NULL;
     news->layer = named->layer;
     news->kernel = named->kernel;
-    ifp_barrier_open(&team->barrier, team->order.members);
+    ifp_barrier_open(&team->barrier, team->order.roster);
 }
 
 /* Records the member's work in the open step so far. */
@@ -105,7 +110,8 @@ static ifp_seat *stop_work(const ifp_worker *worker, bool worked)
     ifp_seat *seat = &worker->team->seats[worker->member];
     seat->waiter.now = ifp_ticks();
     if (worked)
-        seat->span.arrival = later(seat->waiter.now, seat->span.start);
+        seat->span.arrival = later(seat->waiter.now - seat->napped, seat->span.start);
+    seat->napped = 0;
     seat->span.bytes = worker->bytes;
     seat->span.ops = worker->ops;
     return seat;
@@ -131,7 +137,7 @@ void ifp_attendance_arrive(ifp_worker *worker, unsigned shares, bool worked)
         team->order.members > 1 &&
         ifp_contention_update(&seat->contention, (ifp_tally){waiter->now, waiter->slept, step});
     seat->names_step = shares > 0;
-    if (ifp_barrier_arrive(&team->barrier, shares))
+    if (ifp_barrier_arrive(&team->barrier, waiter->group, shares))
         open_next_step(team, seat);
     ifp_barrier_await(&team->barrier, waiter, (unsigned)step);
     start_work(worker, seat);
@@ -141,7 +147,7 @@ static void leave(ifp_team *team, ifp_seat *seat)
 {
     ifp_step_news *news = &team->barrier.news;
     atomic_store_explicit(&news->short_handed, news->open_step, memory_order_relaxed);
-    if (ifp_barrier_leave(&team->barrier))
+    if (ifp_barrier_leave(&team->barrier, seat->waiter.group))
         open_next_step(team, seat);
 }
 
@@ -153,6 +159,26 @@ void ifp_attendance_yield(ifp_worker *worker)
     seat->waiter.resumed = ifp_ticks();
     ifp_barrier_enter(&worker->team->barrier, &seat->waiter);
     start_work(worker, seat);
+}
+
+bool ifp_attendance_is_node_lost(ifp_worker *worker)
+{
+    ifp_barrier *barrier = &worker->team->barrier;
+    ifp_seat *seat = &worker->team->seats[worker->member];
+    uint64_t patience = (uint64_t)(PATIENCE_S * ifp_ticks_per_second());
+    for (uint64_t start = ifp_ticks(), now = start; ifp_barrier_is_deserted(barrier);) {
+        if (now - start > patience || (seat->lost_at && now < seat->lost_at + patience)) {
+            seat->lost_at = now;
+            return true;
+        }
+        uint64_t before = now;
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+        now = later(ifp_ticks(), before);
+        seat->napped += now - before;
+        seat->waiter.slept += now - before;
+    }
+    seat->lost_at = 0;
+    return false;
 }
 
 void ifp_attendance_sit_out(ifp_worker *worker)

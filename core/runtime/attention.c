@@ -226,29 +226,32 @@ static ifp_attention_part part_of_item(const attending *a, size_t item)
                                 .values = parts->values + row * a->cache->padded_head};
 }
 
-static size_t items_of_run(const attending *a, size_t run)
+static size_t count_chunks(const attending *a, size_t run)
 {
     range chunks = chunks_of(a, a->pass->set->runs[run]);
-    return (chunks.end - chunks.first) * a->shape->kv_heads;
+    return chunks.end - chunks.first;
 }
 
-/* An item is one chunk. Whoever completes a head's last chunk merges them, without a barrier. */
+/* An item is one chunk, and they go head by head, as the cache does. Whoever completes the last
+ * chunk of a run's head merges them, without a barrier. */
 static void share_chunks(const attending *a)
 {
     const ifp_pass *pass = a->pass;
-    size_t items = 0;
+    size_t head_items = 0;
     for (size_t run = 0; run < pass->set->run_count; run++)
-        items += items_of_run(a, run);
-    size_t run = 0, items_before = 0, gathered = SIZE_MAX;
-    for (size_t item; ifp_worker_take(pass->worker, items, &item);) {
-        while (item < items_before)
-            items_before -= items_of_run(a, --run);
-        while (item >= items_before + items_of_run(a, run))
-            items_before += items_of_run(a, run++);
+        head_items += count_chunks(a, run);
+    size_t run = 0, before = 0, gathered = SIZE_MAX;
+    for (size_t item;
+         ifp_worker_take(pass->worker, a->shape->kv_heads * head_items, &item) && head_items > 0;) {
+        size_t within = item % head_items;
+        while (within < before)
+            before -= count_chunks(a, --run);
+        while (within >= before + count_chunks(a, run))
+            before += count_chunks(a, run++);
         range chunks = chunks_of(a, pass->set->runs[run]);
         size_t count = chunks.end - chunks.first;
-        size_t first_item = item - (item - items_before) % count;
-        task t = make_task(a, pass->set->runs[run], (item - items_before) / count);
+        size_t first_item = item - (within - before);
+        task t = make_task(a, pass->set->runs[run], item / head_items);
         if (gathered != first_item)
             gather_queries(a, &t);
         gathered = first_item;

@@ -13,15 +13,17 @@
 #define GAP_S 20e-6
 #define RECENT_ROUNDS 16
 
-/* The state has these fields, each named by its lowest bit. */
+/* A group's state has these fields, each named by its lowest bit. */
 #define AWAITED ((uint64_t)1)       /* present members that have not arrived */
 #define PRESENT ((uint64_t)1 << 16) /* members */
-#define DONE ((uint64_t)1 << 32)    /* shares, counted so that IFP_ALL_SHARES completes any round */
-#define ODD ((uint64_t)1 << 63)     /* the round */
+#define DONE ((uint64_t)1 << 32)   /* shares, counted so that IFP_GROUP_SHARES completes any round \
+                                    */
+#define SEALED ((uint64_t)1 << 62) /* the other groups have ended too */
+#define ODD ((uint64_t)1 << 63)    /* the round */
 
 static bool is_done(uint64_t state)
 {
-    return state % ODD / DONE >= IFP_ALL_SHARES;
+    return state % SEALED / DONE >= IFP_GROUP_SHARES;
 }
 
 static bool has_ended(uint64_t state)
@@ -29,17 +31,27 @@ static bool has_ended(uint64_t state)
     return is_done(state) && state % PRESENT == 0;
 }
 
-static uint64_t opening(unsigned present, unsigned shares)
+static unsigned count_present(uint64_t state)
 {
-    return present * (PRESENT + AWAITED) + (IFP_ALL_SHARES - shares) * DONE;
+    return (unsigned)(state % DONE / PRESENT);
 }
 
-void ifp_barrier_init(ifp_barrier *barrier, unsigned members, double spin_s)
+static uint64_t opening(unsigned present, unsigned shares)
+{
+    return present * (PRESENT + AWAITED) + (IFP_GROUP_SHARES - shares) * DONE;
+}
+
+void ifp_barrier_init(ifp_barrier *barrier, const ifp_roster *roster, double spin_s)
 {
     *barrier = (ifp_barrier){
-        .state = opening(members, members),
+        .open_groups = roster->groups,
+        .group_count = roster->groups,
         .gap_ticks = (uint64_t)(GAP_S * ifp_ticks_per_second()),
     };
+    for (unsigned group = 0; group < roster->groups; group++) {
+        unsigned members = ifp_group_size(roster, group);
+        barrier->groups[group].state = opening(members, members);
+    }
     ifp_barrier_set_spin(barrier, spin_s);
 }
 
@@ -50,25 +62,74 @@ void ifp_barrier_set_spin(ifp_barrier *barrier, double spin_s)
 
 unsigned ifp_barrier_present(const ifp_barrier *barrier)
 {
-    return (unsigned)(atomic_load(&barrier->state) % DONE / PRESENT);
+    unsigned present = 0;
+    for (unsigned group = 0; group < barrier->group_count; group++)
+        present += count_present(atomic_load(&barrier->groups[group].state));
+    return present;
 }
 
-bool ifp_barrier_arrive(ifp_barrier *barrier, unsigned shares)
+bool ifp_barrier_is_deserted(const ifp_barrier *barrier)
 {
-    uint64_t change = shares * DONE - AWAITED;
-    return has_ended(atomic_fetch_add(&barrier->state, change) + change);
+    for (unsigned group = 0; group < barrier->group_count; group++) {
+        uint64_t state = atomic_load(&barrier->groups[group].state);
+        if (count_present(state) == 0 && !is_done(state))
+            return true;
+    }
+    return false;
 }
 
-bool ifp_barrier_leave(ifp_barrier *barrier)
+/* True if the change ends the round. A member may still leave a group that has ended before the
+ * others, so they are all sealed then, to be counted. */
+static bool change_group(ifp_barrier *barrier, unsigned group, uint64_t change)
 {
-    return has_ended(atomic_fetch_sub(&barrier->state, PRESENT + AWAITED) - PRESENT - AWAITED);
+    uint64_t before = atomic_fetch_add(&barrier->groups[group].state, change);
+    if (has_ended(before) || !has_ended(before + change))
+        return false;
+    if (barrier->group_count == 1)
+        return true;
+    if (atomic_fetch_sub(&barrier->open_groups, 1) > 1)
+        return false;
+    for (unsigned each = 0; each < barrier->group_count; each++)
+        atomic_fetch_or(&barrier->groups[each].state, SEALED);
+    return true;
 }
 
-void ifp_barrier_open(ifp_barrier *barrier, unsigned shares)
+/* The round waits for the caller meanwhile. One who came back early may find it still opening. */
+static void complete_other_groups(ifp_barrier *barrier, unsigned own)
 {
-    uint64_t parity = ~atomic_load_explicit(&barrier->state, memory_order_relaxed) & ODD;
-    atomic_store_explicit(&barrier->state, parity | opening(ifp_barrier_present(barrier), shares),
-                          memory_order_release);
+    for (unsigned group = 0; group < barrier->group_count; group++) {
+        if (group == own)
+            continue;
+        while (atomic_load(&barrier->groups[group].state) & SEALED)
+            sched_yield();
+        change_group(barrier, group, IFP_GROUP_SHARES * DONE);
+    }
+}
+
+bool ifp_barrier_arrive(ifp_barrier *barrier, unsigned group, unsigned shares)
+{
+    if (shares == IFP_ALL_SHARES)
+        complete_other_groups(barrier, group);
+    return change_group(barrier, group, shares * DONE - AWAITED);
+}
+
+bool ifp_barrier_leave(ifp_barrier *barrier, unsigned group)
+{
+    return change_group(barrier, group, -(PRESENT + AWAITED));
+}
+
+void ifp_barrier_open(ifp_barrier *barrier, const ifp_roster *roster)
+{
+    unsigned groups = barrier->group_count;
+    if (groups > 1)
+        atomic_store_explicit(&barrier->open_groups, groups, memory_order_relaxed);
+    for (unsigned group = 0; group < groups; group++) {
+        _Atomic uint64_t *state = &barrier->groups[group].state;
+        uint64_t ended = atomic_load_explicit(state, memory_order_relaxed);
+        atomic_store_explicit(
+            state, (~ended & ODD) | opening(count_present(ended), ifp_group_size(roster, group)),
+            memory_order_release);
+    }
     /* If the caller has left, the new round may already have ended too. */
     if (atomic_fetch_add(&barrier->generation, IFP_ROUND) & IFP_SLEEPERS) {
         atomic_fetch_and(&barrier->generation, ~IFP_SLEEPERS);
@@ -142,11 +203,13 @@ static void sleep_through(ifp_barrier *barrier, ifp_waiter *waiter, unsigned rou
 }
 
 /* False if the round has ended, so that the member counts as present in the next. */
-static bool leave_after_arriving(ifp_barrier *barrier, unsigned round)
+static bool leave_after_arriving(ifp_barrier *barrier, unsigned group, unsigned round)
 {
-    for (uint64_t state = atomic_load(&barrier->state);
-         state / ODD == round % 2 && !has_ended(state);) {
-        if (atomic_compare_exchange_weak(&barrier->state, &state, state - PRESENT))
+    _Atomic uint64_t *own = &barrier->groups[group].state;
+    for (uint64_t state = atomic_load(own);
+         state / ODD == round % 2 &&
+         !(barrier->group_count > 1 ? state & SEALED : has_ended(state));) {
+        if (atomic_compare_exchange_weak(own, &state, state - PRESENT))
             return true;
     }
     return false;
@@ -167,7 +230,7 @@ static bool wait_through(ifp_barrier *barrier, ifp_waiter *waiter, unsigned roun
         if (spun < next_pause)
             continue;
         if (waiter->yields) {
-            present = present && !leave_after_arriving(barrier, round);
+            present = present && !leave_after_arriving(barrier, waiter->group, round);
             if (present)
                 continue;
             sched_yield();
@@ -179,7 +242,7 @@ static bool wait_through(ifp_barrier *barrier, ifp_waiter *waiter, unsigned roun
             next_pause = UINT64_MAX;
         }
     }
-    present = present && !leave_after_arriving(barrier, round);
+    present = present && !leave_after_arriving(barrier, waiter->group, round);
     sleep_through(barrier, waiter, round);
     waiter->resumed = waiter->now;
     return present;
@@ -193,10 +256,11 @@ void ifp_barrier_await(ifp_barrier *barrier, ifp_waiter *waiter, unsigned round)
 
 void ifp_barrier_enter(ifp_barrier *barrier, ifp_waiter *waiter)
 {
+    _Atomic uint64_t *own = &barrier->groups[waiter->group].state;
     for (;;) {
         unsigned round = atomic_load(&barrier->generation) / IFP_ROUND;
-        for (uint64_t state = atomic_load(&barrier->state); !is_done(state);) {
-            if (atomic_compare_exchange_weak(&barrier->state, &state, state + PRESENT + AWAITED)) {
+        for (uint64_t state = atomic_load(own); !is_done(state);) {
+            if (atomic_compare_exchange_weak(own, &state, state + PRESENT + AWAITED)) {
                 look_at_clock(barrier, waiter);
                 return;
             }

@@ -2,10 +2,15 @@
  * A barrier that members may leave and enter again. A round has some shares of work, and it ends
  * when those are done and every member that is present has arrived. Nobody waits for the absent.
  *
+ * It has two levels. Members arrive in their own group, whose counts stay in one node's caches, and
+ * only the last of each group goes on to the count that all share.
+ *
  * A waiting member spins for a while, then leaves and sleeps.
  */
 #ifndef RUNTIME_BARRIER_H
 #define RUNTIME_BARRIER_H
+
+#include "roster.h"
 
 #include <inferprof/memory.h>
 #include <inferprof/team.h>
@@ -13,7 +18,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#define IFP_ALL_SHARES IFP_MAX_THREADS
+#define IFP_GROUP_SHARES IFP_MAX_THREADS /* all those of one group */
+#define IFP_ALL_SHARES (2 * IFP_MAX_THREADS)
 
 /* A barrier's generation has IFP_ROUND for each round that has ended, and this flag below that. */
 #define IFP_SLEEPERS 1U
@@ -30,8 +36,14 @@ typedef struct {
 } ifp_step_news;
 
 typedef struct {
-    alignas(IFP_CACHE_LINE) _Atomic uint64_t state;
+    alignas(2 * IFP_CACHE_LINE) _Atomic uint64_t state; /* CPUs fetch lines in pairs */
+} ifp_barrier_group;
+
+typedef struct {
+    ifp_barrier_group groups[IFP_MAX_GROUPS];
+    alignas(IFP_CACHE_LINE) atomic_uint open_groups; /* unused if there is only one */
     alignas(IFP_CACHE_LINE) atomic_uint generation;
+    unsigned group_count;
     ifp_step_news news; /* in the cache line that a waiter has just read */
     alignas(IFP_CACHE_LINE) _Atomic uint64_t spin_ticks; /* before sleeping */
     uint64_t gap_ticks; /* a spinner that loses this much time was off its CPU */
@@ -41,7 +53,7 @@ typedef struct {
 
 /** One member's waits. Times are ticks. */
 typedef struct {
-    unsigned member;
+    unsigned member, group;
     bool yields;           /* others want its CPU, so it offers it to them as it spins */
     uint64_t now;          /* the caller sets it as a wait starts, and finds the end in it */
     _Atomic uint64_t spun; /* on a CPU, in all its waits; other members may read it */
@@ -49,23 +61,29 @@ typedef struct {
     uint64_t resumed;      /* when it last came back from sleeping or yielding */
 } ifp_waiter;
 
-/** Opens round 0, with all `members` present and a share for each. `spin_s` may be INFINITY. */
-void ifp_barrier_init(ifp_barrier *barrier, unsigned members, double spin_s);
+/** Opens round 0, with all members present and a share for each. `spin_s` may be INFINITY. */
+void ifp_barrier_init(ifp_barrier *barrier, const ifp_roster *roster, double spin_s);
 
 void ifp_barrier_set_spin(ifp_barrier *barrier, double spin_s);
 
+/** For the member that has ended a round. */
 unsigned ifp_barrier_present(const ifp_barrier *barrier);
 
+/** Whether some group has shares left, and no member present to do them. */
+bool ifp_barrier_is_deserted(const ifp_barrier *barrier);
+
 /**
- * Arrives, once in a round, with 0, 1 or IFP_ALL_SHARES known to be done or in the hands of present
- * members. True if that ends the round: the caller is then alone until it opens the next one.
+ * Arrives, once in a round, with 0, 1, IFP_GROUP_SHARES or IFP_ALL_SHARES known to be done or in
+ * the hands of present members. True if that ends the round: the caller is then alone until it
+ * opens the next one.
  */
-bool ifp_barrier_arrive(ifp_barrier *barrier, unsigned shares);
+bool ifp_barrier_arrive(ifp_barrier *barrier, unsigned group, unsigned shares);
 
 /** Leaves instead of arriving. The result is as above. */
-bool ifp_barrier_leave(ifp_barrier *barrier);
+bool ifp_barrier_leave(ifp_barrier *barrier, unsigned group);
 
-void ifp_barrier_open(ifp_barrier *barrier, unsigned shares);
+/** With a share for each member of the roster, which has the same groups as the first. */
+void ifp_barrier_open(ifp_barrier *barrier, const ifp_roster *roster);
 
 /** After arriving in `round`. Returns with the member present in a later one, which is open. */
 void ifp_barrier_await(ifp_barrier *barrier, ifp_waiter *waiter, unsigned round);

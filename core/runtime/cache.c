@@ -42,9 +42,9 @@ void ifp_cache_plan(ifp_cache *cache, size_t layer_count, const ifp_layer_weight
             layer = plan_delta_net(&shape->delta_net);
         else if (shape->attention.cache_layer == i)
             layer = plan_attention(&shape->attention, options);
-        size_t sequences = options->sequences + (layer.forgets && options->marks);
+        layer.sequences = options->sequences + (layer.forgets && options->marks);
         layer.offset = cache->bytes;
-        if (!ifp_checked_mul(sequences * layer.heads, layer.head_bytes, &layer.bytes) ||
+        if (!ifp_checked_mul(layer.sequences * layer.heads, layer.head_bytes, &layer.bytes) ||
             !ifp_checked_add(layer.offset, layer.bytes, &cache->bytes))
             cache->bytes = SIZE_MAX;
         cache->forgets |= layer.forgets;

@@ -21,8 +21,9 @@
 #define IFP_CHUNK_POSITIONS 128
 
 typedef struct {
-    size_t offset, bytes; /* of [sequences][heads] */
+    size_t offset, bytes; /* of [heads][sequences], so that a NUMA node has whole heads */
     size_t heads;         /* 0 in a layer that reads another's */
+    size_t sequences;
     size_t head_bytes;
     size_t head_size;
     size_t padded_head; /* a multiple of 32 */
@@ -45,7 +46,7 @@ void ifp_cache_plan(ifp_cache *cache, size_t layer_count, const ifp_layer_weight
 static inline void *ifp_cache_head(const ifp_cache *cache, const ifp_layer_cache *layer,
                                    size_t sequence, size_t head)
 {
-    return cache->memory + layer->offset + (sequence * layer->heads + head) * layer->head_bytes;
+    return cache->memory + layer->offset + (head * layer->sequences + sequence) * layer->head_bytes;
 }
 
 static inline size_t ifp_chunk_halves(const ifp_layer_cache *layer)

@@ -4,10 +4,13 @@
 
 #include <inferprof/choices.h>
 #include <inferprof/limits.h>
+#include <inferprof/numa.h>
 #include <inferprof/text.h>
 #include <math.h>
 #include <stdio.h>
 #include <sys/mman.h>
+
+#define LEAST_HUGE_PAGES 8
 
 /* `weights` is how many bytes of them are still to be loaded. */
 static ifp_status check_memory(const ifp_engine_plan *plan, double weights, ifp_error *err)
@@ -149,13 +152,13 @@ static void touch_share(const ifp_worker *worker, void *memory, size_t bytes)
         PAGE_BYTES = 4096
     };
     size_t pages = ifp_div_up(bytes, PAGE_BYTES);
-    size_t end = ifp_share_start(pages, worker->member + 1, worker->members);
-    for (size_t page = ifp_share_start(pages, worker->member, worker->members); page < end; page++)
+    size_t end = ifp_share_start(pages, worker->share + 1, worker->members);
+    for (size_t page = ifp_share_start(pages, worker->share, worker->members); page < end; page++)
         ((volatile char *)memory)[page * PAGE_BYTES] = 0;
 }
 
-/* Takes the page faults now rather than in the first tokens, and spreads the pages over the NUMA
- * nodes roughly as attention will divide them. */
+/* Takes the page faults now rather than in the first tokens, and puts each head on the NUMA node
+ * that will attend to it. */
 static void touch_memory(ifp_worker *worker, void *context)
 {
     const ifp_engine *engine = context;
@@ -174,6 +177,11 @@ static ifp_status reserve_capacity(ifp_engine *engine, ifp_error *err)
     if (!engine->cache.memory || !engine->buffers)
         return ifp_fail(err, IFP_ERR_MEMORY, "too little memory for a KV cache of %s",
                         ifp_format_bytes((double)engine->cache.bytes).text);
+    /* Each layer is divided among the nodes, which huge pages would undo in a small cache. */
+    size_t groups = ifp_team_roster(engine->team)->groups;
+    if (groups > 1 && engine->cache.bytes / engine->config.layers / groups <
+                          LEAST_HUGE_PAGES * IFP_HUGE_PAGE_BYTES)
+        madvise(engine->cache.memory, engine->cache.bytes, MADV_NOHUGEPAGE);
     ifp_team_dispatch(engine->team, IFP_STEP_OPEN, touch_memory, engine);
     ifp_buffers_lay_out(engine, ifp_team_members(engine->team), engine->buffers);
     return IFP_OK;

@@ -79,7 +79,7 @@ static bool take_item(const ifp_pass *pass, const item_list *list, expert_item *
     if (!ifp_worker_take(pass->worker, count, &index) || list->wave.run_count == 0)
         return false;
     *item = item_at(list, index);
-    if (index + 1 < ifp_share_start(count, pass->worker->member + 1, list->members)) {
+    if (index + 1 < ifp_share_start(count, pass->worker->share + 1, list->members)) {
         expert_item next = item_at(list, index + 1);
         const char *head = list->stack->parts[0].panels[next.before + next.first];
         for (size_t at = 0; next.run != item->run && at < HEAD_BYTES; at += IFP_CACHE_LINE)

@@ -15,15 +15,30 @@ bool ifp_team_init(ifp_team *team, unsigned single, unsigned batch, double spin_
                        .seats = aligned_alloc(alignof(ifp_seat), bytes),
                        .threads = threads,
                        .awake = threads,
-                       .single = single,
-                       .batch = batch,
-                       .wanted = single,
+                       .single.members = single,
+                       .batch.members = batch,
+                       .wanted = &team->single,
                        .spin_s = spin_s};
     if (!team->seats)
         return false;
     memset(team->seats, 0, bytes);
-    ifp_barrier_init(&team->barrier, threads, spin_s);
+    ifp_team_group(team, NULL);
     return true;
+}
+
+static const ifp_roster *whole_roster(const ifp_team *team)
+{
+    return team->single.members == team->threads ? &team->single : &team->batch;
+}
+
+void ifp_team_group(ifp_team *team, const int *nodes)
+{
+    unsigned single = team->single.members, batch = team->batch.members;
+    unsigned steady = single < batch ? single : batch;
+    ifp_roster_make(&team->single, single, steady, nodes);
+    ifp_roster_make(&team->batch, batch, steady, nodes);
+    team->order.roster = whole_roster(team);
+    ifp_barrier_init(&team->barrier, team->order.roster, team->spin_s);
 }
 
 ifp_worker ifp_team_take_seat(ifp_team *team, unsigned member, uint64_t start_ticks)
@@ -31,6 +46,7 @@ ifp_worker ifp_team_take_seat(ifp_team *team, unsigned member, uint64_t start_ti
     ifp_seat *seat = &team->seats[member];
     seat->span.start = seat->span.arrival = start_ticks ? start_ticks : ifp_ticks();
     seat->waiter.member = member;
+    seat->waiter.group = whole_roster(team)->group_of[member];
     ifp_contention_start(&seat->contention, (ifp_tally){.now = ifp_ticks()});
     return (ifp_worker){.team = team, .member = member};
 }
@@ -57,7 +73,8 @@ static uint64_t end_serial(ifp_team *team, ifp_step step, bool worked)
     span->kernel = (uint16_t)step;
     span->layer = IFP_NO_LAYER;
     span->serial = true;
-    team->next.members = team->next.dismiss ? team->threads : team->wanted;
+    team->next.roster = team->next.dismiss ? whole_roster(team) : team->wanted;
+    team->next.members = team->next.roster->members;
     ifp_attendance_arrive(&team->lead, IFP_ALL_SHARES, worked);
     return span->start;
 }
@@ -123,8 +140,14 @@ unsigned ifp_team_members(const ifp_team *team)
     return team->threads;
 }
 
+const ifp_roster *ifp_team_roster(const ifp_team *team)
+{
+    return team->wanted;
+}
+
 unsigned ifp_team_size_to(ifp_team *team, size_t tokens)
 {
-    team->wanted = tokens > 1 ? team->batch : team->single;
-    return team->wanted;
+    team->wanted =
+        tokens > 1 && team->batch.members != team->single.members ? &team->batch : &team->single;
+    return team->wanted->members;
 }

@@ -88,6 +88,12 @@ char *ifp_take_place(const ifp_part *part, unsigned member, bool whole)
     return list.data;
 }
 
+bool ifp_binding_is_open(void)
+{
+    const char *asked = getenv("OMP_PROC_BIND");
+    return omp_get_proc_bind() == omp_proc_bind_false && !(asked && *asked);
+}
+
 double ifp_spin_seconds(void)
 {
     const char *policy = getenv("OMP_WAIT_POLICY");

@@ -10,6 +10,9 @@ char *ifp_place_cpus(void);
 /** Pins the calling member to a CPU of a part, or to all of it, and returns its CPUs likewise. */
 char *ifp_take_place(const ifp_part *part, unsigned member, bool whole);
 
+/** Whether nothing says where threads run, not even that they are to be free. */
+bool ifp_binding_is_open(void);
+
 /** How long a member should spin at a barrier before it sleeps. */
 double ifp_spin_seconds(void);
 

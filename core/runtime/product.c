@@ -50,7 +50,8 @@ static void multiply(const ifp_pass *pass, const ifp_matrix *matrix, size_t pane
     size_t rows = ifp_rows_in_panel(matrix, panel);
     pass->worker->ops += 2 * rows * columns * slice.count;
     if (!slice.rereads)
-        pass->worker->bytes += matrix->panel_bytes / IFP_PANEL_ROWS * rows;
+        ifp_worker_count_weights(pass->worker, matrix->panels[panel],
+                                 matrix->panel_bytes / IFP_PANEL_ROWS * rows);
 }
 
 void ifp_target_put(const ifp_pass *pass, ifp_target target, ifp_float_rows results, size_t count)

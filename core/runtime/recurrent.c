@@ -115,9 +115,9 @@ void ifp_step_recurrent(const ifp_pass *pass)
     const ifp_engine *engine = pass->engine;
     const ifp_delta_net *shape = &pass->weights->shape.delta_net;
     size_t padded_head = ifp_whole_panels(shape->head_size);
-    size_t heads = shape->value_heads;
-    for (size_t item; ifp_worker_take(pass->worker, engine->first_count * heads, &item);)
-        run_head(&(head_task){pass, shape, item % heads, padded_head, 3 * padded_head},
-                 engine->firsts[item / heads]);
+    size_t sequences = engine->first_count;
+    for (size_t item; ifp_worker_take(pass->worker, shape->value_heads * sequences, &item);)
+        run_head(&(head_task){pass, shape, item / sequences, padded_head, 3 * padded_head},
+                 engine->firsts[item % sequences]);
     ifp_worker_end_step(pass->worker, IFP_STEP_RECURRENT, pass->layer);
 }

@@ -27,8 +27,9 @@ static void multiply_piece(const ifp_pass *pass, const ifp_inputs *inputs, size_
     size_t rows = ifp_rows_in_panel(router, panel);
     pass->worker->ops += 2 * rows * product.columns * count;
     if (first == 0)
-        pass->worker->bytes +=
-            ifp_panel_bytes(router->type, product.columns) / IFP_PANEL_ROWS * rows;
+        ifp_worker_count_weights(pass->worker, product.panel,
+                                 ifp_panel_bytes(router->type, product.columns) / IFP_PANEL_ROWS *
+                                     rows);
 }
 
 static void choose(const ifp_pass *pass, size_t token, size_t pieces)

@@ -3,6 +3,7 @@
 #include "rows.h"
 
 #include <inferprof/interleave.h>
+#include <inferprof/numa.h>
 #include <inferprof/text.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -83,15 +84,15 @@ static void visit_unit(ifp_projection *projection, size_t unit, panel_visitor *v
         visit(&projection->parts[1], place.panel, context);
 }
 
-/* Visits one member's panels in the order in which it will read them. */
-static void visit_share(const ifp_store *store, unsigned member, unsigned members,
+/* Visits one share's panels in the order in which its owner will read them. */
+static void visit_share(const ifp_store *store, unsigned share, unsigned members,
                         panel_visitor *visit, void *context)
 {
     for (ifp_projection *projection = store->first; projection; projection = projection->next) {
         size_t units = projection->units / projection->stack;
-        size_t end = ifp_share_start(units, member + 1, members);
+        size_t end = ifp_share_start(units, share + 1, members);
         for (size_t before = 0; before < projection->units; before += units) {
-            for (size_t unit = ifp_share_start(units, member, members); unit < end; unit++)
+            for (size_t unit = ifp_share_start(units, share, members); unit < end; unit++)
                 visit_unit(projection, before + unit, visit, context);
         }
     }
@@ -160,7 +161,7 @@ static void pack_share(ifp_worker *worker, void *context)
     load_job *job = context;
     packer self = {.job = job, .worker = worker, .rows = malloc(job->largest_panel_bytes)};
     if (self.rows)
-        visit_share(job->store, job->copy.sharer * worker->members + worker->member,
+        visit_share(job->store, job->copy.sharer * worker->members + worker->share,
                     job->copy.sharers * worker->members, pack_panel, &self);
     else
         give_up(job, &(ifp_error){IFP_ERR_MEMORY, "out of memory"});
@@ -222,16 +223,25 @@ ifp_status ifp_store_load(ifp_store *store, ifp_team *team, const ifp_model *mod
 
     /* Decode is bound by memory, so the pages go where its threads are. */
     unsigned members = ifp_team_size_to(team, 1);
+    const ifp_roster *roster = ifp_team_roster(team);
+    unsigned groups = copy.pages ? 1 : roster->groups;
     if (!copy.pages) {
-        store->panels = ifp_pages_alloc(store->panel_bytes);
+        store->gap_bytes = (groups - 1) * IFP_HUGE_PAGE_BYTES;
+        store->panels = ifp_pages_alloc(store->panel_bytes + store->gap_bytes);
         copy = (ifp_weight_copy){.pages = store->panels, .sharers = 1, .threads = members};
     }
     if (!copy.pages)
         return ifp_fail(err, IFP_ERR_MEMORY, "too little memory for %s of weights",
                         ifp_format_bytes((double)store->panel_bytes).text);
     char *next = copy.pages;
-    for (unsigned member = 0; member < copy.threads; member++)
-        visit_share(store, member, copy.threads, place_panel, &next);
+    for (unsigned share = 0, group = 1; share < copy.threads; share++) {
+        if (group < groups && share == roster->starts[group]) {
+            next =
+                store->panels + ifp_round_up((size_t)(next - store->panels), IFP_HUGE_PAGE_BYTES);
+            group++;
+        }
+        visit_share(store, share, copy.threads, place_panel, &next);
+    }
     job.copy = copy;
 
     ifp_team_dispatch(team, IFP_STEP_OPEN, pack_share, &job);
@@ -240,7 +250,7 @@ ifp_status ifp_store_load(ifp_store *store, ifp_team *team, const ifp_model *mod
 
 void ifp_store_release(ifp_store *store)
 {
-    ifp_pages_free(store->panels, store->panel_bytes);
+    ifp_pages_free(store->panels, store->panel_bytes + store->gap_bytes);
     ifp_arena_release(&store->memory);
     *store = (ifp_store){0};
 }

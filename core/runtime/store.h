@@ -71,6 +71,7 @@ typedef struct {
     bool multiplies[IFP_TYPE_SLOTS]; /* by weights of this type */
     char *panels;                    /* NULL if they are a shared copy */
     size_t panel_bytes;
+    size_t gap_bytes; /* beside them, so that no huge page has weights of two NUMA nodes */
     ifp_arena memory;
 } ifp_store;
 

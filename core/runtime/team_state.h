@@ -21,6 +21,7 @@ typedef struct {
     ifp_job *job; /* NULL: none */
     void *context;
     unsigned members;
+    const ifp_roster *roster; /* for that many */
     bool dismiss;
     uint64_t first_step; /* the one after that serial step */
 } ifp_order;
@@ -36,6 +37,8 @@ typedef struct {
     /* The rest is for the member alone. */
     ifp_waiter waiter;
     ifp_contention contention;
+    uint64_t napped;    /* in the open step, while it waited for another node's members */
+    uint64_t lost_at;   /* when it last took their work; 0 if they have come since */
     jmp_buf next_order; /* where it goes from a job that has ended without it */
 } ifp_seat;
 
@@ -50,9 +53,11 @@ struct ifp_team {
     /* The rest is the lead's. */
     alignas(IFP_CACHE_LINE) ifp_order next;
     ifp_worker lead;
-    unsigned single, batch; /* its sizes for passes of one token, and of more */
-    unsigned wanted;
+    const ifp_roster *wanted;
     double spin_s;
+    /* These never change. They are for passes of one token, and of more. */
+    alignas(IFP_CACHE_LINE) ifp_roster single;
+    ifp_roster batch;
 };
 
 #define IFP_JOB_OVER (1U << 31)
@@ -60,6 +65,8 @@ struct ifp_team {
 /* orders.c */
 /** False if memory is short. The caller frees team->seats. */
 bool ifp_team_init(ifp_team *team, unsigned single, unsigned batch, double spin_s);
+/** Before any member takes its seat: groups them by `nodes`, as ifp_roster_make() does. */
+void ifp_team_group(ifp_team *team, const int *nodes);
 /** Each thread calls this first. Member 0 then leads and dismisses, and the others serve. */
 ifp_worker ifp_team_take_seat(ifp_team *team, unsigned member, uint64_t start_ticks);
 void ifp_team_dismiss(ifp_team *team);
@@ -69,11 +76,13 @@ void ifp_team_serve(ifp_worker *worker);
 /** For a member that has entered a step: runs the order's job from there, unless it is over. */
 void ifp_worker_run_job(ifp_worker *worker);
 
-/* attendance.c. Each of the first three returns with the member in the open step. */
+/* attendance.c. Each returns with the member in the open step. */
 /** Arrives with `shares` as for the barrier. A member with any has named the step in its span. */
 void ifp_attendance_arrive(ifp_worker *worker, unsigned shares, bool worked);
 /** Leaves the step unfinished, offers the CPU to other threads, and comes back. */
 void ifp_attendance_yield(ifp_worker *worker);
+/** Waits a while for a node that has no member in the step. True if none comes. */
+bool ifp_attendance_is_node_lost(ifp_worker *worker);
 /** Sleeps for as long as the team is too small to include the member. */
 void ifp_attendance_sit_out(ifp_worker *worker);
 

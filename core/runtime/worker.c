@@ -35,6 +35,11 @@ void ifp_worker_run_job(ifp_worker *worker)
         return;
     worker->members = order->members;
     worker->observer = order->observer;
+    const ifp_roster *roster = worker->roster = order->roster;
+    unsigned group = roster->group_of[worker->member];
+    worker->share = roster->shares[worker->member];
+    worker->group_start = roster->starts[group];
+    worker->group_size = ifp_group_size(roster, group);
     begin_step(worker, order->first_step);
     if (worker->step == worker->team->barrier.news.open_step || begin_catching_up(worker))
         order->job(worker, order->context);
@@ -62,6 +67,15 @@ static bool should_yield(const ifp_worker *worker)
     return seat->waiter.yields && ifp_ticks() - seat->waiter.resumed > seat->contention.turn_ticks;
 }
 
+/* Its own share comes first, then the rest of its group's, and then the other groups'. */
+static unsigned next_share(const ifp_worker *worker)
+{
+    unsigned start = worker->group_start;
+    if (worker->exhausted < worker->group_size)
+        return start + (worker->share - start + worker->exhausted) % worker->group_size;
+    return (start + worker->exhausted) % worker->members;
+}
+
 bool ifp_worker_take(ifp_worker *worker, size_t count, size_t *item)
 {
     if (!worker->late && should_yield(worker)) {
@@ -74,15 +88,26 @@ bool ifp_worker_take(ifp_worker *worker, size_t count, size_t *item)
         bool short_handed = worker->exhausted > 0 && is_short_handed(worker);
         if (worker->exhausted > NEIGHBOURS && !short_handed)
             break;
+        if (worker->exhausted >= worker->group_size &&
+            !(short_handed && !worker->needs_all && ifp_attendance_is_node_lost(worker)))
+            break;
         /* Kernels prefetch forwards, so that is the way through a share whose owner may be away. */
-        unsigned owner = (worker->member + worker->exhausted) % worker->members;
+        unsigned share = next_share(worker);
+        unsigned owner = worker->exhausted == 0 ? worker->member : worker->roster->owners[share];
         if (ifp_share_take(&worker->team->seats[owner].shares[worker->step % 2],
-                           ifp_share_start(count, owner, worker->members),
-                           ifp_share_start(count, owner + 1, worker->members),
+                           ifp_share_start(count, share, worker->members),
+                           ifp_share_start(count, share + 1, worker->members),
                            worker->exhausted == 0 || short_handed, item))
             return true;
     }
     return false;
+}
+
+static unsigned count_shares_seen(const ifp_worker *worker)
+{
+    if (worker->needs_all || worker->exhausted < worker->group_size)
+        return 1;
+    return worker->exhausted == worker->members ? IFP_ALL_SHARES : IFP_GROUP_SHARES;
 }
 
 void ifp_worker_end_step(ifp_worker *worker, ifp_step step, int layer)
@@ -98,8 +123,7 @@ void ifp_worker_end_step(ifp_worker *worker, ifp_step step, int layer)
     ifp_span *span = &team->seats[worker->member].span;
     span->kernel = (uint16_t)step;
     span->layer = layer;
-    bool saw_all = worker->exhausted == worker->members && !worker->needs_all;
-    ifp_attendance_arrive(worker, saw_all ? IFP_ALL_SHARES : 1, true);
+    ifp_attendance_arrive(worker, count_shares_seen(worker), true);
     begin_step(worker, worker->step + 1);
     check_lateness(worker);
 }

@@ -18,7 +18,7 @@
 #ifndef RUNTIME_WORKER_H
 #define RUNTIME_WORKER_H
 
-#include <inferprof/team.h>
+#include "roster.h"
 
 #define IFP_NO_LAYER (-1)
 
@@ -26,6 +26,7 @@ typedef struct {
     ifp_team *team;
     unsigned member;
     unsigned members; /* that take part in this step */
+    unsigned share;   /* which of so many is its own */
     uint64_t bytes;   /* a kernel adds what it does in this step to these two */
     uint64_t ops;
     const ifp_observer *observer; /* NULL if there is none */
@@ -33,8 +34,10 @@ typedef struct {
     bool late;
     /* The rest is worker.c's. */
     bool needs_all;
-    uint64_t step;      /* that its code is in, counting all of the team's steps */
-    unsigned exhausted; /* shares found empty in this step, counting from its own */
+    const ifp_roster *roster;
+    unsigned group_start, group_size; /* the shares of its NUMA node */
+    uint64_t step;                    /* that its code is in, counting all of the team's steps */
+    unsigned exhausted;               /* shares found empty in this step, counting from its own */
 } ifp_worker;
 
 typedef void ifp_job(ifp_worker *worker, void *context);
@@ -46,6 +49,8 @@ unsigned ifp_team_members(const ifp_team *team);
 /** Sizes the team for passes of so many tokens, from the current serial step on. Returns the size.
  */
 unsigned ifp_team_size_to(ifp_team *team, size_t tokens);
+/** Of the size that was last asked for. */
+const ifp_roster *ifp_team_roster(const ifp_team *team);
 
 bool ifp_team_is_observed(const ifp_team *team);
 /**
@@ -60,18 +65,27 @@ static inline void ifp_worker_need_all(ifp_worker *worker)
     worker->needs_all = true;
 }
 
+/** Counts `bytes` of weights, from `start` on, that the member has just read. */
+static inline void ifp_worker_count_weights(ifp_worker *worker, const void *start, size_t bytes)
+{
+    worker->bytes += bytes;
+    if (worker->observer && worker->observer->read)
+        worker->observer->read(worker->observer->context, worker->member, start, bytes);
+}
+
 /** Waits until the step's work is done, and reports this member's span. */
 void ifp_worker_end_step(ifp_worker *worker, ifp_step step, int layer);
 
-/** The first of the `count` items that fall to a member; member + 1 gives the end. */
-static inline size_t ifp_share_start(size_t count, unsigned member, unsigned members)
+/** The first of the `count` items that fall to a share; share + 1 gives the end. */
+static inline size_t ifp_share_start(size_t count, unsigned share, unsigned members)
 {
-    return count * member / members;
+    return count * share / members;
 }
 
 /**
  * Hands out each of a step's `count` items once: first this member's share, in order, then what a
- * few others have not reached, or the absent have left. One loop a step; false when it is over.
+ * few others on its NUMA node have not reached, or the absent have left. Another node's items come
+ * only when all its members stay away. One loop a step; false when it is over.
  */
 bool ifp_worker_take(ifp_worker *worker, size_t count, size_t *item);
 

@@ -20,7 +20,7 @@ set(runtime ${PROJECT_SOURCE_DIR}/core/runtime)
 set(spans ${PROJECT_SOURCE_DIR}/probes/spans)
 add_library(races_code OBJECT
     ${runtime}/attendance.c ${runtime}/barrier.c ${runtime}/contention.c ${runtime}/orders.c
-    ${runtime}/worker.c ${spans}/observer.c ${spans}/phases.c ${spans}/probe.c ${spans}/regions.c)
+    ${runtime}/roster.c ${runtime}/worker.c ${spans}/observer.c ${spans}/phases.c ${spans}/probe.c ${spans}/regions.c)
 target_include_directories(races_code PUBLIC ../probes/spans ${runtime}
     ${PROJECT_SOURCE_DIR}/probes/preload ${PROJECT_SOURCE_DIR}/probes)
 target_compile_options(races_code PUBLIC -fsanitize=thread)

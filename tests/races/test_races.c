@@ -17,6 +17,7 @@ enum {
 };
 
 static ifp_barrier barrier;
+static ifp_roster roster;
 static test_rig rig;
 static atomic_uint mistakes;
 
@@ -34,9 +35,9 @@ static void run_team(void *(*work)(void *))
 /* Each member has a share in each round, so none goes on without the others. */
 static void meet(unsigned member, unsigned round)
 {
-    ifp_waiter waiter = {.member = member, .now = ifp_ticks()};
-    if (ifp_barrier_arrive(&barrier, 1))
-        ifp_barrier_open(&barrier, MEMBERS);
+    ifp_waiter waiter = {.member = member, .group = roster.group_of[member], .now = ifp_ticks()};
+    if (ifp_barrier_arrive(&barrier, waiter.group, 1))
+        ifp_barrier_open(&barrier, &roster);
     ifp_barrier_await(&barrier, &waiter, round);
 }
 
@@ -57,8 +58,9 @@ static void the_barrier_orders_spinners_and_sleepers(void **state)
 {
     (void)state;
     static const double spins_s[] = {0, 30e-6};
-    for (size_t i = 0; i < IFP_COUNT(spins_s); i++) {
-        ifp_barrier_init(&barrier, MEMBERS, spins_s[i]);
+    for (size_t i = 0; i < 2 * IFP_COUNT(spins_s); i++) {
+        ifp_roster_make(&roster, MEMBERS, MEMBERS, i % 2 ? (int[]){0, 1, 0} : NULL);
+        ifp_barrier_init(&barrier, &roster, spins_s[i / 2]);
         run_team(exchange_values);
     }
 }
@@ -87,7 +89,8 @@ static void members_read_each_others_rings(void **state)
     (void)state;
     rig_open(&rig);
     rig_open_probe(&rig, MEMBERS);
-    ifp_barrier_init(&barrier, MEMBERS, 30e-6);
+    ifp_roster_make(&roster, MEMBERS, MEMBERS, NULL);
+    ifp_barrier_init(&barrier, &roster, 30e-6);
     run_team(report_steps);
     ifp_profile *profile = rig_finish(&rig);
     for (int64_t phase = 0; phase < PHASES; phase++)

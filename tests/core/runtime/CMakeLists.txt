@@ -1,5 +1,6 @@
 ifp_add_test(engine SOURCES test_engine.c naive.c USES kernel_stand_ins ifp_probes ifp_runtime)
-target_link_options(test_engine PRIVATE LINKER:--wrap=ifp_kernels_make)
+target_link_options(test_engine PRIVATE LINKER:--wrap=ifp_kernels_make
+    LINKER:--wrap=ifp_has_several_numa_nodes LINKER:--wrap=ifp_team_group)
 
 ifp_add_test(experts SOURCES test_experts.c naive.c USES ifp_kernels ifp_runtime)
 target_include_directories(test_experts PRIVATE ${PROJECT_SOURCE_DIR}/core/runtime)
@@ -8,6 +9,9 @@ target_include_directories(test_experts PRIVATE ${PROJECT_SOURCE_DIR}/core/runti
 ifp_add_test(barrier SOURCES test_barrier.c ${PROJECT_SOURCE_DIR}/core/runtime/barrier.c
              USES ifp_runtime Threads::Threads)
 target_include_directories(test_barrier PRIVATE ${PROJECT_SOURCE_DIR}/core/runtime)
+
+ifp_add_test(homes SOURCES test_homes.c USES ifp_runtime)
+target_include_directories(test_homes PRIVATE ${PROJECT_SOURCE_DIR}/core/runtime)
 
 ifp_add_test(steps SOURCES test_steps.c USES spans_rig ifp_runtime)
 target_include_directories(test_steps PRIVATE ${PROJECT_SOURCE_DIR}/core/runtime ../../probes/spans)

@@ -13,13 +13,14 @@
 #define SPUN_LONG_NS 20000000
 
 static ifp_barrier barrier;
+static ifp_roster roster;
 static unsigned round_number;
 
 static void meet(unsigned member)
 {
     ifp_waiter waiter = {.member = member, .now = ifp_ticks()};
-    if (ifp_barrier_arrive(&barrier, 1))
-        ifp_barrier_open(&barrier, 2);
+    if (ifp_barrier_arrive(&barrier, 0, 1))
+        ifp_barrier_open(&barrier, &roster);
     ifp_barrier_await(&barrier, &waiter, round_number);
 }
 
@@ -59,7 +60,8 @@ static void only_members_that_take_turns_on_a_cpu_sleep(void **state)
     cpu_set_t one = {0};
     CPU_SET((size_t)sched_getcpu(), &one);
     assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
-    ifp_barrier_init(&barrier, 2, INFINITY);
+    ifp_roster_make(&roster, 2, 2, NULL);
+    ifp_barrier_init(&barrier, &roster, INFINITY);
     assert_false(sleeps(1));
     assert_false(sleeps(1));
     assert_true(sleeps(0));

@@ -57,8 +57,27 @@ void wrapped_kernels_make(ifp_isa isa, ifp_kernels *out)
         real_kernels_make(isa, out);
 }
 
+/* While it is set, a team's members seem to be on these NUMA nodes. */
+static const int *seeming_nodes;
+bool wrapped_has_nodes(void) __asm__("__wrap_ifp_has_several_numa_nodes");
+void real_team_group(ifp_team *team, const int *nodes) __asm__("__real_ifp_team_group");
+void wrapped_team_group(ifp_team *team, const int *nodes) __asm__("__wrap_ifp_team_group");
+
+bool wrapped_has_nodes(void)
+{
+    return seeming_nodes != NULL;
+}
+
+void wrapped_team_group(ifp_team *team, const int *nodes)
+{
+    (void)nodes;
+    real_team_group(team, seeming_nodes);
+    seeming_nodes = NULL;
+}
+
 typedef struct {
     const ifp_model *model;
+    const int *nodes;
     const char *isa;
     unsigned threads, batch_threads;
     size_t batch;      /* tokens of the sequence under test in each pass */
@@ -128,7 +147,9 @@ static float *run_trial(trial t)
                                 .lead = lead_trial,
                                 .join = join_probe,
                                 .context = &t};
+    seeming_nodes = t.nodes;
     assert_ok(ifp_team_run(&options, &test_error));
+    assert_null(seeming_nodes);
     return t.logits;
 }
 
@@ -235,6 +256,8 @@ static void assert_same_bits(const ifp_model *model, const float *expected, cons
     }
 }
 
+static const int crossed_nodes[] = {1, 0, 1, 2, 0};
+
 static void check_same_bits(const ifp_shape *shape, ifp_tensor_type type)
 {
     static const trial trials[] = {
@@ -244,6 +267,7 @@ static void check_same_bits(const ifp_shape *shape, ifp_tensor_type type)
         {.threads = 2, .batch = TOKENS, .every = TOKENS},
         {.threads = 3, .batch = 1, .bystanders = 2},
         {.threads = 2, .batch = 37, .every = 2, .bystanders = 3},
+        {.threads = 3, .batch_threads = 5, .batch = 29, .every = 4, .nodes = crossed_nodes},
     };
     ifp_model *model = open_shape(shape, type);
     float *expected = run_trial((trial){.model = model, .threads = 1, .batch = TOKENS});
@@ -271,6 +295,7 @@ static void check_architecture(ifp_shape shape)
         {.threads = 1, .batch = 29, .every = 29},
         {.threads = 3, .batch = 37, .every = 2, .bystanders = 3},
         {.threads = 1, .batch = 3, .every = 7, .bystanders = 1},
+        {.threads = 3, .batch = 29, .every = 29, .nodes = crossed_nodes},
     };
     ifp_model *model = open_shape(&shape, IFP_TYPE_F16);
     double *plain = naive_logits(model, tokens, TOKENS);

@@ -43,6 +43,8 @@ static atomic_uint late_steps, begun_jobs, finished_jobs;
 static _Thread_local void (*on_yield)(void);
 static _Thread_local unsigned seed;
 static bool delays;
+static const int *nodes; /* of the members, for the next team */
+static const int two_nodes[MEMBERS] = {4, 1, 4, 1, 1, 1}, three_nodes[MEMBERS] = {0, 1, 2, 2, 1, 0};
 
 int real_yield(void) __asm__("__real_sched_yield");
 int wrapped_yield(void) __asm__("__wrap_sched_yield");
@@ -160,6 +162,8 @@ static void run_team(unsigned single, unsigned batch, double spin_s, void (*lead
     memset(tallies, 0, sizeof tallies);
     late_steps = begun_jobs = finished_jobs = 0;
     assert_true(ifp_team_init(&team, single, batch, spin_s));
+    ifp_team_group(&team, nodes);
+    nodes = NULL;
     for (size_t i = 1; i < batch; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, serve, &members[i]), 0);
     ifp_observer observer = {.span = count_span, .context = rig.probe};
@@ -209,6 +213,14 @@ static void lead_alone(void)
 static void passes_go_on_without_members_and_they_come_back(void **state)
 {
     (void)state;
+    run_team(MEMBERS, MEMBERS, 1e-3, lead_alone, serve_but_stay_away);
+}
+
+static void passes_go_on_without_whole_nodes(void **state)
+{
+    (void)state;
+    may_return = false;
+    nodes = three_nodes;
     run_team(MEMBERS, MEMBERS, 1e-3, lead_alone, serve_but_stay_away);
 }
 
@@ -271,6 +283,45 @@ static void a_step_waits_for_shares_that_those_who_arrived_did_not_look_at(void 
     run_team(MEMBERS, MEMBERS, 1e-3, lead_and_be_left, serve_plainly);
 }
 
+typedef struct {
+    unsigned takers[CELLS];
+    unsigned slow_member;
+} taking;
+
+/* One member starts only when all the others have finished. All find the team short. */
+static void take_around_a_slow_member(ifp_worker *worker, void *context)
+{
+    taking *job = context;
+    entered++;
+    wait_for_count(&entered, MEMBERS);
+    if (worker->member == job->slow_member)
+        wait_for_count(&finished, MEMBERS - 1);
+    team.barrier.news.short_handed = worker->step;
+    for (size_t cell; ifp_worker_take(worker, CELLS, &cell);)
+        job->takers[cell] = worker->member;
+    finished++;
+    ifp_worker_end_step(worker, (ifp_step)MIX, 0);
+}
+
+static void lead_two_nodes(void)
+{
+    taking job = {.slow_member = 3};
+    team.lead = take_seat(0, INFINITY);
+    ifp_team_dispatch(&team, (ifp_step)SERIAL, take_around_a_slow_member, &job);
+    for (size_t cell = 0; cell < CELLS; cell++) {
+        assert_int_equal(two_nodes[job.takers[cell]], cell < CELLS * 2 / MEMBERS ? 4 : 1);
+        assert_int_not_equal(job.takers[cell], job.slow_member);
+    }
+}
+
+static void a_node_has_one_stretch_of_the_items_and_steals_only_there(void **state)
+{
+    (void)state;
+    entered = finished = 0;
+    nodes = two_nodes;
+    run_team(MEMBERS, MEMBERS, 1e-3, lead_two_nodes, serve_plainly);
+}
+
 /* One in three never yields, so the team is often whole when another leaves. */
 static void *serve_with_delays(void *argument)
 {
@@ -327,6 +378,10 @@ static void every_item_is_done_once_and_every_span_reported_whoever_is_late(void
     stress(MEMBERS, 100e-6);
     stress(FEW_MEMBERS, 100e-6);
     stress(FEW_MEMBERS, 0);
+    nodes = three_nodes;
+    stress(MEMBERS, 100e-6);
+    nodes = three_nodes;
+    stress(FEW_MEMBERS, 0);
 }
 
 /* Lets a window pass. A thread that sleeps without saying so has lost that time. */
@@ -361,6 +416,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(passes_go_on_without_members_and_they_come_back),
         cmocka_unit_test(a_step_waits_for_shares_that_those_who_arrived_did_not_look_at),
+        cmocka_unit_test(passes_go_on_without_whole_nodes),
+        cmocka_unit_test(a_node_has_one_stretch_of_the_items_and_steals_only_there),
         cmocka_unit_test(every_item_is_done_once_and_every_span_reported_whoever_is_late),
         cmocka_unit_test(a_member_yields_only_while_it_loses_time_in_short_steps),
     };

@@ -42,7 +42,10 @@ typedef struct {
     bool roams; /* all have the whole part in any case */
 } ifp_team_options;
 
-/** Returns what `lead` returns. The functions below are for `lead` to call. */
+/**
+ * Returns what `lead` returns. Members that nothing binds are kept on one NUMA node each until
+ * then, the caller too. The functions below are for `lead` to call.
+ */
 ifp_status ifp_team_run(const ifp_team_options *options, ifp_error *err);
 
 /** Reports the current step, and all later ones, to `observer`; to nobody if it is NULL. */
