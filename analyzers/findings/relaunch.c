@@ -193,6 +193,27 @@ static bool begin(const ifp_relaunch *plan, rewriting *job)
             ifp_same_text(parent->command, process->command));
 }
 
+/* False if no one file is known. A model in several parts has only its first on the line. */
+static bool begin_with_eviction(rewriting *job)
+{
+    const ifp_word_row *model = ifp_last_word(job->line, IFP_WORD_MODEL);
+    if (!model || strstr(model->value, "-00001-of-") || strchr(model->value, ',') ||
+        (model->is_joined == 1 ? model->value[0] == '~'
+                               : strlen(model->spelling) <= strlen(model->name)))
+        return false;
+    ifp_text launch = job->out;
+    job->out = (ifp_text){.failed = launch.failed};
+    put(job, "dd iflag=nocache count=0 status=none <");
+    if (model->is_joined == 1)
+        put_word(job, model->value);
+    else /* as it is spelt, so that a ~ still means the home folder */
+        put(job, model->spelling + strlen(model->name) + 1);
+    put(job, "&&");
+    put(job, ifp_text_string(&launch));
+    ifp_text_release(&launch);
+    return true;
+}
+
 static const char *rewrite(const ifp_relaunch *plan)
 {
     rewriting job;
@@ -202,6 +223,10 @@ static const char *rewrite(const ifp_relaunch *plan)
     put_environment(&job);
     put_wrappers(&job);
     put_program(&job);
+    if (plan->change.evict && !begin_with_eviction(&job)) {
+        ifp_text_release(&job.out);
+        return NULL;
+    }
     return finish(&job);
 }
 
@@ -217,6 +242,11 @@ static ifp_relaunch make_plan(const ifp_facts *facts, const ifp_process_row *pro
         plan.option.role = change.option.role;
         plan.option.name = names[change.option.role];
         plan.option.value = ifp_build_text(facts->builder, "%zu", change.option.value);
+    }
+    if (change.distribute) {
+        plan.option.role = IFP_WORD_NUMA;
+        plan.option.name = "--numa";
+        plan.option.value = "distribute";
     }
     return plan;
 }

@@ -10,6 +10,8 @@ typedef struct {
     const char *cpus;            /* a list that replaces all pinning; may be NULL */
     bool bind;                   /* each OpenMP thread to a core */
     bool unbind;                 /* OpenMP pins nothing */
+    bool distribute;             /* llama.cpp's --numa distribute */
+    bool evict;                  /* the model from the page cache, before the launch */
     const char *prefix;          /* shell words to put in front; may be NULL */
     struct {
         ifp_word_role role; /* of a server's option: its batch size, micro-batch or slots */

@@ -255,7 +255,8 @@ void ifp_add_ceiling_tables(const ifp_facts *facts, ifp_layout *layout)
     for (const ifp_ceiling_row *row = all.begin; row < all.end; row++) {
         if (row->note)
             add_notice(builder, layout->analysis, row->note);
-        if (!is_ours(row) && row->value > 0 && strcmp(row->kind, "read") == 0)
+        if (!is_ours(row) && !is_of_numa_node(row) && row->value > 0 &&
+            strcmp(row->kind, "read") == 0)
             add_cross_check(layout, all, row);
     }
 }

@@ -1,5 +1,5 @@
 /* Major faults, swap, and the NUMA nodes of the large mappings. */
-#include "views/views.h"
+#include "views/placement.h"
 
 static const ifp_column columns[] = {
     IFP_NODE_COLUMN,
@@ -108,6 +108,7 @@ static const ifp_table *page_table(const ifp_facts *facts)
 
 void ifp_add_memory(const ifp_facts *facts, ifp_layout *layout)
 {
+    ifp_add_weight_reads(facts, layout);
     ifp_layout_folded(layout, fault_table(facts), IFP_UNFOLDED_MEMBERS,
                       (ifp_likeness){.same = {"name"}});
     ifp_layout_folded(layout, page_table(facts), IFP_UNFOLDED_MEMBERS,

@@ -16,10 +16,9 @@
 /* A group's state has these fields, each named by its lowest bit. */
 #define AWAITED ((uint64_t)1)       /* present members that have not arrived */
 #define PRESENT ((uint64_t)1 << 16) /* members */
-#define DONE ((uint64_t)1 << 32)   /* shares, counted so that IFP_GROUP_SHARES completes any round \
-                                    */
-#define SEALED ((uint64_t)1 << 62) /* the other groups have ended too */
-#define ODD ((uint64_t)1 << 63)    /* the round */
+#define DONE ((uint64_t)1 << 32)    /* shares, such that IFP_GROUP_SHARES completes any round */
+#define SEALED ((uint64_t)1 << 62)  /* the other groups have ended too */
+#define ODD ((uint64_t)1 << 63)     /* the round */
 
 static bool is_done(uint64_t state)
 {

@@ -5,10 +5,12 @@
 #include <inferprof/ceilings.h>
 #include <inferprof/hash.h>
 
+#include "borrow.h"
 #include "cover.h"
 #include "policy.h"
 
 #include <dirent.h>
+#include <inferprof/numa.h>
 #include <inferprof/profile_writer.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -26,9 +28,8 @@ static uint64_t hash_text(uint64_t hash, const char *text)
     return text ? ifp_hash_bytes(hash, text, strlen(text) + 1) : ifp_hash_bytes(hash, "", 1);
 }
 
-static uint64_t hash_machine(const ifp_node_row *node)
+static uint64_t hash_machine(const ifp_node_row *node, memory_policy policy)
 {
-    memory_policy policy = ifp_memory_policy_now();
     char numbers[64];
     snprintf(numbers, sizeof numbers, "%d %g %d", METHOD, node->cpu_quota, policy.mode);
     uint64_t hash =
@@ -73,7 +74,7 @@ static ifp_status write_entry(const ifp_profile *profile, ifp_text *path, ifp_er
 {
     ifp_node_row node = profile->nodes.rows[0];
     node.topology_xml = NULL;
-    uint64_t machine = hash_machine(&node);
+    uint64_t machine = hash_machine(&node, ifp_memory_policy_now());
     if (!append_folder(machine, path))
         return ifp_fail(err, IFP_ERR_IO, "there is no folder for the cache");
     IFP_TRY(ifp_make_directories(path->data, err));
@@ -172,7 +173,29 @@ static bool adopt_if_wider(ifp_profile *profile, const ifp_profile *entry, size_
     return adopt(profile, entry->ceilings.rows, entry->ceilings.count);
 }
 
-static bool search_folder(ifp_profile *profile, const char *folder, uint64_t machine, bool widest)
+static size_t count_remote_rows(const ifp_profile *profile)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < profile->ceilings.count; i++)
+        count +=
+            profile->ceilings.rows[i].cpu_numa_node != profile->ceilings.rows[i].memory_numa_node;
+    return count;
+}
+
+static bool adopt_if_more_remote(ifp_profile *profile, const ifp_profile *entry)
+{
+    return count_remote_rows(entry) > count_remote_rows(profile) &&
+           adopt(profile, entry->ceilings.rows, entry->ceilings.count);
+}
+
+typedef enum {
+    FIRST_THAT_COVERS,
+    WIDEST,
+    MOST_REMOTE,
+} wanted_entry;
+
+static bool search_folder(ifp_profile *profile, const char *folder, uint64_t machine,
+                          wanted_entry wanted)
 {
     DIR *listing = opendir(folder);
     if (!listing)
@@ -180,16 +203,18 @@ static bool search_folder(ifp_profile *profile, const char *folder, uint64_t mac
     ifp_topology *topology = NULL;
     bool found = false;
     size_t searched = 0, most_cpus = 0;
-    for (struct dirent *file;
-         (widest || !found) && searched < MAX_ENTRIES_SEARCHED && (file = readdir(listing));) {
+    for (struct dirent *file; (wanted != FIRST_THAT_COVERS || !found) &&
+                              searched < MAX_ENTRIES_SEARCHED && (file = readdir(listing));) {
         if (strlen(file->d_name) != NAME_DIGITS + strlen(SUFFIX))
             continue;
         searched++;
         const char *path = ifp_arena_printf(&profile->memory, "%s/%s", folder, file->d_name);
         ifp_profile *entry = path ? load_entry(path, machine) : NULL;
-        if (entry)
-            found |= widest ? adopt_if_wider(profile, entry, &most_cpus)
-                            : adopt_part(profile, entry, &topology);
+        if (entry && wanted == MOST_REMOTE)
+            found |= adopt_if_more_remote(profile, entry);
+        else if (entry)
+            found |= wanted == WIDEST ? adopt_if_wider(profile, entry, &most_cpus)
+                                      : adopt_part(profile, entry, &topology);
         ifp_profile_free(entry);
     }
     ifp_topology_free(topology);
@@ -197,10 +222,44 @@ static bool search_folder(ifp_profile *profile, const char *folder, uint64_t mac
     return found;
 }
 
+static void add_borrowed(ifp_profile *profile, const ifp_profile *lender)
+{
+    size_t count = profile->ceilings.count;
+    ifp_ceiling_row *rows =
+        ifp_arena_alloc(&profile->memory, count + lender->ceilings.count, sizeof *rows);
+    if (!rows)
+        return;
+    memcpy(rows, profile->ceilings.rows, count * sizeof *rows);
+    for (size_t i = 0; i < lender->ceilings.count; i++) {
+        if (lender->ceilings.rows[i].cpu_numa_node == IFP_UNKNOWN)
+            continue;
+        rows[count] = lender->ceilings.rows[i];
+        rows[count].id = (int64_t)count;
+        rows[count++].source = BORROWED_SOURCE;
+    }
+    adopt(profile, rows, count);
+}
+
+void ifp_borrow_numa_ceilings(ifp_profile *profile)
+{
+    if (profile->ceilings.count == 0 || count_remote_rows(profile) > 0 ||
+        !ifp_has_several_numa_nodes())
+        return;
+    memory_policy unbound = {.allowed = ifp_memory_policy_now().allowed};
+    uint64_t machine = hash_machine(&profile->nodes.rows[0], unbound);
+    ifp_text folder = {0};
+    ifp_profile lender = {0};
+    if (append_folder(machine, &folder) &&
+        search_folder(&lender, folder.data, machine, MOST_REMOTE))
+        add_borrowed(profile, &lender);
+    ifp_arena_release(&lender.memory);
+    ifp_text_release(&folder);
+}
+
 bool ifp_ceilings_recall(ifp_profile *profile)
 {
     const ifp_node_row *node = &profile->nodes.rows[0];
-    uint64_t machine = hash_machine(node);
+    uint64_t machine = hash_machine(node, ifp_memory_policy_now());
     ifp_text folder = {0}, path = {0};
     bool found = false;
     if (node->allowed_cpus && append_folder(machine, &folder) && append_folder(machine, &path) &&
@@ -208,9 +267,11 @@ bool ifp_ceilings_recall(ifp_profile *profile)
         ifp_profile *entry = load_entry(path.data, machine);
         found = entry && strcmp(entry->nodes.rows[0].allowed_cpus, node->allowed_cpus) == 0
                     ? adopt(profile, entry->ceilings.rows, entry->ceilings.count)
-                    : search_folder(profile, folder.data, machine, false);
+                    : search_folder(profile, folder.data, machine, FIRST_THAT_COVERS);
         ifp_profile_free(entry);
     }
+    if (found)
+        ifp_borrow_numa_ceilings(profile);
     ifp_text_release(&folder);
     ifp_text_release(&path);
     return found;
@@ -219,10 +280,10 @@ bool ifp_ceilings_recall(ifp_profile *profile)
 bool ifp_ceilings_recall_widest(ifp_profile *profile)
 {
     const ifp_node_row *node = &profile->nodes.rows[0];
-    uint64_t machine = hash_machine(node);
+    uint64_t machine = hash_machine(node, ifp_memory_policy_now());
     ifp_text folder = {0};
     bool found = node->allowed_cpus && append_folder(machine, &folder) &&
-                 search_folder(profile, folder.data, machine, true);
+                 search_folder(profile, folder.data, machine, WIDEST);
     ifp_text_release(&folder);
     return found;
 }

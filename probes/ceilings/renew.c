@@ -1,6 +1,8 @@
 /* Ceilings for a run that has just ended. */
 #include <inferprof/ceilings.h>
 
+#include "borrow.h"
+
 #include <inferprof/clock.h>
 #include <inferprof/file.h>
 #include <inferprof/hash.h>
@@ -56,6 +58,8 @@ static ifp_status keep_better(ifp_profile *profile, const ifp_ceiling_row *old, 
         return ifp_fail_memory(err);
     memcpy(rows, profile->ceilings.rows, count * sizeof *rows);
     for (size_t i = 0; i < old_count; i++) {
+        if (same_text(old[i].source, BORROWED_SOURCE))
+            continue;
         size_t at = 0;
         while (at < count && !same_trial(&rows[at], &old[i]))
             at++;
@@ -89,6 +93,7 @@ static ifp_status renew(ifp_profile *profile, double seconds, ifp_error *err)
     IFP_TRY(keep_better(profile, old, old_count, err));
     if (old_count > 0 || !was_busy(profile))
         ifp_ceilings_store(profile, NULL);
+    ifp_borrow_numa_ceilings(profile);
     return IFP_OK;
 }
 

@@ -29,7 +29,8 @@ static const char *const tools[] = {NULL, "other", "shell", "ollama", "inferprof
     "llama", "llama-bench", "llama-completion", "llama-cli", "llama-server", NULL};
 static const char *const word_roles[] = {NULL, "env", "variable", "unset", "wrapper", "program",
     "other", "threads", "batch-threads", "cpu-mask", "cpu-range", "cpu-strict", "batch-pinning",
-    "model", "output", "isa", "ignore-eos", "batch-size", "slots", "micro-batch", NULL};
+    "model", "output", "isa", "ignore-eos", "batch-size", "slots", "micro-batch",
+    "numa", NULL};
 static const char *const routines[] = {NULL, "other", "inline-helper", "software-half", "half-dot",
     "half-gemv", "half-gemm", "serial-gemv", "gemv", "gemm", "torch-operator", NULL};
 // clang-format on

@@ -32,6 +32,7 @@ static const char *const options[] = {
     [IFP_WORD_BATCH_SIZE] = "@(-b|--batch-size)",
     [IFP_WORD_SLOTS] = "@(-np|--parallel)",
     [IFP_WORD_MICRO_BATCH] = MICRO_BATCH,
+    [IFP_WORD_NUMA] = "--numa",
 };
 
 ifp_tool ifp_llama_tool(const char *name, const char *next)

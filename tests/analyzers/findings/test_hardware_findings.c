@@ -137,6 +137,15 @@ static void slow_cores_warn_when_they_hold_others_up(void **state)
            {"imbalance", "info", 5.5, "4 threads", "slow-cores first"});
 }
 
+/* A node reads its own memory at 30 GB/s. */
+static ifp_profile *measured(ifp_profile *profile, double remote_gb_per_s)
+{
+    for (int64_t i = 0; i < 3; i++) /* node 1's way to node 0 is left to be like the other way */
+        ADD(ceilings, ifp_ceiling_row, i, 0, "read", "memory", i / 2, i > 0, 2,
+            .value = i == 1 ? remote_gb_per_s * GB : 30.0 * GB, .source = "inferprof");
+    return profile;
+}
+
 static ifp_profile *with_pages(const char *cpus, int64_t first_gb, int64_t second_gb)
 {
     ifp_profile *profile = busy_on(TWO_NODES, "", cpus);
@@ -151,10 +160,16 @@ static void pages_are_remote_where_threads_are_not(void **state)
     IS_HEALTHY(with_pages("01", 8, 0));
     IS_HEALTHY(with_pages("0123", 4, 4));
     IS_HEALTHY(busy_on(TWO_NODES, "", "0123"));
-    RAISES(with_pages("01", 0, 8), {"remote-memory", "warning", 20 / 3.0, "node 1 holds 100% of 8",
-                                    "numactl --cpunodebind=0 --preferred=0 llama-bench"});
-    RAISES(with_pages("0123", 8, 0),
-           {"remote-memory", "warning", 4, "about 50% of reads", "--interleave=0-1 llama-bench"});
+    RAISES(with_pages("01", 0, 8),
+           {"remote-memory", "warning", 0, "The cost is unknown", "numactl"});
+    RAISES(measured(with_pages("01", 0, 8), 30),
+           {"remote-memory", "info", 0, "costs nothing", "numactl"});
+    RAISES(measured(with_pages("01", 0, 8), 20),
+           {"remote-memory", "warning", 20 / 3.0, "node 1 holds 100% of 8",
+            "numactl --cpunodebind=0 --preferred=0 llama-bench"});
+    /* One node's memory serves all reads, which takes twice as long. */
+    RAISES(measured(with_pages("0123", 8, 0), 20),
+           {"remote-memory", "warning", 10, "about 50% of reads", "--interleave=0-1 llama-bench"});
 
     ifp_profile *profile = with_pages("01", 1, 0);
     ADD(pages, ifp_page_row, 0, "model file", 2, 448, 7 * GB, 5); /* a node without CPUs */
@@ -162,6 +177,92 @@ static void pages_are_remote_where_threads_are_not(void **state)
     assert_number(table_of(analysis, "pages"), 1, "bytes", 7e9);
     ifp_analysis_free(analysis);
     IS_HEALTHY(profile);
+}
+
+/* Each thread has read 120 GB, of which `remote_pct` from the other node. The pages are even. */
+static ifp_profile *reading(const char *command, const char *cpus, int64_t remote_pct, bool mapped)
+{
+    ifp_profile *profile = with_pages(cpus, 4, 4);
+    profile->run.command = EDIT(processes, ifp_process_row, 0).command = command;
+    ADD(models, ifp_model_row, .source = "m.gguf", .weight_bytes = 8 * GB);
+    for (int64_t thread = 0; cpus[thread]; thread++) {
+        int64_t own = (cpus[thread] - '0') / 2;
+        for (int64_t node = 0; node < 2; node++) {
+            int64_t pct = node == own ? 100 - remote_pct : remote_pct;
+            ADD(weight_reads, ifp_weight_read_row, thread, 0, own, node, mapped, 10 * pct,
+                120 * GB / 100 * pct);
+        }
+    }
+    ADD(memory_policies, ifp_memory_policy_row, 0, "local", NULL, 8 * GB);
+    return profile;
+}
+
+static ifp_profile *under(ifp_profile *profile, const char *policy, const char *nodes,
+                          int64_t storage_bytes)
+{
+    EDIT(memory_policies, ifp_memory_policy_row, 0) =
+        (ifp_memory_policy_row){0, policy, nodes, storage_bytes};
+    return profile;
+}
+
+#define PLAIN "llama-bench -m m.gguf -t 4"
+#define DISTRIBUTED "llama-bench -m m.gguf --numa distribute"
+#define EVICT "dd iflag=nocache count=0 status=none < m.gguf && "
+
+static void reads_show_what_even_pages_hide(void **state)
+{
+    (void)state;
+    IS_HEALTHY(reading(DISTRIBUTED, "0123", 20, true));
+    IS_HEALTHY(reading(PLAIN, "01", 0, true)); /* its other pages are not read */
+    RAISES(measured(reading(PLAIN, "0123", 100, true), 20),
+           {"remote-memory", "warning", 240 / 20.0 - 240 / 30.0, "take 1.50 times",
+            EVICT PLAIN " --numa distribute"});
+
+    ifp_profile *profile = reading(PLAIN, "0123", 20, true);
+    EDIT(weight_reads, ifp_weight_read_row, 6).bytes = 96 * GB;
+    ifp_analysis *analysis = analyze(profile);
+    assert_number(table_of(analysis, "weight_reads"), 0, "bytes", 552e9);
+    assert_number(table_of(analysis, "weight_reads_by_node"), 0, "bytes", 312e9);
+    assert_number(table_of(analysis, "weight_reads_by_thread"), 2, "remote_pct", 20);
+    assert_number(table_of(analysis, "weight_reads_by_thread"), 3, "remote_pct", 50);
+    ifp_analysis_free(analysis);
+    ifp_profile_free(profile);
+
+    profile = reading(PLAIN, "0123", 100, true);
+    for (size_t i = 0; i < profile->weight_reads.count; i++)
+        EDIT(weight_reads, ifp_weight_read_row, i).samples /= 100;
+    IS_HEALTHY(profile);
+}
+
+static void each_cause_of_remote_reads_has_its_fix(void **state)
+{
+    (void)state;
+    RAISES(under(reading(DISTRIBUTED, "0123", 50, true), "local", NULL, 0),
+           {"remote-memory", "warning", 0, "page cache already",
+            "launch it as before: " EVICT DISTRIBUTED});
+    RAISES(under(reading(PLAIN, "01", 100, true), "preferred", "0", 0),
+           {"remote-memory", "warning", 0, "page cache already", "as before: " EVICT PLAIN});
+    RAISES(reading("llama-bench --numa numactl -m m.gguf", "0123", 50, true),
+           {"remote-memory", "warning", 0, "Without --numa distribute",
+            EVICT "llama-bench --numa distribute -m m.gguf"});
+    RAISES(under(reading(DISTRIBUTED, "0123", 50, true), "interleave", "0-1", 8 * GB),
+           {"remote-memory", "warning", 0, "policy is interleave 0-1",
+            EVICT "numactl --localalloc " DISTRIBUTED});
+    RAISES(under(reading(PLAIN, "01", 100, false), "bind", "1", 0),
+           {"remote-memory", "warning", 0, "policy is bind 1",
+            "node: numactl --cpunodebind=0 --preferred=0 " PLAIN});
+    RAISES(reading("llama-bench -m ~/'a b.gguf'", "0123", 50, true),
+           {"remote-memory", "warning", 0, "50%", "none < ~/'a b.gguf' && llama-bench"});
+    RAISES(reading("llama-bench '--model=a;b'", "0123", 50, true),
+           {"remote-memory", "warning", 0, "50%", "none < 'a;b' && llama-bench"});
+    RAISES(reading("llama-bench -m m-00001-of-00002.gguf", "0123", 50, true),
+           {"remote-memory", "warning", 0, "50%", "each of its files"});
+    RAISES(reading(PLAIN, "01", 40, false),
+           {"remote-memory", "warning", 0, "may have been full", "numactl -H"});
+    RAISES(reading(PLAIN, "0123", 100, false),
+           {"remote-memory", "warning", 0, "100%", "numactl --interleave=0-1 " PLAIN});
+    RAISES(under(reading(PLAIN, "0123", 50, false), "interleave", "0-1", 0),
+           {"remote-memory", "info", 0, "50%", "one process on each NUMA node"});
 }
 
 static ifp_profile *spinning(double first, double others)
@@ -278,6 +379,8 @@ int main(void)
         cmocka_unit_test(siblings_warn_only_beside_idle_cores),
         cmocka_unit_test(slow_cores_warn_when_they_hold_others_up),
         cmocka_unit_test(pages_are_remote_where_threads_are_not),
+        cmocka_unit_test(reads_show_what_even_pages_hide),
+        cmocka_unit_test(each_cause_of_remote_reads_has_its_fix),
         cmocka_unit_test(a_foreign_team_waits_in_three_ways),
         cmocka_unit_test(a_probed_team_names_the_kernel),
         cmocka_unit_test(only_faults_after_loading_are_paging),

@@ -1,4 +1,5 @@
 ifp_add_test(ceilings SOURCES test_ceilings.c USES ifp_probes ifp_profile ifp_topology)
+target_link_options(test_ceilings PRIVATE LINKER:--wrap=ifp_has_several_numa_nodes)
 ifp_add_fuzzer(likwid_bench SOURCES fuzz_likwid_bench.c USES ifp_probes ifp_topology)
 foreach(target test_ceilings fuzz_likwid_bench)
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/probes/ceilings ${PROJECT_SOURCE_DIR}/probes)

@@ -3,6 +3,7 @@
 #include "cover.h"
 #include "likwid_bench.h"
 #include "measure.h"
+#include "policy.h"
 #include "work.h"
 
 #include <inferprof/ceilings.h>
@@ -196,6 +197,40 @@ static void the_cache_keeps_machines_apart(void **state)
     }
 }
 
+bool wrapped_has_nodes(void) __asm__("__wrap_ifp_has_several_numa_nodes");
+
+bool wrapped_has_nodes(void)
+{
+    return true;
+}
+
+static void a_confined_run_borrows_the_bandwidth_between_nodes(void **state)
+{
+    (void)state;
+    if (ifp_memory_policy_now().mode != 0)
+        skip();
+    setenv("INFERPROF_CACHE", test_path("numa-cache"), 1);
+    ifp_node_row node = {.host = "a", .cpu_model = "m", .allowed_cpus = "0-3", .cpu_quota = NAN};
+    ifp_ceiling_row rows[] = {
+        {0, 0, "read", "memory", IFP_UNKNOWN, IFP_UNKNOWN, 4, .value = 90e9, .source = "inferprof"},
+        {1, 0, "read", "memory", 0, 0, 2, .value = 45e9, .source = "inferprof"},
+        {2, 0, "read", "memory", 0, 1, 2, .value = 20e9, .source = "inferprof"}};
+    ifp_profile stored = {.run.complete = 1, .nodes = {&node, 1}, .ceilings = {rows, 3}};
+    assert_ok(ifp_ceilings_store(&stored, &test_error));
+    node.allowed_cpus = "0-1";
+    rows[0].value = 44e9;
+    stored.ceilings.count = 1;
+    assert_ok(ifp_ceilings_store(&stored, &test_error));
+
+    ifp_profile asking = {.nodes = {&node, 1}};
+    assert_true(ifp_ceilings_recall(&asking));
+    assert_int_equal(asking.ceilings.count, 3);
+    const ifp_ceiling_row *found = asking.ceilings.rows;
+    assert_true(found[0].value == 44e9 && found[2].value == 20e9 && found[2].id == 2);
+    assert_string_not_equal(found[1].source, "inferprof"); /* so it is no limit of this run */
+    ifp_arena_release(&asking.memory);
+}
+
 static void a_hanging_likwid_bench_is_ended(void **state)
 {
     (void)state;
@@ -219,6 +254,7 @@ int main(void)
         cmocka_unit_test(real_trials_give_a_row_each),
         cmocka_unit_test(one_good_spell_serves_all_but_memory),
         cmocka_unit_test(the_cache_keeps_machines_apart),
+        cmocka_unit_test(a_confined_run_borrows_the_bandwidth_between_nodes),
         cmocka_unit_test(a_hanging_likwid_bench_is_ended),
     };
     if (ifp_topology_from_synthetic(SERVER, &server, NULL) != IFP_OK)

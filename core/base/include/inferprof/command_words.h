@@ -42,6 +42,7 @@ typedef enum {
     IFP_WORD_BATCH_SIZE,
     IFP_WORD_SLOTS,
     IFP_WORD_MICRO_BATCH,
+    IFP_WORD_NUMA,
 } ifp_word_role;
 
 /** Whether it applies --cpu-mask and its kin. llama.cpp's other tools only accept them. */

@@ -1,0 +1,56 @@
+/* Between which NUMA nodes some threads' reads of weights went, and what that costs. */
+#ifndef ANALYZERS_FACTS_PLACEMENT_H
+#define ANALYZERS_FACTS_PLACEMENT_H
+
+#include "facts/facts.h"
+
+#define IFP_NUMA_NODE_LIMIT 1024 /* Linux's own */
+
+typedef struct {
+    size_t cpu_node, memory_node; /* below that limit */
+    double bytes;
+} ifp_numa_path;
+
+typedef struct {
+    ifp_numa_path *paths;
+    size_t count;
+} ifp_numa_traffic;
+
+/** Adds to the path of the same two nodes. */
+void ifp_add_traffic(ifp_builder *builder, ifp_numa_traffic *traffic, ifp_numa_path path);
+
+/** A node without CPUs, such as one of HBM, may well be the nearest, so it is never remote. */
+ifp_cpuset ifp_numa_nodes_with_cpus(const ifp_node_facts *node);
+
+static inline bool ifp_is_remote(const ifp_cpuset *with_cpus, ifp_numa_path path)
+{
+    return path.cpu_node != path.memory_node && ifp_cpuset_has(with_cpus, path.memory_node);
+}
+
+typedef struct {
+    ifp_numa_traffic traffic;
+    double samples, bytes, remote_bytes;
+    double mapped_bytes, mapped_remote_bytes;
+    double strayed_bytes; /* read by a thread while it was away from its usual node */
+} ifp_weight_reads;
+
+/** Of threads of one host. All zero if none was sampled. */
+ifp_weight_reads ifp_weight_reads_of(const ifp_facts *facts, const ifp_cpuset *with_cpus,
+                                     ifp_selection threads);
+
+/** NULL if the process has no such row. */
+const ifp_memory_policy_row *ifp_memory_policy_of(const ifp_facts *facts, int64_t process);
+
+/** Such as "interleave 0-1"; NULL if it is unknown. */
+const char *ifp_say_memory_policy(const ifp_facts *facts, const ifp_memory_policy_row *row);
+
+/** The least time that the traffic takes, and that it would take if all of it were local. */
+typedef struct {
+    double time_s, local_time_s;
+} ifp_traffic_time;
+
+/** Both are NAN unless the bandwidth between the host's NUMA nodes has been measured. */
+ifp_traffic_time ifp_time_traffic(const ifp_facts *facts, const ifp_node_facts *node,
+                                  ifp_numa_traffic traffic);
+
+#endif
