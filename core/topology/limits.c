@@ -3,7 +3,9 @@
 #include "cgroup.h"
 
 #include <inferprof/topology.h>
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,16 +31,20 @@ static double parse_count(const char *text)
     return *text >= '0' && *text <= '9' ? (double)strtoull(text, NULL, 10) : NAN;
 }
 
-/* The count after `key` on the first line that starts with it; NAN if there is none. */
-static double read_count(const char *folder, const char *name, const char *key)
+/* What follows `key` on the first line that starts with it; "" if there is none. */
+static const char *find_value(const char *line, const char *key)
 {
-    ifp_text content = {0};
-    const char *line = ifp_read_system_file(folder, name, &content);
     while (*line && strncmp(line, key, strlen(key)) != 0) {
         line += strcspn(line, "\n");
         line += *line == '\n';
     }
-    double count = *line ? parse_count(line + strlen(key)) : NAN;
+    return *line ? line + strlen(key) : "";
+}
+
+static double read_count(const char *folder, const char *name, const char *key)
+{
+    ifp_text content = {0};
+    double count = parse_count(find_value(ifp_read_system_file(folder, name, &content), key));
     ifp_text_release(&content);
     return count;
 }
@@ -120,6 +126,71 @@ size_t ifp_throttling_read(const char *root, int pid, ifp_throttling *groups, si
     return count;
 }
 
+/* Leaves in `nodes` only those of the list that `text` begins with, if it begins with one. */
+static void narrow_to(const char *text, ifp_cpuset *nodes)
+{
+    text += strspn(text, " \t");
+    char *list = strndup(text, strspn(text, "0123456789,-"));
+    ifp_cpuset listed;
+    if (list && *list && ifp_cpuset_parse(list, &listed, NULL) == IFP_OK)
+        *nodes = ifp_cpuset_common(nodes, &listed);
+    free(list);
+}
+
+/* Containers deny get_mempolicy, but each line of numa_maps begins as "ADDRESS bind=FLAGS:NODES".
+ * The kernel counts a mapping's pages to write its line, so only the first is read. */
+static void narrow_to_binding(const char *root, ifp_cpuset *nodes)
+{
+    char path[PATH_MAX], policy[256];
+    snprintf(path, sizeof path, "%s/proc/self/numa_maps", root);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return;
+    if (fscanf(file, "%*s %255s", policy) == 1 && strncmp(policy, "bind", strlen("bind")) == 0 &&
+        strchr(policy, ':'))
+        narrow_to(strchr(policy, ':') + 1, nodes);
+    fclose(file);
+}
+
+static double memory_left_on(const char *root, int node)
+{
+    static const char *const parts[] = {"MemFree", "Active(file)", "Inactive(file)",
+                                        "SReclaimable"};
+    char name[64], key[64];
+    snprintf(name, sizeof name, "sys/devices/system/node/node%d/meminfo", node);
+    ifp_text content = {0};
+    const char *lines = ifp_read_system_file(root, name, &content);
+    double bytes = 0;
+    for (size_t i = 0; i < IFP_COUNT(parts); i++) {
+        snprintf(key, sizeof key, "Node %d %s:", node, parts[i]);
+        bytes += 1024 * parse_count(find_value(lines, key));
+    }
+    ifp_text_release(&content);
+    return bytes;
+}
+
+/* A process that is confined to some NUMA nodes is killed when those are full. NAN if it is not. */
+static double memory_left_on_allowed_nodes(const char *root)
+{
+    ifp_text content = {0};
+    ifp_cpuset all;
+    memset(&all, 0xff, sizeof all);
+    narrow_to(ifp_read_system_file(root, "sys/devices/system/node/has_memory", &content), &all);
+    ifp_cpuset allowed = all;
+    narrow_to(
+        find_value(ifp_read_system_file(root, "proc/self/status", &content), "Mems_allowed_list:"),
+        &allowed);
+    ifp_text_release(&content);
+    if (ifp_cpuset_count(&all) > 1)
+        narrow_to_binding(root, &allowed);
+    if (ifp_cpuset_equal(&allowed, &all) || ifp_cpuset_count(&allowed) == 0)
+        return NAN;
+    double bytes = 0;
+    for (int node = -1; !isnan(bytes) && (node = ifp_cpuset_next(&allowed, node)) >= 0;)
+        bytes += memory_left_on(root, node);
+    return bytes;
+}
+
 static void bound_memory(ifp_limits *limits, double bytes, const char *bound)
 {
     if (bytes < (double)limits->memory_available_bytes) {
@@ -137,6 +208,8 @@ ifp_limits ifp_limits_read(const char *root)
                  "the machine's available memory");
     bound_memory(&limits, tightest(root, "memory", memory_left_in), "the cgroup's limit");
     limits.memory_shared_bytes = limits.memory_available_bytes;
+    bound_memory(&limits, memory_left_on_allowed_nodes(root),
+                 "the memory of the allowed NUMA nodes (numactl --membind, cpuset.mems)");
     bound_memory(&limits,
                  read_count(root, "proc/self/limits", "Max address space") -
                      1024 * or_zero(read_count(root, "proc/self/status", "VmSize:")),

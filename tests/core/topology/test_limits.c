@@ -126,6 +126,46 @@ static void the_machine_and_the_address_space_bound_memory(void **state)
     assert_contains(limits.memory_bound, "ulimit -v");
 }
 
+#define NODE_MEMINFO(node, free_kib)                                                               \
+    {                                                                                              \
+        "sys/devices/system/node/node" node "/meminfo",                                            \
+            "Node " node " MemTotal: 9000 kB\nNode " node " MemFree: " free_kib " kB\nNode " node  \
+            " Active(anon): 500 kB\nNode " node " Active(file): 30 kB\nNode " node                 \
+            " Inactive(file): 20 kB\nNode " node " SReclaimable: 10 kB\n"                          \
+    }
+
+static void only_the_numa_nodes_that_may_be_used_count(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *status, *maps;
+        uint64_t kib;
+    } cases[] = {
+        {"Mems_allowed_list:\t0-2\n", "400000 default file=/a\n500000 bind:0\n", 8000},
+        {"Mems_allowed_list:\t0-2\n", "400000 interleave:0 file=/a\n", 8000},
+        {"Mems_allowed_list:\t0-2\n", "400000 prefer (many):0 file=/a\n", 8000},
+        {"Mems_allowed_list:\t0-2\n", "400000 bind:0-2 file=/a\n", 8000},
+        {"Mems_allowed_list:\t0-2\n", "400000 bind:1 file=/a\n", 2060},
+        {"Mems_allowed_list:\t0,2\n", "400000 default file=/a\n", 4120},
+        {"Mems_allowed_list:\t0,2\n", "400000 bind=static:1-2 file=/a\n", 3060},
+        {"Mems_allowed_list:\t7\n", "", 8000},
+    };
+    for (size_t i = 0; i < IFP_COUNT(cases); i++) {
+        ifp_limits limits = read_tree((file[]){
+            {"proc/meminfo", MEMINFO},
+            {"proc/self/status", cases[i].status},
+            {"proc/self/numa_maps", cases[i].maps},
+            {"sys/devices/system/node/has_memory", "0-2\n"},
+            NODE_MEMINFO("0", "1000"),
+            NODE_MEMINFO("1", "2000"),
+            NODE_MEMINFO("2", "3000"),
+            {0},
+        });
+        assert_int_equal(limits.memory_available_bytes, cases[i].kib * 1024);
+        assert_int_equal(limits.memory_shared_bytes, 8000 * 1024);
+    }
+}
+
 static void a_quota_rounds_down_to_at_least_one_thread(void **state)
 {
     (void)state;
@@ -144,6 +184,7 @@ int main(void)
         cmocka_unit_test(version_1_in_a_container_is_found_below_the_mounted_group),
         cmocka_unit_test(groups_that_are_unlimited_or_not_ours_set_no_limit),
         cmocka_unit_test(the_machine_and_the_address_space_bound_memory),
+        cmocka_unit_test(only_the_numa_nodes_that_may_be_used_count),
         cmocka_unit_test(a_quota_rounds_down_to_at_least_one_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

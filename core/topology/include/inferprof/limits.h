@@ -10,7 +10,7 @@ typedef struct {
     double cpu_quota;                /* in CPUs, the tightest on the way to the root; NAN if none */
     uint64_t memory_available_bytes; /* UINT64_MAX if nothing says */
     const char *memory_bound;        /* what sets it, as a phrase: "the cgroup's limit" */
-    uint64_t memory_shared_bytes; /* the same without ulimit -v, which each process has to itself */
+    uint64_t memory_shared_bytes;    /* the same without a process's own ulimit -v and NUMA nodes */
 } ifp_limits;
 
 /** Reads /proc and /sys under `root`: "" for this machine. A file that is absent sets no limit. */
