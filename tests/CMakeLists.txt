@@ -52,7 +52,7 @@ foreach(area
         probes/collectives/fabric analyzers reports workflows/launch workflows/tune
         workflows/collectives/check workflows/collectives/install core/cuda cli reports/browser
         races workflows/api workflows/compare workflows/serve
-        probes/collectives/nccl probes/gpus gpu)
+        probes/collectives/nccl probes/gpus guest gpu)
     # Tests that neither measure time nor watch the machine's load may run beside each other.
     string(REGEX MATCH "^(analyzers|reports|core/(text|model|kernels|cuda|topology)|probes/(redact|collectives/import))$"
         untimed ${area})

@@ -125,7 +125,7 @@ class Layers(unittest.TestCase):
         self.assertEqual(starters, {"core/base/process.c"})
 
     def test_the_tests_mirror_the_source(self):
-        own = {"support", "gpu", "races"}
+        own = {"support", "gpu", "guest", "races"}
         for file in (SOURCE / "tests").rglob("CMakeLists.txt"):
             parts = file.parent.relative_to(SOURCE / "tests").parts
             depth = 2 if parts[:1] in (("core",), ("probes",), ("workflows",)) else 1

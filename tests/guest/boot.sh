@@ -13,7 +13,8 @@ ln -s /proc/self/fd /dev/fd
 for folder in /dev/shm /run /tmp; do mount -t tmpfs tmpfs "$folder"; done
 echo '+cpu +cpuset +memory' >/sys/fs/cgroup/cgroup.subtree_control
 
-# The host's folders are at the host's paths.
+# The host's folders are at the host's paths, which may lie in root's home.
+chmod 755 /root
 while read -r tag folder; do
     mkdir -p "$folder"
     mount -t 9p -o trans=virtio,msize=512000,ro,cache=loose "$tag" "$folder"

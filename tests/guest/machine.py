@@ -5,6 +5,7 @@ host, since it is slow under emulation: a case sends shell commands, and reads w
 """
 
 import atexit
+import collections
 import itertools
 import json
 import os
@@ -21,10 +22,17 @@ import image
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
 import harness  # noqa: E402
 
+BUILD = harness.BUILD.resolve()
 QEMU = "qemu-system-x86_64"
 NODES = [{0, 1, 2, 3}, {4, 5, 6, 7}]  # one to a socket, of 1 GiB each
+ALL_CPUS = set(range(8))
 CORES = [{0, 1}, {2, 3}, {4, 5}, {6, 7}]
+SAVE = "--no-html --keep-command --profile p.ifp"
+# Saves every candidate's lines, whether or not a trial ends in time.
+PLAN = f"inferprof tune --budget 1 {SAVE} -- team 0 || test -e p.ifp"
 PATIENCE_S = 300  # for one command
+
+Candidate = collections.namedtuple("Candidate", "name threads cpus memory numa_nodes wait line")
 
 
 def cpu_set(text):
@@ -33,9 +41,20 @@ def cpu_set(text):
     return {cpu for ends in ranges for cpu in range(int(ends[0]), int(ends[-1]) + 1)}
 
 
+def accounts(text):
+    """What `team` printed: the threads of each process, both in the order of their starts."""
+    threads = [json.loads(line) for line in text.splitlines() if line.startswith('{"pid"')]
+    threads.sort(key=lambda thread: (thread["pid"], thread["number"]))
+    return [list(team) for _, team in itertools.groupby(threads, lambda thread: thread["pid"])]
+
+
+def findings(report):
+    return {row["id"]: row for row in report["findings"]}
+
+
 def host_folders():
     """Those that the guest sees, read-only and at the same paths."""
-    folders = {harness.SOURCE, harness.BUILD.resolve()}
+    folders = {harness.SOURCE, BUILD}
     if os.path.isdir(llama := os.environ.get("INFERPROF_TEST_LLAMA", "")):
         folders.add(Path(llama).parent)  # with its lib/
     folders.update(
@@ -105,12 +124,13 @@ class Machine:
         said = console.read_text(errors="replace")[-4000:] if console.exists() else ""
         raise RuntimeError(f"the guest {'ended' if answered else 'hung'} at: {task}\n{said}")
 
-    def run(self, script, folder="/home/user", env=None, root=False):
+    def run(self, script, folder="/home/user", env=None, root=False, enter=()):
         """Runs a shell script as the ordinary user, or as root. What it puts in the background
-        goes on. The build's folder is first in PATH."""
+        goes on. PATH has the build's programs and `team`. `enter` is a command that runs as root
+        and then runs its arguments, as a container's runtime does."""
         variables = {
             "HOME": "/home/user",
-            "PATH": f"{harness.BUILD.resolve()}:/usr/bin:/bin:/usr/sbin:/sbin",
+            "PATH": f"{BUILD}:{BUILD}/tests/guest:/usr/bin:/bin:/usr/sbin:/sbin",
             "INFERPROF_CEILING_SECONDS": "0",
             **(env or {}),
         }
@@ -118,7 +138,7 @@ class Machine:
         lines = [
             f"cd {shlex.quote(str(folder))} || exit",
             *(f"export {name}={shlex.quote(str(value))}" for name, value in variables.items()),
-            f"exec {shlex.join([*user, 'sh', '-c', script])}\n",
+            f"exec {shlex.join([*enter, *user, 'sh', '-c', script])}\n",
         ]
         base = self.exchange / str(next(self.numbers))
         base.with_suffix(".sh").write_text("\n".join(lines))
@@ -173,3 +193,50 @@ class GuestCase(harness.Case):
         """Runs a script that saves p.ifp; returns that profile's report."""
         self.shell(f"rm -f {self.PROFILE}; {script}", **options)
         return self.report()
+
+    def record(self, command, under="", **options):
+        """Records a command; returns the report, and the accounts of the teams that it ran."""
+        done = self.shell(f"rm -f p.ifp; {under} inferprof record {SAVE} -- {command}", **options)
+        return self.report(), accounts(done.stdout)
+
+    def saved_candidates(self, kind):
+        """Those of a tuning, each with its launch line of this kind."""
+        self.fetch(self.PROFILE)
+        keys = ("name", "threads", "cpus", "memory", "numa_nodes", "wait", kind)
+        rows = self.query(f"SELECT {', '.join(keys)} FROM candidates ORDER BY id")
+        return [Candidate(*row) for row in rows]
+
+    def assert_placed(self, team, candidate, allowed):
+        """`allowed` is the mask that an unpinned thread should have."""
+        pinned = [[int(cpu)] for cpu in candidate.cpus.split(",")] if candidate.cpus else None
+        self.assertEqual(
+            [(row["mask"], row["memory"], row["node_mask"], row["wait"]) for row in team],
+            [
+                (
+                    mask,
+                    candidate.memory or "default",
+                    sum(1 << node for node in cpu_set(candidate.numa_nodes or "")),
+                    candidate.wait or "default",
+                )
+                for mask in pinned or [sorted(allowed)] * candidate.threads
+            ],
+            candidate.line,
+        )
+
+    def container(self, *levels, own_namespace=True):
+        """Makes nested cgroups, each given as a dict of its files. Returns `enter` for the last."""
+        path, lines = "/sys/fs/cgroup", []
+        for files in levels:
+            lines.append(f"echo +cpu +cpuset +memory >{path}/cgroup.subtree_control")
+            path += f"/{self.folder.name}-{next(guest().numbers)}"
+            lines += [
+                f"mkdir {path}",
+                *(f"echo {value} >{path}/{name}" for name, value in files.items()),
+            ]
+        self.shell(" && ".join(lines), root=True)
+        self.cgroup = Path(path)
+        enter = ["sh", "-ec", f'echo $$ >{path}/cgroup.procs; exec "$@"', "sh"]
+        if own_namespace:
+            mount = 'umount /sys/fs/cgroup; mount -t cgroup2 -o ro cgroup /sys/fs/cgroup; exec "$@"'
+            enter += ["unshare", "--cgroup", "--mount", "sh", "-ec", mount, "sh"]
+        return enter

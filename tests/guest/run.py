@@ -6,6 +6,7 @@ It first builds that machine from Debian's packages, once. $INFERPROF_BUILD name
 
 import argparse
 import shutil
+import signal
 import sys
 import unittest
 from pathlib import Path
@@ -39,6 +40,7 @@ def main():
     if reason:
         print(f"skipped: {reason}", file=sys.stderr)
         return SKIPPED
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))  # so as to clean up
     image.build()
 
     if options.c:
