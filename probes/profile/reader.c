@@ -1,9 +1,12 @@
 /* Opens a profile so that nothing in the file can run, and nothing on the disk changes. */
 #include "table_reader.h"
+#include "window/cutter.h"
 
 #include <errno.h>
 #include <inferprof/lock.h>
 #include <inferprof/profile_meaning.h>
+#include <inferprof/profile_window.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -116,12 +119,16 @@ static ifp_status read_profile(profile_reader *reader, ifp_row_kind last)
     /* A sound file takes a few instructions a byte; the rest allows for one that is growing. */
     int64_t checks_left = (reader->file_bytes + 1000000) * 30 / INSTRUCTIONS_PER_CHECK;
     sqlite3_progress_handler(reader->database, INSTRUCTIONS_PER_CHECK, spend_check, &checks_left);
-    ifp_status status = IFP_OK;
+    ifp_status status = reader->reads_history ? ifp_reader_read_buckets(reader) : IFP_OK;
     for (int kind = 0; kind <= (int)last && status == IFP_OK; kind++)
         status = ifp_reader_count_rows(reader, (ifp_row_kind)kind);
     for (int kind = 0; kind <= (int)last && status == IFP_OK; kind++)
         status = ifp_reader_read_table(reader, (ifp_row_kind)kind);
+    if (status == IFP_OK)
+        status = ifp_reader_read_gains(reader);
     sqlite3_progress_handler(reader->database, 0, NULL, NULL);
+    if (status == IFP_OK && reader->latest_s > 0) /* first, as kernels' kinds are filled in below */
+        status = ifp_window_cut(reader->profile, reader->since_s, INFINITY, true, reader->err);
     return status == IFP_OK ? ifp_profile_upgrade(reader->profile, reader->err) : status;
 }
 
@@ -197,9 +204,20 @@ ifp_status ifp_profile_load_part(const char *path, size_t most_spans, ifp_profil
     return IFP_OK;
 }
 
+ifp_status ifp_profile_load_latest(const char *path, double seconds, ifp_profile **out,
+                                   ifp_error *err)
+{
+    profile_reader reader = {.path = path,
+                             .err = err,
+                             .most_spans = SIZE_MAX,
+                             .reads_history = true,
+                             .latest_s = seconds};
+    return load(&reader, IFP_ROW_KIND_COUNT - 1, out);
+}
+
 ifp_status ifp_profile_load(const char *path, ifp_profile **out, ifp_error *err)
 {
-    return ifp_profile_load_until(path, IFP_ROW_KIND_COUNT - 1, out, err);
+    return ifp_profile_load_latest(path, 0, out, err);
 }
 
 void ifp_profile_free(ifp_profile *profile)

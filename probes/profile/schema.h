@@ -42,12 +42,14 @@ typedef enum {
 /**
  * What a window of the run (inferprof/profile_window.h) has of a table. A row begins at its first
  * `moment`, and goes on to its `is_end` or for its `is_length`, if it has either. A row that refers
- * to one that is left out is left out too.
+ * to one that is left out is left out too. One without a time has that of its first reference.
  */
 typedef enum {
-    WINDOW_NONE,   /* the rows speak of the whole run, so `omissions` says that they are left out */
+    WINDOW_NONE,   /* they cannot be cut: if one would be, all are left out, and `omissions` says so
+                    */
     WINDOW_ALL,    /* they hold at any time */
     WINDOW_EVENTS, /* those that end in the window are kept whole */
+    WINDOW_OVERLAPS,  /* those that overlap it are */
     WINDOW_STRETCHES, /* they are cut at its edges, and their totals in proportion */
     WINDOW_TOTALS,    /* they are cut likewise, but the writer keeps their totals by time bucket */
 } schema_window;
@@ -86,6 +88,7 @@ typedef struct {
     const char *order; /* SQL; NULL for the key's order, in which the rows are then stored */
     schema_rows rows;
     schema_window window;
+    bool is_sparse;   /* a row that has gained nothing is not kept for that bucket */
     bool sums_layers; /* by bucket, its totals are summed over the layers, by the probe itself */
 } schema_table;
 

@@ -1,5 +1,8 @@
 #include "table_reader.h"
 
+#include "history/tables.h"
+#include "latest.h"
+
 #include <inferprof/checked.h>
 #include <inferprof/hash.h>
 #include <math.h>
@@ -7,8 +10,6 @@
 
 #define MAX_TOTAL_TEXT_BYTES 500000000
 #define MAX_HASHED_BYTES 256
-
-typedef IFP_ROWS(void) any_rows;
 
 ifp_status ifp_reader_check(const profile_reader *reader, int code)
 {
@@ -54,9 +55,10 @@ static ifp_status query_integer(const profile_reader *reader, int64_t *value, co
 }
 
 /* A table that the file lacks has no rows. */
-ifp_status ifp_reader_count_rows(profile_reader *reader, ifp_row_kind kind)
+static ifp_status count_rows(const profile_reader *reader, const schema_table *table,
+                             const char *condition, size_t *count)
 {
-    const schema_table *table = &ifp_schema[kind];
+    *count = 0;
     int64_t plain = -1;
     IFP_TRY(query_integer(reader, &plain,
                           "SELECT sql LIKE 'CREATE TABLE %%' FROM sqlite_master "
@@ -69,15 +71,29 @@ ifp_status ifp_reader_count_rows(profile_reader *reader, ifp_row_kind kind)
     /* Skipping rows is several times faster than counting them. A bare count(*) is faster still,
      * but cannot be stopped in trees that share pages. */
     int64_t is_past = 0, rows = 0;
-    IFP_TRY(query_integer(reader, &is_past, "SELECT 1 FROM %s LIMIT 1 OFFSET %zu", table->name,
-                          table->max_rows));
+    if (!*condition)
+        IFP_TRY(query_integer(reader, &is_past, "SELECT 1 FROM %s LIMIT 1 OFFSET %zu", table->name,
+                              table->max_rows));
     if (is_past)
         return ifp_fail(reader->err, IFP_ERR_LIMIT, "%s: %s has more rows than the limit of %zu",
                         reader->path, table->name, table->max_rows);
-    IFP_TRY(query_integer(reader, &rows, "SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %zu)",
-                          table->name, table->max_rows));
-    reader->row_counts[kind] = (size_t)rows;
+    IFP_TRY(query_integer(reader, &rows, "SELECT count(*) FROM (SELECT 1 FROM %s%s LIMIT %zu)",
+                          table->name, condition, table->max_rows));
+    *count = (size_t)rows;
     return IFP_OK;
+}
+
+static sql_condition condition_of(const profile_reader *reader, ifp_row_kind kind)
+{
+    return reader->latest_s > 0 ? ifp_latest_rows(kind, reader->since_s) : (sql_condition){0};
+}
+
+ifp_status ifp_reader_count_rows(profile_reader *reader, ifp_row_kind kind)
+{
+    sql_condition condition = condition_of(reader, kind);
+    return condition.is_never
+               ? IFP_OK
+               : count_rows(reader, &ifp_schema[kind], condition.text, &reader->row_counts[kind]);
 }
 
 /* A generated column counts as absent, since reading it would run the file's own SQL. */
@@ -102,7 +118,7 @@ static ifp_status find_columns(const profile_reader *reader, const schema_table 
 }
 
 static ifp_status prepare_select(const profile_reader *reader, const schema_table *table,
-                                 bool sorted, sqlite3_stmt **select)
+                                 const char *condition, bool sorted, sqlite3_stmt **select)
 {
     bool present[PROFILE_MAX_COLUMNS] = {false};
     IFP_TRY(find_columns(reader, table, present));
@@ -114,7 +130,7 @@ static ifp_status prepare_select(const profile_reader *reader, const schema_tabl
     for (size_t i = 0; i < table->column_count; i++)
         ifp_text_printf(&sql, "%s%s", i ? ", " : "SELECT ",
                         present[i] ? table->columns[i].name : "NULL");
-    ifp_text_printf(&sql, " FROM %s%s", table->name, sorted ? " ORDER BY " : "");
+    ifp_text_printf(&sql, " FROM %s%s%s", table->name, condition, sorted ? " ORDER BY " : "");
     if (sorted && table->order)
         ifp_text_puts(&sql, table->order);
     else if (sorted)
@@ -135,7 +151,7 @@ static ifp_status check_total_text(const profile_reader *reader, size_t bytes)
 static ifp_status check_before_sorting(const profile_reader *reader, const schema_table *table)
 {
     sqlite3_stmt *select = NULL;
-    IFP_TRY(prepare_select(reader, table, false, &select));
+    IFP_TRY(prepare_select(reader, table, "", false, &select));
     size_t bytes = reader->text_bytes;
     while (bytes <= MAX_TOTAL_TEXT_BYTES && sqlite3_step(select) == SQLITE_ROW)
         for (int i = 0; i < (int)table->column_count; i++)
@@ -170,22 +186,14 @@ static ifp_status read_text(profile_reader *reader, const schema_table *table, s
     return keep_text(reader, text, length, field);
 }
 
-static void set_unknown(const schema_column *column, void *field)
-{
-    if (column->type == COLUMN_TEXT)
-        *(const char **)field = NULL;
-    else if (column->type == COLUMN_REAL)
-        *(double *)field = NAN;
-    else
-        *(int64_t *)field = column->type == COLUMN_CHOICE ? 0 : IFP_UNKNOWN;
-}
-
 /* Returns what is wrong with the value, or NULL. */
 static const char *integer_problem(const profile_reader *reader, const schema_table *table,
                                    const schema_column *column, int64_t value, size_t row_index)
 {
     if (!ifp_schema_allows_integer(column, value))
         return "is out of range";
+    if (reader->latest_s > 0)
+        return NULL; /* ifp_latest_renumber() sees to the ids */
     if (column->type == COLUMN_ID && (uint64_t)value != row_index)
         return "does not count up from 0, each value once";
     bool links = column->type == COLUMN_LINK && value != IFP_UNKNOWN;
@@ -198,15 +206,16 @@ static const char *integer_problem(const profile_reader *reader, const schema_ta
 }
 
 static ifp_status read_field(profile_reader *reader, const schema_table *table,
-                             sqlite3_stmt *select, int place, size_t row_index, void *field)
+                             sqlite3_stmt *select, int place, size_t row_index, char *row)
 {
     const schema_column *column = &table->columns[place];
+    void *field = row + column->offset;
     /* Faster than asking the statement twice, and safe, as one thread has the connection. */
     sqlite3_value *value = sqlite3_column_value(select, place);
     int stored = sqlite3_value_type(value);
     const char *problem = "has a value of the wrong type";
     if (stored == SQLITE_NULL) {
-        set_unknown(column, field);
+        ifp_field_set_unknown(column, row);
         problem = schema_required(column) ? "is NULL" : NULL;
     } else if (column->type == COLUMN_TEXT) {
         if (stored == SQLITE_TEXT)
@@ -230,21 +239,10 @@ static ifp_status read_field(profile_reader *reader, const schema_table *table,
 /* SQLite trusts the order of the file's own trees, which may be false. */
 static bool key_precedes(const schema_table *table, const char *first, const char *second)
 {
-    for (const schema_column *column = table->columns; column->key; column++) {
-        const void *a = first + column->offset;
-        const void *b = second + column->offset;
-        if (column->type == COLUMN_TEXT) {
-            int order = strcmp(*(const char *const *)a, *(const char *const *)b);
-            if (order != 0)
-                return order < 0;
-        } else if (column->type == COLUMN_REAL) {
-            if (*(const double *)a != *(const double *)b)
-                return *(const double *)a < *(const double *)b;
-        } else if (*(const int64_t *)a != *(const int64_t *)b) {
-            return *(const int64_t *)a < *(const int64_t *)b;
-        }
-    }
-    return false;
+    int order = 0;
+    for (const schema_column *column = table->columns; column->key && order == 0; column++)
+        order = ifp_compare_fields(column, first, second);
+    return order < 0;
 }
 
 static ifp_status read_rows(profile_reader *reader, const schema_table *table, sqlite3_stmt *select,
@@ -256,8 +254,7 @@ static ifp_status read_rows(profile_reader *reader, const schema_table *table, s
             return ifp_reader_check(reader, code == SQLITE_DONE ? SQLITE_CORRUPT : code);
         char *row = rows + index * table->row_bytes;
         for (size_t i = 0; i < table->column_count; i++)
-            IFP_TRY(
-                read_field(reader, table, select, (int)i, index, row + table->columns[i].offset));
+            IFP_TRY(read_field(reader, table, select, (int)i, index, row));
         if (!table->order && index > 0 && !key_precedes(table, row - table->row_bytes, row))
             return damaged(reader, table->name, NULL, "has a key twice, or out of order");
     }
@@ -303,30 +300,87 @@ static ifp_status skip_spans(profile_reader *reader, const schema_table *table, 
     return IFP_OK;
 }
 
+static ifp_status read_into(profile_reader *reader, const schema_table *table,
+                            const char *condition, char *rows, size_t count)
+{
+    if (count == 0)
+        return IFP_OK;
+    if (table->order && reader->file_bytes > MAX_TOTAL_TEXT_BYTES)
+        IFP_TRY(check_before_sorting(reader, table));
+    sqlite3_stmt *select = NULL;
+    IFP_TRY(prepare_select(reader, table, condition, true, &select));
+    ifp_status status = read_rows(reader, table, select, rows, count);
+    sqlite3_finalize(select);
+    return status == IFP_OK && table->order ? check_unique(reader, table) : status;
+}
+
+/* `kind` is the table's, if it has ids. */
+static ifp_status read_array(profile_reader *reader, const schema_table *table, ifp_row_kind kind,
+                             const char *condition, size_t count, any_rows *out)
+{
+    char *rows = ifp_arena_alloc(&reader->profile->memory, count, table->row_bytes);
+    IFP_TRY(rows ? read_into(reader, table, condition, rows, count)
+                 : ifp_reader_check(reader, SQLITE_NOMEM));
+    if (reader->latest_s > 0 && !ifp_latest_renumber(reader, table, kind, rows, &count))
+        return ifp_reader_check(reader, SQLITE_NOMEM);
+    *out = (any_rows){rows, count};
+    return IFP_OK;
+}
+
 ifp_status ifp_reader_read_table(profile_reader *reader, ifp_row_kind kind)
 {
     const schema_table *table = &ifp_schema[kind];
     if (kind == IFP_ROW_SPAN)
         IFP_TRY(skip_spans(reader, table, &reader->row_counts[kind]));
     size_t count = reader->row_counts[kind];
-    char *rows = (char *)reader->profile + table->offset;
-    if (kind != IFP_ROW_RUN) {
-        void *array = ifp_arena_alloc(&reader->profile->memory, count, table->row_bytes);
-        if (!array)
-            return ifp_reader_check(reader, SQLITE_NOMEM);
-        memcpy(rows, &(any_rows){array, count}, sizeof(any_rows));
-        rows = array;
-    } else if (count == 0) {
-        return damaged(reader, table->name, NULL, "has no row");
-    }
-    if (count == 0)
-        return IFP_OK;
+    if (kind == IFP_ROW_RUN)
+        return count > 0 ? read_into(reader, table, "", (char *)&reader->profile->run, count)
+                         : damaged(reader, table->name, NULL, "has no row");
+    any_rows rows = {0};
+    IFP_TRY(read_array(reader, table, kind, condition_of(reader, kind).text, count, &rows));
+    ifp_set_rows(reader->profile, kind, rows);
+    return IFP_OK;
+}
 
-    if (table->order && reader->file_bytes > MAX_TOTAL_TEXT_BYTES)
-        IFP_TRY(check_before_sorting(reader, table));
-    sqlite3_stmt *select = NULL;
-    IFP_TRY(prepare_select(reader, table, true, &select));
-    ifp_status status = read_rows(reader, table, select, rows, count);
-    sqlite3_finalize(select);
-    return status == IFP_OK && table->order ? check_unique(reader, table) : status;
+/* `out` is an IFP_ROWS. */
+static ifp_status read_history_table(profile_reader *reader, const schema_table *table,
+                                     const char *condition, void *out)
+{
+    size_t count = 0;
+    any_rows rows = {0};
+    IFP_TRY(count_rows(reader, table, condition, &count));
+    IFP_TRY(read_array(reader, table, IFP_ROW_RUN, condition, count, &rows));
+    memcpy(out, &rows, sizeof rows);
+    return IFP_OK;
+}
+
+ifp_status ifp_reader_read_buckets(profile_reader *reader)
+{
+    ifp_history *history = &reader->profile->history;
+    IFP_TRY(read_history_table(reader, &ifp_buckets_table, "", &history->buckets));
+    const ifp_bucket *buckets = history->buckets.rows;
+    size_t count = history->buckets.count;
+    for (size_t i = 0; i < count; i++) {
+        if (buckets[i].end_s <= buckets[i].start_s ||
+            (i > 0 && buckets[i].start_s != buckets[i - 1].end_s))
+            return damaged(reader, "buckets", NULL, "do not follow each other");
+        double before_s = i > 0 ? (buckets[i - 1].start_s + buckets[i].start_s) / 2 : -INFINITY;
+        if (before_s <= buckets[count - 1].end_s - reader->latest_s) /* the nearest border */
+            reader->since_s = buckets[i].start_s;
+    }
+    reader->latest_s = count > 0 ? reader->latest_s : 0;
+    return IFP_OK;
+}
+
+ifp_status ifp_reader_read_gains(profile_reader *reader)
+{
+    ifp_history *history = &reader->profile->history;
+    sql_condition condition =
+        reader->latest_s > 0 ? ifp_latest_gains(reader->since_s) : (sql_condition){0};
+    gains_table gains;
+    for (ifp_row_kind kind = 0; history->buckets.count > 0 && kind < IFP_ROW_KIND_COUNT; kind++)
+        if (ifp_gains_table(kind, &gains))
+            IFP_TRY(
+                read_history_table(reader, &gains.table, condition.text, &history->gains[kind]));
+    return IFP_OK;
 }

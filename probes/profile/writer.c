@@ -1,10 +1,7 @@
-#include "database.h"
-#include "schema.h"
-#include "trailer.h"
+#include "writer_state.h"
 
 #include <endian.h>
 #include <errno.h>
-#include <inferprof/home.h>
 #include <inferprof/profile_meaning.h>
 #include <inferprof/profile_merge.h>
 #include <limits.h>
@@ -16,20 +13,7 @@
 #define JOURNAL_SUFFIX "-journal"
 #define LAST_COMMIT_PATIENCE_MS 30000
 
-struct ifp_profile_writer {
-    sqlite3 *database;
-    ifp_trailer trailer;
-    sqlite3_stmt *inserts[IFP_ROW_KIND_COUNT]; /* compiled at first use */
-    ifp_output output;                         /* the temporary file, until the first commit */
-    const char *path, *journal;
-    ifp_home home;
-    ifp_arena memory;
-    bool complete; /* as the run's row says */
-    ifp_error failure;
-};
-
-/* Keeps the first failure. Returns whether there has been none. */
-static bool check(ifp_profile_writer *writer, int code)
+bool ifp_writer_check(ifp_profile_writer *writer, int code)
 {
     if (code != SQLITE_OK && code != SQLITE_DONE && writer->failure.status == IFP_OK)
         ifp_error_set(&writer->failure, code == SQLITE_NOMEM ? IFP_ERR_MEMORY : IFP_ERR_IO, 0,
@@ -47,18 +31,39 @@ static ifp_status report(const ifp_profile_writer *writer, ifp_error *err)
 
 static bool execute(ifp_profile_writer *writer, const char *sql)
 {
-    return check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
+    return ifp_writer_check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
+}
+
+bool ifp_writer_begin(ifp_profile_writer *writer)
+{
+    return writer->failure.status == IFP_OK &&
+           (!sqlite3_get_autocommit(writer->database) || execute(writer, "BEGIN"));
+}
+
+size_t ifp_writer_change(ifp_profile_writer *writer, const char *format, ...)
+{
+    ifp_arena memory = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    const char *sql = ifp_arena_vprintf(&memory, format, arguments);
+    va_end(arguments);
+    bool done = ifp_writer_check(writer, sql ? SQLITE_OK : SQLITE_NOMEM) &&
+                ifp_writer_begin(writer) && execute(writer, sql);
+    ifp_arena_release(&memory);
+    return done ? (size_t)sqlite3_changes(writer->database) : 0;
 }
 
 /* Without spilling, the file changes only during a commit, which is what the trailer
  * covers. Not syncing is safe against the death of the process. */
 static bool connect_to(ifp_profile_writer *writer, const char *path)
 {
-    return check(writer, ifp_database_open(path, "mode=rw", &writer->database)) &&
-           check(writer, ifp_trailer_write_commits(&writer->trailer, writer->database)) &&
-           check(writer, sqlite3_busy_timeout(writer->database, LAST_COMMIT_PATIENCE_MS)) &&
+    return ifp_writer_check(writer, ifp_database_open(path, "mode=rw", &writer->database)) &&
+           ifp_writer_check(writer,
+                            ifp_trailer_write_commits(&writer->trailer, writer->database)) &&
+           ifp_writer_check(writer,
+                            sqlite3_busy_timeout(writer->database, LAST_COMMIT_PATIENCE_MS)) &&
            execute(writer, "PRAGMA journal_mode = DELETE; PRAGMA synchronous = OFF;"
-                           "PRAGMA cache_spill = OFF");
+                           "PRAGMA cache_spill = OFF; PRAGMA temp_store = MEMORY");
 }
 
 static void disconnect(ifp_profile_writer *writer)
@@ -67,6 +72,7 @@ static void disconnect(ifp_profile_writer *writer)
         sqlite3_finalize(writer->inserts[kind]);
         writer->inserts[kind] = NULL;
     }
+    ifp_history_disconnect(writer->history);
     sqlite3_close(writer->database);
     writer->database = NULL;
 }
@@ -97,18 +103,25 @@ static void append_create(const schema_table *table, ifp_text *sql)
     ifp_text_puts(sql, table->order ? "\n);" : "\n) WITHOUT ROWID;");
 }
 
-static void create_tables(ifp_profile_writer *writer)
+void ifp_writer_create(ifp_profile_writer *writer, const schema_table *table)
 {
     ifp_text sql = {0};
-    ifp_text_printf(&sql, "PRAGMA page_size = %d;", TRAILER_PAGE_BYTES);
-    ifp_text_printf(&sql, "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;",
-                    PROFILE_APPLICATION_ID, PROFILE_VERSION);
-    for (size_t kind = 0; kind < IFP_ROW_KIND_COUNT; kind++)
-        append_create(&ifp_schema[kind], &sql);
-    ifp_text_puts(&sql, "INSERT INTO run DEFAULT VALUES");
-    if (check(writer, sql.failed ? SQLITE_NOMEM : SQLITE_OK))
+    append_create(table, &sql);
+    if (ifp_writer_check(writer, sql.failed ? SQLITE_NOMEM : SQLITE_OK) && ifp_writer_begin(writer))
         execute(writer, sql.data);
     ifp_text_release(&sql);
+}
+
+static void create_tables(ifp_profile_writer *writer)
+{
+    char sql[64];
+    snprintf(sql, sizeof sql, "PRAGMA page_size = %d", TRAILER_PAGE_BYTES);
+    execute(writer, sql);
+    ifp_writer_change(writer, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+                      PROFILE_APPLICATION_ID, PROFILE_VERSION);
+    for (size_t kind = 0; kind < IFP_ROW_KIND_COUNT; kind++)
+        ifp_writer_create(writer, &ifp_schema[kind]);
+    ifp_writer_change(writer, "INSERT INTO run DEFAULT VALUES");
 }
 
 static bool is_profile(const char *start, size_t length)
@@ -162,9 +175,9 @@ ifp_status ifp_profile_writer_open(const char *path, ifp_output_mode mode, ifp_p
     return status;
 }
 
-static int prepare_insert(ifp_profile_writer *writer, ifp_row_kind kind)
+static int prepare_insert(ifp_profile_writer *writer, const schema_table *table,
+                          sqlite3_stmt **insert)
 {
-    const schema_table *table = &ifp_schema[kind];
     ifp_text sql = {0};
     ifp_text_printf(&sql, "INSERT INTO %s VALUES (?", table->name);
     for (size_t i = 1; i < table->column_count; i++)
@@ -182,7 +195,7 @@ static int prepare_insert(ifp_profile_writer *writer, ifp_row_kind kind)
             }
         }
     }
-    return ifp_database_prepare(writer->database, &sql, &writer->inserts[kind]);
+    return ifp_database_prepare(writer->database, &sql, insert);
 }
 
 /* Paths turn up in many columns, and in messages. */
@@ -218,30 +231,35 @@ static int bind(const ifp_home *home, sqlite3_stmt *insert, int place, const sch
     return sqlite3_bind_null(insert, place);
 }
 
+bool ifp_writer_bind(ifp_profile_writer *writer, sqlite3_stmt *statement, int place,
+                     const schema_column *column, const void *row)
+{
+    return ifp_writer_check(
+        writer, bind(&writer->home, statement, place, column, (const char *)row + column->offset));
+}
+
+void ifp_writer_insert(ifp_profile_writer *writer, const schema_table *table, sqlite3_stmt **insert,
+                       const void *row)
+{
+    if (!ifp_writer_begin(writer) ||
+        (!*insert && !ifp_writer_check(writer, prepare_insert(writer, table, insert))))
+        return;
+    for (size_t i = 0; i < table->column_count; i++)
+        if (!ifp_writer_bind(writer, *insert, (int)i + 1, &table->columns[i], row))
+            return;
+    ifp_writer_check(writer, sqlite3_step(*insert));
+    sqlite3_reset(*insert);
+}
+
 void ifp_profile_writer_put(ifp_profile_writer *writer, ifp_row_kind kind, const void *row)
 {
-    if (writer->failure.status != IFP_OK)
-        return;
-    if (sqlite3_get_autocommit(writer->database) && !execute(writer, "BEGIN"))
-        return;
-    if (!writer->inserts[kind] && !check(writer, prepare_insert(writer, kind)))
-        return;
     if (kind == IFP_ROW_RUN) {
         const ifp_run_row *run = row;
         writer->complete = run->complete == 1;
-        execute(writer, "DELETE FROM run");
+        ifp_writer_change(writer, "DELETE FROM run");
     }
-
-    const schema_table *table = &ifp_schema[kind];
-    sqlite3_stmt *insert = writer->inserts[kind];
-    for (size_t i = 0; i < table->column_count; i++) {
-        const schema_column *column = &table->columns[i];
-        if (!check(writer, bind(&writer->home, insert, (int)i + 1, column,
-                                (const char *)row + column->offset)))
-            return;
-    }
-    check(writer, sqlite3_step(insert));
-    sqlite3_reset(insert);
+    ifp_history_note(writer, kind, row);
+    ifp_writer_insert(writer, &ifp_schema[kind], &writer->inserts[kind], row);
 }
 
 void ifp_profile_writer_put_process(ifp_profile_writer *writer, ifp_process_row row,
@@ -253,10 +271,9 @@ void ifp_profile_writer_put_process(ifp_profile_writer *writer, ifp_process_row 
         ifp_describe_run_line(run_command, &words);
     ifp_describe_process(&row, NULL, &words);
     ifp_profile_writer_put(writer, IFP_ROW_PROCESS, &row);
-    const char *sql = /* an exec changes the line */
-        ifp_arena_format(&memory, "DELETE FROM words WHERE process = %lld", (long long)row.id);
-    if (check(writer, memory.failed ? SQLITE_NOMEM : SQLITE_OK))
-        execute(writer, sql);
+    if (ifp_writer_check(writer,
+                         memory.failed ? SQLITE_NOMEM : SQLITE_OK)) /* an exec changes the line */
+        ifp_writer_change(writer, "DELETE FROM words WHERE process = %lld", (long long)row.id);
     for (size_t i = 0; i < words.count; i++)
         ifp_profile_writer_put(writer, IFP_ROW_WORD, &words.rows[i]);
     ifp_arena_release(&memory);
@@ -266,11 +283,11 @@ void ifp_profile_writer_put_all(ifp_profile_writer *writer, const ifp_profile *p
 {
     ifp_profile_writer_put(writer, IFP_ROW_RUN, &profile->run);
     for (ifp_row_kind kind = IFP_ROW_RUN + 1; kind < IFP_ROW_KIND_COUNT; kind++) {
-        IFP_ROWS(char) table;
-        memcpy(&table, (const char *)profile + ifp_schema[kind].offset, sizeof table);
+        any_rows table = ifp_rows_of(profile, kind);
         for (size_t i = 0; i < table.count; i++)
             ifp_profile_writer_put(writer, kind, table.rows + i * ifp_schema[kind].row_bytes);
     }
+    ifp_history_put_all(writer, &profile->history);
 }
 
 /* SQLite names the journal after the file, so the file cannot move while it is open. */
@@ -304,12 +321,12 @@ ifp_status ifp_profile_writer_commit(ifp_profile_writer *writer, ifp_error *err)
     int code = sqlite3_exec(writer->database, "COMMIT", NULL, NULL, NULL);
     if (code == SQLITE_BUSY && !writer->complete)
         return IFP_OK; /* the transaction stays open */
-    if (!check(writer, code))
+    if (!ifp_writer_check(writer, code))
         return report(writer, err);
     if (writer->output.temporary)
         publish(writer);
     else if (writer->complete)
-        check(writer, sync_file(writer->database));
+        ifp_writer_check(writer, sync_file(writer->database));
     return report(writer, err);
 }
 

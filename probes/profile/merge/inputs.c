@@ -39,6 +39,9 @@ static ifp_status add_input(merger *state, const char *path, const ifp_profile *
         return ifp_fail(state->err, IFP_ERR_USAGE,
                         "%s: is not the recording of a program, so it cannot be part of a job",
                         path);
+    if (ifp_run_is_window(&head->run))
+        return ifp_fail(state->err, IFP_ERR_USAGE,
+                        "%s: is a window of a run, so it cannot be part of a job", path);
     if (!ifp_array_reserve(&state->inputs, &state->input_capacity, state->input_count + 1,
                            sizeof *state->inputs))
         return ifp_fail_memory(state->err);

@@ -1,12 +1,11 @@
 /* Merges rows as the schema says, knowing no table by name. */
+#include "../fields.h"
 #include "merger.h"
 
 #include <inferprof/cpuset.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef IFP_ROWS(char) any_rows;
 
 const char *ifp_merge_keep_text(merger *state, const char *text)
 {
@@ -18,22 +17,6 @@ const char *ifp_merge_keep_text(merger *state, const char *text)
         *recent = ifp_arena_strdup(&state->job->memory, text);
     state->out_of_memory |= !*recent;
     return *recent;
-}
-
-/* Unknown values are equal, and come first. */
-static int compare_fields(const schema_column *column, const char *row_a, const char *row_b)
-{
-    const void *left = row_a + column->offset, *right = row_b + column->offset;
-    if (column->type == COLUMN_TEXT) {
-        const char *a = *(const char *const *)left, *b = *(const char *const *)right;
-        return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);
-    }
-    if (column->type == COLUMN_REAL) {
-        double a = *(const double *)left, b = *(const double *)right;
-        return isnan(a) || isnan(b) ? !isnan(a) - !isnan(b) : (a > b) - (a < b);
-    }
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
 }
 
 static bool identifies(const schema_column *column)
@@ -60,7 +43,7 @@ static uint64_t hash_identity(const schema_table *schema, const char *row)
 static bool same_thing(const schema_table *schema, const char *a, const char *b)
 {
     for (size_t i = 0; i < schema->column_count; i++)
-        if (identifies(&schema->columns[i]) && compare_fields(&schema->columns[i], a, b) != 0)
+        if (identifies(&schema->columns[i]) && ifp_compare_fields(&schema->columns[i], a, b) != 0)
             return false;
     return true;
 }
@@ -181,7 +164,7 @@ static bool add_table(merger *state, ifp_row_kind kind, any_rows added, const me
 {
     const schema_table *schema = &ifp_schema[kind];
     merge_table *table = &state->tables[kind];
-    bool is_shared = schema->rows == ROWS_SHARED, has_id = schema->columns[0].type == COLUMN_ID;
+    bool is_shared = schema->rows == ROWS_SHARED, has_id = schema_has_id(schema);
     size_t most = table->count + added.count;
     if (!ifp_array_reserve(&table->rows, &table->capacity, most, schema->row_bytes) ||
         (has_id && !ifp_array_reserve(&table->new_ids, &table->id_capacity, added.count,
@@ -211,8 +194,7 @@ ifp_status ifp_merge_add_rows(merger *state, const ifp_profile *part, const merg
 {
     for (ifp_row_kind kind = IFP_ROW_RUN + 1; kind < IFP_ROW_KIND_COUNT; kind++) {
         const schema_table *schema = &ifp_schema[kind];
-        any_rows added;
-        memcpy(&added, (const char *)part + schema->offset, sizeof added);
+        any_rows added = ifp_rows_of(part, kind);
         if (added.count == 0)
             continue;
         if (schema->rows == ROWS_OF_RUNS)
@@ -230,40 +212,20 @@ ifp_status ifp_merge_add_rows(merger *state, const ifp_profile *part, const merg
     return IFP_OK;
 }
 
-static int by_key(const void *a, const void *b, void *columns)
-{
-    int order = 0;
-    for (const schema_column *column = columns; column->key && order == 0; column++)
-        order = compare_fields(column, a, b);
-    return order;
-}
-
-/* A table with an order of its own is sorted by a rank's ids first, so appending has kept it. */
-static void sort_rows(const schema_table *schema, merge_table *table)
-{
-    void *columns = (void *)schema->columns;
-    for (size_t i = 1; !schema->order && i < table->count; i++) {
-        const char *row = table->rows + i * schema->row_bytes;
-        if (by_key(row - schema->row_bytes, row, columns) > 0) {
-            qsort_r(table->rows, table->count, schema->row_bytes, by_key, columns);
-            return;
-        }
-    }
-}
-
 ifp_status ifp_merge_finish_rows(merger *state)
 {
     for (ifp_row_kind kind = IFP_ROW_RUN + 1; kind < IFP_ROW_KIND_COUNT; kind++) {
         const schema_table *schema = &ifp_schema[kind];
         merge_table *table = &state->tables[kind];
-        sort_rows(schema, table);
+        /* A table with an order of its own is sorted by a rank's ids first, as it was appended. */
+        if (!schema->order)
+            ifp_sort_by_key(schema, table->rows, table->count);
         char *rows = ifp_arena_alloc(&state->job->memory, table->count, schema->row_bytes);
         if (!rows)
             return ifp_fail_memory(state->err);
         if (table->count > 0)
             memcpy(rows, table->rows, table->count * schema->row_bytes);
-        memcpy((char *)state->job + schema->offset, &(any_rows){rows, table->count},
-               sizeof(any_rows));
+        ifp_set_rows(state->job, kind, (any_rows){rows, table->count});
         free(table->rows);
         table->rows = NULL;
     }

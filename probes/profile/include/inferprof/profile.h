@@ -94,6 +94,9 @@ typedef enum {
     IFP_CAUSE_COUNT,
 } ifp_cause;
 
+/* The `subject` of the omission that says that a window has summed some kernels' layers. */
+#define IFP_CUT_LAYERS "cut layers"
+
 /* The `evidence` of gpu_users. */
 #define IFP_GPU_LISTED "nvml"
 #define IFP_GPU_OPENED "device file" /* which a process may have open and never use */

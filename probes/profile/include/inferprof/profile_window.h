@@ -9,17 +9,17 @@
 #include <inferprof/profile.h>
 
 /**
- * Cuts a program's profile down to the seconds from `from_s` to `to_s`, which may be INFINITY. Where
- * it has buckets, each edge moves to the nearest border of one, and `run.window_note` says so. A
- * window that covers the run changes nothing, and one outside it is an error. After a failure the
- * profile can only be freed.
+ * Cuts a program's profile down to the seconds from `from_s` to `to_s`, which may be INFINITY.
+ * Where it has buckets, each edge moves to the nearest border of one, and `run.window_note` says
+ * so. A window that covers the run changes nothing, and one outside it is an error. After a failure
+ * the profile can only be freed.
  */
 ifp_status ifp_profile_cut(ifp_profile *profile, double from_s, double to_s, ifp_error *err);
 
 /**
  * Loads the window of about the last `seconds` that were saved, in a time that does not grow with
  * the run's length. It has no spans, and its slices are its buckets. A profile without buckets is
- * loaded whole. Release *out with ifp_profile_free().
+ * loaded whole, as is any for 0 seconds. Release *out with ifp_profile_free().
  */
 ifp_status ifp_profile_load_latest(const char *path, double seconds, ifp_profile **out,
                                    ifp_error *err);

@@ -34,6 +34,37 @@ void ifp_profile_writer_put_process(ifp_profile_writer *writer, ifp_process_row 
 /** Puts every row of `profile`. */
 void ifp_profile_writer_put_all(ifp_profile_writer *writer, const ifp_profile *profile);
 
+/*
+ * Totals by time bucket. From this call on, whatever a row's totals gain when it is put goes into
+ * the open bucket too. Without it, the next three functions do nothing.
+ */
+void ifp_profile_writer_keep_history(ifp_profile_writer *writer);
+/**
+ * For the tables that have `sums_layers`, whose rows are put too seldom for that: adds the totals
+ * of these rows to the open bucket. Keys may repeat, and the rows are left in disorder.
+ */
+void ifp_profile_writer_put_gains(ifp_profile_writer *writer, ifp_row_kind kind, void *rows,
+                                  size_t count);
+/** Of what the open bucket has got, the totals of `row` were gained evenly over this time. */
+void ifp_profile_writer_backdate(ifp_profile_writer *writer, ifp_row_kind kind, const void *row,
+                                 double start_s, double end_s);
+/** Opens the next, and joins old ones to keep them few. A border that `is_held` stays. */
+void ifp_profile_writer_end_bucket(ifp_profile_writer *writer, double end_s, bool is_held);
+
+/** For a table to which nothing refers: drops the lowest ids, and numbers the rest from 0. */
+void ifp_profile_writer_drop_oldest(ifp_profile_writer *writer, ifp_row_kind kind, size_t count);
+/** For a table without ids: drops the rows that began in the run's first `ns`, and counts them. */
+size_t ifp_profile_writer_drop_before(ifp_profile_writer *writer, ifp_row_kind kind, uint64_t ns);
+
+typedef struct {
+    int64_t phase, first, end; /* passes with other numbers stay */
+    int64_t stride;            /* as do its multiples, */
+    int64_t slowest;           /* and so many of the phase's slowest, each with a few before it */
+} ifp_pass_thinning;
+
+/** Returns how many it dropped. */
+size_t ifp_profile_writer_thin_passes(ifp_profile_writer *writer, ifp_pass_thinning which);
+
 /**
  * Once the run's row says `complete`, a commit waits for readers and for the disk. Before that it
  * waits for neither: if a reader holds the file, the rows are left for the next commit.

@@ -21,7 +21,7 @@ IFP_TABLE(phases, IFP_ROW_PHASE, ifp_phase_row,
           "A phase that was open when the program died ends at its last span or pass. Each replica "
           "has phases of its own. The time that it waits for the others is a phase named `idle`, "
           "in the same section.",
-          .max_rows = FEW_ROWS, .window = WINDOW_TOTALS)
+          .max_rows = FEW_ROWS, .window = WINDOW_TOTALS, .is_sparse = true)
 IFP_ID(ifp_phase_row, id, "")
 IFP_REFERENCE(ifp_phase_row, process, IFP_ROW_PROCESS, "")
 IFP_TEXT(ifp_phase_row, name, "`load`, `prefill`, `decode`, ...; up to 199 bytes", .required = true)
@@ -138,8 +138,9 @@ IFP_REAL(ifp_replica_gpu_row, bytes_per_s, "its read bandwidth, as that replica 
 IFP_TABLE_END
 
 IFP_TABLE(passes, IFP_ROW_PASS, ifp_pass_row,
-          "The first passes of each phase, and the run's latest, which are written when it has "
-          "ended.",
+          "Of a long phase, only [some](windows.md#what-a-long-run-keeps): its first, latest and "
+          "slowest, "
+          "and an even sample.",
           .max_rows = MANY_ROWS, .window = WINDOW_EVENTS)
 IFP_REFERENCE(ifp_pass_row, phase, IFP_ROW_PHASE, "", .key = true)
 IFP_INTEGER(ifp_pass_row, number, "from 0 within the phase", .key = true)
@@ -157,7 +158,7 @@ IFP_TABLE_END
 IFP_TABLE(latencies, IFP_ROW_LATENCY, ifp_latency_row,
           "A histogram of the length of every pass. Bins are at most 0.8% wide, and empty ones "
           "have no row.",
-          .max_rows = MANY_ROWS, .window = WINDOW_TOTALS)
+          .max_rows = MANY_ROWS, .window = WINDOW_TOTALS, .is_sparse = true)
 IFP_REFERENCE(ifp_latency_row, phase, IFP_ROW_PHASE, "", .key = true)
 IFP_REAL(ifp_latency_row, low_s, "the bin's lower edge", .key = true)
 IFP_REAL(ifp_latency_row, high_s, "its upper edge", .required = true)
@@ -185,10 +186,12 @@ IFP_TABLE(omissions, IFP_ROW_OMISSION, ifp_omission_row,
           .max_rows = FEW_ROWS, .window = WINDOW_ALL)
 IFP_REFERENCE(ifp_omission_row, process, IFP_ROW_PROCESS, "", .key = true)
 IFP_TEXT(ifp_omission_row, subject,
-         "a table's name, `layers` for kernels that a merge summed, or `probes` for a probe whose "
+         "a table's name, `layers` for kernels that a merge summed, `cut layers` for those that a "
+         "window did, or `probes` for a probe whose "
          "memory could not be read",
          .key = true)
-IFP_INTEGER(ifp_omission_row, kept, "rows kept; for `kernels`, steps")
+IFP_INTEGER(ifp_omission_row, kept,
+            "rows kept; for `kernels`, steps. In a window, of the whole run")
 IFP_INTEGER(ifp_omission_row, dropped, "likewise, left out")
 IFP_TEXT(ifp_omission_row, rule, "a sentence that says which were kept")
 IFP_TABLE_END

@@ -31,7 +31,7 @@ IFP_CHOICE(
     "[how far](llama-cpp.md#levels) the probes saw into it; in a job, the least of the ranks")
 IFP_TEXT(ifp_run_row, probes_note, "why no further, and what would give more")
 IFP_REAL(ifp_run_row, whole_s,
-         "in a [window](record.md#windows), the length of the whole run, while `wall_s` is the "
+         "in a [window](windows.md), the length of the whole run, while `wall_s` is the "
          "window's; else NULL",
          .is_positive = true)
 IFP_REAL(ifp_run_row, from_s, "where the window begins; NULL at the start of the run",
@@ -160,7 +160,7 @@ IFP_TEXT(ifp_setting_row, value, "its value, as text")
 IFP_TABLE_END
 
 IFP_TABLE(threads, IFP_ROW_THREAD, ifp_thread_row, "", .max_rows = FEW_ROWS,
-          .window = WINDOW_TOTALS)
+          .window = WINDOW_TOTALS, .is_sparse = true)
 IFP_ID(ifp_thread_row, id, "")
 IFP_REFERENCE(ifp_thread_row, process, IFP_ROW_PROCESS, "")
 IFP_INTEGER(ifp_thread_row, tid, "the operating system's number")
