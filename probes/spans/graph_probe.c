@@ -27,8 +27,7 @@ static shared_head *head_unless_gathering(const ifp_probe *probe)
     if (!probe)
         return NULL;
     shared_head *head = shared_head_of(&probe->layout);
-    bool gathers = head->dropped_phases > 0 || head->phase_count > probe->progress.separate_phases;
-    return gathers ? NULL : head;
+    return head->phase_count > probe->progress.separate_phases ? NULL : head;
 }
 
 void ifp_probe_rename_phases(ifp_probe *probe, size_t count, const char *name)

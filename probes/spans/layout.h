@@ -107,7 +107,7 @@ typedef struct {
 
 typedef struct {
     shared_shape shape;
-    uint64_t phase_count, dropped_phases;
+    uint64_t phase_count;
     uint64_t settings_bytes, dropped_settings;
     uint64_t region_count, dropped_regions; /* these two by any thread */
     uint64_t operator_count, dropped_operators;

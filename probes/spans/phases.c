@@ -50,12 +50,15 @@ void ifp_probe_section(ifp_probe *probe, const char *label, size_t prompt_tokens
     copy_name(probe->progress.section.label, label);
 }
 
-static bool resume(ifp_probe *probe, const char *name, uint64_t ticks)
+static bool resume(ifp_probe *probe, const char *name, const shared_section *section,
+                   uint64_t ticks)
 {
     shared_head *head = shared_head_of(&probe->layout);
     probe_progress *progress = &probe->progress;
     size_t index = progress->separate_phases;
-    while (index < head->phase_count && strcmp(head->phases[index].name, name) != 0)
+    while (index < head->phase_count &&
+           (strcmp(head->phases[index].name, name) != 0 ||
+            strcmp(head->phases[index].section.label, section->label) != 0))
         index++;
     if (index >= head->phase_count)
         return false;
@@ -74,25 +77,30 @@ void ifp_probe_phase_begin(ifp_probe *probe, const char *name, uint64_t ticks)
     if (!probe)
         return;
     ifp_probe_phase_end(probe, ticks);
-    if (resume(probe, name, ticks))
+    probe_progress *progress = &probe->progress;
+    const shared_section *section = &progress->section;
+    if (resume(probe, name, section, ticks))
         return;
     shared_head *head = shared_head_of(&probe->layout);
     size_t index = head->phase_count;
-    if (index == probe->layout.shape.phase_capacity) {
-        head->dropped_phases++;
-        return;
+    if (index + 1 >= ifp_min_size(probe->layout.shape.phase_capacity,
+                                  progress->separate_phases + PROBE_GATHERING_PHASES)) {
+        static const shared_section none;
+        name = "other";
+        section = &none;
+        if (resume(probe, name, section, ticks))
+            return;
     }
     if (index >= PROBE_READY_PHASES)
         probe_touch(shared_histogram_of(&probe->layout, index), probe->layout.histogram_bytes);
 
-    probe_progress *progress = &probe->progress;
     progress->phase = &head->phases[index];
     *progress->phase = (shared_phase){.start = ticks,
                                       .end = ticks,
                                       .first_step = next_step(probe),
                                       .first_slot = progress->next_slot,
                                       .first_bin = SHARED_LATENCY_BINS,
-                                      .section = progress->section};
+                                      .section = *section};
     copy_name(progress->phase->name, name);
     shared_publish(&head->phase_count, index + 1);
 

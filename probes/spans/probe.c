@@ -19,7 +19,6 @@
 #define LEAST_SEPARATE_PHASES 16
 #define MOST_SEPARATE_PHASES 128
 #define SEPARATE_THREAD_LAYERS 32768 /* about 20 MB likewise */
-#define GATHERING_PHASES 8
 #define ADDRESS_BUDGET_BYTES ((size_t)16 << 30)
 
 static ifp_status check_options(const ifp_probe_options *options, ifp_error *err)
@@ -90,13 +89,14 @@ static ifp_status plan_memory(const ifp_probe_options *options, const event_plan
 /* A server begins phases for as long as it runs, and each has rows for every thread and layer. */
 static size_t count_separate_phases(const shared_shape *shape)
 {
+    size_t most =
+        shape->phase_capacity - ifp_min_size(PROBE_GATHERING_PHASES, shape->phase_capacity / 2);
     if (!shape->watches_graphs)
-        return shape->phase_capacity;
+        return most;
     size_t fitting = SEPARATE_THREAD_LAYERS / ((size_t)shape->threads * (shape->layers + 1));
     size_t wanted =
         ifp_min_size(ifp_max_size(fitting, LEAST_SEPARATE_PHASES), MOST_SEPARATE_PHASES);
-    return ifp_min_size(wanted, shape->phase_capacity -
-                                    ifp_min_size(GATHERING_PHASES, shape->phase_capacity));
+    return ifp_min_size(wanted, most);
 }
 
 static void fill_memory(const ifp_probe_options *options, const shared_layout *layout)

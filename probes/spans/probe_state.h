@@ -9,9 +9,12 @@
 /* So many phases have their memory before the run starts; later ones get it as they start. */
 #define PROBE_READY_PHASES 4
 
+/* So many may gather later phases. The last gathers those that find none of their name. */
+#define PROBE_GATHERING_PHASES 32
+
 /* Thread 0's account of the open phase and pass. */
 typedef struct {
-    shared_phase *phase; /* NULL if none is open, or it is past the limit */
+    shared_phase *phase; /* NULL if none is open */
     shared_route route;
     uint64_t pass_first_step;
     uint32_t pass_sequences, pass_decoded_tokens;

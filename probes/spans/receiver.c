@@ -45,13 +45,12 @@ static const struct {
     [OMITTED_SETTINGS] = {"settings", "A probe keeps the settings that fit in 256 KiB."},
     [OMITTED_WORKERS] = {"workers", "A team member's kernels and spans are kept only if the "
                                     "collector saw its thread."},
-    [OMITTED_PHASES] = {"phases", "A probe keeps its first phases, and nothing of those that "
-                                  "begin after its limit."},
+    [OMITTED_PHASES] = {"phases", "The recorder had no memory for them."},
     [OMITTED_KERNELS] = {"kernels", "The totals count the steps inside a kept phase whose kernel "
                                     "and layer were declared to the probe."},
-    [OMITTED_PASSES] = {"passes",
-                        "The first passes of each phase are kept, and the run's latest; the "
-                        "totals and the latency histogram count all."},
+    [OMITTED_PASSES] =
+        {"passes", "Each phase keeps its first, latest and slowest passes, and an even sample; the "
+                   "totals and the latency histogram count all."},
     [OMITTED_SPANS] = {"spans", "The timeline keeps the first passes of each phase, whole, until "
                                 "it is full; the totals count all."},
     [OMITTED_REGIONS] = {"regions",

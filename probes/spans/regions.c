@@ -118,6 +118,11 @@ static void switch_phase(const char *name)
     if (process.state == IN_UNMARKED_PHASE && shared_read(unmarked_end()) > process.phase_end)
         process.phase_end = shared_read(unmarked_end());
     ifp_probe_phase_end(process.probe, process.phase_end);
+    /* Each phase has cells of its own, so once half are taken the later phases gather. */
+    const shared_head *head = shared_head_of(&process.probe->layout);
+    size_t *separate = &process.probe->progress.separate_phases;
+    if (shared_read(&head->region_count) > SHARED_MAX_REGIONS / 2 && head->phase_count < *separate)
+        *separate = head->phase_count;
     keep_name(process.phase_name, name);
     process.phase_end = ifp_ticks();
     ifp_probe_phase_begin(process.probe, process.phase_name, process.phase_end);

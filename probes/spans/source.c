@@ -28,8 +28,8 @@ probe_source *ifp_source_open(void *memory, size_t bytes, int pid)
     source->process = IFP_UNKNOWN;
     source->threads = calloc(shape.threads, sizeof *source->threads);
     source->table = calloc(layout.cell_count + 1, sizeof *source->table);
-    source->region_calls = calloc(shape.region_capacity + 1, sizeof *source->region_calls);
-    if (!source->threads || !source->table || !source->region_calls) {
+    source->regions = calloc(shape.region_capacity + 1, sizeof *source->regions);
+    if (!source->threads || !source->table || !source->regions) {
         ifp_source_close(source);
         return NULL;
     }
@@ -45,10 +45,12 @@ void ifp_source_close(probe_source *source)
 {
     if (!source)
         return;
+    for (size_t i = 0; i < source->phase_count; i++)
+        ifp_source_forget_gains(&source->phases[i]);
     free(source->threads);
     free(source->phases);
     free(source->table);
-    free(source->region_calls);
+    free(source->regions);
     free(source);
 }
 
@@ -157,11 +159,10 @@ static void save_worker(probe_source *source, const source_flush *flush, size_t 
     ifp_profile_writer_put(flush->writer, IFP_ROW_WORKER, &row);
 }
 
-static void survey_team(probe_source *source, const source_flush *flush)
+void ifp_source_read_progress(probe_source *source)
 {
     source->reported_steps = source->reduced_steps = UINT64_MAX;
     source->begun_steps = source->last_end = 0;
-    size_t unnamed = 0;
     /* Members that sleep have reported every step that they took part in. */
     const shared_lane *lead = shared_lane_of(&source->layout, 0);
     uint64_t lead_steps = shared_read(&lead->steps);
@@ -175,13 +176,22 @@ static void survey_team(probe_source *source, const source_flush *flush)
         source->reduced_steps =
             ifp_min_size(source->reduced_steps, shared_read(&lane->reduce_step));
         source->last_end = ifp_max_size(source->last_end, shared_read(&lane->last_end));
+    }
+}
+
+static void survey_team(probe_source *source, const source_flush *flush)
+{
+    ifp_source_read_progress(source);
+    size_t unnamed = 0;
+    for (size_t member = 0; member < source->layout.shape.threads; member++) {
         if (source->threads[member] == IFP_UNKNOWN)
             save_worker(source, flush, member);
-        unnamed += source->threads[member] == IFP_UNKNOWN && steps > 0;
+        unnamed += source->threads[member] == IFP_UNKNOWN &&
+                   shared_read(&shared_lane_of(&source->layout, member)->steps) > 0;
     }
     if (flush->final)
         source->omitted[OMITTED_WORKERS] = (omission_tally){source->named_threads, unnamed};
-    uint64_t dropped = shared_read(&lead->dropped_steps);
+    uint64_t dropped = shared_read(&shared_lane_of(&source->layout, 0)->dropped_steps);
     source->omitted[OMITTED_KERNELS] =
         (omission_tally){shared_interval(dropped, source->begun_steps), dropped};
 }
@@ -195,7 +205,7 @@ static void release_phases(probe_source *source)
         source_phase *phase = &source->phases[index];
         if (phase->released || !phase->sweep_exact || phase->sweep_member > 0 ||
             phase->binned_passes != phase->saved.passes ||
-            phase->saved_passes < phase->saved.kept_passes)
+            phase->saved_passes < phase->saved.kept_passes || !phase->is_counted)
             continue;
         size_t start = (size_t)((char *)shared_histogram_of(layout, index) - layout->base);
         size_t first = ifp_round_up(start, page_bytes);
@@ -221,13 +231,15 @@ void ifp_source_flush(probe_source *source, source_flush *flush)
     if (ifp_source_level(source, NULL) < IFP_PROBES_OPERATORS) {
         ifp_source_save_phases(source, flush);
         for (size_t i = 0; i < source->phase_count; i++) /* it has no kernels to wait for */
-            source->phases[i].sweep_exact = source->phases[i].saved.ended;
+            source->phases[i].sweep_exact = source->phases[i].is_counted =
+                source->phases[i].saved.ended;
         release_phases(source);
         return;
     }
     save_kinds(source, flush);
     survey_team(source, flush);
     ifp_source_save_phases(source, flush);
+    ifp_source_save_gains(source, flush);
     ifp_source_save_kernels(source, flush);
     ifp_source_save_regions(source, flush);
     ifp_source_save_reads(source, flush);
@@ -243,6 +255,8 @@ void ifp_source_retire(probe_source *source, source_flush flush)
     flush.kernel_rows_left = SIZE_MAX;
     ifp_source_flush(source, &flush);
     source->is_retired = true;
+    for (size_t i = 0; i < source->phase_count; i++)
+        ifp_source_forget_gains(&source->phases[i]);
     /* The level and the count of phases are still read. */
     size_t kept = ifp_round_up(offsetof(shared_head, phases), (size_t)sysconf(_SC_PAGESIZE));
     madvise(source->layout.base + kept, source->layout.bytes - kept, MADV_REMOVE);

@@ -43,15 +43,41 @@ typedef struct {
 typedef struct {
     int64_t id;
     bool has_row;
-    shared_phase saved; /* as of the last flush */
-    uint64_t saved_passes;
+    shared_phase saved;                 /* as of the last flush */
+    uint64_t passes_before, end_before; /* as of the flush before that */
+    uint64_t saved_passes;              /* of its first ones */
+    uint64_t first_later,
+        next_later;        /* the numbers of the later ones that this flush and the next begin at */
+    uint64_t later_passes; /* that are in the profile */
+    bool keeps_little;     /* of those */
     uint64_t binned_passes;
     /* Kernel rows are saved in sweeps over the team, and a sweep may take several flushes. */
     size_t sweep_member;
     uint64_t sweep_step; /* how far the team had come when the last sweep began */
     bool sweep_exact;    /* nothing could change any more by then */
     bool released;       /* all is saved but the timeline */
+    /* How much is in the buckets. */
+    shared_cell *counted_cells; /* [threads][kernels] */
+    shared_operator_sums *counted_operators;
+    size_t operator_capacity;
+    uint64_t counted_step;
+    bool is_counted; /* all of it */
 } source_phase;
+
+typedef struct {
+    uint64_t saved_calls;
+    uint64_t calls, work, bytes, ops; /* that are in the buckets */
+} region_totals;
+
+/* The last steps, whose longest work the team had not yet looked for when it stopped. */
+typedef struct {
+    struct {
+        shared_step step;
+        size_t member; /* whose work was the longest */
+        size_t last;   /* who came last, where the spans do not say; else SIZE_MAX */
+    } entries[SHARED_RING_STEPS];
+    size_t count;
+} step_tail;
 
 typedef struct {
     shared_layout layout;
@@ -67,7 +93,7 @@ typedef struct {
     bool drops_timeline, is_retired;
     size_t settings_bytes, settings_count;
     shared_cell *table;     /* [cell_count] scratch */
-    uint64_t *region_calls; /* [region_capacity] as last saved */
+    region_totals *regions; /* [region_capacity] */
     size_t next_region;
     uint64_t read_samples; /* as last saved */
     /* The team's progress at the start of this flush. */
@@ -98,12 +124,33 @@ bool ifp_source_number_phase(probe_source *source, source_flush *flush);
 
 /* The parts of a flush. */
 void ifp_source_save_phases(probe_source *source, source_flush *flush);
+void ifp_source_save_passes(probe_source *source, const source_flush *flush);
+void ifp_source_save_gains(probe_source *source, const source_flush *flush);
 void ifp_source_save_kernels(probe_source *source, source_flush *flush);
 void ifp_source_save_operators(probe_source *source, source_flush *flush, size_t index);
 void ifp_source_save_routing(const probe_source *source, source_flush *flush, size_t index);
 void ifp_source_save_reads(probe_source *source, const source_flush *flush);
 void ifp_source_save_regions(probe_source *source, source_flush *flush);
 void ifp_source_save_timeline(probe_source *source, const source_flush *flush);
+
+/* What those share. */
+void ifp_source_read_progress(probe_source *source);
+void ifp_source_reduce_tail(const probe_source *source, step_tail *tail);
+/** Into source->table, with the member's part of the tail. */
+void ifp_source_copy_table(probe_source *source, size_t index, size_t member,
+                           const step_tail *tail);
+/** `at` is the cell's place in a table. Until it `is_reduced`, its longest work lags behind. */
+ifp_kernel_row ifp_source_kernel_row(const probe_source *source, const source_flush *flush,
+                                     const source_phase *phase, int64_t thread, size_t at,
+                                     const shared_cell *cell, bool is_reduced);
+size_t ifp_source_operator_count(const probe_source *source);
+shared_operator_sums ifp_source_sum_operator(const probe_source *source, size_t phase,
+                                             size_t number);
+/** `what` is a private copy, which gives the row its texts. False if it makes no sense. */
+bool ifp_source_operator_row(const probe_source *source, const source_flush *flush,
+                             const source_phase *phase, shared_operator *what,
+                             const shared_operator_sums *team, ifp_operator_row *out);
+void ifp_source_forget_gains(source_phase *phase);
 
 /** Seconds from the start of the run, within the range that a profile allows. */
 double ifp_source_instant(const source_flush *flush, uint64_t ticks);

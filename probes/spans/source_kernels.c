@@ -5,17 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-/* The last steps, whose longest work the team had not yet looked for when it stopped. */
-typedef struct {
-    struct {
-        shared_step step;
-        size_t member; /* whose work was the longest */
-        size_t last;   /* who came last, where the spans do not say; else SIZE_MAX */
-    } entries[SHARED_RING_STEPS];
-    size_t count;
-} step_tail;
-
-static void reduce_tail(const probe_source *source, step_tail *tail)
+void ifp_source_reduce_tail(const probe_source *source, step_tail *tail)
 {
     const shared_layout *layout = &source->layout;
     uint64_t end = source->begun_steps;
@@ -42,7 +32,7 @@ static void reduce_tail(const probe_source *source, step_tail *tail)
     }
 }
 
-static void copy_table(probe_source *source, size_t index, size_t member, const step_tail *tail)
+void ifp_source_copy_table(probe_source *source, size_t index, size_t member, const step_tail *tail)
 {
     memcpy(source->table, shared_table_of(&source->layout, index, member),
            source->layout.cell_count * sizeof *source->table);
@@ -63,33 +53,39 @@ static void mix_waits(ifp_kernel_row *row)
     row->serial = row->last_arrivals = IFP_UNKNOWN;
 }
 
+ifp_kernel_row ifp_source_kernel_row(const probe_source *source, const source_flush *flush,
+                                     const source_phase *phase, int64_t thread, size_t at,
+                                     const shared_cell *cell, bool is_reduced)
+{
+    size_t kernels = source->layout.shape.kernels;
+    ifp_kernel_row row = {
+        .phase = phase->id,
+        .thread = thread,
+        .kernel = source->kernel_names[at % kernels],
+        .layer = (int64_t)(at / kernels) - 1,
+        .serial = !cell->parallel,
+        .calls = (int64_t)cell->calls,
+        .work_s = (double)cell->work * flush->tick_s,
+        .wait_s = (double)cell->wait * flush->tick_s,
+        .spin_s = source->layout.shape.watches_graphs ? NAN : (double)cell->spin * flush->tick_s,
+        .longest_s = is_reduced ? (double)cell->longest * flush->tick_s : NAN,
+        .last_arrivals = (int64_t)cell->last_arrivals,
+        .bytes = (int64_t)cell->bytes,
+        .ops = (int64_t)cell->ops,
+    };
+    if (phase->saved.mixes_waits)
+        mix_waits(&row);
+    return row;
+}
+
 static void save_table(const probe_source *source, source_flush *flush, const source_phase *phase,
                        int64_t thread)
 {
-    size_t kernels = source->layout.shape.kernels;
     for (size_t at = 0; at < source->layout.cell_count; at++) {
-        const shared_cell *cell = &source->table[at];
-        if (cell->calls == 0)
+        if (source->table[at].calls == 0)
             continue;
-        ifp_kernel_row row = {
-            .phase = phase->id,
-            .thread = thread,
-            .kernel = source->kernel_names[at % kernels],
-            .layer = (int64_t)(at / kernels) - 1,
-            .serial = !cell->parallel,
-            .calls = (int64_t)cell->calls,
-            .work_s = (double)cell->work * flush->tick_s,
-            .wait_s = (double)cell->wait * flush->tick_s,
-            .spin_s =
-                source->layout.shape.watches_graphs ? NAN : (double)cell->spin * flush->tick_s,
-            /* Until then it lags behind the other totals. */
-            .longest_s = phase->sweep_exact ? (double)cell->longest * flush->tick_s : NAN,
-            .last_arrivals = (int64_t)cell->last_arrivals,
-            .bytes = (int64_t)cell->bytes,
-            .ops = (int64_t)cell->ops,
-        };
-        if (phase->saved.mixes_waits)
-            mix_waits(&row);
+        ifp_kernel_row row = ifp_source_kernel_row(source, flush, phase, thread, at,
+                                                   &source->table[at], phase->sweep_exact);
         ifp_profile_writer_put(flush->writer, IFP_ROW_KERNEL, &row);
         flush->kernel_rows_left -= flush->kernel_rows_left > 0;
     }
@@ -150,7 +146,7 @@ void ifp_source_save_kernels(probe_source *source, source_flush *flush)
         return;
     step_tail tail = {0};
     if (flush->final)
-        reduce_tail(source, &tail);
+        ifp_source_reduce_tail(source, &tail);
     /* Phases take turns, or one that goes on changing would use up the rows of every flush. */
     size_t first = source->next_swept;
     for (size_t turn = 0; turn < source->phase_count && flush->kernel_rows_left > 0; turn++) {
@@ -161,7 +157,7 @@ void ifp_source_save_kernels(probe_source *source, source_flush *flush)
         do {
             size_t member = phase->sweep_member;
             if (source->threads[member] != IFP_UNKNOWN) {
-                copy_table(source, index, member, &tail);
+                ifp_source_copy_table(source, index, member, &tail);
                 save_table(source, flush, phase, source->threads[member]);
                 save_counts(source, flush, index, member);
             }

@@ -1,4 +1,4 @@
-/* A source's phases, passes and latency histograms. */
+/* A source's phases and latency histograms. */
 #include "source.h"
 
 #include <inferprof/checked.h>
@@ -55,80 +55,6 @@ static void save_phase(const probe_source *source, const source_flush *flush,
     ifp_profile_writer_put(flush->writer, IFP_ROW_PHASE, &row);
 }
 
-static void add_team_means(const probe_source *source, size_t slot, uint64_t first_step,
-                           double tick_s, ifp_pass_row *row)
-{
-    size_t threads = shared_steady_members(&source->layout);
-    double work = 0;
-    double wait = 0;
-    for (size_t member = 0; member < source->layout.shape.threads; member++) {
-        const shared_lane *lane = shared_lane_of(&source->layout, member);
-        /* One that slept through this pass still has the sums of the slot's last turn. */
-        if (slot >= SHARED_FIRST_SLOTS &&
-            lane->recent_steps[slot - SHARED_FIRST_SLOTS] < first_step)
-            continue;
-        const shared_pass_sums *sums = &lane->pass_sums[slot];
-        threads += member >= shared_steady_members(&source->layout) && sums->work + sums->wait > 0;
-        work += (double)sums->work;
-        wait += (double)sums->wait;
-    }
-    row->work_s = work / (double)threads * tick_s;
-    row->wait_s = wait / (double)threads * tick_s;
-}
-
-static void save_pass(const probe_source *source, const source_flush *flush,
-                      const source_phase *phase, size_t slot, const shared_pass *pass)
-{
-    ifp_pass_row row = {
-        .phase = phase->id,
-        .number = (int64_t)pass->number,
-        .tokens = (int64_t)pass->tokens,
-        .start_s = ifp_source_instant(flush, pass->start),
-        .time_s = (double)shared_interval(pass->start, pass->end) * flush->tick_s,
-        .work_s = NAN,
-        .wait_s = NAN,
-        .sequences = pass->sequences ? (int64_t)pass->sequences : IFP_UNKNOWN,
-        .decoded_tokens = pass->sequences ? (int64_t)pass->decoded_tokens : IFP_UNKNOWN,
-    };
-    if (pass->end_step <= source->reported_steps && pass->first_step < pass->end_step &&
-        !phase->saved.mixes_waits)
-        add_team_means(source, slot, pass->first_step, flush->tick_s, &row);
-    ifp_profile_writer_put(flush->writer, IFP_ROW_PASS, &row);
-}
-
-static void save_first_passes(const probe_source *source, const source_flush *flush,
-                              source_phase *phase)
-{
-    for (; phase->saved_passes < phase->saved.kept_passes; phase->saved_passes++) {
-        size_t slot = phase->saved.first_slot + phase->saved_passes;
-        shared_pass pass = shared_head_of(&source->layout)->passes[slot];
-        if (pass.end_step > source->reported_steps && !flush->final)
-            return;
-        pass.number = phase->saved_passes;
-        save_pass(source, flush, phase, slot, &pass);
-    }
-}
-
-/* Returns how many there were. */
-static size_t save_recent_passes(const probe_source *source, const source_flush *flush)
-{
-    size_t count = 0;
-    for (size_t slot = SHARED_FIRST_SLOTS; slot < SHARED_PASS_SLOTS; slot++) {
-        const shared_pass *shared = &shared_head_of(&source->layout)->passes[slot];
-        if (!shared_read(&shared->is_whole))
-            continue;
-        shared_pass pass = *(const volatile shared_pass *)shared;
-        const source_phase *phase =
-            pass.phase < source->phase_count ? &source->phases[pass.phase] : NULL;
-        if (phase && pass.number >= phase->saved.kept_passes && pass.number < phase->saved.passes &&
-            pass.number <= INT64_MAX) {
-            save_pass(source, flush, phase, slot, &pass);
-            count++;
-        }
-    }
-    return count;
-}
-
 static void save_latencies(probe_source *source, const source_flush *flush, size_t index)
 {
     source_phase *phase = &source->phases[index];
@@ -180,17 +106,16 @@ static bool is_renamed(const probe_source *source, size_t index)
 
 void ifp_source_save_phases(probe_source *source, source_flush *flush)
 {
-    const shared_head *head = shared_head_of(&source->layout);
     size_t begun = count_begun(source);
     while (source->phase_count < begun && ifp_source_number_phase(source, flush))
         continue;
     source->omitted[OMITTED_PHASES] =
-        (omission_tally){source->phase_count, shared_read(&head->dropped_phases) +
-                                                  shared_interval(source->phase_count, begun)};
+        (omission_tally){source->phase_count, shared_interval(source->phase_count, begun)};
 
-    omission_tally passes = {0};
     for (size_t index = 0; index < source->phase_count; index++) {
         source_phase *phase = &source->phases[index];
+        phase->passes_before = phase->saved.passes;
+        phase->end_before = phase->has_row ? phase->saved.end : flush->anchor.ticks;
         if (!phase->saved.ended || is_renamed(source, index)) {
             shared_phase now = copy_phase(source, index);
             bool changed = !phase->has_row || memcmp(&now, &phase->saved, sizeof now) != 0;
@@ -199,15 +124,7 @@ void ifp_source_save_phases(probe_source *source, source_flush *flush)
             if (changed)
                 save_phase(source, flush, phase);
         }
-        save_first_passes(source, flush, phase);
         save_latencies(source, flush, index);
-        passes.kept += phase->saved.kept_passes;
-        /* In a running phase, a pass may be counted a moment before it is kept. */
-        uint64_t beyond = shared_interval(phase->saved.kept_passes, phase->saved.passes);
-        if (flush->final || phase->saved.ended)
-            passes.dropped += beyond;
     }
-    size_t recent = flush->final ? save_recent_passes(source, flush) : 0;
-    source->omitted[OMITTED_PASSES] =
-        (omission_tally){passes.kept + recent, shared_interval(recent, passes.dropped)};
+    ifp_source_save_passes(source, flush);
 }

@@ -33,7 +33,8 @@ static void open_slice(ifp_tasks *tasks, const ifp_thread *thread, uint64_t ns)
                                                 .start_ns = ifp_later(start_ns, thread->start_ns),
                                                 .end_ns = start_ns + length_ns,
                                                 .cpu = -1,
-                                                .is_kept = ++tasks->slices_opened <= MAX_SLICES};
+                                                .is_kept = true};
+    tasks->slices_opened++;
 }
 
 static bool place_spin(ifp_timeline *timeline, ifp_slice *slice)
@@ -178,6 +179,23 @@ static void put_slice(const ifp_tasks *tasks, const ifp_slice *slice, ifp_profil
         ifp_profile_writer_put(writer, IFP_ROW_SLICE, &row);
 }
 
+/* Whenever the later half of the room is full too, the earlier half goes. */
+static void make_room(ifp_tasks *tasks, ifp_profile_writer *writer)
+{
+    if (tasks->slices_opened - tasks->earlier_slices < MAX_SLICES / 2)
+        return;
+    tasks->dropped_slices +=
+        (int64_t)ifp_profile_writer_drop_before(writer, IFP_ROW_SLICE, tasks->earlier_slices_ns);
+    tasks->earlier_slices = tasks->slices_opened;
+    tasks->earlier_slices_ns = ifp_now_ns() - tasks->origin_ns;
+    if (tasks->dropped_slices > 0)
+        ifp_profile_writer_put(writer, IFP_ROW_OMISSION,
+                               &(ifp_omission_row){.subject = "slices",
+                                                   .kept = IFP_UNKNOWN,
+                                                   .dropped = tasks->dropped_slices,
+                                                   .rule = "The latest slices are kept."});
+}
+
 void ifp_put_slices(ifp_tasks *tasks, ifp_profile_writer *writer)
 {
     for (size_t i = 0; i < tasks->slice_count; i++)
@@ -192,10 +210,5 @@ void ifp_put_slices(ifp_tasks *tasks, ifp_profile_writer *writer)
         /* Until the thread is seen to outlive its slice, that has yet to get its true end. */
         timeline->changed &= tasks->active[i]->seen_ns < timeline->open.end_ns;
     }
-    if (tasks->slices_opened > MAX_SLICES)
-        ifp_profile_writer_put(writer, IFP_ROW_OMISSION,
-                               &(ifp_omission_row){.subject = "slices",
-                                                   .kept = MAX_SLICES,
-                                                   .dropped = tasks->slices_opened - MAX_SLICES,
-                                                   .rule = "The earliest slices are kept."});
+    make_room(tasks, writer);
 }

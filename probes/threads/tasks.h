@@ -187,7 +187,9 @@ typedef struct {
     bool kernel_is_hidden; /* no sample is taken while a thread is in the kernel */
     ifp_slice *slices;     /* those closed since the last save */
     size_t slice_count, slice_capacity;
-    int64_t slices_opened;
+    int64_t slices_opened, dropped_slices;
+    int64_t earlier_slices; /* those that were opened by the age `earlier_slices_ns` */
+    uint64_t earlier_slices_ns;
     bool is_traced;      /* by perf's records */
     bool is_our_child;   /* the program is */
     uint64_t tick_ns;    /* the most by which the kernel's total for a running thread lags */

@@ -2,6 +2,7 @@
 #include "probe_state.h"
 #include "rig.h"
 
+#include <inferprof/profile_window.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -58,6 +59,64 @@ static void millions_of_spans_make_a_small_file(void **state)
     ifp_profile_free(profile);
 }
 
+static void a_long_phase_keeps_its_latest_and_slowest_passes(void **state)
+{
+    (void)state;
+    enum {
+        PASSES = 40000,
+        SLOW = 12345,
+        LATEST = 2048
+    };
+    test_rig rig;
+    start(&rig, 1);
+    rig_phase(&rig, "decode", 0);
+    for (int pass = 0; pass < PASSES; pass++) {
+        rig_steps(&rig, pass == SLOW ? 3 * RIG_STEPS : RIG_STEPS);
+        ifp_probe_pass_end(rig.probe, 1, rig_now(&rig));
+        if (pass % 1000 == 0)
+            rig_flush(&rig);
+    }
+    ifp_profile *profile = rig_finish(&rig);
+    size_t count = profile->passes.count, slow = 0;
+    assert_in_range(count, 4098 + LATEST, 4098 + 5500);
+    assert_int_equal(profile->passes.rows[count - LATEST].number, PASSES - LATEST);
+    for (size_t i = 1; i < count; i++) {
+        slow += profile->passes.rows[i].number == SLOW;
+        assert_in_range(profile->passes.rows[i].number - profile->passes.rows[i - 1].number, 1, 64);
+    }
+    assert_int_equal(slow, 1);
+    assert_omission(profile, "passes", count, PASSES - count);
+    ifp_profile_free(profile);
+}
+
+static void each_bucket_has_the_steps_of_its_own_time(void **state)
+{
+    (void)state;
+    test_rig rig;
+    start(&rig, 2);
+    ifp_profile_writer_keep_history(rig.writer);
+    rig_phase(&rig, "decode", 0);
+    for (int second = 1; second <= 3; second++) {
+        for (int pass = 0; pass < 100 * second; pass++) {
+            rig_steps(&rig, RIG_STEPS);
+            ifp_probe_pass_end(rig.probe, 1, rig_now(&rig));
+        }
+        rig_flush(&rig);
+        ifp_profile_writer_end_bucket(rig.writer, second, false);
+    }
+    ifp_profile *profile = rig_finish(&rig);
+    profile->run = (ifp_run_row){.kind = IFP_RUN_PROGRAM, .wall_s = 3, .complete = 1};
+    ((ifp_phase_row *)profile->phases.rows)->time_s = 3; /* the rig's clock is far too fast */
+    assert_ok(ifp_profile_cut(profile, 1, 2, &test_error));
+    assert_int_equal(profile->phases.rows->passes, 200);
+    ifp_kernel_row total = rig_total(profile, 0, "matmul");
+    assert_int_equal(total.calls, 200 * RIG_LAYERS * 2);
+    assert_int_equal(total.bytes, total.calls * RIG_BYTES);
+    assert_near(total.longest_s / total.work_s,
+                1.0 * RIG_SLOW_TICKS / (RIG_SLOW_TICKS + RIG_FAST_TICKS), 0.01);
+    ifp_profile_free(profile);
+}
+
 static bool is_resident(void *address)
 {
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
@@ -66,12 +125,13 @@ static bool is_resident(void *address)
     return resident & 1;
 }
 
-static void every_phase_up_to_the_limit_keeps_something(void **state)
+static void phases_past_the_limit_are_gathered(void **state)
 {
     (void)state;
     enum {
         PASSES = 7,
-        EXTRA = 5
+        EXTRA = 5,
+        SEPARATE = SHARED_MAX_PHASES - PROBE_GATHERING_PHASES
     };
     test_rig rig;
     start(&rig, 2);
@@ -82,22 +142,23 @@ static void every_phase_up_to_the_limit_keeps_something(void **state)
             rig_flush(&rig);
     }
     assert_false(is_resident(shared_table_of(&rig.probe->layout, 100, 0)));
-    assert_true(is_resident(shared_table_of(&rig.probe->layout, SHARED_MAX_PHASES - 1, 0)));
+    assert_true(is_resident(shared_table_of(&rig.probe->layout, SEPARATE, 0)));
 
     ifp_profile *profile = rig_finish(&rig);
     size_t second_passes = 0;
     for (size_t i = 0; i < profile->passes.count; i++)
         second_passes += profile->passes.rows[i].number == 1;
-    assert_int_equal(second_passes, SHARED_MAX_PHASES);
+    assert_int_equal(second_passes, SEPARATE + 1);
     size_t first_spans = 0;
     for (size_t i = 0; i < profile->spans.count; i++)
         first_spans += profile->spans.rows[i].pass == 0;
-    assert_int_equal(first_spans, SHARED_MAX_PHASES * RIG_STEPS * 2);
-    for (int phase = 0; phase < SHARED_MAX_PHASES; phase += 89)
+    assert_int_equal(first_spans, (SEPARATE + 1) * RIG_STEPS * 2);
+    for (int phase = 0; phase < SEPARATE; phase += 89)
         rig_assert_totals(profile, phase, 2, PASSES);
-    assert_omission(profile, "phases", SHARED_MAX_PHASES, EXTRA);
-    assert_omission(profile, "kernels", SHARED_MAX_PHASES * PASSES * RIG_STEPS,
-                    EXTRA * PASSES * RIG_STEPS);
+    assert_int_equal(profile->phases.count, SEPARATE + 1);
+    rig_assert_totals(profile, SEPARATE, 2, (PROBE_GATHERING_PHASES + EXTRA) * PASSES);
+    assert_null(rig_omission(profile, "phases"));
+    assert_null(rig_omission(profile, "kernels"));
     ifp_profile_free(profile);
 }
 
@@ -193,7 +254,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(millions_of_spans_make_a_small_file),
-        cmocka_unit_test(every_phase_up_to_the_limit_keeps_something),
+        cmocka_unit_test(a_long_phase_keeps_its_latest_and_slowest_passes),
+        cmocka_unit_test(each_bucket_has_the_steps_of_its_own_time),
+        cmocka_unit_test(phases_past_the_limit_are_gathered),
         cmocka_unit_test(a_backlog_of_kernel_rows_is_spread_over_flushes),
         cmocka_unit_test(a_pass_that_overflows_the_timeline_is_left_out_whole),
         cmocka_unit_test(what_has_no_place_is_counted),

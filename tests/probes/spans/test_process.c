@@ -127,14 +127,15 @@ static int probe_under_file_limits(test_rig *rig)
            !strstr(test_error.message, "ulimit -f");
 }
 
-static void a_file_size_limit_costs_phases_and_raises_no_signal(void **state)
+static void a_file_size_limit_gathers_phases_and_raises_no_signal(void **state)
 {
     (void)state;
     test_rig rig;
     assert_int_equal(run_child(&rig, probe_under_file_limits), 0);
     ifp_profile *profile = rig_finish(&rig);
-    const ifp_omission_row *omission = rig_omission(profile, "phases");
-    assert_true(omission && omission->kept > 0 && omission->kept + omission->dropped == 100);
+    size_t count = profile->phases.count;
+    assert_in_range(count, 2, 99);
+    assert_int_equal(profile->phases.rows[count - 1].passes, 100 - (count - 1));
     ifp_profile_free(profile);
 }
 
@@ -156,7 +157,7 @@ int main(void)
         cmocka_unit_test(a_killed_process_leaves_its_totals),
         cmocka_unit_test(foreign_memory_is_reported_and_the_other_probes_are_kept),
         cmocka_unit_test(another_users_probe_is_ignored),
-        cmocka_unit_test(a_file_size_limit_costs_phases_and_raises_no_signal),
+        cmocka_unit_test(a_file_size_limit_gathers_phases_and_raises_no_signal),
         cmocka_unit_test(a_probe_outlives_its_recorder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
