@@ -1,4 +1,5 @@
-ifp_add_layer(probes USES ifp_base ifp_profile PRIVATE_USES ifp_model ifp_topology Threads::Threads)
+ifp_add_layer(probes USES ifp_base ifp_profile
+    PRIVATE_USES ifp_model ifp_topology PkgConfig::PCRE2 Threads::Threads)
 file(GLOB sources CONFIGURE_DEPENDS gpus/*.c host/*.c recorder/*.c requests/*.c threads/*.c)
 target_sources(ifp_probes PRIVATE ${sources})
 foreach(folder ceilings collectives/import counters preload ggml redact samples spans)

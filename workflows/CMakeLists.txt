@@ -9,7 +9,7 @@ endif()
 ifp_add_layer(workflows
     SOURCES ${sources}
     USES ifp_base ifp_model ifp_probes ifp_profile ifp_reports ifp_topology
-    PRIVATE_USES ifp_analyzers ifp_kernels ifp_link ifp_text PkgConfig::JANSSON PkgConfig::PCRE2)
+    PRIVATE_USES ifp_analyzers ifp_kernels ifp_link ifp_text PkgConfig::JANSSON)
 target_compile_definitions(ifp_workflows PRIVATE
     IFP_HAVE_MPI_HELPER=$<BOOL:${IFP_HAVE_MPI_HELPER}>)
 if(IFP_HAVE_CURL)

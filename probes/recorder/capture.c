@@ -11,18 +11,21 @@
 #include <inferprof/memory.h>
 #include <inferprof/pids.h>
 #include <inferprof/process.h>
+#include <math.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define CANNOT_CAPTURE "cannot read the program's output (--no-capture does without)"
+#define MOST_SPEEDS 10000
+#define SPEEDS_DROPPED_AT_ONCE 1000
 
 typedef struct {
     int pid;
     int control; /* -1 once the relay has caught up */
     ifp_relay_notes *notes;
-    size_t speeds_put;
+    size_t speeds_read;
 } ifp_relay_handle;
 
 typedef struct {
@@ -30,17 +33,36 @@ typedef struct {
     size_t relay_count;
     int *streams; /* the recording's */
     bool asked;   /* to drain */
+    const char *metric;
+    int64_t dropped_speeds;
 } ifp_capture;
 
 static void note_speed(void *context, const ifp_speed *speed)
 {
     ifp_relay_notes *notes = context;
     size_t count = atomic_load(&notes->speeds_found);
-    if (count < RELAY_MAX_SPEEDS) {
-        notes->speeds[count] = *speed;
-        notes->printed_ns[count] = ifp_now_ns();
-    }
+    notes->ring[count % RELAY_RING_SPEEDS] = (ifp_noted_speed){*speed, ifp_now_ns()};
     atomic_store(&notes->speeds_found, count + 1);
+}
+
+static void note_rate(void *context, const char *phase, double tokens_per_s)
+{
+    if (tokens_per_s > 0)
+        note_speed(context, &(ifp_speed){.phase = phase,
+                                         .source = "--metric",
+                                         .label = "metric",
+                                         .tokens = IFP_UNKNOWN,
+                                         .time_s = NAN,
+                                         .tokens_per_s = tokens_per_s,
+                                         .depth = IFP_UNKNOWN,
+                                         .sequences = IFP_UNKNOWN});
+}
+
+static void note_metric(void *context, const ifp_metric_match *match)
+{
+    bool is_named = !isnan(match->prefill) || !isnan(match->decode);
+    note_rate(context, "prefill", match->prefill);
+    note_rate(context, "decode", is_named ? match->decode : match->first);
 }
 
 static ifp_status fork_relay(ifp_relay relay, ifp_relay_handle *handle, ifp_error *err)
@@ -66,9 +88,12 @@ static ifp_status start_relay(ifp_capture *capture, ifp_relay relay, ifp_error *
         return ifp_fail_memory(err);
     ifp_relay_handle *handle = &capture->relays[capture->relay_count++];
     *handle = (ifp_relay_handle){.control = -1, .notes = relay.notes};
-    IFP_TRY(ifp_speed_parser_open(note_speed, relay.notes, &relay.parser, err));
+    IFP_TRY(capture->metric
+                ? ifp_metric_open(capture->metric, note_metric, relay.notes, &relay.metric, err)
+                : ifp_speed_parser_open(note_speed, relay.notes, &relay.parser, err));
     ifp_status status = fork_relay(relay, handle, err);
     ifp_speed_parser_close(relay.parser);
+    ifp_metric_close(relay.metric);
     return status;
 }
 
@@ -106,6 +131,7 @@ static ifp_status open_capture(void *state, ifp_recording *recording, ifp_error 
 {
     ifp_capture *capture = state;
     capture->streams = recording->streams;
+    capture->metric = recording->options->metric;
     if (!recording->options->capture || recording->options->pid)
         return IFP_OK;
     IFP_TRY(capture_stream(capture, STDOUT_FILENO, &capture->streams[0], err));
@@ -132,39 +158,56 @@ static void start_capture(void *state, ifp_recording *recording)
     recording->is_captured = capture->relay_count > 0;
 }
 
+static void put_speed(ifp_capture *capture, ifp_recording *recording, const ifp_noted_speed *noted)
+{
+    if (recording->speed_count == MOST_SPEEDS) {
+        ifp_profile_writer_drop_oldest(recording->writer, IFP_ROW_SPEED, SPEEDS_DROPPED_AT_ONCE);
+        recording->speed_count -= SPEEDS_DROPPED_AT_ONCE;
+        capture->dropped_speeds += SPEEDS_DROPPED_AT_ONCE;
+    }
+    const ifp_speed *speed = &noted->speed;
+    ifp_speed_row row = {.id = recording->speed_count++,
+                         .phase = speed->phase,
+                         .label = speed->label,
+                         .source = speed->source,
+                         .tokens = speed->tokens,
+                         .time_s = speed->time_s,
+                         .tokens_per_s = speed->tokens_per_s,
+                         .rank = IFP_UNKNOWN,
+                         .role = ifp_role_named(speed->phase),
+                         .is_benchmark = speed->is_benchmark,
+                         .depth = speed->depth,
+                         .sequences = speed->sequences,
+                         .at_s = ifp_seconds(noted->printed_ns - recording->tasks->origin_ns)};
+    ifp_profile_writer_put(recording->writer, IFP_ROW_SPEED, &row);
+}
+
+static void read_ring(ifp_capture *capture, ifp_relay_handle *relay, ifp_recording *recording)
+{
+    size_t end = atomic_load(&relay->notes->speeds_found);
+    size_t skipped = ifp_gain(relay->speeds_read + MOST_SPEEDS, end);
+    capture->dropped_speeds += (int64_t)skipped;
+    for (relay->speeds_read += skipped; relay->speeds_read < end; relay->speeds_read++) {
+        ifp_noted_speed noted = relay->notes->ring[relay->speeds_read % RELAY_RING_SPEEDS];
+        atomic_thread_fence(memory_order_acquire);
+        if (atomic_load(&relay->notes->speeds_found) - relay->speeds_read < RELAY_RING_SPEEDS)
+            put_speed(capture, recording, &noted);
+        else
+            capture->dropped_speeds++; /* it was overwritten meanwhile */
+    }
+}
+
 static void put_speeds(void *state, ifp_recording *recording)
 {
     ifp_capture *capture = state;
-    ifp_omission_row omission = {.subject = "speeds",
-                                 .rule = "The speeds that were printed first are kept."};
-    for (size_t i = 0; i < capture->relay_count; i++) {
-        ifp_relay_handle *relay = &capture->relays[i];
-        size_t found = atomic_load(&relay->notes->speeds_found);
-        size_t kept = ifp_min_size(found, RELAY_MAX_SPEEDS);
-        omission.kept += (int64_t)kept;
-        omission.dropped += (int64_t)(found - kept);
-        for (; relay->speeds_put < kept; relay->speeds_put++) {
-            const ifp_speed *speed = &relay->notes->speeds[relay->speeds_put];
-            uint64_t at_ns =
-                relay->notes->printed_ns[relay->speeds_put] - recording->tasks->origin_ns;
-            ifp_speed_row row = {.id = recording->speed_count++,
-                                 .phase = speed->phase,
-                                 .label = speed->label,
-                                 .source = speed->source,
-                                 .tokens = speed->tokens,
-                                 .time_s = speed->time_s,
-                                 .tokens_per_s = speed->tokens_per_s,
-                                 .rank = IFP_UNKNOWN,
-                                 .role = ifp_role_named(speed->phase),
-                                 .is_benchmark = speed->is_benchmark,
-                                 .depth = speed->depth,
-                                 .sequences = speed->sequences,
-                                 .at_s = (double)at_ns / 1e9};
-            ifp_profile_writer_put(recording->writer, IFP_ROW_SPEED, &row);
-        }
-    }
-    if (omission.dropped > 0)
-        ifp_profile_writer_put(recording->writer, IFP_ROW_OMISSION, &omission);
+    for (size_t i = 0; i < capture->relay_count; i++)
+        read_ring(capture, &capture->relays[i], recording);
+    if (capture->dropped_speeds > 0)
+        ifp_profile_writer_put(recording->writer, IFP_ROW_OMISSION,
+                               &(ifp_omission_row){.subject = "speeds",
+                                                   .kept = recording->speed_count,
+                                                   .dropped = capture->dropped_speeds,
+                                                   .rule = "The latest speeds are kept."});
 }
 
 static bool drain_relay(ifp_relay_handle *relay, int interrupt_fd)

@@ -59,12 +59,18 @@ static size_t copy_chunk(ifp_relay *relay)
     if (relay->is_terminal)
         ifp_terminal_copy_modes(relay->source, relay->destination, &relay->modes);
     if (ended) {
-        ifp_speed_parser_finish(relay->parser);
+        if (relay->metric)
+            ifp_metric_finish(relay->metric);
+        else
+            ifp_speed_parser_finish(relay->parser);
         _exit(0);
     }
     if (length < 0)
         return 0;
-    ifp_speed_parser_feed(relay->parser, chunk, (size_t)length);
+    if (relay->metric)
+        ifp_metric_feed(relay->metric, chunk, (size_t)length);
+    else
+        ifp_speed_parser_feed(relay->parser, chunk, (size_t)length);
     deliver(relay, chunk, (size_t)length);
     return (size_t)length;
 }

@@ -5,19 +5,24 @@
 #ifndef PROBES_RECORDER_RELAY_H
 #define PROBES_RECORDER_RELAY_H
 
+#include <inferprof/metric.h>
 #include <inferprof/speeds.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <termios.h>
 
-#define RELAY_MAX_SPEEDS 10000
+#define RELAY_RING_SPEEDS 16384
+
+typedef struct {
+    ifp_speed speed;
+    uint64_t printed_ns;
+} ifp_noted_speed;
 
 /** In memory that the relay shares with the recorder. */
 typedef struct {
     atomic_int write_errno;     /* of the first write whose bytes were lost */
-    atomic_size_t speeds_found; /* may pass the limit */
-    ifp_speed speeds[RELAY_MAX_SPEEDS];
-    uint64_t printed_ns[RELAY_MAX_SPEEDS];
+    atomic_size_t speeds_found; /* the next one overwrites the oldest of a full ring */
+    ifp_noted_speed ring[RELAY_RING_SPEEDS];
 } ifp_relay_notes;
 
 typedef struct {
@@ -27,7 +32,8 @@ typedef struct {
     int control;
     bool is_terminal;
     struct termios modes;
-    ifp_speed_parser *parser;
+    ifp_speed_parser *parser; /* one of these two is NULL */
+    ifp_metric *metric;
     ifp_relay_notes *notes;
 } ifp_relay;
 

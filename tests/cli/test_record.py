@@ -173,10 +173,13 @@ class Streams(Recording):
         with open(self.folder / "log", "w") as log:
             self.execute(*RECORD, "--no-capture", "test", "-f", "/dev/stdout", stdout=log)
 
-    def test_speeds_past_the_limit_are_counted(self):
-        self.execute(*RECORD, *shell(f"yes '{TIMING}' | head -n 10007"))
-        omissions = [(row["kept"], row["dropped"]) for row in self.report()["omissions"]]
-        self.assertEqual(omissions, [(10000, 7)])
+    def test_the_latest_speeds_are_kept_and_the_others_counted(self):
+        last = TIMING.replace("21 runs", "22 runs")
+        self.execute(*RECORD, *shell(f"yes '{TIMING}' | head -n 30000; sleep 1; echo '{last}'"))
+        self.assertEqual(self.query("SELECT tokens FROM speeds ORDER BY id DESC LIMIT 1"), [(22,)])
+        ((kept, dropped),) = [(row["kept"], row["dropped"]) for row in self.report()["omissions"]]
+        self.assertEqual(self.query("SELECT count(*) FROM speeds"), [(kept,)])
+        self.assertTrue(9000 < kept <= 10000 and kept + dropped == 30001, (kept, dropped))
 
     def test_a_closed_reader_breaks_the_programs_pipe(self):
         process = self.start([*RECORD, "yes"])

@@ -101,7 +101,8 @@ static ifp_phase_facts *join_requests(ifp_facts *facts, const speed_sum *sum)
         return NULL;
     *all = *sum->longest->speed;
     all->id = IFP_UNKNOWN;
-    all->label = ifp_build_text(facts->builder, "%zu requests", total->count);
+    all->label = ifp_build_text(facts->builder, "%zu %s", total->count,
+                                total->has_tokens ? "requests" : "speeds");
     all->tokens = total->has_tokens ? (int64_t)fmin(total->tokens, 0x1p62) : IFP_UNKNOWN;
     all->time_s = total->has_tokens ? total->time_s : NAN;
     all->tokens_per_s = ifp_speed_total_rate(total);
