@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define EDGE_S 0.001
+
 void ifp_steps_add(ifp_steps *sum, const ifp_steps *steps)
 {
     sum->calls += steps->calls;
@@ -182,11 +184,19 @@ static const ifp_phase_facts *next_phase(const ifp_facts *facts, const ifp_phase
     return NULL;
 }
 
+/* Whether it touches an edge of a window, so that part of it may lie outside. */
+static bool may_be_cut(const ifp_run_row *run, const ifp_phase_facts *phase)
+{
+    double to_s = ifp_run_start_s(run) + run->wall_s;
+    return ifp_run_is_window(run) && (phase->row->start_s <= run->from_s ||
+                                      (to_s < run->whole_s && phase->end_s >= to_s - EDGE_S));
+}
+
 /* A benchmark repeats its prompt, and samples nothing. Another program may be scoring a text, or
  * serving several requests at once, unless one sequence is seen to go on from there. */
 static bool is_one_prompt(const ifp_facts *facts, const ifp_phase_facts *prefill)
 {
-    if (!prefill || prefill->row->section)
+    if (!prefill || prefill->row->section || may_be_cut(&facts->profile->run, prefill))
         return false;
     const ifp_phase_facts *next = next_phase(facts, prefill);
     return !ifp_is_hooked(facts->profile) ||

@@ -16,7 +16,13 @@ static const ifp_column run_columns[] = {
     {"processes", "Processes", IFP_UNIT_COUNT, 0, "Processes seen on all nodes."},
     {"threads", "Threads", IFP_UNIT_COUNT, 0, "Threads seen in all processes."},
     {"started_at", "Started", IFP_UNIT_TEXT, 0, "In UTC."},
-    {"wall_s", "Wall time", IFP_UNIT_SECONDS, 0, "From the command's start to its end."},
+    {"wall_s", "Wall time", IFP_UNIT_SECONDS, 0,
+     "From the command's start to its end, or the length of the window."},
+    {"from_s", "Window from", IFP_UNIT_SECONDS, 0,
+     "Where the figures begin, from the start of the run."},
+    {"to_s", "Window to", IFP_UNIT_SECONDS, 0, "Where they end."},
+    {"whole_s", "Whole run", IFP_UNIT_SECONDS, 0,
+     "The length of the run that the window is cut from."},
     {"cpu_s", "CPU time", IFP_UNIT_SECONDS, 0, "The kernel's own total for all of the program."},
     {"unseen_cpu_s", "CPU time in no thread", IFP_UNIT_SECONDS, 0,
      "The part of it used by threads and processes that the collector did not see."},
@@ -150,6 +156,19 @@ static void put_probes(ifp_draft *draft, const ifp_facts *facts)
         ifp_draft_hide(draft, "probes_note");
 }
 
+static void put_window(ifp_draft *draft, const ifp_run_row *run)
+{
+    static const char *const keys[] = {"from_s", "to_s", "whole_s"};
+    const double values[] = {ifp_run_start_s(run), ifp_run_start_s(run) + run->wall_s,
+                             run->whole_s};
+    for (size_t i = 0; i < IFP_COUNT(keys); i++) {
+        if (ifp_run_is_window(run))
+            ifp_put_number(draft, keys[i], values[i]);
+        else
+            ifp_draft_hide(draft, keys[i]);
+    }
+}
+
 void ifp_add_run(const ifp_facts *facts, ifp_layout *layout)
 {
     const ifp_profile *profile = facts->profile;
@@ -165,6 +184,7 @@ void ifp_add_run(const ifp_facts *facts, ifp_layout *layout)
     ifp_put_number(&draft, "threads", (double)profile->threads.count);
     ifp_put_text(&draft, "started_at", run->started_at);
     ifp_put_number(&draft, "wall_s", ifp_known(run->wall_s));
+    put_window(&draft, run);
     put_cpu_time(&draft, profile);
     if (run->exit_code < 0)
         ifp_put_unknown(&draft, "exit_code",
@@ -258,6 +278,8 @@ void ifp_add_configuration(const ifp_facts *facts, ifp_layout *layout)
         ifp_put_integer(&draft, "dropped", row->dropped);
         ifp_put_text(&draft, "rule", row->rule);
     }
+    if (ifp_run_is_window(&profile->run) && profile->omissions.count > 0)
+        draft.table.note = "These counts are of the whole run.";
     ifp_layout_folded(layout, ifp_draft_finish(&draft), IFP_UNFOLDED_MEMBERS,
                       (ifp_likeness){.same = {"subject", "rule"}});
 }

@@ -56,12 +56,13 @@ static void add_lane(const ifp_facts *facts, ifp_draft *draft, ifp_selection thr
         ifp_states sum;
         double start_s, end_s; /* of the threads' lives within the step */
     } boxes[MAX_STEPS] = {0};
+    double from_s = ifp_run_start_s(&facts->profile->run);
     double step_s = facts->profile->run.wall_s / (double)steps;
     for (size_t i = 0; i < threads.count; i++) {
         const ifp_thread_facts *thread = &facts->threads.all[threads.rows[i]];
         for (size_t step = 0; step < steps; step++) {
-            double start_s = fmax((double)step * step_s, thread->row->start_s);
-            double end_s = fmin((double)(step + 1) * step_s, thread->row->end_s);
+            double start_s = fmax(from_s + (double)step * step_s, thread->row->start_s);
+            double end_s = fmin(from_s + (double)(step + 1) * step_s, thread->row->end_s);
             ifp_states own = ifp_states_within(facts, thread, start_s, end_s);
             if (!(end_s > start_s) || isnan(own.cpu_s))
                 continue;

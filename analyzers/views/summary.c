@@ -90,6 +90,20 @@ static bool totals_are_cut(const ifp_profile *profile)
     return false;
 }
 
+static void notice_window(const ifp_run_row *run, ifp_layout *layout)
+{
+    if (!ifp_run_is_window(run))
+        return;
+    double from_s = ifp_run_start_s(run);
+    const char *text = ifp_build_text(
+        layout->builder,
+        "A window: the figures cover %.2f s to %.2f s of a run of %.2f s. Requests and printed "
+        "speeds count whole, where they end. Masks, frequencies, the machine's checks and the exit "
+        "status are the whole run's.",
+        from_s, from_s + run->wall_s, run->whole_s);
+    ifp_layout_notice(layout, ifp_join(layout->builder, text, " ", run->window_note));
+}
+
 static void add_notices(const ifp_facts *facts, ifp_layout *layout)
 {
     const ifp_run_row *run = &facts->profile->run;
@@ -280,6 +294,7 @@ static void add_figures(const ifp_facts *facts, ifp_analysis *analysis)
 
 void ifp_add_summary(const ifp_facts *facts, ifp_layout *layout)
 {
+    notice_window(&facts->profile->run, layout);
     if (ifp_is_load_alone(facts->profile)) {
         layout->analysis->title = "Load on a server";
         layout->analysis->subtitle =

@@ -69,7 +69,8 @@ static const char *printed_speed(const ifp_facts *facts)
     const ifp_phase_facts *first = decode ? decode : prefill;
     if (!first)
         return NULL;
-    bool has_both = decode && prefill, is_total = first->speed->id == IFP_UNKNOWN;
+    bool has_both = decode && prefill,
+         is_total = first->speed->id == IFP_UNKNOWN && first->tokens > 0;
     return ifp_build_text(
         facts->builder, "By its own account, the program ran %s%s%s.",
         say_printed(facts->builder, first, is_total ? " tokens/s a request" : " tokens/s"),
@@ -205,15 +206,17 @@ static const char *wall_time(const ifp_facts *facts, const ifp_analysis *analysi
                                                                 : facts->profile->threads.count);
     if (isnan(wall_s))
         return NULL;
+    const char *lasted =
+        ifp_run_is_window(&facts->profile->run) ? "The window lasts" : "The run took";
     if (isnan(active))
-        return ifp_build_text(facts->builder, "The run took %s.", ifp_say_seconds(wall_s).text);
+        return ifp_build_text(facts->builder, "%s %s.", lasted, ifp_say_seconds(wall_s).text);
     if (threads == 1)
-        return ifp_build_text(facts->builder,
-                              "The run took %s, of which its one thread was on a CPU for %s.",
-                              ifp_say_seconds(wall_s).text, ifp_say_seconds(active * wall_s).text);
-    return ifp_build_text(facts->builder,
-                          "The run took %s, with %s of its %.0f threads on a CPU on average.",
-                          ifp_say_seconds(wall_s).text, ifp_say_number(active).text, threads);
+        return ifp_build_text(facts->builder, "%s %s, of which its one thread was on a CPU for %s.",
+                              lasted, ifp_say_seconds(wall_s).text,
+                              ifp_say_seconds(active * wall_s).text);
+    return ifp_build_text(facts->builder, "%s %s, with %s of its %.0f threads on a CPU on average.",
+                          lasted, ifp_say_seconds(wall_s).text, ifp_say_number(active).text,
+                          threads);
 }
 
 static const char *activity(const ifp_facts *facts, const ifp_analysis *analysis)

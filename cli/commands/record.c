@@ -7,7 +7,8 @@
 
 static struct {
     int64_t pid;
-    double duration_s;
+    double duration_s, delay_s;
+    const char *metric;
     bool no_capture, no_operators;
 } settings;
 
@@ -20,6 +21,10 @@ static const cli_option options[] = {
      .min = 1, .max = INT_MAX},
     {"--duration", "SECONDS", "how long to watch it (default: to its end, or Ctrl-C)",
      .real = &settings.duration_s, .min = 0.001, .max = 1e9},
+    {"--delay", "SECONDS", "leave out the start, such as a model's loading",
+     .real = &settings.delay_s, .min = 0, .max = 1e9},
+    {"--metric", "REGEX", "read tokens/s from each line of the output that this matches",
+     .text = &settings.metric},
     {0},
 };
 
@@ -34,6 +39,9 @@ static ifp_status check_target(const cli_arguments *arguments, ifp_error *err)
         return ifp_fail(err, IFP_ERR_USAGE,
                         "--duration goes with --pid; to end a command after a time, record "
                         "'timeout SECONDS COMMAND...'");
+    if (settings.metric && (settings.pid || settings.no_capture))
+        return ifp_fail(err, IFP_ERR_USAGE, "--metric reads a command's output, which %s does not",
+                        settings.pid ? "--pid" : "--no-capture");
     return IFP_OK;
 }
 
@@ -45,6 +53,8 @@ static ifp_status run(const cli_arguments *arguments, ifp_error *err)
     launch.record.argv = (const char *const *)arguments->operands;
     launch.record.pid = (int)settings.pid;
     launch.record.duration_s = settings.duration_s;
+    launch.record.delay_s = settings.delay_s;
+    launch.record.metric = settings.metric;
     launch.record.capture = !settings.no_capture;
     launch.record.no_operators = settings.no_operators;
     ifp_arena words = {0};
@@ -55,6 +65,11 @@ static ifp_status run(const cli_arguments *arguments, ifp_error *err)
     if (status == IFP_OK)
         status = ifp_launch(&launch, &result, err);
     ifp_arena_release(&words);
+    if (result.saved && result.ended_in_delay)
+        cli_print_notice(NULL,
+                         "The program ended within --delay, so the profile covers all of its run.");
+    if (result.saved && settings.metric && !result.has_speeds)
+        cli_print_notice(NULL, "--metric found no positive number in any line of the output.");
     if (status == IFP_OK && result.output_errno != 0) {
         status = IFP_ERR_IO;
         ifp_error_set(err, status, result.output_errno,

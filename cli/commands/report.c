@@ -5,9 +5,15 @@
 #include <inferprof/launch.h>
 
 static const char *saved_profile;
+static double from_s, to_s;
 
 static const cli_option options[] = {
-    {"--save", "FILE", "also save the ranks' files as one profile", .text = &saved_profile},
+    {"--from", "SECONDS", "report on the window that begins so long into the run", .real = &from_s,
+     .min = 0, .max = 1e9},
+    {"--to", "SECONDS", "report on the window that ends so long into the run", .real = &to_s,
+     .min = 0.001, .max = 1e9},
+    {"--save", "FILE", "also save the window, or the ranks' files, as one profile",
+     .text = &saved_profile},
     {0},
 };
 
@@ -15,6 +21,8 @@ static ifp_status run(const cli_arguments *arguments, ifp_error *err)
 {
     ifp_render_options render = {.paths = (const char *const *)arguments->operands,
                                  .path_count = (size_t)arguments->operand_count,
+                                 .from_s = from_s,
+                                 .to_s = to_s,
                                  .saved_profile = saved_profile,
                                  .output = cli_rendering.output,
                                  .stream = stdout,

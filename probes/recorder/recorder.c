@@ -9,6 +9,9 @@
 #include "threads/rows.h"
 
 #include <inferprof/clock.h>
+#include <inferprof/profile_merge.h>
+#include <inferprof/profile_window.h>
+#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +21,7 @@
 
 /* A save waits for the first poll after this long, so that it needs no wake-up of its own. */
 #define SAVE_INTERVAL_NS 900000000
+#define DELAY_CHECK_NS 100000000
 
 typedef struct {
     const ifp_record_options *options;
@@ -31,6 +35,7 @@ typedef struct {
     char *directory;
     ifp_timestamp started_at;
     uint64_t alive_ns; /* when the program was last known to run */
+    double delayed_s;  /* the border at which the delay ended; 0 until then */
     bool saved, timed_out;
     ifp_error failure; /* the first, in saving */
 } recorder;
@@ -68,7 +73,8 @@ static void commit(recorder *state)
         state->saved = true;
 }
 
-static void save(recorder *state)
+/* The end of a bucket that `is_held` stays a border, however long the run. */
+static void save(recorder *state, bool is_held)
 {
     ifp_recording *shared = &state->shared;
     if (state->options->needs_probe && !shared->is_instrumented)
@@ -83,6 +89,7 @@ static void save(recorder *state)
         companion->on_save(companion->context, shared->writer, shared->run.complete);
     ifp_operators_explain(&state->operators, &shared->run);
     ifp_profile_writer_put(shared->writer, IFP_ROW_RUN, &shared->run);
+    ifp_profile_writer_end_bucket(shared->writer, shared->run.wall_s, is_held);
     commit(state);
 }
 
@@ -110,6 +117,22 @@ static void enforce_limit(recorder *state)
             kill(tasks->processes[i]->pid, SIGKILL);
 }
 
+static void wait_until(uint64_t ns, struct pollfd *sources, size_t count)
+{
+    uint64_t wait_ns = ifp_gain(ifp_now_ns(), ns);
+    struct timespec timeout = {(time_t)(wait_ns / 1000000000), (long)(wait_ns % 1000000000)};
+    ppoll(sources, count, &timeout, NULL);
+}
+
+/* A program of ours is followed from its start, since its probes and threads are found then. */
+static uint64_t end_of_delay(const recorder *state)
+{
+    const ifp_record_options *options = state->options;
+    if (options->pid || options->delay_s <= 0 || state->delayed_s > 0)
+        return UINT64_MAX;
+    return state->collector.tasks.origin_ns + (uint64_t)(options->delay_s * 1e9);
+}
+
 static void watch(recorder *state)
 {
     ifp_collector *collector = &state->collector;
@@ -132,9 +155,7 @@ static void watch(recorder *state)
                             collector->tasks.origin_ns);
     uint64_t next_save_ns = 0;
     for (;;) {
-        uint64_t wait_ns = ifp_gain(ifp_now_ns(), collector->next_poll_ns);
-        struct timespec timeout = {(time_t)(wait_ns / 1000000000), (long)(wait_ns % 1000000000)};
-        ppoll(sources, count, &timeout, NULL);
+        wait_until(ifp_earlier(collector->next_poll_ns, end_of_delay(state)), sources, count);
         uint64_t now_ns = ifp_now_ns();
         ifp_wish wish = companion && sources[COMPANION].revents
                             ? companion->on_readable(companion->context)
@@ -142,22 +163,25 @@ static void watch(recorder *state)
         if (is_over(state, sources[SIGNALS].revents) ||
             (wish == IFP_WISH_STOP && state->options->pid))
             break;
-        bool is_readable = false;
+        bool ends_delay = now_ns >= end_of_delay(state);
+        bool is_border = ends_delay || wish == IFP_WISH_BORDER, is_readable = false;
         for (size_t i = PROBES; i < count; i++)
             is_readable |= sources[i].revents != 0;
         if (is_readable)
             call_probes(state, IFP_ON_READABLE);
-        ifp_collector_update(collector, is_readable || wish == IFP_WISH_BORDER);
+        ifp_collector_update(collector, is_readable || is_border);
         call_probes(state, IFP_ON_WAKE);
         if (collector->latest_poll_ns < now_ns)
             continue;
         state->alive_ns = now_ns;
         enforce_limit(state);
         call_probes(state, IFP_ON_POLL);
-        if (now_ns >= next_save_ns || wish == IFP_WISH_BORDER) {
-            save(state);
+        if (now_ns >= next_save_ns || is_border) {
+            save(state, is_border);
             next_save_ns = now_ns + SAVE_INTERVAL_NS;
         }
+        if (ends_delay)
+            state->delayed_s = wall_seconds(state);
         if (wish == IFP_WISH_BORDER)
             companion->on_border(companion->context, state->shared.run.wall_s);
     }
@@ -228,7 +252,7 @@ static ifp_status run_held_child(recorder *state, ifp_record_result *out, ifp_er
     state->shared.run.running_processes = ifp_count_survivors(
         &state->collector.tasks, state->collector.rings ? NULL : state->shared.variable);
     state->shared.run.complete = 1;
-    save(state);
+    save(state, false);
     call_probes(state, IFP_ON_END);
     if (state->saved)
         commit(state);
@@ -239,18 +263,37 @@ static ifp_status run_held_child(recorder *state, ifp_record_result *out, ifp_er
     result.saved = state->saved;
     result.timed_out = state->timed_out && result.signal == SIGKILL;
     result.output_errno = state->shared.output_errno;
+    result.has_speeds = state->shared.speed_count > 0;
+    result.ended_in_delay = state->options->delay_s > 0 &&
+                            !(state->delayed_s > 0 && state->delayed_s < state->shared.run.wall_s);
     *out = result;
+    return IFP_OK;
+}
+
+static ifp_status wait_to_attach(recorder *state, ifp_error *err)
+{
+    const ifp_record_options *options = state->options;
+    uint64_t end_ns = ifp_now_ns() + (uint64_t)(options->delay_s * 1e9);
+    /* Without the process, attaching says what is wrong. Its number may be reused once it is gone.
+     */
+    while (ifp_now_ns() < end_ns && kill(options->pid, 0) == 0) {
+        struct pollfd signals = {.fd = state->signals.fd, .events = POLLIN};
+        wait_until(ifp_earlier(end_ns, ifp_now_ns() + DELAY_CHECK_NS), &signals, 1);
+        if (signals.revents && ifp_signals_take(&state->signals))
+            return ifp_fail(err, IFP_ERR_SYSTEM, "stopped during the delay: nothing was recorded");
+    }
     return IFP_OK;
 }
 
 static ifp_status run_attached(recorder *state, ifp_record_result *out, ifp_error *err)
 {
+    IFP_TRY(wait_to_attach(state, err));
     IFP_TRY(ifp_collector_attach(&state->collector, err));
     IFP_TRY(describe_launch(state, err));
     call_probes(state, IFP_ON_START);
     watch(state);
     state->shared.run.complete = 1;
-    save(state);
+    save(state, false);
     if (state->failure.status != IFP_OK)
         return ifp_fail(err, state->failure.status, "%s", state->failure.message);
     *out = (ifp_record_result){.saved = state->saved};
@@ -289,6 +332,7 @@ static ifp_status record(recorder *state, ifp_record_result *out, ifp_error *err
     ifp_recording *shared = &state->shared;
     IFP_TRY(ifp_profile_writer_open(options->profile_path, options->profile_mode, &shared->writer,
                                     err));
+    ifp_profile_writer_keep_history(shared->writer);
     IFP_TRY(ifp_probe_set_open(&state->probes, shared, err));
     ifp_put_node(shared->writer, options->rank != NULL);
     state->directory = find_directory(options->pid);
@@ -312,10 +356,25 @@ static ifp_status record(recorder *state, ifp_record_result *out, ifp_error *err
     return status;
 }
 
+static ifp_status drop_delay(const char *path, double delayed_s, ifp_error *err)
+{
+    ifp_profile *profile;
+    IFP_TRY(ifp_profile_load(path, &profile, err));
+    ifp_status status = ifp_profile_cut(profile, delayed_s, INFINITY, err);
+    if (status == IFP_OK)
+        status = ifp_profile_save(profile, path, IFP_OUTPUT_REPLACE, err);
+    ifp_profile_free(profile);
+    return status;
+}
+
 ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out, ifp_error *err)
 {
     if ((!options->pid && (!options->argv || !options->argv[0])) || !options->profile_path)
         return ifp_fail(err, IFP_ERR_USAGE, "recording needs a program and a path for the profile");
+    if (options->rank && options->delay_s > 0)
+        return ifp_fail(
+            err, IFP_ERR_USAGE,
+            "--delay is not for the ranks of a job; record all of it, and use 'report --from'");
 
     recorder state = {.options = options,
                       .collector = {.on_reading = join_reading, .context = &state},
@@ -332,6 +391,8 @@ ifp_status ifp_record(const ifp_record_options *options, ifp_record_result *out,
     ifp_text_release(&state.command);
     ifp_text_release(&state.note);
     free(state.directory);
+    if (status == IFP_OK && out->saved && !out->ended_in_delay && state.delayed_s > 0)
+        status = drop_delay(options->profile_path, state.delayed_s, err);
     ifp_signals_close(&state.signals);
     if (status == IFP_OK)
         out->stop_signal = state.signals.stop_signal;

@@ -35,6 +35,9 @@ ifp_add_fuzzer(options SOURCES fuzz_options.c USES ifp_cli RUNS 5000)
 add_executable(write_logits write_logits.c)
 target_link_libraries(write_logits PRIVATE ifp_runtime)
 
+add_executable(two_stages two_stages.c)
+target_link_libraries(two_stages PRIVATE inferprof::inferprof)
+
 # For hosts.py; empty without MPI.
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/mpiexec-path
     CONTENT "$<$<BOOL:${IFP_HAVE_MPI}>:${MPIEXEC_EXECUTABLE}>")

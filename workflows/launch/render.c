@@ -5,6 +5,8 @@
 
 #include <inferprof/analyze.h>
 #include <inferprof/lock.h>
+#include <inferprof/profile_window.h>
+#include <math.h>
 #include <string.h>
 
 static bool is_text(const char *start, size_t length)
@@ -69,7 +71,10 @@ ifp_status ifp_render(const ifp_render_options *options, ifp_error *err)
     ifp_analysis *analysis = NULL;
     IFP_TRY(ifp_load_job(options->paths, options->path_count, options->notify, &profile, err));
     ifp_status status = IFP_OK;
-    if (options->saved_profile)
+    if (options->from_s > 0 || options->to_s > 0)
+        status = ifp_profile_cut(profile, options->from_s,
+                                 options->to_s > 0 ? options->to_s : INFINITY, err);
+    if (status == IFP_OK && options->saved_profile)
         status = save(profile, options->saved_profile, err);
     if (status == IFP_OK)
         status =

@@ -26,12 +26,21 @@ ifp_finding ifp_find_short_run(const ifp_facts *facts)
     double wall_s = ifp_known(facts->profile->run.wall_s);
     if (!(wall_s < SHORT_RUN_S))
         return (ifp_finding){0};
+    if (facts->profile->run.whole_s >= SHORT_RUN_S)
+        return (ifp_finding){
+            .message = ifp_build_text(facts->builder,
+                                      "The window lasts %s. Under %.0f s, brief disturbances weigh "
+                                      "heavily, so another window may differ.",
+                                      ifp_say_seconds(wall_s).text, SHORT_RUN_S),
+            .fix = "To judge the whole run, report on a longer window.",
+            .severity = IFP_SEVERITY_INFO,
+        };
     return (ifp_finding){
-        .message =
-            ifp_build_text(facts->builder,
-                           "The run lasted %s. Under %.0f s, start-up and brief disturbances weigh "
-                           "heavily, so another run may differ.",
-                           ifp_say_seconds(wall_s).text, SHORT_RUN_S),
+        .message = ifp_build_text(
+            facts->builder,
+            "The run lasted %s. Under %.0f s, start-up and brief disturbances weigh "
+            "heavily, so another run may differ.",
+            ifp_say_seconds(fmax(wall_s, facts->profile->run.whole_s)).text, SHORT_RUN_S),
         .fix = how_to_lengthen(facts),
         .severity = IFP_SEVERITY_INFO,
     };

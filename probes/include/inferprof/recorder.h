@@ -68,10 +68,11 @@ typedef struct {
      * process of its name is taken for a stranger: the other ranks on this host have one too. */
     int helper_pid;
     const ifp_companion *companion; /* may be NULL, but none of its functions may */
-    /* The profile covers only the time after this long. A process of `pid` is left alone till then.
-     */
+    /* The profile is the window (profile_window.h) after this long, unless the program ends sooner.
+     * A process of `pid` is left alone till then, and the run's clock starts there. */
     double delay_s;
-    const char *metric; /* a pattern for ifp_metric_open(), which finds speeds in captured output */
+    /* For ifp_metric_open(): it finds the speeds in captured output, in place of our parsers. */
+    const char *metric;
 } ifp_record_options;
 
 typedef struct {
@@ -81,6 +82,8 @@ typedef struct {
     int output_errno; /* why some captured output could not be written, or 0 */
     int stop_signal;  /* a SIGINT, SIGTERM, SIGHUP or SIGQUIT that the caller got meanwhile, or 0 */
     bool timed_out;   /* we killed it at limit_s */
+    bool has_speeds;  /* were found in its output */
+    bool ended_in_delay; /* so the profile covers all of its run */
 } ifp_record_result;
 
 /**

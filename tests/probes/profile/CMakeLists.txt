@@ -1,4 +1,4 @@
-add_library(profile_sample STATIC sample.c)
+add_library(profile_sample STATIC long_run.c sample.c)
 target_link_libraries(profile_sample PUBLIC test_support ifp_profile PkgConfig::SQLITE)
 target_include_directories(profile_sample PUBLIC ${PROJECT_SOURCE_DIR}/probes/profile)
 
@@ -12,4 +12,5 @@ ifp_add_fuzzer(profile SOURCES fuzz_profile.c USES profile_sample RUNS 1000)
 ifp_add_test(profile_kills SOURCES test_kills.c USES ifp_profile)
 ifp_add_test(profile_merge SOURCES test_merge.c USES profile_sample)
 ifp_add_test(profile_thinning SOURCES test_thinning.c USES profile_sample)
+ifp_add_test(profile_window SOURCES test_window.c USES profile_sample ifp_analyzers)
 ifp_add_fuzzer(analysis SOURCES fuzz_analysis.c USES profile_sample ifp_reports RUNS 40)

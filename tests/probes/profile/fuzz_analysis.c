@@ -4,12 +4,14 @@
  * INFERPROF_FUZZ_PROFILES may be a pattern that names further profiles to start from.
  */
 #include "fuzz.h"
+#include "long_run.h"
 #include "sample.h"
 #include "schema.h"
 
 #include <glob.h>
 #include <inferprof/analyze.h>
 #include <inferprof/comparison.h>
+#include <inferprof/profile_window.h>
 #include <inferprof/random.h>
 #include <inferprof/report.h>
 #include <sqlite3.h>
@@ -82,6 +84,7 @@ static void make_bases(void)
     }
     ifp_text_release(&sql);
     add_comparison();
+    add_base(make_long_run("long.ifp", 20));
     const char *pattern = getenv("INFERPROF_FUZZ_PROFILES");
     glob_t found = {0};
     if (pattern && glob(pattern, 0, NULL, &found) == 0)
@@ -215,6 +218,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ifp_profile *profile;
     if (ifp_profile_load(path, &profile, NULL) == IFP_OK) {
         report(start->profile, profile, data[1]);
+        double wall_s = profile->run.wall_s;
+        if (ifp_profile_cut(profile, wall_s * (data[0] % 4) / 8, wall_s * 0.7, NULL) == IFP_OK)
+            report(start->profile, profile, data[1]);
         ifp_profile_free(profile);
     }
     return 0;

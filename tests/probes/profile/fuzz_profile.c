@@ -1,13 +1,18 @@
 /* Whatever the bytes, the reader refuses them or keeps the promises of profile.h. */
 #include "fuzz.h"
+#include "long_run.h"
 #include "sample.h"
 
 #include <inferprof/profile_merge.h>
+#include <inferprof/profile_window.h>
 #include <unistd.h>
 
 bool fuzz_seed(size_t index, ifp_text *seed)
 {
-    return index == 0 && ifp_file_read(make_sample("seed.ifp", ""), 1000000, seed, NULL) == IFP_OK;
+    if (index > 1)
+        return false;
+    const char *path = index ? make_long_run("seed.ifp", 20) : make_sample("seed.ifp", "");
+    return ifp_file_read(path, 1000000, seed, NULL) == IFP_OK;
 }
 
 static bool in_range(int64_t id, size_t count)
@@ -65,7 +70,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool loaded = ifp_profile_load(path, &profile, &err) == IFP_OK;
     if (loaded ? !is_sound(profile) : !strstr(err.message, path))
         abort();
+    if (loaded && ifp_profile_cut(profile, 0.5, 12, NULL) == IFP_OK && !is_sound(profile))
+        abort();
     ifp_profile_free(profile);
+    if (is_chosen(data, size) && ifp_profile_load_latest(path, 5, &profile, NULL) == IFP_OK) {
+        if (!is_sound(profile))
+            abort();
+        ifp_profile_free(profile);
+    }
 
     ifp_merge_options merge = {.paths = &path, .path_count = 1, .amend = forget_other_runs};
     if (loaded && is_chosen(data, size) && ifp_profile_merge(&merge, &profile, &err) == IFP_OK) {

@@ -1,3 +1,4 @@
+#include "long_run.h"
 #include "sample.h"
 #include "schema.h"
 
@@ -239,7 +240,7 @@ static void the_manuals_queries_run(void **state)
 {
     (void)state;
     ifp_text manual = read_manual(TEST_SOURCE_DIR "/../docs/profile-schema.md");
-    const char *sample = make_sample("sample.ifp", "");
+    const char *sample = make_long_run("recording.ifp", 3);
     size_t queries = 0;
     for (char *at = manual.data; (at = strstr(at, "```sql\n")); queries++) {
         char *end = strstr(at, "\n```\n");

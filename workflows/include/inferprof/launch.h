@@ -18,7 +18,8 @@ const char *ifp_unused_name(ifp_arena *names, const char *stem, const char *suff
 typedef struct {
     const char *const *paths; /* a profile, or the files or folder of a job's ranks */
     size_t path_count;
-    const char *saved_profile; /* where to save the merged profile; may be NULL */
+    double from_s, to_s;       /* of a window; 0 leaves that end of the run as it is */
+    const char *saved_profile; /* where to save the merged profile, or the window; may be NULL */
     ifp_report_options report;
     const char *output; /* written whole or not at all; NULL for `stream` */
     FILE *stream;
