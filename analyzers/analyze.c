@@ -6,6 +6,7 @@
 #include "findings/finding.h"
 #include "scaling/series.h"
 #include "tuning/tuning.h"
+#include "views/live.h"
 #include "views/views.h"
 
 static void lay_out_run(const ifp_facts *facts, ifp_layout *layout)
@@ -82,4 +83,20 @@ ifp_status ifp_analyze(const ifp_profile *profile, ifp_analysis **out, ifp_error
 ifp_status ifp_analyze_plan(const ifp_profile *plan, ifp_analysis **out, ifp_error *err)
 {
     return analyze(plan, ifp_lay_out_plan, 0, out, err);
+}
+
+static void lay_out_live(const ifp_profile *profile, ifp_layout *layout)
+{
+    ifp_facts facts;
+    ifp_layout_section(layout, "findings", "Findings", "Of the latest seconds.");
+    if (ifp_facts_open(profile, layout->builder, &facts) == IFP_OK)
+        ifp_add_findings(&facts, layout);
+    if (layout->builder->status == IFP_OK)
+        ifp_add_live(&facts, layout);
+    ifp_facts_release(&facts);
+}
+
+ifp_status ifp_analyze_live(const ifp_profile *latest, ifp_analysis **out, ifp_error *err)
+{
+    return analyze(latest, lay_out_live, 0, out, err);
 }

@@ -7,13 +7,11 @@
 #define MOST_EDITS 2
 
 const cli_command *const cli_commands[] = {
-    &cli_run,         &cli_bench,      &cli_batched_bench,
-    &cli_perplexity,  &cli_record,     &cli_serve_bench,
-    &cli_report,      &cli_compare,    &cli_scale,
-    &cli_machine,     &cli_tune,       &cli_coll_run,
-    &cli_coll_import, &cli_coll_check, &cli_coll_install,
-    &cli_tokenize,    &cli_model_pull, &cli_model_convert,
-    &cli_model_synth, &cli_model_info, NULL,
+    &cli_run,          &cli_bench,    &cli_batched_bench, &cli_perplexity,    &cli_record,
+    &cli_serve_bench,  &cli_top,      &cli_report,        &cli_compare,       &cli_scale,
+    &cli_machine,      &cli_tune,     &cli_coll_run,      &cli_coll_import,   &cli_coll_check,
+    &cli_coll_install, &cli_tokenize, &cli_model_pull,    &cli_model_convert, &cli_model_synth,
+    &cli_model_info,   NULL,
 };
 
 bool cli_in_group(const cli_command *command, const char *group)

@@ -13,6 +13,7 @@ extern const cli_command cli_serve_bench;
 extern const cli_command cli_bench;
 extern const cli_command cli_batched_bench;
 extern const cli_command cli_perplexity;
+extern const cli_command cli_top;
 extern const cli_command cli_report;
 extern const cli_command cli_compare;
 extern const cli_command cli_coll_check;

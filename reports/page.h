@@ -10,6 +10,7 @@ typedef struct {
     const ifp_analysis *analysis;
     const ifp_table *only; /* the one table asked for, or NULL */
     size_t columns;
+    size_t lines, skipped_rows; /* as in ifp_report_options */
     bool colour;
     ifp_text out;
     ifp_arena memory;
@@ -28,6 +29,7 @@ ifp_finding_parts ifp_finding_parts_of(ifp_page *page, const ifp_table *findings
 bool ifp_section_has_content(const ifp_section *section);
 
 void ifp_write_summary(ifp_page *page);
+void ifp_write_frame(ifp_page *page);
 void ifp_write_text(ifp_page *page);
 void ifp_write_markdown(ifp_page *page);
 void ifp_write_html(ifp_page *page);

@@ -28,6 +28,7 @@ static const struct {
     [IFP_REPORT_PERFETTO] = {"perfetto", ifp_write_perfetto, false, IFP_EXTRA_TRACE},
     [IFP_REPORT_FOLDED] = {"folded", ifp_write_folded, false, IFP_EXTRA_STACKS},
     [IFP_REPORT_JUNIT] = {NULL, ifp_write_junit, false, 0},
+    [IFP_REPORT_FRAME] = {NULL, ifp_write_frame, false, 0},
 };
 
 bool ifp_report_format_named(const char *name, ifp_report_format *out)
@@ -85,6 +86,8 @@ ifp_status ifp_report_write(const ifp_analysis *analysis, const ifp_report_optio
         .columns =
             options->columns ? ifp_max_size(options->columns, FEWEST_COLUMNS) : DEFAULT_COLUMNS,
         .colour = options->colour,
+        .lines = options->lines,
+        .skipped_rows = options->skipped_rows,
     };
     if (options->table)
         IFP_TRY(choose_table(analysis, options, &page.only, err));

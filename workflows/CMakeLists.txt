@@ -6,6 +6,11 @@ if(IFP_HAVE_CURL)
 else()
     list(FILTER sources EXCLUDE REGEX "serve/http\\.c$")
 endif()
+if(IFP_HAVE_NCURSES)
+    list(FILTER sources EXCLUDE REGEX "top/screen_absent\\.c$")
+else()
+    list(FILTER sources EXCLUDE REGEX "top/screen\\.c$")
+endif()
 ifp_add_layer(workflows
     SOURCES ${sources}
     USES ifp_base ifp_model ifp_probes ifp_profile ifp_reports ifp_topology
@@ -15,6 +20,9 @@ target_compile_definitions(ifp_workflows PRIVATE
 if(IFP_HAVE_CURL)
     target_compile_definitions(ifp_workflows PRIVATE IFP_HAVE_CURL)
     target_link_libraries(ifp_workflows PRIVATE PkgConfig::CURL)
+endif()
+if(IFP_HAVE_NCURSES)
+    target_link_libraries(ifp_workflows PRIVATE PkgConfig::NCURSES)
 endif()
 
 # Apart from the rest, so that libinferprof builds without the engine.

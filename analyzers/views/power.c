@@ -1,4 +1,5 @@
 /* The cores' frequency, and the energy of a token. */
+#include "facts/totals.h"
 #include "views/views.h"
 
 #define NOT_RECORDED "The profile does not hold this."
@@ -153,20 +154,6 @@ static void add_stretch(const ifp_facts *facts, ifp_draft *draft, const ifp_sele
     }
 }
 
-/* Printed speeds may cover only some of the requests, so they do not count. */
-static double generated_tokens(const ifp_facts *facts)
-{
-    double tokens = 0;
-    for (size_t i = 0; i < facts->phases.recorded; i++) {
-        const ifp_phase_facts *phase = &facts->phases.all[i];
-        if (phase->row->role == IFP_PHASE_DECODE)
-            tokens += phase->tokens;
-        else if (phase->row->role == IFP_PHASE_MIXED)
-            tokens += ifp_known((double)phase->row->decoded_tokens);
-    }
-    return tokens;
-}
-
 static const char *why_no_energy(const ifp_profile *profile)
 {
     if (profile->systems.count == 0)
@@ -202,7 +189,8 @@ static const ifp_table *energy_table(const ifp_facts *facts)
     double start_s = ifp_run_start_s(&profile->run);
     add_stretch(facts, &draft, by_process,
                 (stretch){ifp_run_is_window(&profile->run) ? "whole window" : "whole run", start_s,
-                          start_s + profile->run.wall_s, generated_tokens(facts)});
+                          start_s + profile->run.wall_s,
+                          ifp_roles_overlap(facts) ? NAN : ifp_generated_tokens(facts)});
     draft.table.note = "This is the energy of the whole packages, whoever used them.";
     return ifp_draft_finish(&draft);
 }

@@ -6,6 +6,7 @@
 #include "facts/stacks.h"
 #include "table/wording.h"
 #include "views/job/job.h"
+#include "views/live.h"
 #include "views/views.h"
 
 #include <inttypes.h>
@@ -24,7 +25,7 @@ static const char *name_program(const ifp_facts *facts)
     return ifp_join(facts->builder, ifp_process_name(process), ", ", process->model_file);
 }
 
-static const char *make_title(const ifp_facts *facts)
+const char *ifp_run_title(const ifp_facts *facts)
 {
     const ifp_profile *profile = facts->profile;
     const char *name = ifp_run_model(facts)->name;
@@ -301,7 +302,7 @@ void ifp_add_summary(const ifp_facts *facts, ifp_layout *layout)
             ifp_describe_load(facts->builder, facts->profile->serving.rows);
         return;
     }
-    layout->analysis->title = make_title(facts);
+    layout->analysis->title = ifp_run_title(facts);
     layout->analysis->subtitle = make_subtitle(facts);
     add_notices(facts, layout);
     add_figures(facts, layout->analysis);

@@ -5,6 +5,7 @@
 #include <inferprof/memory.h>
 #include <inferprof/process.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -22,6 +23,13 @@ typedef struct {
     ifp_topology topology;
     ifp_arena memory;
 } owned_topology;
+
+/* A child takes some 10 ms to load hwloc's plug-ins, and a live view asks at every frame. */
+static struct {
+    pthread_mutex_t lock;
+    char *xml;
+    answer *reply;
+} last_read = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static const char *const failures[] = {
     [IFP_SOURCE_MACHINE] = "hwloc cannot read this machine's topology",
@@ -111,16 +119,43 @@ static ifp_status read_into(answer *reply, const ifp_topology_query *query, ifp_
     return copy_out(&reply->description, out, err);
 }
 
+/* Takes `reply`. */
+static void remember(const char *xml, answer *reply)
+{
+    pthread_mutex_lock(&last_read.lock);
+    free(last_read.xml);
+    if (last_read.reply)
+        ifp_pages_free(last_read.reply, sizeof *reply);
+    last_read.xml = strdup(xml);
+    last_read.reply = reply;
+    pthread_mutex_unlock(&last_read.lock);
+}
+
+static bool recall(const char *xml, ifp_topology **out)
+{
+    pthread_mutex_lock(&last_read.lock);
+    bool is_known = last_read.xml && strcmp(last_read.xml, xml) == 0 &&
+                    copy_out(&last_read.reply->description, out, NULL) == IFP_OK;
+    pthread_mutex_unlock(&last_read.lock);
+    return is_known;
+}
+
 static ifp_status load(const ifp_topology_query *query, ifp_topology **out, ifp_error *err)
 {
     if (strnlen(query->text, IFP_TOPOLOGY_MAX_XML_BYTES) == IFP_TOPOLOGY_MAX_XML_BYTES)
         return ifp_fail(err, IFP_ERR_LIMIT, "the topology's text is past the limit of %s",
                         ifp_format_bytes(IFP_TOPOLOGY_MAX_XML_BYTES).text);
+    bool is_plain_xml = query->source == IFP_SOURCE_XML && !query->with_devices;
+    if (is_plain_xml && recall(query->text, out))
+        return IFP_OK;
     answer *reply = ifp_shared_alloc(sizeof *reply);
     if (!reply)
         return ifp_fail_memory(err);
     ifp_status status = read_into(reply, query, out, err);
-    ifp_pages_free(reply, sizeof *reply);
+    if (status == IFP_OK && is_plain_xml)
+        remember(query->text, reply);
+    else
+        ifp_pages_free(reply, sizeof *reply);
     return status;
 }
 

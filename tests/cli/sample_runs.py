@@ -16,6 +16,7 @@ RUNS = {
     "perplexity": f"perplexity -m {TINY} -t 1 -f text -c 16 --chunks 1 {SAVED}",
     "record": f"record {SAVED} -- true",
     "serve-bench": f"serve-bench --base-url MOCK --num-prompts 2 --output-len 2 {SAVED}",
+    "top": f"top {SAVED} -- true",
     "report": "report saved.ifp",
     "compare": "compare saved.ifp saved.ifp",
     "scale": f"scale -t 1,2 -r 1 {SAVED} -- true",

@@ -35,6 +35,7 @@ WRAPPED = {
     "elfutils/libdw.h": "probes/samples/elf/",
     "elfutils/libdwelf.h": "probes/samples/elf/",
     "Zydis/Zydis.h": "probes/samples/code/x86.c",
+    "curses.h": "workflows/top/screen.c",
     "pcre2.h": ("core/text/", "workflows/launch/score.c"),
 }
 

@@ -16,7 +16,7 @@ FOLDER = CACHE / hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]
 PACKAGES = """linux-image-amd64 busybox-static base-files libc-bin dash bash coreutils util-linux
     numactl slurm-wlm munge openmpi-bin libgomp1""".split()
 # The guest gets the packages from which the build took these.
-LIBRARIES = "crypto curl dw hwloc jansson omp5 papi pcre2-8 sqlite3 xxhash Zydis".split()
+LIBRARIES = "crypto curl dw hwloc jansson ncursesw omp5 papi pcre2-8 sqlite3 xxhash Zydis".split()
 # Each follows those that it needs. Those that the kernel has built in are passed over.
 MODULES = """virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci virtio_blk
     virtio_console crc16 crc32c_generic mbcache jbd2 ext4 netfs fscache 9pnet 9pnet_virtio

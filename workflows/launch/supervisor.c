@@ -150,6 +150,11 @@ bool ifp_supervisor_follow(const ifp_supervisor *supervisor, double most_s)
     return sources[ENDED].revents;
 }
 
+int ifp_supervisor_ended_fd(const ifp_supervisor *supervisor)
+{
+    return supervisor->pipes[ENDED];
+}
+
 int ifp_supervisor_stop(const ifp_supervisor *supervisor)
 {
     kill(supervisor->pid, SIGTERM);

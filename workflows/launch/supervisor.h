@@ -28,6 +28,9 @@ ifp_status ifp_supervisor_start(ifp_supervisor *supervisor, ifp_error *err);
 /** Waits for output, which it hands on, or for a signal. True once the program has ended. */
 bool ifp_supervisor_follow(const ifp_supervisor *supervisor, double most_s);
 
+/** For a caller that polls by itself: readable once the program has ended. */
+int ifp_supervisor_ended_fd(const ifp_supervisor *supervisor);
+
 /** Kills all that is left, hands on the rest of the output, and gives the program's wait status. */
 int ifp_supervisor_stop(const ifp_supervisor *supervisor);
 

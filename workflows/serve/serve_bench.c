@@ -5,16 +5,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inferprof/clock.h>
-#include <inferprof/printable.h>
 #include <inferprof/profile_merge.h>
 #include <inferprof/profile_writer.h>
 #include <inferprof/signals.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
-
-#define TAIL_BYTES 2000
-#define TAIL_LINES 8
 
 typedef struct {
     const ifp_serve_bench_options *options;
@@ -101,19 +97,9 @@ static ifp_status measure_alone(benchmark *state, const ifp_record_options *reco
 
 static void show_last_lines(int output, int exit_code, FILE *log)
 {
-    char tail[TAIL_BYTES + 1];
-    off_t size = lseek(output, 0, SEEK_END);
-    ssize_t length = pread(output, tail, TAIL_BYTES, size > TAIL_BYTES ? size - TAIL_BYTES : 0);
-    tail[length > 0 ? length : 0] = '\0';
-    const char *lines[TAIL_LINES];
-    size_t count = 0;
-    for (char *rest, *line = strtok_r(tail, "\r\n", &rest); line;
-         line = strtok_r(NULL, "\r\n", &rest))
-        lines[count++ % TAIL_LINES] = line;
     fprintf(log, "the server ended with status %d%s\n", exit_code,
-            count > 0 ? ", and its last lines were:" : "");
-    for (size_t i = count > TAIL_LINES ? count - TAIL_LINES : 0; i < count; i++)
-        ifp_print_line(log, "  %s", lines[i % TAIL_LINES]);
+            lseek(output, 0, SEEK_END) > 0 ? ", and its last lines were:" : "");
+    ifp_print_last_lines(output, log);
 }
 
 static ifp_status load_watched(benchmark *state, const ifp_record_options *record, int output,
@@ -144,23 +130,11 @@ static ifp_status load_watched(benchmark *state, const ifp_record_options *recor
     return status;
 }
 
-/* The recorder's redactor is a copy, and ours must know the line too, to print fixes as typed. */
-static void remember_line(const ifp_record_options *record)
-{
-    ifp_text typed = {0}, saved = {0};
-    ifp_text_shell_line(&typed, record->argv);
-    ifp_redact_line(record->redactor, ifp_text_string(&typed), (ifp_line_origin){0}, &saved);
-    ifp_text_release(&typed);
-    ifp_text_release(&saved);
-}
-
 static ifp_status watch_and_load(benchmark *state, const ifp_record_options *record,
                                  ifp_record_result *out, ifp_error *err)
 {
-    if (!record->pid) {
+    if (!record->pid)
         IFP_TRY(ifp_load_check_vacant(&state->options->load, err));
-        remember_line(record);
-    }
     FILE *output = state->options->shows_output ? NULL : tmpfile();
     if (!state->options->shows_output &&
         (!output || fcntl(fileno(output), F_SETFD, FD_CLOEXEC) != 0))

@@ -3,12 +3,16 @@
 #include <errno.h>
 #include <inferprof/clock.h>
 #include <inferprof/pids.h>
+#include <inferprof/printable.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define GRACE_S 5
 #define CHECK_S 0.1
+#define TAIL_BYTES 2000
+#define TAIL_LINES 8
 
 /* Shared with the recorder's process, which fills in the second part. */
 struct ifp_recorder_link {
@@ -95,9 +99,21 @@ static void await_answer(ifp_watched_server *server)
     hear(server->socket);
 }
 
+/* The recorder's redactor is a copy, and ours must know the line too, to print fixes as typed. */
+static void remember_line(const ifp_record_options *record)
+{
+    ifp_text typed = {0}, saved = {0};
+    ifp_text_shell_line(&typed, record->argv);
+    ifp_redact_line(record->redactor, ifp_text_string(&typed), (ifp_line_origin){0}, &saved);
+    ifp_text_release(&typed);
+    ifp_text_release(&saved);
+}
+
 ifp_status ifp_watched_server_start(const ifp_record_options *record, int output,
                                     ifp_watched_server *out, ifp_error *err)
 {
+    if (!record->pid)
+        remember_line(record);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot start the recorder");
@@ -179,4 +195,19 @@ ifp_status ifp_watched_server_stop(ifp_watched_server *server, const volatile si
         *out = link->result;
     ifp_pages_free(link, sizeof *link);
     return status;
+}
+
+void ifp_print_last_lines(int output, FILE *log)
+{
+    char tail[TAIL_BYTES + 1];
+    off_t size = lseek(output, 0, SEEK_END);
+    ssize_t length = pread(output, tail, TAIL_BYTES, size > TAIL_BYTES ? size - TAIL_BYTES : 0);
+    tail[length > 0 ? length : 0] = '\0';
+    const char *lines[TAIL_LINES];
+    size_t count = 0;
+    for (char *rest, *line = strtok_r(tail, "\r\n", &rest); line;
+         line = strtok_r(NULL, "\r\n", &rest))
+        lines[count++ % TAIL_LINES] = line;
+    for (size_t i = count > TAIL_LINES ? count - TAIL_LINES : 0; i < count; i++)
+        ifp_print_line(log, "  %s", lines[i % TAIL_LINES]);
 }

@@ -34,4 +34,7 @@ void ifp_watched_server_mark(ifp_watched_server *server);
 ifp_status ifp_watched_server_stop(ifp_watched_server *server, const volatile sig_atomic_t *signals,
                                    ifp_record_result *out, ifp_error *err);
 
+/** Of the file that got what a server printed; indented, and safe for a terminal. */
+void ifp_print_last_lines(int output, FILE *log);
+
 #endif

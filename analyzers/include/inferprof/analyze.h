@@ -14,4 +14,7 @@ ifp_status ifp_analyze_with(const ifp_profile *profile, unsigned extras, ifp_ana
 /** Likewise for a profile that has only candidates. */
 ifp_status ifp_analyze_plan(const ifp_profile *plan, ifp_analysis **out, ifp_error *err);
 
+/** Likewise for a program's latest seconds, with only what IFP_REPORT_FRAME shows. */
+ifp_status ifp_analyze_live(const ifp_profile *latest, ifp_analysis **out, ifp_error *err);
+
 #endif

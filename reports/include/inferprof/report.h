@@ -15,13 +15,16 @@ typedef enum {
     IFP_REPORT_PERFETTO, /* Chrome's trace events */
     IFP_REPORT_FOLDED,   /* stacks for flame graphs */
     IFP_REPORT_JUNIT,    /* of an analysis that has the table "checks" */
+    IFP_REPORT_FRAME,    /* of a live view, from ifp_analyze_live() */
 } ifp_report_format;
 
 typedef struct {
     ifp_report_format format;
-    const char *table; /* text, Markdown, JSON and CSV: only this table; NULL for all */
-    unsigned columns;  /* of the terminal; 0 for 100 */
-    bool colour;       /* text may use terminal colours */
+    const char *table;   /* text, Markdown, JSON and CSV: only this table; NULL for all */
+    unsigned columns;    /* of the terminal; 0 for 100 */
+    bool colour;         /* text may use terminal colours */
+    unsigned lines;      /* that a frame may take; 0 for any number */
+    size_t skipped_rows; /* of a frame's first table */
 } ifp_report_options;
 
 #define IFP_REPORT_FORMAT_NAMES "text, summary, markdown, html, json, csv, perfetto or folded"
