@@ -10,7 +10,8 @@
 #define LEAST_EXCESS_S 1e-3 /* less is not felt, and leaves no evidence */
 #define EXPLAINED_SHARE 0.5 /* of the excess */
 #define AMPLE_SHARE 0.9
-#define CLASS_RATIO 1.1 /* of tokens, or of bytes, in passes that are alike */
+#define MOST_WAKING_RATIO 3 /* of the waits that follow from faults, to the faults' own cost */
+#define CLASS_RATIO 1.1     /* of tokens, or of bytes, in passes that are alike */
 #define LEAST_PAUSE_S 1e-3
 
 typedef struct {
@@ -88,6 +89,22 @@ static bool explains(const ifp_pass_credit *credit, double excess_s)
            fmin(credit->in_order_s, credit->in_proportion_s) >= EXPLAINED_SHARE * excess_s;
 }
 
+/*
+ * A thread that wakes from a major fault is often queued behind a teammate that spins. So waits for
+ * which no neighbour was seen belong to the faults, unless they are far the greater.
+ */
+static void credit_wakings(ifp_pass_credit *credits)
+{
+    ifp_pass_credit *faults = &credits[IFP_CAUSE_PAGE_FAULTS];
+    ifp_pass_credit *waits = &credits[IFP_CAUSE_PREEMPTED];
+    if (!faults->heaviest || faults->heaviest->major_faults <= 0 || !waits->heaviest ||
+        waits->heaviest->rival_load >= 0 ||
+        waits->in_proportion_s > MOST_WAKING_RATIO * faults->in_proportion_s)
+        return;
+    faults->in_order_s += waits->in_order_s;
+    faults->in_proportion_s += waits->in_proportion_s;
+}
+
 static ifp_pass_credit best_credit(const ifp_lane_pass *pass)
 {
     ifp_pass_credit best = {0};
@@ -115,6 +132,8 @@ static void search_lane(ifp_facts *facts, ifp_pass_lane *lane, ifp_selection rec
                 ifp_build_array(facts->builder, IFP_CAUSE_COUNT, sizeof(ifp_pass_credit));
     ifp_credit_losses(lane);
     for (const ifp_lane_pass *pass = passes; pass < passes + lane->count; pass++) {
+        if (pass->credits)
+            credit_wakings(pass->credits);
         ifp_pass_credit credit = best_credit(pass);
         ifp_slow_pass slow = {pass->row,       pass->phase,
                               pass->usual_s,   ifp_lane_pass_is_mixed(pass),

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define LOOK_CPU_SHARE 0.002
+#define LOOK_SAVINGS_NS 30000000000 /* over which that share may be saved up for bad times */
 #define MOST_PER_LOOK 32
 #define LEAST_SHARE 0.04 /* of the time between two looks, for a loss whose moment is unknown */
 #define JOB_ROWS 1000000 /* which its ranks share */
@@ -309,7 +310,8 @@ void ifp_disturbances_look(ifp_disturbances *all, const ifp_recording *recording
     all->reading_ns = recording->now_ns;
     all->recorder_ns = before_ns;
     uint64_t cost_ns = ifp_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-    all->next_look_ns = now_ns + (uint64_t)((double)cost_ns / LOOK_CPU_SHARE);
+    all->next_look_ns = ifp_later(all->next_look_ns, ifp_gain(LOOK_SAVINGS_NS, now_ns)) +
+                        (uint64_t)((double)cost_ns / LOOK_CPU_SHARE);
 }
 
 void ifp_disturbances_blame(ifp_disturbances *all, const ifp_neighbour *rival, ifp_stretch when)

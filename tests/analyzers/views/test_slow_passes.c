@@ -178,6 +178,25 @@ static void a_loss_explains_only_as_much_as_it_is(void **state)
     assert_text(slow, 1, "cause", "unknown");
 }
 
+static void the_waits_after_major_faults_are_theirs_unless_a_neighbour_was_seen(void **state)
+{
+    (void)state;
+    begin_decode();
+    add_passes(40, 0.01);
+    add_passes(1, 0.21);
+    lose(IFP_CAUSE_PAGE_FAULTS, 0.07, 0.25);
+    ifp_disturbance_row *waits = lose(IFP_CAUSE_PREEMPTED, 0.13, 0.25), *faults = waits - 1;
+    add_passes(40, 0.01);
+    expect_slow(1, "preempted");
+    faults->major_faults = 90;
+    expect_slow(1, "page-faults");
+    waits->rival_load = 1;
+    expect_slow(1, "preempted");
+    waits->rival_load = NAN;
+    faults->lost_s = 0.02;
+    expect_slow(1, "preempted");
+}
+
 static void the_faults_of_loading_are_not_those_of_the_first_token(void **state)
 {
     (void)state;
@@ -284,6 +303,7 @@ int main(void)
         TEST(a_quota_may_stop_the_run_in_every_reading),
         TEST(a_loss_that_every_pass_has_explains_none),
         TEST(a_loss_explains_only_as_much_as_it_is),
+        TEST(the_waits_after_major_faults_are_theirs_unless_a_neighbour_was_seen),
         TEST(the_faults_of_loading_are_not_those_of_the_first_token),
         TEST(only_the_threads_of_its_own_replica_hold_a_pass_up),
         TEST(another_request_is_a_like_only_with_evidence),
