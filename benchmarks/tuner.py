@@ -1,8 +1,12 @@
 #!/usr/bin/env python3
-"""Checks `tune` on llama-bench: beside a busy loop, against a sweep, and on identical launches."""
+"""Checks `tune` on llama-bench: beside a busy loop, against a sweep, and on identical launches.
+
+The parts `throughput` and `goodput` tune a badly set llama-server, from the same folder.
+"""
 
 import argparse
 import os
+import socket
 import statistics
 import subprocess
 import sys
@@ -64,13 +68,43 @@ def twins(options: argparse.Namespace) -> bool:
     return bool(different <= 1)
 
 
+def tune_server(options: argparse.Namespace, tuned: str, settings: str) -> bool:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    server = [os.path.join(os.path.dirname(options.llama_bench), "llama-server")]
+    server += ["-m", options.model, "-c", "1024", "--port", str(port), *settings.split()]
+    load = f"--base-url http://127.0.0.1:{port} --num-prompts 4 --input-len 32 --output-len 32"
+    with tempfile.TemporaryDirectory() as folder:
+        words = ["tune", "--json", "--no-html", "--profile", f"{folder}/tune.ifp"]
+        words += [*load.split(), "--num-warmups", "1", *tuned.split(), "--", *server]
+        report = run_json([options.inferprof, *words])
+    for row in report["candidates"]:
+        print(f"  {row['name']:32}{row['score'] or 0:8.2f} {row['reason'] or row['state']}")
+    print(*report["verdicts"], sep="\n")
+    baseline, best = report["baseline"], report["best"]
+    print(f"from {baseline['score']} to {best['score']} (target: proven); placed: {best['placed']}")
+    return bool(best["proven"])
+
+
+def throughput(options: argparse.Namespace) -> bool:
+    lists = "--budget 60 --vary slots=1,2,4 --vary ub=4,512"
+    return tune_server(options, lists, "-t {threads} -np {slots} -ub {ub}")
+
+
+def goodput(options: argparse.Namespace) -> bool:
+    limits = f"--budget 50 --goodput ttft:{options.ttft} --only baseline --vary slots=1,2,4"
+    return tune_server(options, limits, "-np {slots}")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (busy, quiet, twins)}
+    parts = {part.__name__: part for part in (busy, quiet, twins, throughput, goodput)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("llama_bench")
     parser.add_argument("model")
     parser.add_argument("--part", choices=parts, action="append", help="default: all")
     parser.add_argument("--rounds", type=int, default=15, help="of the sweep")
+    parser.add_argument("--ttft", type=int, default=1000, help="the goodput's limit, in ms")
     parser.add_argument("--inferprof", default=str(BUILD / "inferprof"))
     options = parser.parse_args()
     missed = [name for name in options.part or parts if not parts[name](options)]

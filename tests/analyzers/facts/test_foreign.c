@@ -96,6 +96,8 @@ static void functions_are_summed_and_named(void **state)
     assert_number(chains, 1, "time_s", 8);
     assert_text(chains, 2, "chain", "(callers unknown)");
     assert_text(chains, 3, "chain", "load");
+    ROW(functions, ifp_function_row, LLAMA_LOAD)->name = "py::f.<locals>.<genexpr>";
+    assert_text(table("call_chains"), 3, "chain", "py::f.<locals>.<genexpr>");
 }
 
 static void categories_loops_and_modules(void **state)
