@@ -129,7 +129,7 @@ static ifp_latency_spread spread_of_bins(bin *bins, size_t count)
         values += bins[i].count;
         sum_s += bins[i].count * bins[i].value_s;
     }
-    if (values == 0)
+    if (count == 0 || values == 0)
         return (ifp_latency_spread){0, NAN, NAN, NAN, NAN, NAN, NAN};
     double mean_s = sum_s / values;
     for (size_t i = 0; i < count; i++)

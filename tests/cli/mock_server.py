@@ -114,8 +114,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.end_headers()
             if options.empty:
                 self.send(self.line(": ping") + self.chunk(""))
+            spent = time.monotonic() - began
             with self.server.slots:
-                delay = options.ttft + options.cold * (number == 0)
+                delay = options.ttft + options.cold * (number == 0) - spent
                 self.stream(min(body["max_tokens"], options.most_tokens), delay, fault)
             if not self.close_connection:
                 self.wfile.write(b"0\r\n\r\n")
