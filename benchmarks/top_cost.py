@@ -69,6 +69,8 @@ def main() -> None:
             sum(map(cpu_seconds, helpers)),
         )
         drain(terminal, options.seconds)
+        if top.poll() is not None:
+            raise SystemExit(f"inferprof top ended early, with status {top.returncode}")
         view_s = cpu_seconds(top.pid) - view_s
         rest_s = sum(map(cpu_seconds, helpers)) - rest_s
         percent = 100 / (time.monotonic() - start)

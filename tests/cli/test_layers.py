@@ -36,7 +36,7 @@ WRAPPED = {
     "elfutils/libdwelf.h": "probes/samples/elf/",
     "Zydis/Zydis.h": "probes/samples/code/x86.c",
     "curses.h": "workflows/top/screen.c",
-    "pcre2.h": ("core/text/", "workflows/launch/score.c"),
+    "pcre2.h": ("core/text/", "probes/recorder/metric.c"),
 }
 
 

@@ -139,11 +139,11 @@ void ifp_screen_show(const char *text, const char *footer)
     refresh();
 }
 
-ifp_key ifp_screen_key(void)
+ifp_keystroke ifp_screen_key(void)
 {
     static const struct {
         int code;
-        ifp_key key;
+        ifp_keystroke key;
     } keys[] = {{'q', IFP_KEY_QUIT},          {'Q', IFP_KEY_QUIT},
                 {KEY_UP, IFP_KEY_UP},         {KEY_DOWN, IFP_KEY_DOWN},
                 {KEY_PPAGE, IFP_KEY_PAGE_UP}, {KEY_NPAGE, IFP_KEY_PAGE_DOWN},

@@ -13,7 +13,7 @@ typedef enum {
     IFP_KEY_PAGE_UP,
     IFP_KEY_PAGE_DOWN,
     IFP_KEY_HOME,
-} ifp_key;
+} ifp_keystroke;
 
 typedef struct {
     unsigned lines, columns;
@@ -33,6 +33,6 @@ ifp_screen_size ifp_screen_fit(void);
 void ifp_screen_show(const char *text, const char *footer);
 
 /** The next of those that wait on standard input, which must be a terminal. */
-ifp_key ifp_screen_key(void);
+ifp_keystroke ifp_screen_key(void);
 
 #endif

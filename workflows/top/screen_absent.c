@@ -23,7 +23,7 @@ void ifp_screen_show(const char *text, const char *footer)
     (void)footer;
 }
 
-ifp_key ifp_screen_key(void)
+ifp_keystroke ifp_screen_key(void)
 {
     return IFP_KEY_NONE;
 }

@@ -171,7 +171,7 @@ static ifp_status renew(viewer *state, ifp_error *err)
 
 static void take_keys(viewer *state)
 {
-    for (ifp_key key; (key = ifp_screen_key()) != IFP_KEY_NONE; is_stale = true) {
+    for (ifp_keystroke key; (key = ifp_screen_key()) != IFP_KEY_NONE; is_stale = true) {
         size_t step = key == IFP_KEY_UP || key == IFP_KEY_DOWN ? 1
                       : key == IFP_KEY_HOME                    ? SIZE_MAX
                                                                : state->page_rows;
