@@ -26,6 +26,7 @@ class Trial:
     load: str
     server: str
     latency: str = ""  # the key that the fix must lower
+    rebuilt: str = ""  # the server after a fix that is another build, and so has no command
 
 
 def measure(inferprof: Path, trial: Trial, server: str, seed: int) -> dict[str, Any]:
@@ -62,10 +63,11 @@ def check_fix(inferprof: Path, trial: Trial, pairs: int) -> bool:
     for seed in range(pairs):
         before = measure(inferprof, trial, trial.server, seed)
         found = warnings(before).get(trial.finding)
-        if not found or not found.get("command"):
+        fixed = found and (found["command"] or trial.rebuilt)
+        if not fixed:
             print(f"FAILED {trial.finding}: found {before['findings']}")
             return False
-        runs.append((before, measure(inferprof, trial, found["command"], seed)))
+        runs.append((before, measure(inferprof, trial, fixed, seed)))
     wins = sum(new["serving"][trial.latency] < old["serving"][trial.latency] for old, new in runs)
     stays = sum(trial.finding in warnings(new) for _, new in runs)
     passed = wins == pairs and stays == 0
@@ -108,11 +110,12 @@ def list_trials(arguments: argparse.Namespace) -> Iterator[Trial]:
     server = f"{program} -m {quote(arguments.model)} -t 2 -c 4096"
     arrivals = "--request-rate 1 --burstiness 100"
     yield Trial("prefill-stall", f"{load(3, 4, 400, 48)} {arrivals}", server, "max_itl_ms")
-    yield Trial("queueing", load(4, 4, 16, 64), f"{server} -np 1", "median_e2el_ms")
+    yield Trial("queueing", load(12, 4, 16, 32), f"{server} -np 1", "median_e2el_ms")
     if arguments.no_openmp and arguments.small_model:
-        small = f"{program} -m {quote(arguments.small_model)} -t 2 -c 4096"
+        # Brief passes of prefill. Streaming such quick tokens would take one of the two CPUs.
+        small = f"{program} -m {quote(arguments.small_model)} -t 2 -c 4096 -ub 2"
         line = f"env LD_LIBRARY_PATH={quote(arguments.no_openmp)} {small}"
-        yield Trial("thread-churn", load(24, 1, 16, 160), line, "median_tpot_ms")
+        yield Trial("thread-churn", load(20, 1, 512, 4), line, "median_ttft_ms", small)
     if arguments.blas:  # llama-server looks for back ends when it is given -ot
         line = f"env GGML_BACKEND_PATH={quote(arguments.blas)} {server} -ot none=CPU"
         yield Trial("competing-pools", load(2, 1, 100, 8), line, "median_ttft_ms")

@@ -65,14 +65,15 @@ static ifp_finding advise(const ifp_facts *facts, const ifp_run_batches *batches
                                     "up. Send less, or add a server.",
                              .severity = IFP_SEVERITY_INFO};
     const ifp_thread_facts *busiest = facts->threads.busiest;
-    return ifp_advise(facts,
-                      batches->process ? batches->process
-                      : busiest        ? busiest->process
-                                       : NULL,
-                      "Give the server more slots, so that it decodes more requests in one pass. "
-                      "Each needs room in the KV cache, so a context size that they share may have "
-                      "to grow",
-                      (ifp_launch_change){.option = {IFP_WORD_SLOTS, (size_t)slots}});
+    return ifp_advise(
+        facts,
+        batches->process ? batches->process
+        : busiest        ? busiest->process
+                         : NULL,
+        "Give the server more slots, so that it decodes more requests in one pass. "
+        "Their tokens then come further apart. Each slot needs room in the KV cache, so a "
+        "context size that they share may have to grow",
+        (ifp_launch_change){.option = {IFP_WORD_SLOTS, (size_t)slots}});
 }
 
 ifp_finding ifp_find_queueing(const ifp_facts *facts)
