@@ -324,6 +324,9 @@ class Servers(Bench):
         self.assertEqual([request["output_tokens"] for request in report["requests"]], [4] * 3)
         self.assertEqual(report["serving"]["total_cached_tokens"], 0)
         self.assertEqual(report["run"]["probes"], "operators")
+        counts = "SELECT prompt_tokens, output_tokens FROM requests, serving WHERE by_client = "
+        own = self.query(counts + "0 AND requests.start_s > serving.start_s")
+        self.assertCountEqual(own, self.query(counts + "1"))  # as the server's batches tell them
 
 
 class Privacy(Bench):

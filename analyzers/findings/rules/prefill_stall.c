@@ -43,7 +43,7 @@ ifp_finding ifp_find_prefill_stall(const ifp_facts *facts)
     ifp_finding found = ifp_advise(
         facts, &facts->profile->processes.rows[worst->process],
         "Read prompts in smaller batches, so that answers go on between them. First tokens then "
-        "come a little later",
+        "come later",
         (ifp_launch_change){.option = {IFP_WORD_BATCH_SIZE, (size_t)size}});
     found.message = ifp_build_text(
         facts->builder,
