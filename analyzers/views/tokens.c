@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define CHART_POINTS 1000
+#define LEAST_SAMPLED_POINTS 256 /* a sample as dense as this is drawn as a line */
 
 static const ifp_column columns[] = {
     IFP_SECTION_COLUMN,
@@ -172,7 +173,7 @@ static void add_point(const ifp_facts *facts, ifp_draft *draft, const ifp_phase_
         ifp_put_number(draft, "max_s", slowest_s);
 }
 
-/* A profile keeps a phase's first passes and the run's latest, and none between them. */
+/* Of a long phase, a profile keeps some stretches of passes whole, and a sample of the others. */
 static bool follows(const ifp_pass_row *all, ifp_selection rows, size_t index)
 {
     int64_t number = all[rows.rows[index]].number;
@@ -187,11 +188,13 @@ static void add_chart(const ifp_facts *facts, ifp_layout *layout, const ifp_phas
     size_t step = ifp_div_up(rows.count, CHART_POINTS);
     ifp_draft draft = ifp_draft_begin(builder, &chart_plan);
     const ifp_pass_row *all = facts->profile->passes.rows;
+    int64_t widest_step = all[rows.rows[rows.count - 1]].number / LEAST_SAMPLED_POINTS;
     for (size_t first = 0, end = 1; first < rows.count; first = end++) {
         while (end < rows.count && end - first < step && follows(all, rows, end))
             end++;
         add_point(facts, &draft, phase, (ifp_selection){rows.rows + first, end - first}, step > 1);
-        if (end < rows.count && !follows(all, rows, end) && all[rows.rows[end]].number > 0) {
+        if (end < rows.count && !follows(all, rows, end) && all[rows.rows[end]].number > 0 &&
+            all[rows.rows[end]].number - all[rows.rows[end - 1]].number > widest_step) {
             ifp_draft_row(&draft, 0); /* a point without values breaks the lines */
             ifp_put_integer(&draft, "number", all[rows.rows[end]].number - 1);
         }
@@ -203,8 +206,8 @@ static void add_chart(const ifp_facts *facts, ifp_layout *layout, const ifp_phas
     if (phase->passes == phase->tokens)
         ifp_draft_retitle(&draft, "number", "Token");
     if (step > 1)
-        table->help =
-            ifp_build_text(builder, "%s Each point is the mean of %zu.", table->help, step);
+        table->help = ifp_build_text(builder, "%s Each point is the mean of %s%zu.", table->help,
+                                     (double)rows.count < lead->passes ? "up to " : "", step);
     if (phase->part_count > 1)
         table->help = ifp_build_text(builder, "%s These are replica %" PRId64 "'s.", table->help,
                                      lead->row->replica);

@@ -327,6 +327,12 @@ static void the_chart_breaks_where_passes_were_not_kept(void **state)
     assert_number(points, 2, "number", LATE_NUMBER);
     assert_number(points, 2, "time_s", 3);
     ifp_analysis_free(analysis);
+
+    for (int64_t i = 0; i < KEPT; i++) /* an even sample is one line */
+        passes[i].number = 3 * i;
+    analysis = analyze(&profile);
+    assert_number(chart_of(analysis, "chart_passes")->table, 1, "number", 3);
+    ifp_analysis_free(analysis);
 }
 
 int main(void)
