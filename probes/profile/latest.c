@@ -18,26 +18,42 @@ sql_condition ifp_latest_gains(double since_s)
     return condition;
 }
 
-sql_condition ifp_latest_rows(ifp_row_kind kind, double since_s)
+static bool is_read_whole(ifp_row_kind kind)
+{
+    return kind == IFP_ROW_RUN || kind == IFP_ROW_PHASE || ifp_schema[kind].window == WINDOW_ALL;
+}
+
+bool ifp_latest_end(ifp_row_kind kind, sql_expression *out)
 {
     const schema_table *table = &ifp_schema[kind];
     schema_times times = ifp_schema_times(table);
-    sql_condition condition = {0};
-    if (kind == IFP_ROW_RUN || kind == IFP_ROW_PHASE || table->window == WINDOW_ALL)
-        return condition;
-    condition.is_never = !times.start || table->window == WINDOW_NONE || kind == IFP_ROW_SPAN ||
-                         kind == IFP_ROW_SLICE;
-    if (condition.is_never)
-        return condition;
-    /* A NULL length fails the second test, but not the first. */
-    const char *start = times.start->name, *end = times.end ? times.end->name : start;
+    if (is_read_whole(kind) || !times.start || table->window == WINDOW_NONE ||
+        kind == IFP_ROW_SPAN || kind == IFP_ROW_SLICE)
+        return false;
+    const char *start = times.start->name;
+    if (times.end) /* the reader allows no functions, such as ifnull() */
+        snprintf(out->text, sizeof out->text, "CASE WHEN %s > %s THEN %s ELSE %s END",
+                 times.end->name, start, times.end->name, start);
+    else if (times.length)
+        snprintf(out->text, sizeof out->text, "%s + CASE WHEN %s > 0 THEN %s ELSE 0 END", start,
+                 times.length->name, times.length->name);
+    else
+        snprintf(out->text, sizeof out->text, "%s", start);
+    return true;
+}
+
+sql_condition ifp_latest_rows(ifp_row_kind kind, double since_s)
+{
+    sql_expression end;
+    if (!ifp_latest_end(kind, &end))
+        return (sql_condition){.is_never = !is_read_whole(kind)};
     const char *needed = kind == IFP_ROW_PROCESS  ? " OR id = 0"
                          : kind == IFP_ROW_THREAD ? " OR id IN (SELECT thread FROM workers)"
                                                   : "";
-    long long since_ms = just_before(since_s);
-    snprintf(condition.text, sizeof condition.text,
-             " WHERE %s >= %lld / 1e3 OR %s + %s >= %lld / 1e3%s", end, since_ms, start,
-             times.length ? times.length->name : "0", since_ms, needed);
+    /* Without an upper bound, SQLite would sooner read all rows than sort a few. */
+    sql_condition condition = {0};
+    snprintf(condition.text, sizeof condition.text, " WHERE %s BETWEEN %lld / 1e3 AND 1e18%s",
+             end.text, just_before(since_s), needed);
     return condition;
 }
 

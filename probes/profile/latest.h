@@ -9,6 +9,14 @@ typedef struct {
     bool is_never;
 } sql_condition;
 
+typedef struct {
+    char text[96];
+} sql_expression;
+
+/** The SQL for a row's end, which the writer indexes. False if rows are not chosen by their ends.
+ */
+bool ifp_latest_end(ifp_row_kind kind, sql_expression *out);
+
 /** These may let through some rows that ended a moment too early. */
 sql_condition ifp_latest_rows(ifp_row_kind kind, double since_s);
 sql_condition ifp_latest_gains(double since_s);

@@ -1,4 +1,5 @@
 /* Keeps what the running totals gain in each bucket, and joins old buckets to bound their rows. */
+#include "../latest.h"
 #include "../writer_state.h"
 #include "tables.h"
 
@@ -42,9 +43,14 @@ static void create_tables(ifp_profile_writer *writer)
 {
     ifp_writer_create(writer, &ifp_buckets_table);
     gains_table gains;
-    for (ifp_row_kind kind = 0; kind < IFP_ROW_KIND_COUNT; kind++)
+    for (ifp_row_kind kind = 0; kind < IFP_ROW_KIND_COUNT; kind++) {
         if (ifp_gains_table(kind, &gains))
             ifp_writer_create(writer, &gains.table);
+        const char *name = ifp_schema[kind].name;
+        sql_expression end;
+        if (ifp_latest_end(kind, &end))
+            ifp_writer_change(writer, "CREATE INDEX %s_by_end ON %s (%s)", name, name, end.text);
+    }
 }
 
 void ifp_profile_writer_keep_history(ifp_profile_writer *writer)
