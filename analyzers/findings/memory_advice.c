@@ -176,7 +176,11 @@ static const char *say_cause(const diagnosis *seen, const remedy *cure)
     if (seen->policy_misplaces)
         return ifp_build_text(seen->facts->builder, "The launch's memory policy is %s.",
                               ifp_say_memory_policy(seen->facts, seen->policy));
-    return ifp_text_or(cure->cause, "The launch does not explain it: a node may have been full.");
+    return ifp_text_or(cure->cause,
+                       seen->reads->mapped_remote_bytes > 0
+                           ? "The launch does not explain it: part of the model may have been "
+                             "cached already, or a node may have been full."
+                           : "The launch does not explain it: a node may have been full.");
 }
 
 static ifp_finding advise_eviction(const diagnosis *seen, const remedy *cure)

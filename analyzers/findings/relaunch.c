@@ -214,10 +214,20 @@ static bool begin_with_eviction(rewriting *job)
     return true;
 }
 
+/* A wrapper that pins would be dropped, and with numactl the memory policy would go too. */
+static bool would_drop_numactl(const rewriting *job)
+{
+    for (const ifp_word_row *word = job->line.rows; word < job->program; word++)
+        if (word->role == IFP_WORD_WRAPPER && strcmp(word->name, "numactl") == 0)
+            return job->plan->change.cpus || job->plan->for_tuner;
+    return false;
+}
+
 static const char *rewrite(const ifp_relaunch *plan)
 {
     rewriting job;
-    if (!begin(plan, &job) || (plan->threads && plan->count.source == IFP_COUNT_IN_PROGRAM) ||
+    if (!begin(plan, &job) || would_drop_numactl(&job) ||
+        (plan->threads && plan->count.source == IFP_COUNT_IN_PROGRAM) ||
         (plan->change.option.value && !plan->option.name))
         return NULL;
     put_environment(&job);

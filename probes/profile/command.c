@@ -6,7 +6,7 @@
 #define MAX_WORDS 1024       /* the last has all the rest of the line */
 #define SYSTEM_NAME_BYTES 15 /* Linux cuts a process's name there */
 /* Any other program may do something that a change to its line would break. */
-#define WRAPPERS "@(env|taskset|nice|timeout|time|stdbuf)"
+#define WRAPPERS "@(env|taskset|numactl|nice|timeout|time|stdbuf)"
 
 typedef struct {
     const char *words[MAX_WORDS + 2], *starts[MAX_WORDS], *ends[MAX_WORDS];
@@ -75,7 +75,8 @@ static void read_wrappers(line_reader *line)
         } else if (ifp_word_matches(WRAPPERS, basename(*word))) {
             in_env = strcmp(basename(*word), "env") == 0;
             size_t count = 1;
-            while (!in_env && word[count] && strchr("-0123456789", word[count][0]))
+            while (!in_env && word[count] &&
+                   (strchr("-0123456789", word[count][0]) || strcmp(word[count], "all") == 0))
                 count++;
             take(line, count,
                  named(line, basename(*word), in_env ? IFP_WORD_ENV : IFP_WORD_WRAPPER));

@@ -255,6 +255,9 @@ static void each_cause_of_remote_reads_has_its_fix(void **state)
            {"remote-memory", "warning", 0, "50%", "none < ~/'a b.gguf' && llama-bench"});
     RAISES(reading("llama-bench '--model=a;b'", "0123", 50, true),
            {"remote-memory", "warning", 0, "50%", "none < 'a;b' && llama-bench"});
+    RAISES(under(reading("numactl -i all " DISTRIBUTED, "0123", 50, true), "interleave", "0-1", 0),
+           {"remote-memory", "warning", 0, "page cache already",
+            EVICT "numactl -i all numactl --localalloc " DISTRIBUTED});
     RAISES(reading("llama-bench -m m-00001-of-00002.gguf", "0123", 50, true),
            {"remote-memory", "warning", 0, "50%", "each of its files"});
     RAISES(reading(PLAIN, "01", 40, false),
