@@ -21,10 +21,11 @@ typedef struct {
     double reach_s;     /* the latest end of this and all before it */
     double disturbed_s; /* its part of the losses, were each spread evenly */
     int tokens_class, bytes_class;
-    size_t stretch;           /* passes of one follow each other, and so are of a similar depth */
-    double usual_s;           /* NAN if it has no like */
-    bool usual_is_borrowed;   /* from other stretches */
-    bool usual_is_disturbed;  /* too few of its like were calm */
+    size_t stretch;          /* passes of one follow each other, and so are of a similar depth */
+    double usual_s;          /* NAN if it has no like */
+    bool usual_is_borrowed;  /* from other stretches */
+    bool usual_is_disturbed; /* too few of its like were calm */
+    bool stalls_answers;     /* it read only prompts, while a server's answers waited for a token */
     ifp_pass_credit *credits; /* [IFP_CAUSE_COUNT] if it may be slow, else NULL */
 } ifp_lane_pass;
 
@@ -53,5 +54,6 @@ void ifp_gather_losses(const ifp_facts *facts, ifp_pass_lane *lane, ifp_selectio
 void ifp_spread_losses(ifp_pass_lane *lane);
 void ifp_find_usual_times(ifp_pass_lane *lane);
 void ifp_credit_losses(ifp_pass_lane *lane);
+void ifp_find_stalling_prompts(const ifp_profile *profile, ifp_pass_lane *lane);
 
 #endif

@@ -217,3 +217,20 @@ void ifp_credit_losses(ifp_pass_lane *lane)
                     fmax(0, ifp_quotient(unspent_s[cause], routine_s[cause])));
     }
 }
+
+/* A server may give a batch's prompts passes of their own, which its answers still wait for. */
+void ifp_find_stalling_prompts(const ifp_profile *profile, ifp_pass_lane *lane)
+{
+    for (size_t i = 0; i < profile->batches.count; i++) {
+        const ifp_batch_row *batch = &profile->batches.rows[i];
+        if (batch->process != lane->passes[0].part->row->process || !(batch->stall_s > 0))
+            continue;
+        ifp_disturbance_row stall = {.start_s = batch->end_s - batch->stall_s,
+                                     .end_s = batch->end_s};
+        for (size_t j = find_overlapped(lane, &stall); j-- > 0;) {
+            ifp_lane_pass *pass = lane->spare[j];
+            pass->stalls_answers |= pass->row && pass->part->row->role == IFP_PHASE_PREFILL &&
+                                    2 * overlap_s(pass, &stall) > pass->row->time_s;
+        }
+    }
+}

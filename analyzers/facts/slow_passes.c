@@ -131,12 +131,15 @@ static void search_lane(ifp_facts *facts, ifp_pass_lane *lane, ifp_selection rec
             passes[i].credits =
                 ifp_build_array(facts->builder, IFP_CAUSE_COUNT, sizeof(ifp_pass_credit));
     ifp_credit_losses(lane);
-    for (const ifp_lane_pass *pass = passes; pass < passes + lane->count; pass++) {
+    ifp_find_stalling_prompts(facts->profile, lane);
+    for (ifp_lane_pass *pass = passes; pass < passes + lane->count; pass++) {
+        if (pass->stalls_answers)
+            pass->usual_s = 0; /* all of it was added to their wait */
         if (pass->credits)
             credit_wakings(pass->credits);
         ifp_pass_credit credit = best_credit(pass);
         ifp_slow_pass slow = {pass->row,       pass->phase,
-                              pass->usual_s,   ifp_lane_pass_is_mixed(pass),
+                              pass->usual_s,   pass->stalls_answers || ifp_lane_pass_is_mixed(pass),
                               credit.heaviest, credit.losses};
         facts->slow.judged += !isnan(pass->usual_s);
         if (slow.evidence || slow.has_prompt

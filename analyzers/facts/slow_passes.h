@@ -8,7 +8,7 @@ typedef struct {
     const ifp_pass_row *row;
     const ifp_phase_facts *phase; /* one of the run's, so with replicas the job's */
     double usual_s;
-    bool has_prompt; /* it read one beside decoding, which is then its cause */
+    bool has_prompt; /* it read one that held decoding up, which is then its cause */
     /* The heaviest of the losses of one cause that explain its excess, or NULL. */
     const ifp_disturbance_row *evidence;
     size_t losses;

@@ -30,7 +30,7 @@ static const ifp_column columns[] = {
     {"cause", "Cause", IFP_UNIT_TEXT, 0,
      "Preempted: a thread waited for a CPU. Throttled: the cgroup had used up its CPU quota. "
      "Page-faults: memory had to be read in or mapped. Hypervisor: it gave the CPU to another "
-     "machine. Prefill: the pass also read a prompt. Unknown: nothing that was recorded explains "
+     "machine. Prefill: a prompt held decoding up. Unknown: nothing that was recorded explains "
      "half of the excess."},
     {"detail", "Evidence", IFP_UNIT_TEXT, 0, "The weightiest that was recorded at that time."},
 };
@@ -125,6 +125,8 @@ static const char *say_detail(const ifp_facts *facts, const ifp_slow_pass *pass)
                    ? ifp_build_text(facts->builder, "%s; %zu more like it", loss, pass->losses - 1)
                    : loss;
     }
+    if (pass->phase->row->role == IFP_PHASE_PREFILL)
+        return "Other requests waited for their next token while it read a prompt";
     if (row->decoded_tokens <= 0 || row->tokens <= row->decoded_tokens)
         return "It read a prompt beside decoding";
     int64_t read = row->tokens - row->decoded_tokens;

@@ -269,6 +269,33 @@ static void a_prompt_beside_decoding_is_its_own_cause(void **state)
     assert_contains(text_at(slow, 0, "detail"), "256 prompt tokens beside the 2");
 }
 
+static void a_prompt_of_its_own_is_slow_only_if_answers_waited_for_it(void **state)
+{
+    (void)state;
+    begin_decode();
+    for (int request = 0; request < 2; request++) {
+        add_phase("prefill");
+        add_passes_of(1, 0.5, 256);
+        add_phase("decode");
+        add_passes(20, 0.01);
+    }
+    expect_slow(0, NULL);
+    ifp_batch_row batch = {.start_s = 0.7,
+                           .end_s = 1.21,
+                           .batches = 1,
+                           .time_s = 0.51,
+                           .decoding = 1,
+                           .prompts = 1,
+                           .prompt_tokens = 256,
+                           .stall_s = 0.51,
+                           .stall_tokens = 256};
+    SAMPLE_ADD(profile, batches, batch);
+    expect_slow(1, "prefill");
+    assert_number(slow, 0, "start_s", 0.7);
+    assert_number(slow, 0, "excess_s", 0.5);
+    assert_contains(text_at(slow, 0, "detail"), "waited for their next token");
+}
+
 static void an_older_profile_has_its_slices_and_faults(void **state)
 {
     (void)state;
@@ -309,6 +336,7 @@ int main(void)
         TEST(another_request_is_a_like_only_with_evidence),
         TEST(a_deeper_request_in_a_gathered_phase_is_not_slow),
         TEST(a_prompt_beside_decoding_is_its_own_cause),
+        TEST(a_prompt_of_its_own_is_slow_only_if_answers_waited_for_it),
         TEST(an_older_profile_has_its_slices_and_faults),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
