@@ -127,14 +127,18 @@ static void find_tightest(const ifp_facts *facts, ifp_node_usage *usage)
         usage->tightest = usage->all;
 }
 
-/* A mask from taskset is the user's to widen, but one from Slurm guards other people's CPUs. */
+/* A mask from taskset is the user's to widen, but one from Slurm guards other people's CPUs. Ranks
+ * may still be bound anew within a cgroup that has no more CPUs than the job was given. */
 static void find_usable(const ifp_facts *facts, ifp_node_usage *usage)
 {
     const ifp_node_facts *node = usage->node;
     const ifp_process_row *process = facts->threads.all[usage->all.threads.rows[0]].process;
     usage->usable = usage->all.cpus;
     ifp_add_cell_cpus(&usage->usable, &node->allowed);
-    if (node->topology && !ifp_variable_of(facts, process, "SLURM_JOB_ID"))
+    if (node->topology &&
+        (!ifp_variable_of(facts, process, "SLURM_JOB_ID") ||
+         (node->ranks.count > 1 && ifp_cpuset_count(&node->topology->allowed_cpus) <=
+                                       ifp_slurm_count(facts, usage, "SLURM_CPUS_ON_NODE"))))
         ifp_cpuset_add_all(&usage->usable, &node->topology->allowed_cpus);
     usage->usable_count = ifp_cpuset_count(&usage->usable);
 }

@@ -43,6 +43,9 @@ ifp_finding ifp_find_cpu_quota(const ifp_facts *facts, const ifp_node_usage *usa
     size_t threads = ifp_threads_within_quota(running, quota);
     if (threads < all->at_once)
         return ifp_use_fewer_threads(facts, all, threads, message, cost_s);
+    /* As many threads as the quota are stopped for a moment whenever anything else runs. */
+    if ((double)running <= quota && !ifp_loss_matters(facts, cost_s))
+        return (ifp_finding){0};
     ifp_finding found = {.message = message,
                          .fix =
                              "Raise the quota (docker run --cpus, or Kubernetes' limits.cpu), or "

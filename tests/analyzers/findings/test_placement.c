@@ -160,6 +160,14 @@ static void quota(void **state)
     add_threads(2, "0-3", 0);
     add_load(0, 100, 4, 0.01);
     expect("");
+    begin_with("llama-bench -t 2", "0-3", 2);
+    add_threads(2, "0-3", 0);
+    add_load(0, 100, 60, 0.2);
+    expect("");
+    begin_with("llama-bench -t 2", "0-3", 2);
+    add_threads(2, "0-3", 0);
+    add_load(0, 100, 60, 4);
+    expect_text("cpu-quota", "fix", "Raise the quota");
 }
 
 static void pinning(void **state)
@@ -354,9 +362,13 @@ static void a_sleeping_front_end_is_not_of_the_team(void **state)
 }
 
 /* Two ranks of that many threads share CPU 0, of 4 cores with 2 hardware threads each. */
-static void confine_ranks(size_t threads)
+static void confine_ranks(size_t threads, const char *slurm_cpus)
 {
-    begin_with("solver", "0-7", NAN);
+    begin_with("solver", slurm_cpus ? "0" : "0-7", NAN);
+    if (slurm_cpus) {
+        set_variable("SLURM_JOB_ID", "1");
+        set_variable("SLURM_CPUS_ON_NODE", slurm_cpus);
+    }
     set_machine("core:4 pu:2");
     for (int64_t id = 0; id < 2; id++) {
         if (id > 0)
@@ -371,11 +383,17 @@ static void confine_ranks(size_t threads)
 static void ranks_get_whole_cores_that_exist(void **state)
 {
     (void)state;
-    confine_ranks(2);
+    confine_ranks(2, NULL);
     expect_text("shared-cpu", "fix", "srun --cpus-per-task=2 --threads-per-core=1");
-    confine_ranks(4);
+    confine_ranks(4, NULL);
     expect_text("shared-cpu", "fix", "2 cores of its own and as many threads");
     expect_text("shared-cpu", "fix", "--map-by slot:PE=2 ");
+
+    /* srun bound the recorders too. The other CPUs count only if all of them are the job's. */
+    confine_ranks(2, "8");
+    expect_text("shared-cpu", "fix", "srun --cpus-per-task=2 --threads-per-core=1");
+    confine_ranks(2, "4");
+    expect("oversubscribed");
 }
 
 int main(void)
