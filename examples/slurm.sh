@@ -3,7 +3,7 @@
 #
 #     sbatch examples/slurm.sh model.gguf wiki.test.raw
 #
-# This script follows Slurm's manual, but has never been run under Slurm. Fit the numbers to your
+# The tests run this script under Slurm 22.05, but only on one node. Fit the numbers to your
 # nodes. inferprof must be at the same path on all of them; the model and the text need only be on
 # the first. A CPU is a hardware thread to Slurm, so with SMT a socket of 32 cores has 64.
 #
