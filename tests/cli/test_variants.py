@@ -34,7 +34,7 @@ class Variants(Case):
     def test_from_measuring_to_a_run(self):
         ids, settings = self.run_tiny()
         self.assertEqual(settings["variants"], "defaults")
-        self.assertIn("1536 B ahead", settings["variant Q8_0 decode"])
+        self.assertRegex(settings["variant Q8_0 decode"], "L1 prefetch 1536 B|L2 prefetch 6144 B")
         self.assertFalse((self.folder / "cache").exists())
         self.assertFalse(self.facility()["available"])
 
@@ -45,7 +45,7 @@ class Variants(Case):
         self.assertRegex(entry.read_text(), r"(?s)^(in)?conclusive .*\nend\n$")
         self.assertFalse(self.start_large())
 
-        other = settings["variant Q8_0 decode"].replace("1536", "4096").replace("L2", "L1")
+        other = settings["variant Q8_0 decode"].split(",")[0] + ", L1 prefetch 4096 B ahead"
         unknown = "mmx, tiles of 3 tokens"
         entry.write_text(f"conclusive 1 2\nQ8_0 decode 12 {other}\nQ8_0 prefill 5 {unknown}\nend\n")
         changed = {"variants": "chosen by measurement", "variant Q8_0 decode": other}

@@ -91,5 +91,5 @@ void ifp_override_avx2(ifp_kernels *kernels)
 {
     use_elementwise(kernels);
     use_float_products(kernels);
-    use_byte_products(kernels, 1);
+    use_byte_products(kernels, USUAL_PREFETCHING);
 }

@@ -21,5 +21,5 @@ INLINE vint dot_step(ifp_tensor_type type, vint sums, vint weights, vint inputs)
 
 void ifp_override_avx_vnni(ifp_kernels *kernels)
 {
-    use_byte_products(kernels, 1);
+    use_byte_products(kernels, USUAL_PREFETCHING);
 }

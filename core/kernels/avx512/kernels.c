@@ -26,6 +26,7 @@ void ifp_override_avx512(ifp_kernels *kernels)
 {
     use_elementwise(kernels);
     use_float_products(kernels);
-    /* A Zen 4 decodes a fifth faster if it prefetches into L2. */
-    use_byte_products(kernels, 2);
+    /* A Zen 4 decodes fastest if it asks L2 for the next lines only, except at Q8_0. */
+    use_byte_products(kernels, (prefetching){2, 0});
+    kernels->types[IFP_TYPE_Q8_0].variants[IFP_ONE_TOKEN].prefetch_bytes = 6144;
 }

@@ -28,5 +28,5 @@ void ifp_override_neon(ifp_kernels *kernels)
 {
     use_elementwise(kernels);
     use_float_products(kernels);
-    use_byte_products(kernels, 1);
+    use_byte_products(kernels, USUAL_PREFETCHING);
 }

@@ -260,13 +260,14 @@ static void multiply_bytes(const ifp_product *product, const ifp_variant *varian
 static const ifp_tiles byte_tiles = {
     .isa = ISA, .multiply = multiply_bytes, .other_tile_tokens = 4};
 
-static void use_byte_products(ifp_kernels *kernels, unsigned prefetch_level)
+static void use_byte_products(ifp_kernels *kernels, prefetching prefetch)
 {
+    ifp_variant variant = {.tiles = &byte_tiles,
+                           .prefetch_level = prefetch.level,
+                           .prefetch_bytes = (unsigned)prefetch.distance_bytes,
+                           .tile_tokens = BYTE_TILE_TOKENS};
     for (ifp_tensor_type type = 0; type < IFP_TYPE_SLOTS; type++) {
         if (byte_products[type])
-            ifp_use_variant(&kernels->types[type], (ifp_variant){.tiles = &byte_tiles,
-                                                                 .prefetch_level = prefetch_level,
-                                                                 .prefetch_bytes = PREFETCH_BYTES,
-                                                                 .tile_tokens = BYTE_TILE_TOKENS});
+            ifp_use_variant(&kernels->types[type], variant);
     }
 }
