@@ -84,9 +84,6 @@ static void save(recorder *state, bool is_held)
     call_probes(state, IFP_BEFORE_SAVE);
     ifp_put_tasks(shared->tasks, &shared->run, shared->writer);
     call_probes(state, IFP_ON_SAVE);
-    const ifp_companion *companion = state->options->companion;
-    if (companion)
-        companion->on_save(companion->context, shared->writer, shared->run.complete);
     ifp_operators_explain(&state->operators, &shared->run);
     ifp_profile_writer_put(shared->writer, IFP_ROW_RUN, &shared->run);
     ifp_profile_writer_end_bucket(shared->writer, shared->run.wall_s, is_held);

@@ -59,14 +59,6 @@ static void on_border(void *context, double at_s)
     tell(((const recorder_link *)context)->socket, IFP_WISH_NOTHING);
 }
 
-/* The client's rows follow the server's own, whose number is known only at the end. */
-static void on_save(void *context, struct ifp_profile_writer *writer, bool is_last)
-{
-    (void)context;
-    (void)writer;
-    (void)is_last;
-}
-
 static int run_recorder(void *context)
 {
     recorder_link *link = context;
@@ -74,7 +66,7 @@ static int run_recorder(void *context)
     dup2(link->output, STDERR_FILENO);
     ifp_record_options record = link->record;
     record.companion =
-        &(ifp_companion){link, link->socket, on_start, on_readable, on_border, on_save};
+        &(ifp_companion){link, link->socket, on_start, on_readable, on_border};
     link->status = ifp_record(&record, &link->result, &link->error);
     link->has_answered = true;
     return 0;

@@ -11,8 +11,6 @@
 #define IFP_PRELOAD_LIBRARY "libinferprof-preload.so" /* lies beside the helper programs */
 #define IFP_OPERATORS_LIBRARY "libinferprof-ggml.so"  /* likewise */
 
-struct ifp_profile_writer;
-
 typedef enum {
     IFP_WISH_NOTHING,
     IFP_WISH_BORDER, /* save now, and keep this moment as one at which a window can begin or end */
@@ -29,8 +27,6 @@ typedef struct {
     ifp_wish (*on_readable)(void *context);
     /** Answers IFP_WISH_BORDER, once that is saved. */
     void (*on_border)(void *context, double at_s);
-    /** Puts rows of its own: about once a second, and `is_last` when the program has ended. */
-    void (*on_save)(void *context, struct ifp_profile_writer *writer, bool is_last);
 } ifp_companion;
 
 typedef struct {
