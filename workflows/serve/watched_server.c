@@ -65,8 +65,7 @@ static int run_recorder(void *context)
     dup2(link->output, STDOUT_FILENO);
     dup2(link->output, STDERR_FILENO);
     ifp_record_options record = link->record;
-    record.companion =
-        &(ifp_companion){link, link->socket, on_start, on_readable, on_border};
+    record.companion = &(ifp_companion){link, link->socket, on_start, on_readable, on_border};
     link->status = ifp_record(&record, &link->result, &link->error);
     link->has_answered = true;
     return 0;
