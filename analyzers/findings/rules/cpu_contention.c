@@ -2,6 +2,7 @@
 #include "findings/rules/rules.h"
 
 #include "findings/relaunch.h"
+#include <stdlib.h>
 
 /* In CPUs. One thread that is held up stops a whole team, so this does not grow with the team. */
 #define LEAST_LOAD 0.2
@@ -45,6 +46,18 @@ static double longest_wait(const ifp_facts *facts, const ifp_cpu_group *group)
     return wait_s;
 }
 
+/* A server's other threads may run beside those that its line asks for. */
+static size_t team_size(const ifp_facts *facts, const ifp_cpu_group *group)
+{
+    ifp_words line = group->process ? ifp_program_of(facts, group->process).line : (ifp_words){0};
+    const ifp_word_row *given = ifp_last_word(line, IFP_WORD_THREADS);
+    if (!given || facts->job.replica_count > 1 || ifp_last_word(line, IFP_WORD_BATCH_THREADS))
+        return group->at_once;
+    char *end;
+    size_t count = strtoul(given->value, &end, 10);
+    return *end == '\0' && count > 0 && count < group->at_once ? count : group->at_once;
+}
+
 /* A neighbour that stays on its CPUs can be avoided. One that wanders must be left room. */
 static ifp_launch_change give_way(const ifp_facts *facts, const ifp_node_usage *usage, double load)
 {
@@ -56,12 +69,12 @@ static ifp_launch_change give_way(const ifp_facts *facts, const ifp_node_usage *
             ifp_cpuset_add(&quiet, launch->cpus[i]);
     size_t taken = (size_t)fmin(fmax(ceil(load - FREE_SHARE), 1), IFP_MAX_CPUS);
     size_t left = all->cpu_count > taken ? all->cpu_count - taken : 1;
-    ifp_launch_change change = {.old_threads = all->at_once};
+    ifp_launch_change change = {.old_threads = team_size(facts, all)};
     if (ifp_cpuset_count(&quiet) >= left) {
         change.cpus = ifp_say_set(facts, &quiet);
         left = ifp_count_cores(usage, &quiet);
     }
-    change.threads = left < all->at_once ? left : 0;
+    change.threads = left < change.old_threads ? left : 0;
     return change;
 }
 

@@ -121,6 +121,14 @@ static void contention(void **state)
     expect_text("cpu-contention", "message", "was that of other users' processes.");
     expect_text("cpu-contention", "fix", "Leave them room with 1 thread");
 
+    /* The second thread is not of its team, which cannot shrink. */
+    begin_with("llama-bench -t 1", "0-1", NAN);
+    add_threads(2, "0-1", 5);
+    for (int cpu = 0; cpu < 2; cpu++)
+        add_cpu_time(cpu, cpu, 5, 10, 0);
+    add_load(0, IFP_UNKNOWN, IFP_UNKNOWN, NAN);
+    expect_text("cpu-contention", "fix", "Stop the other programs");
+
     /* Our engine loses only the time of the thread that waits, and gains nothing from fewer. */
     disturb(5, 0, 0);
     for (int64_t member = 0; member < 2; member++) {
