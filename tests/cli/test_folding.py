@@ -57,8 +57,9 @@ class Folding(Case):
         slow = [r for r in shown_table(page, "Time by thread") if f"| {SLOW_NODE} |" in r["text"]]
         self.assertEqual(sum(row["alike"] for row in slow), TEAM)
         self.assertIn(f"<title>Thread {SPINNER}</title>", page)  # a lane of the timeline
-        self.assertEqual(page.count('data-kind="node"><p>'), 3)
-        self.assertIn(f"node000, and {NODES - 3} more like it", page)
+        # The map draws the nodes of the spinner and the wanderer, the slow one, and one other.
+        self.assertEqual(page.count('data-kind="node"><p>'), 4)
+        self.assertIn(f"node000, and {NODES - 4} more like it", page)
 
     def test_people_get_outliers_and_programs_every_thread(self):
         self.assertLessEqual(len(self.make_job(NODES).splitlines()), 30)

@@ -109,7 +109,7 @@ static void bad_options_are_usage_errors_that_write_nothing(void **state)
     options = (ifp_report_options){.format = IFP_REPORT_HTML, .table = "run"};
     assert_fails(ifp_report_write(&known_analysis, &options, stream, &test_error), IFP_ERR_USAGE,
                  "only as text, JSON or CSV");
-    options = (ifp_report_options){.format = IFP_REPORT_JUNIT + 1};
+    options = (ifp_report_options){.format = IFP_REPORT_FRAME + 1};
     assert_fails(ifp_report_write(&known_analysis, &options, stream, &test_error), IFP_ERR_USAGE,
                  "wrong format");
     assert_int_equal(ftell(stream), 0);

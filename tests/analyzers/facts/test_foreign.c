@@ -308,9 +308,16 @@ static void a_program_that_sleeps_has_no_empty_sections(void **state)
     assert_string_equal(analysis->title, "sh");
     assert_int_equal(analysis->verdict_count, 1);
     assert_contains(analysis->verdicts[0], "on a CPU for 2.00 ms");
-    for (size_t i = 0; i < analysis->section_count; i++)
-        for (size_t j = 0; j < analysis->sections[i].table_count; j++)
-            assert_true(analysis->sections[i].tables[j]->row_count > 0);
+    for (size_t i = 0; i < analysis->section_count; i++) {
+        for (size_t j = 0; j < analysis->sections[i].table_count; j++) {
+            const ifp_table *shown = analysis->sections[i].tables[j];
+            /* These two say why the machine gave no readings. */
+            bool is_reading =
+                strcmp(shown->key, "frequency") == 0 || strcmp(shown->key, "energy") == 0;
+            if (shown->row_count == 0 && !(is_reading && shown->note))
+                fail_msg("%s is empty", shown->key);
+        }
+    }
 }
 
 /* Decode lasts while the two working threads live side by side. */
