@@ -78,8 +78,9 @@ class Threads(GuestCase):
                 more_s = row[ours] - account[kernels]
                 self.assertTrue(-slack_s < more_s < unseen_s + slack_s, (ours, row, account))
 
-    def check(self, collector, seconds):
-        lines = [f"{launch} team {seconds}" for launch in LAUNCHES]
+    def check(self, collector):
+        # Masks are polled, under emulation only once a second.
+        lines = [f"{launch} team 1.3" for launch in LAUNCHES]
         lines.append("taskset -c 3,4 env OMP_NUM_THREADS=1 team 1 --hop --rest")
         (self.folder / "teams.sh").write_text("\n".join(lines))
         self.send("teams.sh")
@@ -121,12 +122,12 @@ class Threads(GuestCase):
 
     @harness.measuring
     def test_where_perf_events_are_denied(self):
-        self.check("preload", 0.6)
+        self.check("preload")
 
     @harness.measuring
     def test_with_perf_events(self):
         self.allow_perf()
-        self.check("perf_event", 1.3)  # masks are polled, here only once a second
+        self.check("perf_event")
 
     def test_the_engine_is_bound_as_openmp_was_told(self):
         for launch in (BOUND("sockets", "spread"), "taskset -c 2-5 " + BOUND("threads", "spread")):
