@@ -42,6 +42,7 @@ typedef struct {
     jmp_buf next_order; /* where it goes from a job that has ended without it */
 } ifp_seat;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each writer has its own lines */
 struct ifp_team {
     ifp_barrier barrier;
     alignas(IFP_CACHE_LINE) ifp_order order;
