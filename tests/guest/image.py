@@ -10,13 +10,16 @@ import tempfile
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "inferprof-ci" / "guest"
-# An image is named after its recipe, which is this file.
-FOLDER = CACHE / hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]
 
 PACKAGES = """linux-image-amd64 busybox-static base-files libc-bin dash bash coreutils util-linux
     numactl slurm-wlm munge openmpi-bin libgomp1""".split()
 # The guest gets the packages from which the build took these.
 LIBRARIES = "crypto curl dw hwloc jansson ncursesw omp5 papi pcre2-8 sqlite3 xxhash Zydis".split()
+LINKS = [Path(f"/usr/lib/x86_64-linux-gnu/lib{name}.so") for name in LIBRARIES]
+INSTALLED = [str(link.resolve()) for link in LINKS if link.exists()]
+# An image is named after its recipe: this file, and the libraries that are installed.
+RECIPE = Path(__file__).read_bytes() + " ".join(INSTALLED).encode()
+FOLDER = CACHE / hashlib.sha256(RECIPE).hexdigest()[:12]
 # Each follows those that it needs. Those that the kernel has built in are passed over.
 MODULES = """virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci virtio_blk
     virtio_console crc16 crc32c_generic mbcache jbd2 ext4 netfs fscache 9pnet 9pnet_virtio
@@ -38,9 +41,8 @@ def output(*words, **options):
 
 
 def library_packages():
-    links = [Path(f"/usr/lib/x86_64-linux-gnu/lib{name}.so") for name in LIBRARIES]
     # dpkg knows a file under /lib or under /usr/lib.
-    patterns = [f"*{str(link.resolve()).removeprefix('/usr')}" for link in links if link.exists()]
+    patterns = [f"*{library.removeprefix('/usr')}" for library in INSTALLED]
     owners = output("dpkg-query", "--search", *patterns, text=True)
     return sorted({line.split(":")[0] for line in owners.splitlines()})
 
