@@ -22,8 +22,8 @@ TUTORIAL = SOURCE / "docs/tutorial.md"
 SMALL = "synth:small-llama:q8_0"
 FABRIC_STAND_INS = BUILD / "tests/probes/collectives/nccl"
 
-# Blocks that build, install, download or start a container. Only their flags are checked here.
-NOT_RUN = r"^(\./bootstrap|cmake|cpack|docker|inferprof model pull) "
+# Blocks that build, install, download or start a container or a guest. Only their flags are checked.
+NOT_RUN = r"^(\./bootstrap|cmake|cpack|docker|inferprof model pull|tests/guest/run\.py) "
 
 OR_FAILS = r"\g<0> || [ $? = 1 ]"  # a verdict on speed, which a tiny model leaves to chance
 SMALLER = (
@@ -38,12 +38,13 @@ SMALLER = (
     (r"bench -m model.gguf --device cuda$", r"\g<0> -p 4 -n 2 -r 1"),
     (r"-npp 32 -ntg 32 -npl 32", "-npp 4 -ntg 2 -npl 4"),
     (r"-([be]) (1G|64M)\b", r"-\1 1K"),
+    (r"--from \d+", "--from 0.001"),
     (r"--duration \d+", "--duration 0.2"),
     (r"inferprof machine(?! --)", r"\g<0> --seconds 0.5 --no-cross-check"),
     (r"inferprof tune(?! --plan)", r"\g<0> --budget 0.5"),
     (r"inferprof compare(?= --run)", r"\g<0> --budget 20 --profile proof.ifp"),
     (r"inferprof scale", r"\g<0> -r 1"),
-    (r"inferprof tune --budget.*", OR_FAILS),
+    (r"inferprof tune --budget(.*\\\n)*.*", OR_FAILS),
     (r"inferprof compare .*\.ifp --fail-if-slower.*", OR_FAILS),
     (r"taskset -cp 0,1", f"taskset -cp {','.join(map(str, CPUS[:2]))}"),
     (r"--backend nccl", f"--backend nccl --lib {shlex.quote(str(FABRIC_STAND_INS / 'nccl'))}"),

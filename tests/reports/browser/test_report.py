@@ -28,6 +28,7 @@ TREE = "table[aria-label='Kernels by layer']"
 TAB, ENTER, ESCAPE, RIGHT = "\ue004", "\ue007", "\ue00c", "\ue014"
 # main calls solve for 6 s, of which it calls itself for 2, and load for 2. It spins for 2 s more.
 STACKS = """
+    DELETE FROM samples_by_bucket;
     DELETE FROM samples; DELETE FROM frames; DELETE FROM sites; DELETE FROM functions;
     DELETE FROM modules; INSERT INTO modules (id, path) VALUES (0, '/bin/program');
     INSERT INTO functions (id, module, name, category) VALUES (0, 0, 'main', 'binary'),
