@@ -174,10 +174,10 @@ static void add_point(const ifp_facts *facts, ifp_draft *draft, const ifp_phase_
 }
 
 /* Of a long phase, a profile keeps some stretches of passes whole, and a sample of the others. */
-static bool follows(const ifp_pass_row *all, ifp_selection rows, size_t index)
+static int64_t step_to(const ifp_pass_row *all, ifp_selection rows, size_t index)
 {
-    int64_t number = all[rows.rows[index]].number;
-    return number > 0 && number - 1 == all[rows.rows[index - 1]].number;
+    int64_t from = all[rows.rows[index - 1]].number, to = all[rows.rows[index]].number;
+    return from >= 0 && to >= from ? to - from : 0;
 }
 
 static void add_chart(const ifp_facts *facts, ifp_layout *layout, const ifp_phase_facts *phase)
@@ -190,11 +190,11 @@ static void add_chart(const ifp_facts *facts, ifp_layout *layout, const ifp_phas
     const ifp_pass_row *all = facts->profile->passes.rows;
     int64_t widest_step = all[rows.rows[rows.count - 1]].number / LEAST_SAMPLED_POINTS;
     for (size_t first = 0, end = 1; first < rows.count; first = end++) {
-        while (end < rows.count && end - first < step && follows(all, rows, end))
+        while (end < rows.count && end - first < step && step_to(all, rows, end) == 1)
             end++;
         add_point(facts, &draft, phase, (ifp_selection){rows.rows + first, end - first}, step > 1);
-        if (end < rows.count && !follows(all, rows, end) && all[rows.rows[end]].number > 0 &&
-            all[rows.rows[end]].number - all[rows.rows[end - 1]].number > widest_step) {
+        int64_t next_step = end < rows.count ? step_to(all, rows, end) : 0;
+        if (next_step > 1 && next_step > widest_step) {
             ifp_draft_row(&draft, 0); /* a point without values breaks the lines */
             ifp_put_integer(&draft, "number", all[rows.rows[end]].number - 1);
         }
