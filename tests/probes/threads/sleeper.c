@@ -110,6 +110,7 @@ static int start_processes(void)
         if (posix_spawn(&pid, arguments[0], NULL, NULL, (char *[]){arguments[0], NULL}, environ) ||
             waitpid(pid, &status, 0) != pid || status != 0)
             return 1;
+        usleep(500); /* else a fast CPU outruns a recorder that sanitizers slow down */
     }
     return 0;
 }
