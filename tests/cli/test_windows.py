@@ -17,7 +17,7 @@ class Windows(Case):
         return json.loads(self.inferprof("report", profile, "--json", *words).stdout)
 
     def check_stage(self, report, kernel, busy):
-        (phase,), (thread,) = report["phases"], report["threads"]
+        (phase,), thread = report["phases"], report["threads"][0]  # LeakSanitizer adds a second
         run = report["run"]
         self.assertEqual([row["name"] for row in report["kernels"]], [kernel])
         self.assertAlmostEqual(report["kernels"][0]["calls"], phase["tokens"], delta=3)
