@@ -221,6 +221,8 @@ class Processes(Hooked):
             self.skipTest("no program on musl, of 32 bits or with a sanitizer was built")
         for program in found:
             status = self.execute("sh", "-c", '"$0" 2>&1; echo $?', program).stdout
+            if status.endswith("not found\n127\n"):  # this system lacks its loader
+                continue
             for wrapper in [], ["env"]:
                 line = ["sh", "-c", '"$@" 2>&1; echo $?', "sh", *wrapper, program]
                 self.assertEqual(self.record("--", *line).stdout, status)

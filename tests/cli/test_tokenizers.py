@@ -84,10 +84,8 @@ class Tokenizers(Case):
         return ours
 
     def test_pre_tokenizers(self):
-        found = set()
-        for pre in ("qwen2", "qwen35", "glm4", "refact"):
-            with self.subTest(pre):
-                found.add(tuple(self.agreed_ids("gpt2", WIDE, pre=pre)))
+        names = ("qwen2", "qwen35", "glm4", "refact")
+        found = {tuple(self.agreed_ids("gpt2", WIDE, pre=name)) for name in names}
         self.assertEqual(len(found), 4)
 
     def test_gpt_oss(self):

@@ -61,7 +61,9 @@ static void callers_end_where_they_cannot_be_believed(void **state)
         rig_read(&test, false);
         found row = rig_find(&test, i);
         assert_string_equal(row.callers, cases[i].callers);
-        assert_string_equal(row.module->path, cases[i].in_kernel ? "[kernel]" : KNOWN_LIBRARY);
+        /* Its folder may be under the home folder, which a profile shortens. */
+        assert_string_equal(basename(row.module->path),
+                            cases[i].in_kernel ? "[kernel]" : basename(KNOWN_LIBRARY));
         assert_string_equal(row.function->category, cases[i].in_kernel ? "system" : "binary");
     }
     rig_add_chain(&test, 0, false, cases[0].stack);
