@@ -10,7 +10,7 @@
 /* At a distance of 0, running ahead is left to the CPU's own prefetcher. */
 static const struct {
     unsigned level, bytes;
-} prefetches[] = {{1, 768}, {1, 1536}, {1, 4096}, {2, 0}, {2, 1536}, {2, 6144}};
+} prefetches[] = {{1, 768}, {1, 1536}, {1, 6144}, {1, 12288}, {2, 0}, {2, 1536}, {2, 6144}};
 
 ifp_variant_name ifp_name_variant(const ifp_variant *variant, ifp_regime regime)
 {

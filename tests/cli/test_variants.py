@@ -45,7 +45,7 @@ class Variants(Case):
         self.assertRegex(entry.read_text(), r"(?s)^(in)?conclusive .*\nend\n$")
         self.assertFalse(self.start_large())
 
-        other = settings["variant Q8_0 decode"].split(",")[0] + ", L1 prefetch 4096 B ahead"
+        other = settings["variant Q8_0 decode"].split(",")[0] + ", L1 prefetch 768 B ahead"
         unknown = "mmx, tiles of 3 tokens"
         entry.write_text(f"conclusive 1 2\nQ8_0 decode 12 {other}\nQ8_0 prefill 5 {unknown}\nend\n")
         changed = {"variants": "chosen by measurement", "variant Q8_0 decode": other}

@@ -21,9 +21,15 @@ void ifp_contest_end_round(ifp_contest *contest)
 {
     if (++contest->rounds % ROUNDS_BEFORE_DROPPING != 0)
         return;
+    double gains[IFP_MAX_VARIANTS];
+    for (size_t i = 1; i < contest->count; i++)
+        gains[i] = against_default(contest, i).ratio;
     size_t kept = 1;
     for (size_t i = 1; i < contest->count; i++) {
-        if (against_default(contest, i).ratio >= LEAST_HOPE)
+        size_t better = 0;
+        for (size_t other = 1; other < contest->count; other++)
+            better += gains[other] > gains[i];
+        if (gains[i] >= LEAST_HOPE && better < contest->count / 2)
             contest->entries[kept++] = contest->entries[i];
     }
     contest->count = kept;

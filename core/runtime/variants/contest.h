@@ -19,7 +19,10 @@ typedef struct {
     size_t rounds; /* that all entries have finished */
 } ifp_contest;
 
-/** Counts a round, and drops the entries that are plainly no better than the default. */
+/**
+ * Counts a round. Now and then it drops the slower half of the entries, and those that are plainly
+ * no better than the default, so that the rest get more rounds in the time.
+ */
 void ifp_contest_end_round(ifp_contest *contest);
 
 /** The fastest of those that beat the default beyond doubt; else the default. */

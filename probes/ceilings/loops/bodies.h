@@ -9,7 +9,7 @@
 #include "loops.h"
 
 #define LANES(vector) (sizeof(vector) / sizeof(vector)[0])
-#define PREFETCH_WORDS 192 /* as far ahead as the engine's kernels look */
+#define PREFETCH_WORDS 192 /* as far ahead as the engine's kernels usually look */
 #define LINE_WORDS 8
 #define READ_CHAINS 4
 

@@ -6,12 +6,12 @@
 #include <inferprof/variant_timing.h>
 
 static const ifp_tiles named_tiles = {.isa = IFP_ISA_AVX2};
+static ifp_contest contest;
 
 /* Entry i has tiles of i tokens. The machine's speed varies fourfold from round to round. */
 static ifp_choice hold_contest(const double *speeds, size_t count, double noise, size_t rounds,
                                uint64_t seed)
 {
-    static ifp_contest contest;
     contest = (ifp_contest){.regime = IFP_MANY_TOKENS, .count = count};
     for (unsigned i = 0; i < count; i++)
         contest.entries[i].variant = (ifp_variant){.tiles = &named_tiles, .tile_tokens = i};
@@ -35,6 +35,17 @@ static void the_fastest_wins_if_it_is_beyond_doubt(void **state)
     assert_in_range(winner.gain_percent, 21, 29);
     assert_string_equal(hold_contest(speeds, 5, 0, 9, 1).name.text, "");
     assert_string_equal(hold_contest((double[]){1, 1.02}, 2, 0, 64, 1).name.text, "");
+}
+
+static void the_slower_half_makes_room_for_more_rounds(void **state)
+{
+    (void)state;
+    const double speeds[] = {1, 1.1, 1.2, 1.8, 1.4, 1.5, 1.6, 1.7, 1.3};
+    hold_contest(speeds, IFP_COUNT(speeds), 0.01, 8, 1);
+    assert_int_equal(contest.count, 5);
+    ifp_choice winner = hold_contest(speeds, IFP_COUNT(speeds), 0.01, 64, 1);
+    assert_int_equal(contest.count, 2);
+    assert_string_equal(winner.name.text, "avx2, tiles of 3 tokens");
 }
 
 static void noise_keeps_the_default(void **state)
@@ -115,6 +126,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_fastest_wins_if_it_is_beyond_doubt),
+        cmocka_unit_test(the_slower_half_makes_room_for_more_rounds),
         cmocka_unit_test(noise_keeps_the_default),
         cmocka_unit_test(a_measurement_without_time_is_inconclusive),
         cmocka_unit_test(only_a_variant_that_agrees_is_adopted),
