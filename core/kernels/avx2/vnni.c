@@ -1,4 +1,4 @@
-/* AVX-VNNI: AVX2 with one instruction for a dot product of bytes. Not yet run on hardware. */
+/* AVX-VNNI: AVX2 with one instruction for a dot product of bytes. */
 #define ISA IFP_ISA_AVX_VNNI
 #define BYTE_TILE_TOKENS 4
 
