@@ -98,7 +98,7 @@ class Reader(Case):
 
     def provide_for(self, block):
         """Skips if the block needs something that this machine lacks."""
-        if re.search(r"-- [\\\s]*llama-", block):
+        if re.search(r"-- [\\\s]*llama-|top live\.ifp", block):  # which llama.cpp's run made
             self.add_folder("PATH", outside("INFERPROF_TEST_LLAMA"))
         if "--device cuda" in block:
             self.add_folder("LD_LIBRARY_PATH", outside("INFERPROF_TEST_CUDA"))
