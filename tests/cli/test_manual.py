@@ -22,7 +22,7 @@ TUTORIAL = SOURCE / "docs/tutorial.md"
 SMALL = "synth:small-llama:q8_0"
 FABRIC_STAND_INS = BUILD / "tests/probes/collectives/nccl"
 
-# Blocks that build, install, download or start a container or a guest. Only their flags are checked.
+# Blocks that build, install, download, or boot a container or guest. Only their flags are checked.
 NOT_RUN = r"^(\./bootstrap|cmake|cpack|docker|inferprof model pull|tests/guest/run\.py) "
 
 OR_FAILS = r"\g<0> || [ $? = 1 ]"  # a verdict on speed, which a tiny model leaves to chance
