@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import BUILD, PROGRAM, Case, main, measuring, timing
+from harness import BUILD, PROGRAM, SANITIZED, Case, main, measuring, timing
 
 STAGES = BUILD / "tests/cli/two_stages"
 RECORD = ("record", "--profile", "p.ifp", "--no-html")
@@ -17,7 +17,8 @@ class Windows(Case):
         return json.loads(self.inferprof("report", profile, "--json", *words).stdout)
 
     def check_stage(self, report, kernel, busy):
-        (phase,), thread = report["phases"], report["threads"][0]  # LeakSanitizer adds a second
+        (phase,), (thread, *others) = report["phases"], report["threads"]
+        self.assertLessEqual(len(others), int(SANITIZED))  # LeakSanitizer's, at the end
         run = report["run"]
         self.assertEqual([row["name"] for row in report["kernels"]], [kernel])
         self.assertAlmostEqual(report["kernels"][0]["calls"], phase["tokens"], delta=3)
