@@ -19,6 +19,8 @@ INLINE vfloat dot_finish_times(ifp_tensor_type type, vint sums, vint factor);
 
 /* A product of this many tokens is likely part of a batch whose inputs outgrow the L2 cache. */
 #define FAR_INPUTS_TOKENS 48
+/* For each token and part, later tiles ask for so much of the weights that follow their piece. */
+#define TRICKLE_BYTES 16
 #define FIRST_TILE_TOKENS 4 /* leaves registers for the unpacking */
 
 typedef struct {
@@ -158,6 +160,10 @@ INLINE void multiply_tile(const ifp_product *piece, const tile_work *work, size_
             for (size_t i = 0; i < tokens; i++) /* the next tile's */
                 __builtin_prefetch((const char *)&inputs[i][part].offset + tokens * stride_bytes);
         }
+        if (work->role == LATER_TILE)
+            prefetch_ahead((prefetching){2, SUPER_PARTS * part_bytes(type)},
+                           work->panel + (first * SUPER_PARTS + part * tokens) * TRICKLE_BYTES,
+                           tokens * TRICKLE_BYTES);
         for (size_t v = 0; v < PANEL_VECTORS; v += 2) {
             multiply_segment(&t, sofar, work, inputs, part, 0, v);
             if (block_formats[type].two_scales)
