@@ -14,7 +14,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define METHOD 3 /* raise it when old choices no longer suit the kernels */
+#define METHOD 4 /* raise it when old choices no longer suit the kernels */
 #define MAX_FILE_BYTES 8192
 
 const char *ifp_regime_name(ifp_regime regime)

@@ -46,3 +46,12 @@ void ifp_use_variant(ifp_type_kernels *type, ifp_variant variant)
     type->variants[IFP_ONE_TOKEN] = type->variants[IFP_MANY_TOKENS] = variant;
     type->offers[type->offer_count++] = variant;
 }
+
+ifp_variant ifp_offer_tiles(ifp_type_kernels *type, const ifp_tiles *tiles)
+{
+    ifp_variant variant = type->variants[IFP_MANY_TOKENS];
+    variant.fallback = variant.tiles;
+    variant.tiles = tiles;
+    type->offers[type->offer_count++] = variant;
+    return variant;
+}

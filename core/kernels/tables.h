@@ -15,4 +15,7 @@ ifp_override ifp_override_ref, ifp_override_avx2, ifp_override_avx512, ifp_overr
 /** Makes it the default for any number of tokens. The former default stays on offer. */
 void ifp_use_variant(ifp_type_kernels *type, ifp_variant variant);
 
+/** Offers tiles for many tokens, with those in use as their fallback, and returns the offer. */
+ifp_variant ifp_offer_tiles(ifp_type_kernels *type, const ifp_tiles *tiles);
+
 #endif

@@ -19,7 +19,7 @@ ifp_variant_name ifp_name_variant(const ifp_variant *variant, ifp_regime regime)
     if (variant->tiles->isa == IFP_ISA_REF)
         snprintf(name.text, sizeof name.text, "%s", isa);
     else if (variant->fallback)
-        snprintf(name.text, sizeof name.text, "%s, matrix tiles", isa);
+        snprintf(name.text, sizeof name.text, "%s, %s", isa, variant->tiles->method);
     else if (regime == IFP_ONE_TOKEN)
         snprintf(name.text, sizeof name.text, "%s, L%u prefetch %u B ahead", isa,
                  variant->prefetch_level, variant->prefetch_bytes);

@@ -93,7 +93,7 @@ INLINE void scale_sums(const ifp_product *piece, ifp_tensor_type shape, const pl
         UNROLL
         for (size_t v = 0; v < PANEL_VECTORS; v++)
             store_floats(outputs + v * LANES, add_scaled(load_floats(outputs + v * LANES), shape,
-                                                         sums[i][v], both[v], &input));
+                                                         to_floats(sums[i][v]), both[v], &input));
     }
 }
 
@@ -123,6 +123,7 @@ INLINE void matrix_tile(const ifp_product *piece, ifp_tensor_type shape,
 void ifp_override_amx(ifp_kernels *kernels)
 {
     static const ifp_tiles tiles = {.isa = IFP_ISA_AMX,
+                                    .method = "matrix tiles",
                                     .multiply = multiply_matrices,
                                     .permit = ifp_amx_permit,
                                     .enter = enter,

@@ -21,6 +21,7 @@ INLINE vint dot_step(ifp_tensor_type type, vint sums, vint weights, vint inputs)
 #include "simd/elementwise.h"
 #include "simd/float_product.h"
 #include "simd/wide_sums.h"
+#include "winograd.h"
 
 void ifp_override_avx512(ifp_kernels *kernels)
 {
@@ -29,4 +30,5 @@ void ifp_override_avx512(ifp_kernels *kernels)
     /* A Zen 4 decodes fastest if it asks L2 for the next lines only, except at Q8_0. */
     use_byte_products(kernels, (prefetching){2, 0});
     kernels->types[IFP_TYPE_Q8_0].variants[IFP_ONE_TOKEN].prefetch_bytes = 6144;
+    offer_winograd_products(kernels);
 }

@@ -65,7 +65,7 @@ INLINE void multiply_segment(tile *t, const matrix_part *weights, const plane fa
     for (size_t i = 0; i < MATRIX_TOKENS; i++) {
         int64x2_t low = (int64x2_t)sums[i / 2][0], high = (int64x2_t)sums[i / 2][1];
         vint sum = (vint)(i % 2 ? vzip2q_s64(low, high) : vzip1q_s64(low, high));
-        t->sums[i][v] = add_scaled(t->sums[i][v], shape, sum, f, inputs->blocks[i]);
+        t->sums[i][v] = add_scaled(t->sums[i][v], shape, to_floats(sum), f, inputs->blocks[i]);
     }
 }
 
@@ -91,6 +91,7 @@ INLINE void matrix_tile(const ifp_product *piece, ifp_tensor_type shape,
 
 void ifp_override_i8mm(ifp_kernels *kernels)
 {
-    static const ifp_tiles tiles = {.isa = IFP_ISA_I8MM, .multiply = multiply_matrices};
+    static const ifp_tiles tiles = {
+        .isa = IFP_ISA_I8MM, .method = "matrix tiles", .multiply = multiply_matrices};
     offer_matrix_products(kernels, &tiles, true);
 }

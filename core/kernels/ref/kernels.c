@@ -52,13 +52,24 @@ static void round_to_bf16(const float *values, void *blocks, size_t block_count)
         ((uint16_t *)blocks)[i] = ifp_float_to_bf16(values[i]);
 }
 
+static float cross_of(const int8_t values[IFP_BLOCK_COLUMNS])
+{
+    int32_t sum = 0;
+    for (size_t i = 0; i < IFP_BLOCK_COLUMNS / 2; i++) {
+        int8_t x = values[i], y = values[i + IFP_BLOCK_COLUMNS / 2];
+        sum += x * (y + IFP_LARGEST_INPUT) - y * IFP_CROSS_BIAS;
+    }
+    return IFP_CROSS_ORIGIN - (float)sum;
+}
+
 static void quantize(const float *values, void *out, size_t block_count)
 {
     ifp_input_block *blocks = out;
     for (size_t b = 0; b < block_count; b++, values += IFP_BLOCK_COLUMNS) {
         float bound = 0;
         for (size_t i = 0; i < IFP_BLOCK_COLUMNS; i++) {
-            float size = fmaxf(fabsf(values[i]), fabsf(values[i] + values[i ^ 1]));
+            float alone = fabsf(values[i]) * (127.0F / IFP_LARGEST_INPUT);
+            float size = fmaxf(alone, fabsf(values[i] + values[i ^ 1]));
             bound = size <= bound ? bound : size; /* keeps a NaN */
         }
         float inverse = bound > 1e-30F ? 127 / bound : 0;
@@ -72,6 +83,7 @@ static void quantize(const float *values, void *out, size_t block_count)
         blocks[b].scale = bound / 127;
         blocks[b].total = blocks[b].scale * (float)sum;
         blocks[b].offset = -128 * sum;
+        blocks[b].cross = cross_of(blocks[b].values);
     }
 }
 

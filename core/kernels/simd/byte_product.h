@@ -85,12 +85,29 @@ INLINE void prefetch_for_group(const tile_work *work, size_t part, unsigned grou
                    64 * ((group + 1) * lines / GROUPS - first));
 }
 
+/* Called for each part of a tile that reads no panel. It asks for the next tile's inputs, and for
+ * a little of the next piece. */
+INLINE void prefetch_for_later(const ifp_product *piece, ifp_tensor_type type,
+                               const ifp_input_block *const *inputs, size_t first, size_t tokens,
+                               size_t part)
+{
+    if (piece->tokens >= FAR_INPUTS_TOKENS) {
+        UNROLL
+        for (size_t i = 0; i < tokens; i++)
+            __builtin_prefetch((const char *)&inputs[i][part].offset +
+                               tokens * piece->input_stride_bytes);
+    }
+    size_t asked_bytes = (first * SUPER_PARTS + part * tokens) * TRICKLE_BYTES;
+    prefetch_ahead((prefetching){2, SUPER_PARTS * part_bytes(type)},
+                   (const char *)piece->panel + asked_bytes, tokens * TRICKLE_BYTES);
+}
+
 INLINE vfloat add_sum(vfloat total, ifp_tensor_type type, vint sum, sum_factors f,
                       const ifp_input_block *input)
 {
     if (has_super_blocks(type))
         return add_segment(total, dot_finish_times(type, sum, f.scale), input);
-    return add_plain_block(total, type, dot_finish(type, sum, input), f, input);
+    return add_plain_block(total, type, to_floats(dot_finish(type, sum, input)), f, input);
 }
 
 /* Sets `t` to `sofar` plus a segment, for the vectors v and v + 1. `inputs` has each token's first
@@ -150,20 +167,11 @@ INLINE void multiply_tile(const ifp_product *piece, const tile_work *work, size_
     else if (PANEL_VECTORS == 2)
         tile_clear(&t, tokens);
 
-    bool has_far_inputs = piece->tokens >= FAR_INPUTS_TOKENS;
-    size_t stride_bytes = piece->input_stride_bytes;
     size_t parts = has_super_blocks(type) ? SUPER_PARTS : piece->columns / IFP_BLOCK_COLUMNS;
 #pragma GCC unroll 1
     for (size_t part = 0; part < parts; part++, sofar = &t) {
-        if (work->role == LATER_TILE && has_far_inputs) {
-            UNROLL
-            for (size_t i = 0; i < tokens; i++) /* the next tile's */
-                __builtin_prefetch((const char *)&inputs[i][part].offset + tokens * stride_bytes);
-        }
         if (work->role == LATER_TILE)
-            prefetch_ahead((prefetching){2, SUPER_PARTS * part_bytes(type)},
-                           work->panel + (first * SUPER_PARTS + part * tokens) * TRICKLE_BYTES,
-                           tokens * TRICKLE_BYTES);
+            prefetch_for_later(piece, type, inputs, first, tokens, part);
         for (size_t v = 0; v < PANEL_VECTORS; v += 2) {
             multiply_segment(&t, sofar, work, inputs, part, 0, v);
             if (block_formats[type].two_scales)

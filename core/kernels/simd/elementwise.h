@@ -30,6 +30,17 @@ INLINE vfloat exp_negative(vfloat x)
     return series * two_to_n;
 }
 
+INLINE float cross_of(const vint values[PANEL_VECTORS])
+{
+    vfloat sums = {0};
+    UNROLL
+    for (size_t v = 0; v < PANEL_VECTORS / 2; v++) {
+        vfloat x = to_floats(values[v]), y = to_floats(values[v + PANEL_VECTORS / 2]);
+        sums += multiply_add(x, y + IFP_LARGEST_INPUT, y * -IFP_CROSS_BIAS);
+    }
+    return IFP_CROSS_ORIGIN - sum_of_lanes(sums);
+}
+
 static void quantize(const float *values, void *out, size_t block_count)
 {
     ifp_input_block *blocks = out;
@@ -38,7 +49,8 @@ static void quantize(const float *values, void *out, size_t block_count)
         UNROLL
         for (size_t v = 0; v < PANEL_VECTORS; v++) {
             vfloat x = load_floats(values + v * LANES);
-            bounds = maximum(bounds, maximum(magnitude(x), magnitude(x + swap_pairs(x))));
+            vfloat alone = magnitude(x) * (127.0F / IFP_LARGEST_INPUT);
+            bounds = maximum(bounds, maximum(alone, magnitude(x + swap_pairs(x))));
         }
         float bound = max_of_lanes(bounds);
         float inverse = bound > 1e-30F ? 127 / bound : 0;
@@ -57,6 +69,7 @@ static void quantize(const float *values, void *out, size_t block_count)
         blocks[b].low_total = blocks[b].scale * sum_of_lanes(sums[0]);
         /* A cast would be undefined for the sums that NaN inputs give. */
         blocks[b].offset = round_to_ints(splat(-128 * sum))[0];
+        blocks[b].cross = cross_of(rounded);
     }
 }
 

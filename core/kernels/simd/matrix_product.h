@@ -118,10 +118,7 @@ static void offer_matrix_products(ifp_kernels *kernels, const ifp_tiles *tiles, 
         ifp_type_kernels *type = &kernels->types[id];
         if (type->inputs != IFP_INPUT_BYTES)
             continue;
-        ifp_variant variant = type->variants[IFP_MANY_TOKENS];
-        variant.fallback = variant.tiles;
-        variant.tiles = tiles;
-        type->offers[type->offer_count++] = variant;
+        ifp_variant variant = ifp_offer_tiles(type, tiles);
         if (by_default)
             type->variants[IFP_MANY_TOKENS] = variant;
     }

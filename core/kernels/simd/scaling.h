@@ -85,10 +85,10 @@ INLINE void unpack_plain_factors(packed_place at, plane planes[2])
         planes[1].vectors[at.vector] = (vint)block_factor(at, 1);
 }
 
-INLINE vfloat add_plain_block(vfloat total, ifp_tensor_type type, vint sum, sum_factors f,
+INLINE vfloat add_plain_block(vfloat total, ifp_tensor_type type, vfloat sum, sum_factors f,
                               const ifp_input_block *input)
 {
-    total = multiply_add(to_floats(sum), (vfloat)f.scale * input->scale, total);
+    total = multiply_add(sum, (vfloat)f.scale * input->scale, total);
     return has_plain_minimum(type) ? multiply_add(f.minimum, splat(input->total), total) : total;
 }
 
@@ -99,11 +99,11 @@ INLINE vfloat add_segment(vfloat subtotal, vfloat sum, const ifp_input_block *in
 }
 
 /** Either of those, for factors that are floats. */
-INLINE vfloat add_scaled(vfloat total, ifp_tensor_type type, vint sum, sum_factors f,
+INLINE vfloat add_scaled(vfloat total, ifp_tensor_type type, vfloat sum, sum_factors f,
                          const ifp_input_block *input)
 {
     if (has_super_blocks(type))
-        return add_segment(total, to_floats(sum) * (vfloat)f.scale, input);
+        return add_segment(total, sum * (vfloat)f.scale, input);
     return add_plain_block(total, type, sum, f, input);
 }
 

@@ -131,7 +131,8 @@ static void round_inputs(const ifp_kernels *kernels, test_panel *p, float *value
     product->input_stride_bytes = stride * sizeof *rounded;
 }
 
-/* Makes `values` exactly what the product will see. The first token is the worst for saturation. */
+/* Makes `values` exactly what the product will see. The first token has the largest pairs, which
+ * are the worst for saturation, and the second the largest values. */
 static void make_inputs(const ifp_kernels *kernels, test_panel *p, size_t tokens, float *values,
                         ifp_product *product)
 {
@@ -139,6 +140,8 @@ static void make_inputs(const ifp_kernels *kernels, test_panel *p, size_t tokens
     fill(values, count, 3);
     for (size_t c = 0; c < p->columns; c++)
         values[c] = c % 64 < 32 ? 3 : -3;
+    for (size_t c = 0; tokens > 1 && c < p->columns; c++)
+        values[p->columns + c] = c % 2 ? 3 : -3;
     product->inputs = values;
     product->input_stride_bytes = p->columns * sizeof(float);
     if (kernels->types[p->type->type].inputs == IFP_INPUT_BF16S)
@@ -351,6 +354,7 @@ static void quantizing_is_close_and_never_saturates(void **state)
         const ifp_input_block *block = &expected[i / 32];
         assert_near(value_of(expected, i), values[i], 0.501 * block->scale + 1e-30);
         assert_true(abs(block->values[i % 32] + block->values[i % 32 ^ 1]) <= 128);
+        assert_true(abs(block->values[i % 32]) <= IFP_LARGEST_INPUT);
     }
     assert_near(expected[1].scale, 2.0 / 127, 1e-9);
     for (size_t k = 0; k < table_count; k++) {

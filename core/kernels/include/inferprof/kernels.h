@@ -58,6 +58,7 @@ typedef void ifp_multiplier(const ifp_product *product, const ifp_variant *varia
 /** One instruction set's code for products. */
 typedef struct {
     ifp_isa isa;
+    const char *method; /* the name of tiles that have a fallback */
     ifp_multiplier *multiply;
     unsigned other_tile_tokens; /* worth trying beside its default; 0 for none */
     bool can_unpack;
@@ -76,8 +77,8 @@ struct ifp_variant {
     /* For more: */
     bool unpacks;         /* 16-bit floats once, rather than again for each tile */
     unsigned tile_tokens; /* the most in a register tile */
-    /* Set if `tiles` multiply whole matrices. These then do the tokens that are left over, and the
-     * fields above are for them. */
+    /* Set if `tiles` need many tokens. These then do what they leave, and the fields above are for
+     * them. */
     const ifp_tiles *fallback;
 };
 
@@ -97,7 +98,7 @@ typedef struct {
                        float *values);
     ifp_input_form inputs;
     ifp_variant variants[IFP_REGIMES];
-    ifp_variant offers[3]; /* the default of each set that has tiles for this layout */
+    ifp_variant offers[4]; /* one for each kind of tiles that reads this layout */
     size_t offer_count;
 } ifp_type_kernels;
 

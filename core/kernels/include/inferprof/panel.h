@@ -23,16 +23,26 @@
 #define IFP_PANEL_ROWS 32
 #define IFP_BLOCK_COLUMNS 32
 
+/* A value of 4 bits plus an input fits an unsigned byte once the first of these is added, and a
+ * signed byte once the second is taken away. */
+#define IFP_LARGEST_INPUT 120
+#define IFP_CROSS_BIAS 8
+/* Within 2^22 of this float, adding an integer to its bits adds that to its value. */
+#define IFP_CROSS_ORIGIN 0x1.8p23F
+
 /**
  * 32 inputs of a quantised product. The scale is chosen so that the sum of each adjacent pair is
  * within +-128 too. AVX2's byte product adds such a pair in 16 bits, and can then never saturate.
  */
 typedef struct {
-    int8_t values[IFP_BLOCK_COLUMNS];
+    int8_t values[IFP_BLOCK_COLUMNS]; /* within +-IFP_LARGEST_INPUT */
     float scale;
     float total;     /* scale times the sum of the values: what a block's minimum multiplies */
     float low_total; /* the same for the first 16 values */
     int32_t offset;  /* -128 times the sum of all: it takes a bias of the weights out again */
+    /* For Winograd's inner product: IFP_CROSS_ORIGIN less the sum of x (y + IFP_LARGEST_INPUT) -
+     * y IFP_CROSS_BIAS, over each of the first 16 values x and the value y that is 16 after it. */
+    float cross;
 } ifp_input_block;
 
 static inline bool ifp_is_quantized(const ifp_type_info *type)
