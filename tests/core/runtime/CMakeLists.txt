@@ -1,6 +1,10 @@
-ifp_add_test(engine SOURCES test_engine.c naive.c USES kernel_stand_ins ifp_probes ifp_runtime)
-target_link_options(test_engine PRIVATE LINKER:--wrap=ifp_kernels_make
+add_library(engine_trial STATIC trial.c)
+target_link_libraries(engine_trial PUBLIC test_support ifp_kernels ifp_probes ifp_runtime)
+target_link_options(engine_trial INTERFACE LINKER:--wrap=ifp_kernels_make
     LINKER:--wrap=ifp_has_several_numa_nodes LINKER:--wrap=ifp_team_group)
+ifp_add_test(engine SOURCES test_engine.c naive.c USES engine_trial kernel_stand_ins)
+ifp_add_test(engine_spans SOURCES test_engine_spans.c USES engine_trial)
+ifp_add_test(sequences SOURCES test_sequences.c USES engine_trial)
 
 ifp_add_test(experts SOURCES test_experts.c naive.c USES ifp_kernels ifp_runtime)
 target_include_directories(test_experts PRIVATE ${PROJECT_SOURCE_DIR}/core/runtime)
