@@ -34,6 +34,19 @@ while not os.path.exists("end"):
     time.sleep(0.25) if os.path.exists("rest") else sum(range(100000))
 sys.exit(7)
 """
+# It takes the seconds of its second argument to shut down. Its files begin with its first.
+SERVER = """
+import os, pathlib, signal, sys, time
+def tell(what):
+    pathlib.Path(f"{sys.argv[1]}.{what}").write_text(str(os.getpid()))
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+print("serving", flush=True)
+tell("pid")
+signal.sigwait([signal.SIGTERM])
+tell("asked")
+time.sleep(float(sys.argv[2]))
+tell("done")
+"""
 
 
 def row(frame, name):
@@ -53,6 +66,7 @@ class Top(Case):
     def setUp(self):
         super().setUp()
         (self.folder / "work.py").write_text(WORKLOAD)
+        (self.folder / "server.py").write_text(SERVER)
 
     def workload(self, sleepers=1):
         return (sys.executable, "work.py", str(sleepers))
@@ -169,6 +183,20 @@ class Pipe(Top):
         self.until(lambda: not select.select([], [writer], [], 0)[1])
         top.terminate()
         self.assertEqual(top.wait(30), 0)
+
+    def leave(self, script, *servers, **options):
+        """Interrupts the view of a script, in which "$@" is SERVER, once those servers are up."""
+        command = ("sh", "-c", script, "-", sys.executable, "server.py")
+        top = self.start(PROGRAM, "top", *SAVED, "--", *command, **options)
+        self.pids = [self.read(f"{name}.pid") for name in servers]
+        top.terminate()
+        return top
+
+    def test_children_get_time_to_end_after_their_parent_and_no_more(self):
+        script = '"$@" child 1 & setsid "$@" daemon 1 & "$@" stubborn 100 & wait'
+        self.assertEqual(self.leave(script, "child", "daemon", "stubborn").wait(60), 0)
+        self.assertCountEqual([p.stem for p in self.folder.glob("*.done")], ["child", "daemon"])
+        self.assertFalse(any(map(is_alive, self.pids)))
 
     def test_bad_input_is_refused(self):
         self.inferprof("machine", "--no-measure", "--no-html", "--profile", "machine.ifp")

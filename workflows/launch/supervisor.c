@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define ASK_TO_END SIGRTMIN /* from our caller, whose SIGTERM is the order to kill */
+
 enum {
     OUTPUT,
     ERRORS,
@@ -49,10 +51,15 @@ static _Noreturn void become_program(const ifp_supervisor *work, int pipes[PIPES
     _exit(work->task ? work->task(work->context) : execute(work->argv));
 }
 
-static void kill_if_child(void *killed, int pid)
+static bool is_child(int pid)
 {
     siginfo_t info;
-    if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0)
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+static void kill_if_child(void *killed, int pid)
+{
+    if (is_child(pid))
         *(bool *)killed |= kill(pid, SIGKILL) == 0;
 }
 
@@ -70,16 +77,46 @@ static void kill_descendants(void)
     }
 }
 
-/* Leaves the zombie, so that the number of its group is not given to another. */
-static void await_end_or_order(int program)
+static int await_signal(void)
 {
     sigset_t wanted;
     sigemptyset(&wanted);
     sigaddset(&wanted, SIGCHLD);
     sigaddset(&wanted, SIGTERM);
-    siginfo_t info = {0};
-    while (info.si_pid == 0 && sigwaitinfo(&wanted, NULL) != SIGTERM)
+    sigaddset(&wanted, ASK_TO_END);
+    return sigwaitinfo(&wanted, NULL);
+}
+
+/* Leaves the zombie, so that the number of its group is not given to another. True if the program
+ * ended after it was asked to. */
+static bool await_end_or_order(int program)
+{
+    bool was_asked = false;
+    for (siginfo_t info = {0}; info.si_pid == 0;) {
+        int number = await_signal();
+        if (number == SIGTERM)
+            return false;
+        if (number == ASK_TO_END)
+            was_asked = kill(-program, SIGTERM) == 0;
         waitid(P_PID, (id_t)program, &info, WEXITED | WNOHANG | WNOWAIT);
+    }
+    return was_asked;
+}
+
+/* An orphan that leads a group has missed the signal for the program's. */
+static void ask_group_of_child(void *context, int pid)
+{
+    (void)context;
+    if (is_child(pid))
+        kill(-pid, SIGTERM);
+}
+
+static void await_descendants_or_order(void)
+{
+    ifp_visit_pids("/proc", ask_group_of_child, NULL);
+    for (int pid; (pid = waitpid(-1, NULL, WNOHANG)) >= 0;)
+        if (pid == 0 && await_signal() == SIGTERM)
+            return;
 }
 
 static _Noreturn void supervise(const ifp_supervisor *work, int pipes[PIPES][2],
@@ -95,11 +132,15 @@ static _Noreturn void supervise(const ifp_supervisor *work, int pipes[PIPES][2],
         become_program(work, pipes, mask);
     if (program < 0)
         _exit(1);
-    await_end_or_order(program);
-    kill(-program, SIGKILL);
-    kill(program, SIGKILL);
+    bool has_grace = await_end_or_order(program);
+    if (!has_grace) {
+        kill(-program, SIGKILL);
+        kill(program, SIGKILL);
+    }
     int status = ifp_reap(program);
     bool told = write(pipes[ENDED][1], &status, sizeof status) == sizeof status;
+    if (has_grace)
+        await_descendants_or_order();
     kill_descendants();
     _exit(!told);
 }
@@ -137,13 +178,18 @@ static bool hand_on(const ifp_supervisor *supervisor, int stream)
            supervisor->take(supervisor->context, stream, bytes, (size_t)length);
 }
 
+static int poll_ms(double seconds)
+{
+    return (int)ceil(fmin(fmax(0, seconds) * 1000, INT_MAX));
+}
+
 /* The supervisor holds the streams open, so neither ends before the program. */
 bool ifp_supervisor_follow(const ifp_supervisor *supervisor, double most_s)
 {
     struct pollfd sources[PIPES];
     for (int i = 0; i < PIPES; i++)
         sources[i] = (struct pollfd){.fd = supervisor->pipes[i], .events = POLLIN};
-    poll(sources, PIPES, (int)ceil(fmin(fmax(0, most_s) * 1000, INT_MAX)));
+    poll(sources, PIPES, poll_ms(most_s));
     for (int i = 0; i < ENDED && !sources[ENDED].revents; i++)
         if (sources[i].revents)
             hand_on(supervisor, i);
@@ -153,6 +199,17 @@ bool ifp_supervisor_follow(const ifp_supervisor *supervisor, double most_s)
 int ifp_supervisor_ended_fd(const ifp_supervisor *supervisor)
 {
     return supervisor->pipes[ENDED];
+}
+
+void ifp_supervisor_ask_to_end(const ifp_supervisor *supervisor)
+{
+    kill(supervisor->pid, ASK_TO_END);
+}
+
+/* The pipe hangs up when the supervisor exits. */
+bool ifp_supervisor_await_all(const ifp_supervisor *supervisor, double most_s)
+{
+    return poll(&(struct pollfd){.fd = supervisor->pipes[ENDED]}, 1, poll_ms(most_s)) > 0;
 }
 
 int ifp_supervisor_stop(const ifp_supervisor *supervisor)

@@ -31,6 +31,15 @@ bool ifp_supervisor_follow(const ifp_supervisor *supervisor, double most_s);
 /** For a caller that polls by itself: readable once the program has ended. */
 int ifp_supervisor_ended_fd(const ifp_supervisor *supervisor);
 
+/**
+ * Sends SIGTERM to the program's group. What outlives the program is then not killed at once, but
+ * by ifp_supervisor_stop().
+ */
+void ifp_supervisor_ask_to_end(const ifp_supervisor *supervisor);
+
+/** Waits without handing on output. True once the program and all its descendants have ended. */
+bool ifp_supervisor_await_all(const ifp_supervisor *supervisor, double most_s);
+
 /** Kills all that is left, hands on the rest of the output, and gives the program's wait status. */
 int ifp_supervisor_stop(const ifp_supervisor *supervisor);
 

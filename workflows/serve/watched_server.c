@@ -150,10 +150,10 @@ static int end_server(ifp_watched_server *server, const volatile sig_atomic_t *s
 {
     const recorder_link *link = server->link;
     sig_atomic_t before = *signals;
-    kill(-link->recorder_pid, SIGTERM);
+    ifp_supervisor_ask_to_end(&server->supervisor);
     for (uint64_t until_ns = ifp_deadline_ns(GRACE_S);
          *signals == before && ifp_now_ns() < until_ns;)
-        if (await_end(server, CHECK_S))
+        if (ifp_supervisor_await_all(&server->supervisor, CHECK_S))
             return SIGTERM;
     if (!is_child_of(link->server_pid, link->recorder_pid))
         return SIGTERM;
