@@ -198,6 +198,17 @@ class Pipe(Top):
         self.assertCountEqual([p.stem for p in self.folder.glob("*.done")], ["child", "daemon"])
         self.assertFalse(any(map(is_alive, self.pids)))
 
+    def test_an_earlier_profile_does_not_end_the_view_of_a_recording_yet_to_save(self):
+        self.inferprof("record", *SAVED, "--", "true")
+        program = self.start("sleep", 100)
+        recorder = self.start(PROGRAM, "record", *SAVED, "--pid", program.pid, "--delay", 100)
+        self.read(".p.ifp.lock")
+        top = self.start(PROGRAM, "top", "p.ifp", *QUICK, stdout=subprocess.PIPE)
+        self.assertEqual(len(list(zip(range(2), self.frames(top)))), 2)
+        recorder.terminate()
+        top.stdout.read()
+        self.assertEqual(top.wait(), 0)
+
     def test_bad_input_is_refused(self):
         self.inferprof("machine", "--no-measure", "--no-html", "--profile", "machine.ifp")
         self.assert_refused(["top"], "give one of")

@@ -128,26 +128,22 @@ static ifp_status show(viewer *state, ifp_error *err)
     return status;
 }
 
-/* Its writer takes the lock before the first save. */
-static bool is_yet_to_come(const char *path)
-{
-    return access(path, F_OK) != 0 && ifp_lock_is_held(path);
-}
-
 static ifp_status load(viewer *state, ifp_error *err)
 {
     const ifp_top_options *options = state->options;
     double window_s =
         options->window_s > 0 ? options->window_s : fmax(IFP_TOP_WINDOW_S, options->interval_s);
     const char *path = state->viewed.path;
-    if (is_yet_to_come(path))
+    /* A writer takes the lock first. Until it saves, there is no file, or an earlier run's. */
+    bool has_writer = ifp_lock_is_held(path);
+    if (has_writer && access(path, F_OK) != 0)
         ifp_error_set(&state->trouble, IFP_ERR_NOT_FOUND, 0, "%s: waiting for its first save",
                       path);
     else if (ifp_frame_load(&state->frame, path, window_s, &state->trouble) != IFP_OK &&
              state->viewed.ended_fd < 0)
         return ifp_fail(err, state->trouble.status, "%s", state->trouble.message);
     bool has_ended =
-        state->viewed.ended_fd < 0 && state->frame.profile && !state->frame.profile->is_recording;
+        state->viewed.ended_fd < 0 && !has_writer && !state->frame.profile->is_recording;
     state->next_ns = has_ended ? NEVER : ifp_deadline_ns(state->interval_s);
     return IFP_OK;
 }
