@@ -209,6 +209,16 @@ class Pipe(Top):
         top.stdout.read()
         self.assertEqual(top.wait(), 0)
 
+    def test_the_program_is_not_blamed_for_being_killed(self):
+        script = '"$@" child 100 & exec "$@" parent 100'
+        top = self.leave(script, "child", "parent", stderr=subprocess.PIPE)
+        self.read("parent.asked")
+        top.terminate()  # a second signal cuts the wait short
+        said = top.stderr.read()
+        self.assertEqual(top.wait(), 0, said)
+        self.assertEqual(self.query("SELECT exit_code, running_processes FROM run"), [(None, 0)])
+        self.assertNotRegex(said, "exit status|left 1 process")
+
     def test_bad_input_is_refused(self):
         self.inferprof("machine", "--no-measure", "--no-html", "--profile", "machine.ifp")
         self.assert_refused(["top"], "give one of")

@@ -120,10 +120,7 @@ static ifp_status load_watched(benchmark *state, const ifp_record_options *recor
     out->stop_signal = stop_signal;
 
     ifp_profile *profile;
-    IFP_TRY(ifp_profile_load(record->profile_path, &profile, err));
-    profile->run.exit_code = out->exit_code;
-    if (!record->pid)
-        profile->run.running_processes = 0; /* the supervisor has seen to that */
+    IFP_TRY(ifp_watched_server_load_profile(record, out, &profile, err));
     status = save_with_load(*profile, state->server.origin_ns, &state->load, record->profile_path,
                             IFP_OUTPUT_REPLACE, err);
     ifp_profile_free(profile);

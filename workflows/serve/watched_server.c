@@ -188,6 +188,17 @@ ifp_status ifp_watched_server_stop(ifp_watched_server *server, const volatile si
     return status;
 }
 
+ifp_status ifp_watched_server_load_profile(const ifp_record_options *record,
+                                           const ifp_record_result *result, ifp_profile **out,
+                                           ifp_error *err)
+{
+    IFP_TRY(ifp_profile_load(record->profile_path, out, err));
+    (*out)->run.exit_code = result->exit_code;
+    if (!record->pid)
+        (*out)->run.running_processes = 0; /* the supervisor has seen to that */
+    return IFP_OK;
+}
+
 void ifp_print_last_lines(int output, FILE *log)
 {
     char tail[TAIL_BYTES + 1];

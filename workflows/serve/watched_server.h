@@ -7,6 +7,7 @@
 
 #include "launch/supervisor.h"
 
+#include <inferprof/profile.h>
 #include <inferprof/recorder.h>
 #include <signal.h>
 
@@ -33,6 +34,14 @@ void ifp_watched_server_mark(ifp_watched_server *server);
  */
 ifp_status ifp_watched_server_stop(ifp_watched_server *server, const volatile sig_atomic_t *signals,
                                    ifp_record_result *out, ifp_error *err);
+
+/**
+ * The recorder's profile, corrected for what ifp_watched_server_stop() did, which gave `result`.
+ * Release *out with ifp_profile_free().
+ */
+ifp_status ifp_watched_server_load_profile(const ifp_record_options *record,
+                                           const ifp_record_result *result, ifp_profile **out,
+                                           ifp_error *err);
 
 /** Of the file that got what a server printed; indented, and safe for a terminal. */
 void ifp_print_last_lines(int output, FILE *log);

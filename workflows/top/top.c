@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inferprof/printable.h>
+#include <inferprof/profile_merge.h>
 #include <inferprof/signals.h>
 #include <unistd.h>
 
@@ -51,6 +52,16 @@ ifp_status ifp_top_of_file(const ifp_top_options *options, const char *path, ifp
     return status;
 }
 
+static ifp_status correct_profile(const ifp_record_options *record, const ifp_record_result *result,
+                                  ifp_error *err)
+{
+    ifp_profile *profile;
+    IFP_TRY(ifp_watched_server_load_profile(record, result, &profile, err));
+    ifp_status status = ifp_profile_save(profile, record->profile_path, IFP_OUTPUT_REPLACE, err);
+    ifp_profile_free(profile);
+    return status;
+}
+
 static ifp_status record_and_view(const live_run *run, const ifp_record_options *record, int output,
                                   ifp_record_result *out, ifp_error *err)
 {
@@ -63,9 +74,13 @@ static ifp_status record_and_view(const live_run *run, const ifp_record_options 
     bool was_left = ifp_watched_server_runs(&program);
     ifp_status recorded =
         ifp_watched_server_stop(&program, &stop_count, out, status == IFP_OK ? err : NULL);
+    IFP_TRY(status);
+    IFP_TRY(recorded);
+    if (!record->pid)
+        IFP_TRY(correct_profile(record, out, err));
     if (was_left || record->pid)
         out->exit_code = 0;
-    return status == IFP_OK ? recorded : status;
+    return IFP_OK;
 }
 
 /* It would garble the view. It may hold prompts, so it is no part of the profile, and private. */
