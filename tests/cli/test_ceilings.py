@@ -2,12 +2,15 @@
 
 import json
 import os
+import shlex
 import signal
 import sqlite3
 import subprocess
+import unittest
 from contextlib import closing
 
-from harness import CPUS, PROGRAM, TINY, Case, main
+import mock_server
+from harness import CPUS, HAS_CURL, PROGRAM, TINY, Case, main
 
 BOTH = ("taskset", "-c", ",".join(map(str, CPUS[:2])))
 OUR_ROWS = """SELECT kind, level, threads, value FROM ceilings
@@ -124,6 +127,27 @@ class AfterARun(Case):
         os.kill(int((self.folder / "left").read_text()), signal.SIGKILL)
         self.assertNotIn(self.NOTE, log)
         self.assertFalse((self.folder / "cache").exists())
+
+    def test_top_measures_unless_it_is_interrupted(self):
+        words = ("top", *self.engine(then="touch printed; exec sleep 100")[1:])
+        streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+        top = subprocess.Popen([PROGRAM, *words], cwd=self.folder, env=self.environment, **streams)
+        self.addCleanup(top.kill)
+        while not (self.folder / "printed").exists():
+            self.assertRaises(subprocess.TimeoutExpired, top.wait, 0.01)
+        top.terminate()
+        log = top.communicate()[1]
+        self.assertIn("profile: ", log)
+        self.assertNotIn(self.NOTE, log)
+        self.assertIn(self.NOTE, self.inferprof("top", *self.engine()[1:]).stderr)
+
+    @unittest.skipUnless(HAS_CURL, "needs libcurl")
+    def test_serve_bench_measures_once_it_has_ended_its_server(self):
+        port = mock_server.free_port()
+        server = self.engine(then=shlex.join(map(str, mock_server.command(port))) + "; :")[1:]
+        load = ("--base-url", f"http://127.0.0.1:{port}", "--num-prompts", 1, "--output-len", 2)
+        done = self.inferprof("serve-bench", *load, *server)
+        self.assertIn(self.NOTE, done.stdout + done.stderr)
 
     def test_runs_of_one_host_take_turns(self):
         first = subprocess.Popen(

@@ -219,6 +219,11 @@ class Pipe(Top):
         self.assertEqual(self.query("SELECT exit_code, running_processes FROM run"), [(None, 0)])
         self.assertNotRegex(said, "exit status|left 1 process")
 
+    def test_lost_output_is_an_error_also_when_the_view_is_left(self):
+        with open("/dev/full", "w") as full:
+            top = self.leave('"$@" server 0', "server", stderr=full)
+        self.assertEqual(top.wait(60), 1)
+
     def test_bad_input_is_refused(self):
         self.inferprof("machine", "--no-measure", "--no-html", "--profile", "machine.ifp")
         self.assert_refused(["top"], "give one of")

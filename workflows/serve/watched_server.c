@@ -175,13 +175,15 @@ ifp_status ifp_watched_server_stop(ifp_watched_server *server, const volatile si
     ifp_supervisor_stop(&server->supervisor);
     close(server->socket);
 
+    if (link->record.pid || (sent && link->result.exit_code == 128 + sent)) {
+        link->result.exit_code = IFP_UNKNOWN;
+        link->result.signal = 0;
+    }
     ifp_status status = IFP_OK;
     if (!link->has_answered)
         status = ifp_fail(err, IFP_ERR_SYSTEM, "the server's recorder was killed");
     else if (link->status != IFP_OK)
         status = ifp_fail(err, link->status, "%s", link->error.message);
-    else if (link->record.pid || (sent && link->result.exit_code == 128 + sent))
-        *out = (ifp_record_result){.exit_code = IFP_UNKNOWN, .saved = link->result.saved};
     else
         *out = link->result;
     ifp_pages_free(link, sizeof *link);

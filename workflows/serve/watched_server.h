@@ -30,7 +30,8 @@ void ifp_watched_server_mark(ifp_watched_server *server);
 
 /**
  * Asks a server that we started to end, and kills it after some seconds or once `*signals` grows.
- * Gives the recorder's outcome. The exit code is IFP_UNKNOWN if it only tells of our signal.
+ * Gives the recorder's outcome, with our SIGTERM as its `stop_signal`. If the server's end only
+ * tells of our signal, the exit code is IFP_UNKNOWN and `signal` is 0.
  */
 ifp_status ifp_watched_server_stop(ifp_watched_server *server, const volatile sig_atomic_t *signals,
                                    ifp_record_result *out, ifp_error *err);
