@@ -51,7 +51,7 @@ ifp_judgement ifp_check_lost_events(const ifp_facts *facts)
     if (lost == 0)
         return ifp_check_passes(value, "No sample or context switch was dropped.");
     return (ifp_judgement){IFP_CHECK_WARN, value, "Samples or context switches were dropped.",
-                           "Lower --sample-hz, or leave the recorder a CPU."};
+                           "Lower --rate, or leave the recorder a CPU."};
 }
 
 /* What is in "[kernel]" or "[unsampled]" has all the name that it can have. */

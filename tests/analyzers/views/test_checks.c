@@ -213,6 +213,7 @@ static void a_doubtful_run_says_why(void **state)
     expect_said("run-length", "warn", "fix", "See the finding short-run.");
     expect_said("complete", "warn", "value", "no");
     expect_said("lost-events", "warn", "value", "7");
+    expect_said("lost-events", "warn", "fix", "--rate");
 }
 
 static void add_energy(double from_s, double to_s, double watts)
