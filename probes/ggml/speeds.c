@@ -1,23 +1,17 @@
-/* Cuts a stream into plain lines, and finds words and numbers in them. */
+/* Finds words and numbers in a stream's lines. */
 #include "formats.h"
+#include "plain_line.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define ESCAPE 0x1b
 #define MAX_DIGITS 15 /* on each side of the mark, so that whole numbers are exact */
 
 struct ifp_speed_parser {
     speed_reader reader;
-    enum {
-        IN_TEXT,
-        AFTER_ESCAPE,
-        IN_SEQUENCE
-    } state;
-    size_t length; /* may pass the limit */
-    char line[IFP_SPEED_LINE_BYTES + 1];
+    ifp_plain_line line;
 };
 
 static size_t count_digits(const char *text)
@@ -92,31 +86,23 @@ ifp_status ifp_speed_parser_open(ifp_speed_sink *sink, void *context, ifp_speed_
 
 static void end_line(ifp_speed_parser *parser)
 {
-    if (parser->length > 0 && parser->length <= IFP_SPEED_LINE_BYTES) {
-        parser->line[parser->length] = '\0';
-        ifp_read_timings(&parser->reader, parser->line);
-        ifp_read_ollama(&parser->reader, parser->line);
-        ifp_read_results(&parser->reader, parser->line);
-    }
-    parser->length = 0;
-    parser->state = IN_TEXT;
+    size_t length = ifp_plain_line_take(&parser->line);
+    if (length == 0)
+        return;
+    char *text = parser->line.text;
+    for (size_t i = 0; i < length; i++)
+        if ((unsigned char)text[i] < ' ')
+            text[i] = ' ';
+    ifp_read_timings(&parser->reader, text);
+    ifp_read_ollama(&parser->reader, text);
+    ifp_read_results(&parser->reader, text);
 }
 
 void ifp_speed_parser_feed(ifp_speed_parser *parser, const char *bytes, size_t length)
 {
-    for (size_t i = 0; i < length; i++) {
-        unsigned char byte = (unsigned char)bytes[i];
-        if (byte == '\n' || byte == '\r')
+    for (size_t i = 0; i < length; i++)
+        if (ifp_plain_line_add(&parser->line, bytes[i]))
             end_line(parser);
-        else if (byte == ESCAPE)
-            parser->state = AFTER_ESCAPE;
-        else if (parser->state == AFTER_ESCAPE)
-            parser->state = byte == '[' || byte == '(' ? IN_SEQUENCE : IN_TEXT;
-        else if (parser->state == IN_SEQUENCE)
-            parser->state = byte < '@' ? IN_SEQUENCE : IN_TEXT;
-        else if (parser->length <= IFP_SPEED_LINE_BYTES)
-            parser->line[parser->length++] = (char)(byte < ' ' ? ' ' : byte);
-    }
 }
 
 void ifp_speed_parser_finish(ifp_speed_parser *parser)

@@ -1,6 +1,7 @@
 #include <inferprof/metric.h>
 
-#include <inferprof/speeds.h>
+#include "ggml/plain_line.h"
+
 #include <langinfo.h>
 #include <locale.h>
 #include <math.h>
@@ -21,8 +22,8 @@ struct ifp_metric {
     pcre2_match_context *limits;
     locale_t plain;
     bool has_decimal_comma; /* in the locale that the program inherits */
-    size_t length;          /* may pass the limit */
-    char line[IFP_SPEED_LINE_BYTES + 1], group[IFP_SPEED_LINE_BYTES + 1];
+    ifp_plain_line line;
+    char group[IFP_SPEED_LINE_BYTES + 1];
 };
 
 static bool has_decimal_comma(void)
@@ -120,9 +121,9 @@ static double number_named(ifp_metric *metric, const char *name)
     return number_in(metric, pcre2_substring_number_from_name(metric->pattern, (PCRE2_SPTR)name));
 }
 
-static void match_line(ifp_metric *metric)
+static void match_line(ifp_metric *metric, size_t length)
 {
-    int groups = pcre2_match(metric->pattern, (PCRE2_SPTR)metric->line, metric->length, 0, 0,
+    int groups = pcre2_match(metric->pattern, (PCRE2_SPTR)metric->line.text, length, 0, 0,
                              metric->match, metric->limits);
     if (groups < 1)
         return;
@@ -138,19 +139,16 @@ static void match_line(ifp_metric *metric)
 
 void ifp_metric_finish(ifp_metric *metric)
 {
-    if (metric->length > 0 && metric->length <= IFP_SPEED_LINE_BYTES)
-        match_line(metric);
-    metric->length = 0;
+    size_t length = ifp_plain_line_take(&metric->line);
+    if (length > 0)
+        match_line(metric, length);
 }
 
 void ifp_metric_feed(ifp_metric *metric, const char *bytes, size_t length)
 {
-    for (size_t i = 0; i < length; i++) {
-        if (bytes[i] == '\n' || bytes[i] == '\r')
+    for (size_t i = 0; i < length; i++)
+        if (ifp_plain_line_add(&metric->line, bytes[i]))
             ifp_metric_finish(metric);
-        else if (metric->length <= IFP_SPEED_LINE_BYTES)
-            metric->line[metric->length++] = bytes[i];
-    }
 }
 
 void ifp_metric_close(ifp_metric *metric)

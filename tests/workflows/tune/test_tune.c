@@ -300,6 +300,8 @@ static void scores_are_read_from_the_output(void **state)
         {"p99 (\\S+)", "p99 3ms\np99 2.5e1ms\np99 none", "metric", 25},
         {"rate=\\S+", "run 3: rate=.5", "metric", 0.5},
         {"a(\\d)|b(\\d)", "b4", "metric", 4},
+        {"(\\S+) tok/s", "\033[32m41.5\033[0m tok/s", "metric", 41.5},
+        {"rate\\t(.*)", "rate\t8", "metric", 8},
         {"=(.*)", "=12,5 t/s", "metric", 12.5},
         {"=(.*)", "=0,125", "metric", 0.125},
         {"=(.*)", "=1234,567", "metric", 1234.567},
