@@ -60,9 +60,8 @@ static void note_rate(void *context, const char *phase, double tokens_per_s)
 
 static void note_metric(void *context, const ifp_metric_match *match)
 {
-    bool is_named = !isnan(match->prefill) || !isnan(match->decode);
     note_rate(context, "prefill", match->prefill);
-    note_rate(context, "decode", is_named ? match->decode : match->first);
+    note_rate(context, "decode", match->names_phases ? match->decode : match->first);
 }
 
 static ifp_status fork_relay(ifp_relay relay, ifp_relay_handle *handle, ifp_error *err)

@@ -116,9 +116,9 @@ static double number_in(ifp_metric *metric, int group)
     return first_number(metric, metric->group);
 }
 
-static double number_named(ifp_metric *metric, const char *name)
+static int group_named(const ifp_metric *metric, const char *name)
 {
-    return number_in(metric, pcre2_substring_number_from_name(metric->pattern, (PCRE2_SPTR)name));
+    return pcre2_substring_number_from_name(metric->pattern, (PCRE2_SPTR)name);
 }
 
 static void match_line(ifp_metric *metric, size_t length)
@@ -131,8 +131,9 @@ static void match_line(ifp_metric *metric, size_t length)
     size_t group = groups > 1 ? 1 : 0;
     while (spans[2 * group] == PCRE2_UNSET) /* in another alternative; the last group is set */
         group++;
-    ifp_metric_match found = {number_in(metric, (int)group), number_named(metric, "prefill"),
-                              number_named(metric, "decode")};
+    int prefill = group_named(metric, "prefill"), decode = group_named(metric, "decode");
+    ifp_metric_match found = {number_in(metric, (int)group), number_in(metric, prefill),
+                              number_in(metric, decode), prefill >= 0 || decode >= 0};
     if (!isnan(found.first) || !isnan(found.prefill) || !isnan(found.decode))
         metric->sink(metric->context, &found);
 }

@@ -129,6 +129,12 @@ class Command(Recording):
 
 
 class Streams(Recording):
+    def test_a_metric_with_named_groups_reads_no_other(self):
+        for phase in ("prefill", "decode"):
+            pattern = rf"step (\d+): (?<{phase}>\S+) tok/s"
+            self.execute(*RECORD, "--metric", pattern, "printf", r"step %d: %s tok/s\n", 1, 0, 2, 7)
+            self.assertEqual(self.query("SELECT role, tokens_per_s FROM speeds"), [(phase, 7)])
+
     def test_the_program_inherits_what_it_would_without_us(self):
         def arrange(denied):
             os.sched_setaffinity(0, CPUS[-1:])

@@ -3,12 +3,14 @@
 #define INFERPROF_METRIC_H
 
 #include <inferprof/status.h>
+#include <stdbool.h>
 #include <stddef.h>
 
-/** What one line gave. Each is the first number in its group, and is positive or NAN. */
+/** What one line gave. Each figure is the first number in its group, and is positive or NAN. */
 typedef struct {
     double first;           /* of the first group that took part; without groups, of the match */
     double prefill, decode; /* of the groups with these names */
+    bool names_phases;      /* the pattern has either of those groups */
 } ifp_metric_match;
 
 typedef void ifp_metric_sink(void *context, const ifp_metric_match *match);
