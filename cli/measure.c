@@ -8,6 +8,7 @@
 #include <inferprof/engine.h>
 #include <inferprof/launch_engine.h>
 #include <inferprof/launch_ranks.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -55,6 +56,27 @@ ifp_launch_options cli_launch_options(FILE *stream)
         .summary_stream = summary_stream,
         .path_stream = cli_profile.json ? stderr : stream,
     };
+}
+
+cli_program_settings cli_program;
+
+const cli_option cli_program_options[] = {
+    {"--pid", "PID", "watch this running process, in place of a command",
+     .integer = &cli_program.pid, .min = 1, .max = INT_MAX},
+    {"--no-operators", NULL, "do not time the operators of llama.cpp and other programs on ggml",
+     .flag = &cli_program.no_operators},
+    {0},
+};
+
+ifp_status cli_choose_program(char **command, ifp_record_options *record, ifp_error *err)
+{
+    if (cli_program.pid && command[0])
+        return ifp_fail(err, IFP_ERR_USAGE, "give either --pid or a command, not both");
+    record->argv = command[0] ? (const char *const *)command : NULL;
+    record->capture = record->argv != NULL;
+    record->pid = (int)cli_program.pid;
+    record->no_operators = cli_program.no_operators;
+    return IFP_OK;
 }
 
 ifp_job_options cli_job = {.batch = 2048, .micro_batch = 512};

@@ -23,6 +23,17 @@ extern const cli_option cli_saving_options[], cli_recording_options[];
 /** What those options ask for. The summary goes to `stream`, unless it is JSON. */
 ifp_launch_options cli_launch_options(FILE *stream);
 
+typedef struct {
+    int64_t pid;
+    bool no_operators;
+} cli_program_settings;
+
+extern cli_program_settings cli_program;
+extern const cli_option cli_program_options[];
+
+/** Sets what is recorded: the process of --pid, or the NULL-terminated `command`, if not empty. */
+ifp_status cli_choose_program(char **command, ifp_record_options *record, ifp_error *err);
+
 extern ifp_job_options cli_job;
 extern const cli_option cli_engine_options[];
 extern const cli_option cli_single_run_options[]; /* for which `bench` takes lists */

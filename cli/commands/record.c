@@ -6,20 +6,15 @@
 #include <limits.h>
 
 static struct {
-    int64_t pid;
     double duration_s, delay_s;
     const char *metric;
-    bool no_capture, no_operators;
+    bool no_capture;
 } settings;
 
 static const cli_option options[] = {
     {"--no-capture", NULL, "leave the program's output alone, and miss the speeds that it prints",
      .flag = &settings.no_capture},
-    {"--no-operators", NULL, "do not time the operators of llama.cpp and other programs on ggml",
-     .flag = &settings.no_operators},
-    {"--pid", "PID", "watch this running process, in place of a command", .integer = &settings.pid,
-     .min = 1, .max = INT_MAX},
-    {"--duration", "SECONDS", "how long to watch it (default: to its end, or Ctrl-C)",
+    {"--duration", "SECONDS", "how long to watch --pid (default: to its end, or Ctrl-C)",
      .real = &settings.duration_s, .min = 0.001, .max = 1e9},
     {"--delay", "SECONDS", "leave out the start, such as a model's loading",
      .real = &settings.delay_s, .min = 0, .max = 1e9},
@@ -30,33 +25,28 @@ static const cli_option options[] = {
 
 static ifp_status check_target(const cli_arguments *arguments, ifp_error *err)
 {
-    if (settings.pid && arguments->operand_count > 0)
-        return ifp_fail(err, IFP_ERR_USAGE, "give either --pid or a command, not both");
-    if (!settings.pid && arguments->operand_count == 0)
+    if (!cli_program.pid && arguments->operand_count == 0)
         return ifp_fail(err, IFP_ERR_USAGE,
                         "name a program: inferprof record -- COMMAND..., or --pid PID");
-    if (!settings.pid && settings.duration_s > 0)
+    if (!cli_program.pid && settings.duration_s > 0)
         return ifp_fail(err, IFP_ERR_USAGE,
                         "--duration goes with --pid; to end a command after a time, record "
                         "'timeout SECONDS COMMAND...'");
-    if (settings.metric && (settings.pid || settings.no_capture))
+    if (settings.metric && (cli_program.pid || settings.no_capture))
         return ifp_fail(err, IFP_ERR_USAGE, "--metric reads a command's output, which %s does not",
-                        settings.pid ? "--pid" : "--no-capture");
+                        cli_program.pid ? "--pid" : "--no-capture");
     return IFP_OK;
 }
 
 static ifp_status run(const cli_arguments *arguments, ifp_error *err)
 {
-    IFP_TRY(check_target(arguments, err));
-
     ifp_launch_options launch = cli_launch_options(stderr);
-    launch.record.argv = (const char *const *)arguments->operands;
-    launch.record.pid = (int)settings.pid;
+    IFP_TRY(cli_choose_program(arguments->operands, &launch.record, err));
+    IFP_TRY(check_target(arguments, err));
     launch.record.duration_s = settings.duration_s;
     launch.record.delay_s = settings.delay_s;
     launch.record.metric = settings.metric;
     launch.record.capture = !settings.no_capture;
-    launch.record.no_operators = settings.no_operators;
     ifp_arena words = {0};
     ifp_status status =
         ifp_replace_marks_for_recording(launch.record.argv, &words, &launch.record.argv, err);
@@ -86,7 +76,7 @@ const cli_command cli_record = {
     .summary = "Profile any program as it is: its threads, functions and vector widths.\n"
                "The exit status is the program's, and the summary goes to standard error.",
     .example = "-- llama-completion -m model.gguf -no-cnv -n 512 -p \"what is a LLM?\"",
-    .options = {options, cli_saving_options, cli_recording_options},
+    .options = {cli_program_options, options, cli_saving_options, cli_recording_options},
     .max_operands = INT_MAX,
     .operands_are_command = true,
     .run = run,

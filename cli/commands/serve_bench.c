@@ -8,17 +8,12 @@
 
 static struct {
     const char *model;
-    int64_t pid;
-    bool no_operators, shows_output;
+    bool shows_output;
 } settings;
 
 static const cli_option options[] = {
     {"--model", "NAME", "the model to ask for (default: the one that the server lists)",
      .text = &settings.model},
-    {"--pid", "PID", "profile this running server, in place of starting one",
-     .integer = &settings.pid, .min = 1, .max = INT_MAX},
-    {"--no-operators", NULL, "do not time the operators of a server on ggml",
-     .flag = &settings.no_operators},
     {"--server-output", NULL, "show what the server prints, on standard error",
      .flag = &settings.shows_output},
     {0},
@@ -26,18 +21,11 @@ static const cli_option options[] = {
 
 static ifp_status run(const cli_arguments *arguments, ifp_error *err)
 {
-    if (settings.pid && arguments->operand_count > 0)
-        return ifp_fail(err, IFP_ERR_USAGE, "give either --pid or a server's command, not both");
     ifp_serve_bench_options bench = {
         .launch = cli_launch_options(stdout), .shows_output = settings.shows_output, .log = stderr};
+    IFP_TRY(cli_choose_program(arguments->operands, &bench.launch.record, err));
     IFP_TRY(cli_choose_load(&bench.load, err));
     bench.load.model = settings.model;
-    ifp_record_options *record = &bench.launch.record;
-    if (arguments->operand_count > 0)
-        record->argv = (const char *const *)arguments->operands;
-    record->pid = (int)settings.pid;
-    record->capture = record->argv != NULL;
-    record->no_operators = settings.no_operators;
     cli_outlive_closed_readers();
     return ifp_serve_bench(&bench, &cli_exit_code, err);
 }
@@ -49,7 +37,8 @@ const cli_command cli_serve_bench = {
                "It starts and ends the server, watches one that runs, or only measures.\n"
                "An API key comes from " IFP_API_KEY_VARIABLE ". A failed request gives status 1.",
     .example = "--base-url http://127.0.0.1:8080 -- llama-server -m model.gguf --port 8080",
-    .options = {cli_load_options, options, cli_saving_options, cli_recording_options},
+    .options = {cli_load_options, cli_program_options, options, cli_saving_options,
+                cli_recording_options},
     .max_operands = INT_MAX,
     .operands_are_command = true,
     .run = run,

@@ -7,19 +7,14 @@
 #include <string.h>
 
 static ifp_top_options view;
-static int64_t pid;
-static bool no_operators;
 
 static const cli_option options[] = {
-    {"--pid", "PID", "watch this running process", .integer = &pid, .min = 1, .max = INT_MAX},
     {"--interval", "SECONDS", "between frames (default: 2, or more to stay under 1% of a CPU)",
      .real = &view.interval_s, .min = 0.1, .max = 86400},
     {"--window", "SECONDS", "how much of the run a frame covers (default: the last 5)",
      .real = &view.window_s, .min = 1, .max = 1e9},
     {"--duration", "SECONDS", "leave after this long, as the key q does", .real = &view.duration_s,
      .min = 0.001, .max = 1e9},
-    {"--no-operators", NULL, "do not time the operators of llama.cpp and other programs on ggml",
-     .flag = &no_operators},
     {0},
 };
 
@@ -33,18 +28,16 @@ static bool names_command(const cli_arguments *arguments)
 
 static bool asks_to_record(void)
 {
-    return no_operators || cli_profile.profile || cli_profile.html || cli_profile.json ||
-           cli_profile.keep_command || cli_profile.events || cli_profile.likwid_group ||
-           cli_profile.sample_hz != IFP_DEFAULT_SAMPLE_HZ;
+    return cli_program.no_operators || cli_profile.profile || cli_profile.html ||
+           cli_profile.json || cli_profile.keep_command || cli_profile.events ||
+           cli_profile.likwid_group || cli_profile.sample_hz != IFP_DEFAULT_SAMPLE_HZ;
 }
 
 static ifp_status run(const cli_arguments *arguments, ifp_error *err)
 {
-    bool has_command = names_command(arguments), has_file = !has_command && !pid;
+    bool has_command = names_command(arguments), has_file = !has_command && !cli_program.pid;
     if (!has_command && arguments->operand_count != has_file)
         return ifp_fail(err, IFP_ERR_USAGE, "give one of --pid PID, -- COMMAND..., or a profile");
-    if (has_command && pid)
-        return ifp_fail(err, IFP_ERR_USAGE, "give either --pid or a command, not both");
     if (has_file && asks_to_record())
         return ifp_fail(err, IFP_ERR_USAGE,
                         "the options for recording and saving go with --pid or -- COMMAND; "
@@ -55,10 +48,7 @@ static ifp_status run(const cli_arguments *arguments, ifp_error *err)
     if (has_file)
         return ifp_top_of_file(&view, arguments->operands[0], err);
     ifp_launch_options launch = cli_launch_options(stderr);
-    launch.record.argv = has_command ? (const char *const *)arguments->operands : NULL;
-    launch.record.pid = (int)pid;
-    launch.record.capture = has_command;
-    launch.record.no_operators = no_operators;
+    IFP_TRY(cli_choose_program(arguments->operands, &launch.record, err));
     return ifp_top_of_program(&view, &launch, &cli_exit_code, err);
 }
 
@@ -68,7 +58,7 @@ const cli_command cli_top = {
     .summary = "Watch a program live: its speed, threads, hottest code and findings.\n"
                "A process or command is also recorded. The key q leaves, and ends a command.",
     .example = "-- llama-server -m model.gguf",
-    .options = {options, cli_saving_options, cli_recording_options},
+    .options = {cli_program_options, options, cli_saving_options, cli_recording_options},
     .max_operands = INT_MAX,
     .run = run,
 };
