@@ -310,13 +310,13 @@ static char *find_directory(int pid)
 /* The operators' variables include the sampling library's, where there is one. */
 static ifp_status hold_child(recorder *state, ifp_error *err)
 {
-    const char *const *sampler = state->collector.variables;
+    const ifp_sampler_variables *sampler = &state->collector.variables;
     const ifp_preload_variables *operators = &state->operators.variables;
     const char *variables[] = {
         state->shared.variable,
-        operators->is_open ? operators->preload.data : sampler[0],
-        operators->is_open ? operators->sanitizer.data : sampler[2],
-        sampler[1],
+        operators->is_open ? operators->preload.data : sampler->preload,
+        operators->is_open ? operators->sanitizer.data : sampler->sanitizer,
+        sampler->ring,
         NULL,
     };
     return ifp_child_hold(state->options->argv, variables, state->shared.streams, &state->signals,
@@ -335,8 +335,8 @@ static ifp_status record(recorder *state, ifp_record_result *out, ifp_error *err
     state->directory = find_directory(options->pid);
     IFP_TRY(ifp_collector_open(&state->collector, options, err));
     state->collector.tasks.redactor = options->redactor;
-    const char *const *sampler = state->collector.variables;
-    ifp_operators_prepare(options, sampler[0] ? strchr(sampler[0], '=') + 1 : getenv("LD_PRELOAD"),
+    const char *preload = state->collector.variables.preload;
+    ifp_operators_prepare(options, preload ? strchr(preload, '=') + 1 : getenv("LD_PRELOAD"),
                           &state->operators);
     if (!options->pid)
         IFP_TRY(hold_child(state, err));

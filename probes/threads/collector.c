@@ -71,7 +71,7 @@ static ifp_status prepare_preload(ifp_collector *collector, ifp_error *why_not)
         return ifp_fail(why_not, IFP_ERR_NOT_FOUND, "%s was not found", IFP_PRELOAD_LIBRARY);
     return ifp_preload_reader_open(options->preload_path, options->argv[0],
                                    collector->tasks.period_ns, &collector->preload,
-                                   collector->variables, why_not);
+                                   &collector->variables, why_not);
 }
 
 ifp_status ifp_collector_open(ifp_collector *collector, const ifp_record_options *options,

@@ -23,8 +23,7 @@ typedef struct {
     uint64_t latest_poll_ns;
     int64_t lost_before; /* records, until that poll */
     const ifp_record_options *options;
-    const char *variables[IFP_PRELOAD_VARIABLES]; /* "NAME=value"s for the program's environment;
-                                                     NULL if none */
+    ifp_sampler_variables variables; /* all NULL without `preload` */
 } ifp_collector;
 
 /** Comes first. Start from zeros and `on_reading`, and release whatever the outcome. */

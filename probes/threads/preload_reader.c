@@ -72,7 +72,7 @@ static ifp_status open_ring(ifp_preload_reader *reader, uint64_t period_ns, ifp_
 
 ifp_status ifp_preload_reader_open(const char *library_path, const char *program,
                                    uint64_t period_ns, ifp_preload_reader **out,
-                                   const char *variables[IFP_PRELOAD_VARIABLES], ifp_error *err)
+                                   ifp_sampler_variables *variables, ifp_error *err)
 {
     ifp_obstacle obstacle = ifp_obstacle_in_program(program, ifp_own_loader());
     if (obstacle != IFP_OBSTACLE_NONE)
@@ -90,9 +90,9 @@ ifp_status ifp_preload_reader_open(const char *library_path, const char *program
         ifp_preload_reader_close(reader);
         return status;
     }
-    variables[0] = reader->library.preload.data;
-    variables[1] = reader->address;
-    variables[2] = reader->library.sanitizer.data;
+    *variables = (ifp_sampler_variables){.preload = reader->library.preload.data,
+                                         .sanitizer = reader->library.sanitizer.data,
+                                         .ring = reader->address};
     *out = reader;
     return IFP_OK;
 }

@@ -6,15 +6,18 @@
 
 typedef struct ifp_preload_reader ifp_preload_reader;
 
-#define IFP_PRELOAD_VARIABLES 3
+/** For the program's environment. Each is "NAME=value". */
+typedef struct {
+    const char *preload, *sanitizer, *ring;
+} ifp_sampler_variables;
 
 /**
- * Fails if the program could not load the library. `variables` gets "NAME=value"s for it, which
- * live until ifp_preload_reader_close().
+ * Fails if the program could not load the library. The strings of `variables` live until
+ * ifp_preload_reader_close().
  */
 ifp_status ifp_preload_reader_open(const char *library_path, const char *program,
                                    uint64_t period_ns, ifp_preload_reader **out,
-                                   const char *variables[IFP_PRELOAD_VARIABLES], ifp_error *err);
+                                   ifp_sampler_variables *variables, ifp_error *err);
 void ifp_preload_reader_close(ifp_preload_reader *reader);
 
 /** Applies all that were sent until now. A thread's end is left for a poll to confirm. */
