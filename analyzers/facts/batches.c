@@ -48,7 +48,7 @@ ifp_served_speed ifp_served_speed_of(const ifp_facts *facts, const ifp_phase_fac
         if (phase->row->role == like->row->role && phase->tokens > 0 &&
             !ifp_precedes_load(facts->profile, phase)) {
             tokens += phase->tokens;
-            time_s += phase->time_s;
+            time_s += ifp_phase_token_time_s(phase);
         }
     }
     return (ifp_served_speed){tokens, ifp_quotient(tokens, time_s)};

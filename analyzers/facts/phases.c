@@ -35,6 +35,11 @@ bool ifp_phase_prepares(const ifp_phase_facts *phase)
            (phase->row->role == IFP_PHASE_WARM_UP || phase->row->role == IFP_PHASE_FILL);
 }
 
+double ifp_phase_token_time_s(const ifp_phase_facts *phase)
+{
+    return phase->time_s - fmin(phase->time_s, fmax(0, phase->row->unfinished_s));
+}
+
 ifp_kernel_facts *ifp_kernel_named(ifp_builder *builder, ifp_phase_facts *phase,
                                    ifp_kernel_facts added)
 {

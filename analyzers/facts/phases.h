@@ -74,6 +74,9 @@ typedef struct {
 /** A benchmark's phase that is not part of its result. */
 bool ifp_phase_prepares(const ifp_phase_facts *phase);
 
+/** What its tokens took: its time without that of a pass that is still under way. */
+double ifp_phase_token_time_s(const ifp_phase_facts *phase);
+
 /** Whether it sums all later phases of its name, so that it is no one stretch of the run. */
 static inline bool ifp_phase_gathers(const ifp_phase_row *row)
 {

@@ -9,7 +9,7 @@ ifp_role_total ifp_total_of_role(const ifp_facts *facts, ifp_phase_role role)
         const ifp_phase_facts *phase = &facts->phases.all[i];
         if (phase->row->role == role) {
             total.tokens += phase->tokens;
-            total.time_s += phase->time_s;
+            total.time_s += ifp_phase_token_time_s(phase);
         }
     }
     return total;

@@ -44,6 +44,7 @@ typedef struct {
     int64_t id;
     bool has_row;
     shared_phase saved;                 /* as of the last flush */
+    uint64_t unfinished;                /* ticks of a pass that was under way then */
     uint64_t passes_before, end_before; /* as of the flush before that */
     uint64_t saved_passes;              /* of its first ones */
     uint64_t first_later,

@@ -5,7 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-static shared_phase copy_phase(const probe_source *source, size_t index)
+/* An open phase reaches to the team's last step, `unfinished` ticks past its last pass. */
+static shared_phase copy_phase(const probe_source *source, size_t index, uint64_t *unfinished)
 {
     const shared_phase *shared = &shared_head_of(&source->layout)->phases[index];
     /* The counters first, so that the copy holds all that they cover. */
@@ -21,8 +22,10 @@ static shared_phase copy_phase(const probe_source *source, size_t index)
     phase.first_slot = ifp_min_size(phase.first_slot, SHARED_FIRST_SLOTS);
     phase.kept_passes = ifp_min_size(kept_passes, SHARED_FIRST_SLOTS - phase.first_slot);
     phase.end_bin = ifp_min_size(phase.end_bin, SHARED_LATENCY_BINS);
+    *unfinished = 0;
     if (!ended && !paused) {
-        phase.end = ifp_max_size(phase.end, source->last_end);
+        *unfinished = shared_interval(phase.end, source->last_end);
+        phase.end += *unfinished;
         phase.end_step = source->begun_steps;
     }
     return phase;
@@ -51,6 +54,7 @@ static void save_phase(const probe_source *source, const source_flush *flush,
         .replica = source->layout.shape.replica,
         .sequences = is_described ? (int64_t)phase->saved.sequences : IFP_UNKNOWN,
         .decoded_tokens = is_described ? (int64_t)phase->saved.decoded_tokens : IFP_UNKNOWN,
+        .unfinished_s = phase->unfinished ? (double)phase->unfinished * flush->tick_s : NAN,
     };
     ifp_profile_writer_put(flush->writer, IFP_ROW_PHASE, &row);
 }
@@ -117,8 +121,11 @@ void ifp_source_save_phases(probe_source *source, source_flush *flush)
         phase->passes_before = phase->saved.passes;
         phase->end_before = phase->has_row ? phase->saved.end : flush->anchor.ticks;
         if (!phase->saved.ended || is_renamed(source, index)) {
-            shared_phase now = copy_phase(source, index);
-            bool changed = !phase->has_row || memcmp(&now, &phase->saved, sizeof now) != 0;
+            uint64_t unfinished;
+            shared_phase now = copy_phase(source, index, &unfinished);
+            bool changed = !phase->has_row || phase->unfinished > 0 ||
+                           memcmp(&now, &phase->saved, sizeof now) != 0;
+            phase->unfinished = flush->final ? 0 : unfinished;
             phase->saved = now;
             phase->has_row = true;
             if (changed)

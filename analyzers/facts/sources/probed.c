@@ -210,7 +210,7 @@ static ifp_balance balance_of(const ifp_phase_facts *phase)
 void ifp_finish_phase(const ifp_facts *facts, ifp_phase_facts *phase)
 {
     phase->gpus = ifp_gather_gpus(facts, phase);
-    phase->tokens_per_s = ifp_quotient(phase->tokens, phase->time_s);
+    phase->tokens_per_s = ifp_quotient(phase->tokens, ifp_phase_token_time_s(phase));
     phase->cpu_s = phase->useful_s = NAN;
     phase->why_no_work = phase->why_no_kernels = phase->team > 0 ? NULL : phase->why_no_kernels;
     phase->balance = balance_of(phase);

@@ -65,10 +65,12 @@ bool ifp_window_fit_phase(const cutter *state, ifp_phase_row *row)
 {
     const ifp_phase_row *whole = &state->whole.phases.rows[row->id];
     bool gathers = whole->gaps_s > 0;
-    double end_s =
-        fmin(whole->start_s + whole->time_s + (gathers ? whole->gaps_s : 0), state->to_s);
+    double whole_end_s = whole->start_s + whole->time_s + (gathers ? whole->gaps_s : 0);
+    double end_s = fmin(whole_end_s, state->to_s);
     row->start_s = fmax(whole->start_s, state->from_s);
     double length_s = fmax(0, end_s - row->start_s);
+    if (whole->unfinished_s > 0)
+        row->unfinished_s = fmin(length_s, fmax(0, whole->unfinished_s - (whole_end_s - end_s)));
     if (!state->has_buckets)
         total_passes(state, row);
     /* A probe may tell of a phase without passes only when it is over. */

@@ -201,6 +201,26 @@ static void a_live_profile_has_totals_but_no_lagging_value(void **state)
     ifp_profile_free(profile);
 }
 
+static void a_live_profile_tells_of_the_pass_under_way(void **state)
+{
+    (void)state;
+    test_rig rig;
+    rig_open(&rig);
+    rig_open_probe(&rig, 2);
+    rig_join_all(&rig);
+    rig_phase(&rig, "prefill", 2);
+    rig_steps(&rig, 5);
+    rig_flush(&rig);
+    ifp_profile *profile = rig_load(&rig);
+    assert_near(profile->phases.rows->unfinished_s / profile->phases.rows->time_s,
+                5.0 / (2 * RIG_STEPS + 5), 1e-9);
+    ifp_profile_free(profile);
+
+    profile = rig_finish(&rig);
+    assert_true(isnan(profile->phases.rows->unfinished_s));
+    ifp_profile_free(profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -209,6 +229,7 @@ int main(void)
         cmocka_unit_test(ticks_become_seconds_of_the_run),
         cmocka_unit_test(without_spans_work_and_wait_are_unknown),
         cmocka_unit_test(a_live_profile_has_totals_but_no_lagging_value),
+        cmocka_unit_test(a_live_profile_tells_of_the_pass_under_way),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

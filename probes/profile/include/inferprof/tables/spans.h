@@ -44,6 +44,9 @@ IFP_INTEGER(ifp_phase_row, sequences, "summed over its passes; NULL unless each 
             .is_total = true)
 IFP_INTEGER(ifp_phase_row, decoded_tokens, "its passes' `decoded_tokens`, likewise",
             .is_total = true)
+IFP_REAL(ifp_phase_row, unfinished_s,
+         "while it is being recorded, the part of `time_s` since its last pass ended, whose tokens "
+         "are still to come; else NULL")
 IFP_TABLE_END
 
 IFP_TABLE(kernels, IFP_ROW_KERNEL, ifp_kernel_row,

@@ -1,0 +1,122 @@
+/* The reports and live frames of windows, in runs whose every row is made up. */
+#include "made_run.h"
+
+#include <inferprof/profile_merge.h>
+#include <inferprof/profile_window.h>
+
+static ifp_profile *window;
+static ifp_analysis *analysis;
+
+static void forget_window(void)
+{
+    ifp_analysis_free(analysis);
+    ifp_profile_free(window);
+    analysis = NULL;
+    window = NULL;
+}
+
+static int end_test(void **state)
+{
+    forget_window();
+    return clean_up(state);
+}
+
+static void begin_run(double wall_s)
+{
+    begin("solver");
+    profile->run.wall_s = ((ifp_process_row *)profile->processes.rows)->end_s = wall_s;
+    profile->run.kind = IFP_RUN_PROGRAM;
+    profile->run.cpu_s = profile->run.whole_s = profile->run.from_s = NAN;
+    add_threads_like(1, (ifp_thread_row){.end_s = wall_s});
+    for (int at_s = 0; at_s < wall_s; at_s++) {
+        ifp_bucket bucket = {at_s, at_s + 1};
+        SAMPLE_ADD(profile, history.buckets, bucket);
+    }
+}
+
+static ifp_phase_row *add_phase(const char *name, double start_s, double time_s, int64_t tokens)
+{
+    ifp_phase_row row = {(int64_t)profile->phases.count,
+                         0,
+                         name,
+                         start_s,
+                         time_s,
+                         tokens,
+                         tokens,
+                         .replica = IFP_UNKNOWN,
+                         .role = ifp_role_named(name),
+                         .gaps_s = NAN,
+                         .sequences = IFP_UNKNOWN,
+                         .decoded_tokens = IFP_UNKNOWN};
+    SAMPLE_ADD(profile, phases, row);
+    return (ifp_phase_row *)&profile->phases.rows[row.id];
+}
+
+/* In the bucket that begins then. */
+static void gain(int at_s, int64_t phase, double time_s, int64_t tokens)
+{
+    IFP_GAIN(ifp_phase_row)
+    row = {at_s, {.id = phase, .time_s = time_s, .tokens = tokens, .passes = tokens}};
+    sample_append(profile, &profile->history.gains[IFP_ROW_PHASE].rows,
+                  &profile->history.gains[IFP_ROW_PHASE].count, &row, sizeof row);
+}
+
+static const char *save(const ifp_profile *saved)
+{
+    static const char *path;
+    if (!path)
+        path = test_path("made.ifp");
+    assert_ok(ifp_profile_save(saved, path, IFP_OUTPUT_REPLACE, &test_error));
+    forget_window();
+    return path;
+}
+
+/* By way of a saved window, which has to tell all by itself. */
+static void report(double from_s, double to_s)
+{
+    assert_ok(ifp_profile_load(save(profile), &window, &test_error));
+    assert_ok(ifp_profile_cut(window, from_s, to_s, &test_error));
+    assert_ok(ifp_profile_load(save(window), &window, &test_error));
+    analysis = analyze(window);
+}
+
+static void show_frame(double seconds)
+{
+    assert_ok(ifp_profile_load_latest(save(profile), seconds, &window, &test_error));
+    assert_ok(ifp_analyze_live(window, &analysis, &test_error));
+}
+
+/* NAN if there is none. */
+static double figure(const char *title)
+{
+    for (size_t i = 0; i < analysis->figure_count; i++)
+        if (strcmp(analysis->figures[i].column.title, title) == 0)
+            return ifp_cell_number(&analysis->figures[i].value);
+    return NAN;
+}
+
+/* Passes of 512 tokens take 4 s, and the third has run for 3 s. */
+static void a_pass_under_way_lowers_no_speed(void **state)
+{
+    (void)state;
+    begin_run(11);
+    profile->run.complete = 0;
+    add_phase("prefill", 0, 11, 1024)->unfinished_s = 3;
+    for (int at_s = 0; at_s < 11; at_s++)
+        gain(at_s, 0, 1, at_s < 8 ? 128 : 0);
+    show_frame(5);
+    assert_near(figure("Prefill"), 128, 1e-9);
+    static const double edges_s[][2] = {{0, 11}, {6, 11}, {6, 9}, {2, 7}};
+    for (size_t i = 0; i < IFP_COUNT(edges_s); i++) {
+        report(edges_s[i][0], edges_s[i][1]);
+        assert_near(figure("Prefill"), 128, 1e-9);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_pass_under_way_lowers_no_speed, end_test),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
