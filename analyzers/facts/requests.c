@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define ROUNDING_S 1e-6
+
 static double known_count(int64_t count)
 {
     return count >= 0 ? (double)count : NAN;
@@ -42,8 +44,9 @@ static double is_good(const ifp_request_row *request, const ifp_serving_row *loa
            is_within(tpot_s, load->goodput_tpot_s) * is_within(request->e2e_s, load->goodput_e2e_s);
 }
 
-ifp_serving_totals ifp_total_requests(const ifp_request_row *requests, size_t count,
-                                      const ifp_serving_row *load)
+/* Without a load, the duration begins no sooner than `from_s` and ends no sooner than `to_s`. */
+static ifp_serving_totals total_within(const ifp_request_row *requests, size_t count,
+                                       const ifp_serving_row *load, double from_s, double to_s)
 {
     ifp_serving_totals totals = {0};
     bool has_limits = load && ifp_has_goodput_limits(load);
@@ -61,7 +64,8 @@ ifp_serving_totals ifp_total_requests(const ifp_request_row *requests, size_t co
         totals.output_tokens += known_count(request->output_tokens);
         good += has_limits ? is_good(request, load) : 0;
     }
-    double duration_s = load ? ifp_between(load->start_s, load->end_s) : last_s - first_s;
+    double duration_s =
+        load ? ifp_between(load->start_s, load->end_s) : fmax(last_s, to_s) - fmax(first_s, from_s);
     totals.duration_s = duration_s;
     totals.request_throughput = ifp_quotient((double)totals.completed, duration_s);
     totals.request_goodput = ifp_quotient(good, duration_s);
@@ -69,6 +73,12 @@ ifp_serving_totals ifp_total_requests(const ifp_request_row *requests, size_t co
     totals.total_token_throughput =
         ifp_quotient(totals.input_tokens + totals.output_tokens, duration_s);
     return totals;
+}
+
+ifp_serving_totals ifp_total_requests(const ifp_request_row *requests, size_t count,
+                                      const ifp_serving_row *load)
+{
+    return total_within(requests, count, load, NAN, NAN);
 }
 
 static int by_start(const void *left, const void *right)
@@ -93,7 +103,12 @@ ifp_run_requests ifp_read_requests(const ifp_facts *facts)
         requests.rows[i].id = (int64_t)i;
     if (requests.load)
         ifp_join_requests(facts, &requests);
-    requests.totals = ifp_total_requests(requests.rows, requests.count, requests.load);
+    const ifp_run_row *run = &profile->run;
+    double from_s = ifp_run_start_s(run), to_s = from_s + run->wall_s;
+    requests.may_go_on = to_s < run->whole_s - ROUNDING_S &&
+                         (!requests.load || requests.load->end_s >= to_s - ROUNDING_S);
+    requests.totals = total_within(requests.rows, requests.count, requests.load,
+                                   from_s > 0 ? from_s : NAN, requests.may_go_on ? to_s : NAN);
     return requests;
 }
 
@@ -180,7 +195,7 @@ double ifp_peak_concurrency(const ifp_facts *facts, const ifp_run_requests *requ
     for (size_t i = 0; ends && i < requests->count; i++)
         if (requests->rows[i].e2e_s > 0)
             ends[count++].value_s = requests->rows[i].start_s + requests->rows[i].e2e_s;
-    if (count == 0)
+    if (count == 0 || requests->may_go_on)
         return NAN;
     qsort(ends, count, sizeof *ends, by_value);
     double peak = 0;

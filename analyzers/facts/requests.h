@@ -16,6 +16,7 @@ typedef struct {
     ifp_request_row *rows;
     size_t count;
     const ifp_serving_row *load; /* NULL if the load was somebody else's */
+    bool may_go_on; /* past the end of a window, which lacks those that were in flight then */
     ifp_serving_totals totals;
 } ifp_run_requests;
 
@@ -44,7 +45,8 @@ void ifp_join_requests(const ifp_facts *facts, ifp_run_requests *requests);
 ifp_latency_spread ifp_spread_of(const ifp_facts *facts, const ifp_run_requests *requests,
                                  ifp_request_latency latency);
 
-/** The most requests that were in flight at one instant; NAN if no request's end is known. */
+/** The most requests that were in flight at one instant; NAN if no request's end is known, or if
+ * they `may_go_on`. */
 double ifp_peak_concurrency(const ifp_facts *facts, const ifp_run_requests *requests);
 
 /** Whether the profile is of a load on a server that nothing watched. */

@@ -23,7 +23,8 @@ static const ifp_column serving_columns[] = {
     {"completed", "Completed requests", IFP_UNIT_COUNT, 0, "All other figures are of these alone."},
     {"failed", "Failed requests", IFP_UNIT_COUNT, 0, "Refused, broken off, timed out or not sent."},
     {"duration", "Duration", IFP_UNIT_SECONDS, 0,
-     "From the start of the load to the end of its last request."},
+     "From the start of the load to the end of its last request. A window has its own part of "
+     "that."},
     {"total_input_tokens", "Input tokens", IFP_UNIT_COUNT, 0, "By the server's count."},
     {"total_cached_tokens", "Cached tokens", IFP_UNIT_COUNT, 0,
      "Input tokens that came from the prompt cache, and took no work."},
@@ -155,7 +156,9 @@ static void put_totals(const ifp_facts *facts, const ifp_run_requests *requests,
     ifp_put_number_or(draft, "request_throughput", totals->request_throughput, why);
     ifp_put_number_or(draft, "output_throughput", totals->output_throughput, why);
     ifp_put_number_or(draft, "total_token_throughput", totals->total_token_throughput, why);
-    ifp_put_number(draft, "max_concurrent_requests", ifp_peak_concurrency(facts, requests));
+    ifp_put_number_or(draft, "max_concurrent_requests", ifp_peak_concurrency(facts, requests),
+                      requests->may_go_on ? "A window lacks the requests that end after it."
+                                          : "No request's end was seen.");
     const ifp_serving_row *load = requests->load;
     if (!load)
         return;
@@ -267,16 +270,17 @@ static void notice_differences(const ifp_run_requests *requests, ifp_layout *lay
                                          ifp_say_percent(client_cpu_pct(load)).text));
 }
 
-static void add_verdict(const ifp_run_requests *requests, const ifp_latency_spread *spreads,
-                        ifp_layout *layout)
+static void add_verdict(const ifp_facts *facts, const ifp_run_requests *requests,
+                        const ifp_latency_spread *spreads, ifp_layout *layout)
 {
     ifp_builder *builder = layout->builder;
     const ifp_serving_totals *totals = &requests->totals;
     if (totals->completed == 0 || isnan(totals->duration_s))
         return;
-    const char *text = ifp_build_text(builder, "%zu request%s took %s.", totals->completed,
-                                      ifp_plural((double)totals->completed),
-                                      ifp_say_seconds(totals->duration_s).text);
+    const char *text = ifp_build_text(
+        builder, "%zu request%s %s %s.", totals->completed, ifp_plural((double)totals->completed),
+        ifp_run_is_window(&facts->profile->run) ? "ended within" : "took",
+        ifp_say_seconds(totals->duration_s).text);
     double queue_s = spreads[IFP_LATENCY_QUEUE].mean_s, ttft_s = spreads[IFP_LATENCY_TTFT].mean_s;
     double e2e_s = spreads[IFP_LATENCY_E2E].mean_s;
     if (spreads[IFP_LATENCY_TTFT].count == (double)totals->completed && e2e_s > 0) {
@@ -336,7 +340,7 @@ void ifp_add_serving(const ifp_facts *facts, ifp_layout *layout)
     notice_failures(&requests, layout);
     if (requests.load)
         notice_differences(&requests, layout);
-    add_verdict(&requests, spreads, layout);
+    add_verdict(facts, &requests, spreads, layout);
     if (totals->completed == 0)
         return;
     add_figure(layout, "output_throughput", "Output", IFP_UNIT_TOKENS_PER_S,

@@ -113,10 +113,47 @@ static void a_pass_under_way_lowers_no_speed(void **state)
     }
 }
 
+/* Four slots take turns to end a request of 30 s and 300 tokens, so 40 tokens a second in all. */
+static void requests_count_over_the_window(void **state)
+{
+    (void)state;
+    begin_run(120);
+    for (int64_t id = 0; id < 12; id++) {
+        ifp_request_row row = {id, .start_s = 1 + 7.5 * (double)id, .ttft_s = 1, .e2e_s = 30,
+                               .output_tokens = 300};
+        SAMPLE_ADD(profile, requests, row);
+    }
+    report(50, 65);
+    const ifp_table *serving = table_of(analysis, "serving");
+    assert_number(serving, 0, "duration", 15);
+    assert_number(serving, 0, "output_throughput", 40);
+    assert_number(serving, 0, "request_throughput", 1 / 7.5);
+    assert_kind(serving, 0, "max_concurrent_requests", IFP_CELL_UNKNOWN);
+    assert_contains(analysis->verdicts[0], "2 requests ended within 15.0 s.");
+
+    report(76, INFINITY); /* which holds the end of every request that was in flight */
+    serving = table_of(analysis, "serving");
+    assert_number(serving, 0, "duration", 37.5);
+    assert_number(serving, 0, "output_throughput", 40);
+    assert_number(serving, 0, "max_concurrent_requests", 4);
+
+    ifp_serving_row load = {
+        0, 1, 113.5, .goodput_ttft_s = NAN, .goodput_tpot_s = NAN, .goodput_e2e_s = NAN};
+    SAMPLE_ADD(profile, serving, load);
+    for (size_t i = 0; i < profile->requests.count; i++)
+        ((ifp_request_row *)profile->requests.rows)[i].by_client = 1;
+    report(50, 65);
+    assert_number(table_of(analysis, "serving"), 0, "output_throughput", 40);
+    assert_kind(table_of(analysis, "serving"), 0, "max_concurrent_requests", IFP_CELL_UNKNOWN);
+    report(50, 115);
+    assert_number(table_of(analysis, "serving"), 0, "max_concurrent_requests", 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_pass_under_way_lowers_no_speed, end_test),
+        cmocka_unit_test_teardown(requests_count_over_the_window, end_test),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
