@@ -232,19 +232,6 @@ static const ifp_phase_facts *prefill_beside_decode(const ifp_run_phases *phases
     return gathered ? gathered : phases->prefill;
 }
 
-/* A draft model runs inside its target's phases, and then neither has the speed of the text. */
-static bool contexts_overlap(const ifp_facts *facts)
-{
-    for (size_t i = 1; ifp_is_hooked(facts->profile) && i < facts->phases.recorded; i++) {
-        const ifp_phase_facts *phase = &facts->phases.all[i], *before = phase - 1;
-        if (before->process == phase->process && before->tokens > 0 && phase->tokens > 0 &&
-            !ifp_phase_gathers(before->row) && phase->row->start_s > before->row->start_s &&
-            phase->end_s < before->end_s)
-            return true;
-    }
-    return false;
-}
-
 void ifp_choose_phases(ifp_facts *facts)
 {
     label_phases(facts);
@@ -267,7 +254,8 @@ void ifp_choose_phases(ifp_facts *facts)
          phase++)
         if (phase->process == phases->decode->process && phase->tokens > 0 && is_one_prefill(phase))
             phases->prefill = phase;
-    if (contexts_overlap(facts))
+    phases->contexts_overlap = ifp_contexts_overlap(facts->profile);
+    if (phases->contexts_overlap)
         phases->decode = phases->prefill = NULL; /* what the program printed takes their place */
     phases->decode = median_repetition(facts, phases->decode);
     phases->prefill = median_repetition(facts, phases->prefill);

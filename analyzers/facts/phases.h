@@ -69,6 +69,7 @@ typedef struct {
     double first_token_s; /* unknown if the run made none */
     bool *layers_summed;  /* [processes]: by a merge; NULL if no process's are */
     bool has_sections, has_repeats;
+    bool contexts_overlap; /* as ifp_contexts_overlap() says; sums over phases then mean nothing */
 } ifp_run_phases;
 
 /** A benchmark's phase that is not part of its result. */

@@ -24,13 +24,6 @@ double ifp_generated_tokens(const ifp_facts *facts)
     return tokens;
 }
 
-bool ifp_roles_overlap(const ifp_facts *facts)
-{
-    const ifp_phase_facts *decode = facts->phases.decode;
-    return ifp_total_of_role(facts, IFP_PHASE_DECODE).tokens > 0 &&
-           (!decode || decode->source != IFP_FROM_PROBES);
-}
-
 ifp_phase_facts ifp_total_of_kernels(const ifp_facts *facts)
 {
     ifp_phase_facts total = {0};

@@ -13,9 +13,6 @@ ifp_role_total ifp_total_of_role(const ifp_facts *facts, ifp_phase_role role);
 /** Printed speeds may cover only some of the requests, so they do not count. */
 double ifp_generated_tokens(const ifp_facts *facts);
 
-/** A draft model decodes inside its target's phases, and the sums then count tokens twice. */
-bool ifp_roles_overlap(const ifp_facts *facts);
-
 /** Only `kernels` and `kernel_count` are set. */
 ifp_phase_facts ifp_total_of_kernels(const ifp_facts *facts);
 

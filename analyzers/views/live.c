@@ -93,7 +93,7 @@ static void add_timed_speeds(const ifp_facts *facts, ifp_layout *layout)
 static void add_figures(const ifp_facts *facts, ifp_layout *layout)
 {
     const ifp_profile *profile = facts->profile;
-    if (!ifp_roles_overlap(facts))
+    if (!facts->phases.contexts_overlap)
         add_timed_speeds(facts, layout);
     const ifp_phase_facts *decode = ifp_if_printed(facts->phases.decode);
     const ifp_phase_facts *prefill = ifp_if_printed(facts->phases.prefill);

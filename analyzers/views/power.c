@@ -190,7 +190,7 @@ static const ifp_table *energy_table(const ifp_facts *facts)
     add_stretch(facts, &draft, by_process,
                 (stretch){ifp_run_is_window(&profile->run) ? "whole window" : "whole run", start_s,
                           start_s + profile->run.wall_s,
-                          ifp_roles_overlap(facts) ? NAN : ifp_generated_tokens(facts)});
+                          facts->phases.contexts_overlap ? NAN : ifp_generated_tokens(facts)});
     draft.table.note = "This is the energy of the whole packages, whoever used them.";
     return ifp_draft_finish(&draft);
 }

@@ -1,5 +1,6 @@
 #include <inferprof/profile_meaning.h>
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,6 +53,28 @@ int ifp_compare_kernel_kinds(const void *left, const void *right)
     return a->process == b->process  ? strcmp(a->kernel, b->kernel)
            : a->process < b->process ? -1
                                      : 1;
+}
+
+static double end_of(const ifp_phase_row *phase)
+{
+    return phase->start_s + phase->time_s + fmax(0, phase->gaps_s);
+}
+
+bool ifp_contexts_overlap(const ifp_profile *profile)
+{
+    const ifp_run_row *run = &profile->run;
+    if (!ifp_is_hooked(profile))
+        return false;
+    if (ifp_run_is_window(run))
+        return run->contexts_overlap == 1;
+    for (size_t i = 1; i < profile->phases.count; i++) {
+        const ifp_phase_row *phase = &profile->phases.rows[i], *before = phase - 1;
+        if (before->process == phase->process && before->tokens > 0 && phase->tokens > 0 &&
+            !(before->gaps_s > 0) && phase->start_s > before->start_s &&
+            end_of(phase) < end_of(before))
+            return true;
+    }
+    return false;
 }
 
 const ifp_kernel_kind_row *ifp_kernel_kind_row_of(const ifp_profile *profile, int64_t process,

@@ -38,12 +38,6 @@ bool ifp_has_replicas(const ifp_profile *profile);
 /** Lists the job's phases. `own` has one for each of the profile's. */
 void ifp_join_replicas(ifp_facts *facts, ifp_phase_facts *const *own);
 
-/** Whether the probes are hooks in another program, which see neither its spin nor all its work. */
-static inline bool ifp_is_hooked(const ifp_profile *profile)
-{
-    return profile->run.probes == IFP_PROBES_GRAPHS || profile->run.probes == IFP_PROBES_OPERATORS;
-}
-
 /** A replica's wait for the others. */
 static inline bool ifp_phase_is_idle(const ifp_phase_row *row)
 {

@@ -90,6 +90,7 @@ static void describe(cutter *state)
     run->from_s = state->from_s;
     run->wall_s = state->to_s - state->from_s;
     run->cpu_s = NAN;
+    run->contexts_overlap = ifp_contexts_overlap(&state->whole);
     run->lost_events = run->lost_events == 0 ? 0 : IFP_UNKNOWN;
     if (!state->has_buckets)
         run->window_note = NO_BUCKETS;

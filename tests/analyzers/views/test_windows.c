@@ -149,11 +149,51 @@ static void requests_count_over_the_window(void **state)
     assert_number(table_of(analysis, "serving"), 0, "max_concurrent_requests", 4);
 }
 
+/* A target's phase holds the draft's first one. From 4 s on, both have phases that gather. */
+static void begin_drafted(void)
+{
+    begin_run(20);
+    profile->run.probes = IFP_PROBES_GRAPHS;
+    add_phase("prefill", 0, 4, 80);
+    add_phase("decode", 1, 1, 100);
+    add_phase("prefill", 4, 12, 320)->gaps_s = 4;
+    add_phase("decode", 4, 4, 400)->gaps_s = 12;
+    for (int at_s = 0; at_s < 20; at_s++) {
+        gain(at_s, at_s < 4 ? 0 : 2, at_s < 4 ? 1 : 0.75, 20);
+        if (at_s == 1)
+            gain(at_s, 1, 1, 100);
+        if (at_s >= 4)
+            gain(at_s, 3, 0.25, 25);
+    }
+    ifp_speed_row printed = {0,         "decode", .tokens = 120, .time_s = 10, .tokens_per_s = 12,
+                             .at_s = 18};
+    SAMPLE_ADD(profile, speeds, printed);
+}
+
+static void a_draft_model_does_not_pass_for_the_program(void **state)
+{
+    (void)state;
+    begin_drafted();
+    static const double starts_s[] = {0, 1, 10};
+    for (size_t i = 0; i < IFP_COUNT(starts_s); i++) {
+        report(starts_s[i], INFINITY);
+        assert_near(figure("Decode"), 12, 1e-9);
+    }
+    show_frame(5);
+    assert_near(figure("Decode (printed)"), 12, 1e-9);
+    assert_true(isnan(figure("Decode")) && isnan(figure("Generated")) && isnan(figure("Prefill")));
+
+    ((ifp_phase_row *)profile->phases.rows)->time_s = 1; /* so that they merely take turns */
+    show_frame(5);
+    assert_near(figure("Decode"), 100, 1e-9);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_pass_under_way_lowers_no_speed, end_test),
         cmocka_unit_test_teardown(requests_count_over_the_window, end_test),
+        cmocka_unit_test_teardown(a_draft_model_does_not_pass_for_the_program, end_test),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

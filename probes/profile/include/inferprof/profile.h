@@ -190,6 +190,18 @@ static inline double ifp_run_start_s(const ifp_run_row *run)
     return run->from_s > 0 ? run->from_s : 0;
 }
 
+/** Whether the probes are hooks in another program, which see neither its spin nor all its work. */
+static inline bool ifp_is_hooked(const ifp_profile *profile)
+{
+    return profile->run.probes == IFP_PROBES_GRAPHS || profile->run.probes == IFP_PROBES_OPERATORS;
+}
+
+/**
+ * Whether one context of a program on ggml ran inside another's phases, as a draft model does in
+ * its target's. Then neither has the speed of the text. A window answers for its whole run.
+ */
+bool ifp_contexts_overlap(const ifp_profile *profile);
+
 /** NULL for a kernel that the profile does not describe. */
 const ifp_kernel_kind_row *ifp_kernel_kind_row_of(const ifp_profile *profile, int64_t process,
                                                   const char *kernel);

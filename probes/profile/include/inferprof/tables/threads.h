@@ -37,6 +37,10 @@ IFP_REAL(ifp_run_row, whole_s,
 IFP_REAL(ifp_run_row, from_s, "where the window begins; NULL at the start of the run",
          .is_positive = true)
 IFP_TEXT(ifp_run_row, window_note, "how the window differs from the one that was asked for")
+IFP_INTEGER(ifp_run_row, contexts_overlap,
+            "1 in a window of a run in which one context ran inside another's phases, as a draft "
+            "model does",
+            .maximum = 1)
 IFP_TABLE_END
 
 IFP_TABLE(nodes, IFP_ROW_NODE, ifp_node_row, "", .max_rows = FEW_ROWS, .rows = ROWS_SHARED,
