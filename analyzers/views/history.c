@@ -93,7 +93,7 @@ static const ifp_table *make_table(const ifp_facts *facts, size_t most_steps)
     size_t count = profile->history.buckets.count;
     bool has_tokens = false, has_waits = false;
     for (size_t i = 0; i < profile->phases.count; i++)
-        has_tokens |= profile->phases.rows[i].tokens > 0;
+        has_tokens |= profile->phases.rows[i].tokens > 0 && !facts->phases.contexts_overlap;
     for (size_t i = 0; i < profile->threads.count; i++)
         has_waits |= !isnan(profile->threads.rows[i].runqueue_s);
     ifp_draft draft = ifp_draft_begin(facts->builder, &plan);
@@ -125,7 +125,8 @@ void ifp_add_history(const ifp_facts *facts, ifp_layout *layout)
     ifp_layout_export(layout, table);
     /* Without tokens, the threads' timeline says the same. A benchmark's rows differ by design. */
     if (table->row_count < LEAST_SHOWN_STEPS || !facts->phases.focus ||
-        !(facts->phases.focus->tokens > 0) || facts->phases.has_sections)
+        !(facts->phases.focus->tokens > 0) || facts->phases.has_sections ||
+        facts->phases.contexts_overlap)
         return;
     ifp_layout_show(layout, make_table(facts, MOST_SHOWN_STEPS));
     static const char *const charts[][2] = {{"decode_tokens_per_s", "Decode over time"},

@@ -188,12 +188,25 @@ static void a_draft_model_does_not_pass_for_the_program(void **state)
     assert_near(figure("Decode"), 100, 1e-9);
 }
 
+static void the_history_has_no_rates_of_a_draft_model(void **state)
+{
+    (void)state;
+    begin_drafted();
+    report(0, INFINITY);
+    const ifp_table *history = table_of(analysis, "history");
+    assert_number(history, 10, "start_s", 10);
+    assert_true(isnan(number_at(history, 10, "decode_tokens_per_s")));
+    assert_true(isnan(number_at(history, 10, "prefill_tokens_per_s")));
+    assert_true(isnan(number_at(history, 10, "decode_pass_s")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_pass_under_way_lowers_no_speed, end_test),
         cmocka_unit_test_teardown(requests_count_over_the_window, end_test),
         cmocka_unit_test_teardown(a_draft_model_does_not_pass_for_the_program, end_test),
+        cmocka_unit_test_teardown(the_history_has_no_rates_of_a_draft_model, end_test),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
