@@ -161,7 +161,10 @@ static void find_others(const ifp_facts *facts, ifp_node_usage *usage, ifp_selec
     if (!usage->load || !(usage->load->time_s > 0) || rows.count == 0)
         return;
     memset(other_s, 0, IFP_MAX_CPUS * sizeof *other_s);
-    double covered = fmin(1, usage->load->time_s / recorded_seconds(facts->profile, node));
+    /* The load is not read at every save, so a window's readings may also reach back before it. */
+    double covered = usage->load->time_s / recorded_seconds(facts->profile, node);
+    if (!ifp_run_is_window(&facts->profile->run))
+        covered = fmin(1, covered);
     for (size_t i = 0; i < node->cpu_count; i++)
         other_s[node->cpus[i].place.number] = -covered * node->cpus[i].busy_s;
     for (size_t i = 0; i < rows.count; i++) {

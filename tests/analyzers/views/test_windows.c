@@ -200,6 +200,25 @@ static void the_history_has_no_rates_of_a_draft_model(void **state)
     assert_true(isnan(number_at(history, 10, "decode_pass_s")));
 }
 
+/* Eight threads keep four CPUs busy. The window of 5 s holds readings of the load that cover 6 s.
+ */
+static void our_own_load_is_not_that_of_others(void **state)
+{
+    (void)state;
+    begin("llama-bench -t 8");
+    profile->run.wall_s = 5;
+    profile->run.whole_s = 10;
+    add_threads_like(
+        8, (ifp_thread_row){.end_s = 5, .cpu_s = 2.5, .runqueue_s = 2.5, .allowed_cpus = "0-3"});
+    for (int64_t cpu = 0; cpu < 4; cpu++)
+        add_cpu_time(cpu, cpu, 5, 6, 0);
+    add_load(0, IFP_UNKNOWN, IFP_UNKNOWN, NAN);
+    ((ifp_node_load_row *)profile->node_loads.rows)->time_s = 6;
+    expect_command("oversubscribed", "llama-bench -t 4");
+    size_t row = row_with(findings, "id", "oversubscribed");
+    assert_null(strstr(text_at(findings, row, "message"), "other programs"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +226,7 @@ int main(void)
         cmocka_unit_test_teardown(requests_count_over_the_window, end_test),
         cmocka_unit_test_teardown(a_draft_model_does_not_pass_for_the_program, end_test),
         cmocka_unit_test_teardown(the_history_has_no_rates_of_a_draft_model, end_test),
+        cmocka_unit_test_teardown(our_own_load_is_not_that_of_others, end_test),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
