@@ -99,8 +99,8 @@ static void notice_window(const ifp_run_row *run, ifp_layout *layout)
     const char *text = ifp_build_text(
         layout->builder,
         "A window: the figures cover %.2f s to %.2f s of a run of %.2f s. Requests and printed "
-        "speeds count whole, where they end. Masks, frequencies, the machine's checks and the exit "
-        "status are the whole run's.",
+        "speeds count whole, where they end. Masks, frequencies, the pages' NUMA nodes, the "
+        "machine's checks and the exit status are the whole run's.",
         from_s, from_s + run->wall_s, run->whole_s);
     ifp_layout_notice(layout, ifp_join(layout->builder, text, " ", run->window_note));
 }

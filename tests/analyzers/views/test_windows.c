@@ -219,6 +219,20 @@ static void our_own_load_is_not_that_of_others(void **state)
     assert_null(strstr(text_at(findings, row, "message"), "other programs"));
 }
 
+static void the_sample_of_pages_is_in_every_window(void **state)
+{
+    (void)state;
+    begin_run(20);
+    ifp_page_row row = {0, "model file", 1, 512, 1 << 30, 8};
+    SAMPLE_ADD(profile, pages, row);
+    for (int from_s = 0; from_s < 20; from_s += 5) {
+        report(from_s, from_s + 5);
+        assert_number(table_of(analysis, "pages"), 0, "at_s", 8);
+    }
+    show_frame(5);
+    assert_int_equal(window->pages.count, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -227,6 +241,7 @@ int main(void)
         cmocka_unit_test_teardown(a_draft_model_does_not_pass_for_the_program, end_test),
         cmocka_unit_test_teardown(the_history_has_no_rates_of_a_draft_model, end_test),
         cmocka_unit_test_teardown(our_own_load_is_not_that_of_others, end_test),
+        cmocka_unit_test_teardown(the_sample_of_pages_is_in_every_window, end_test),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

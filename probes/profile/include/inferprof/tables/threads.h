@@ -246,7 +246,7 @@ IFP_TABLE(pages, IFP_ROW_PAGE, ifp_page_row,
           "Where a process's mappings of 32 MiB or more lay, from a sample of 512 pages of each "
           "kind. Only on machines with several NUMA nodes. If the sample was refused, `omissions` "
           "has the reason.",
-          .max_rows = FEW_ROWS, .window = WINDOW_EVENTS)
+          .max_rows = FEW_ROWS, .window = WINDOW_ALL)
 IFP_REFERENCE(ifp_page_row, process, IFP_ROW_PROCESS, "", .key = true)
 IFP_TEXT(ifp_page_row, kind, "`model file` or `anonymous`", .key = true)
 IFP_INTEGER(ifp_page_row, numa_node, "the operating system's number", .key = true,
