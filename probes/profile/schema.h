@@ -49,7 +49,7 @@ typedef enum {
                     */
     WINDOW_ALL,    /* they hold at any time */
     WINDOW_EVENTS, /* those that end in the window are kept whole */
-    WINDOW_OVERLAPS,  /* those that overlap it are */
+    WINDOW_OVERLAPS,  /* so are those that overlap it, or one of its passes */
     WINDOW_STRETCHES, /* they are cut at its edges, and their totals in proportion */
     WINDOW_TOTALS,    /* they are cut likewise, but the writer keeps their totals by time bucket */
 } schema_window;

@@ -18,6 +18,7 @@ typedef struct {
     const schema_table *table;
     schema_times times;
     const bool *members; /* of threads only */
+    double low_s;        /* rows that have ended by then lie outside */
 } table_cut;
 
 static bool refers(const schema_column *column)
@@ -64,7 +65,7 @@ static ifp_bucket time_of(const table_cut *cut, const void *row)
 
 static row_place place_in_time(const cutter *state, const table_cut *cut, ifp_bucket time)
 {
-    if (time.end_s <= state->low_s || time.start_s > state->high_s)
+    if (time.end_s <= cut->low_s || time.start_s > state->high_s)
         return PLACE_OUTSIDE;
     if (cut->table->window == WINDOW_EVENTS && !isnan(time.end_s))
         return time.end_s <= state->high_s ? PLACE_INSIDE : PLACE_OUTSIDE;
@@ -229,11 +230,21 @@ static const char *why_uncut(const cutter *state, const schema_table *table)
     return needs_buckets && !state->has_buckets ? WHY_NO_BUCKETS : NULL;
 }
 
+/* A pass is kept whole, so it may have begun before the window. The passes are cut by now. */
+static double low_edge_s(const cutter *state, const schema_table *table)
+{
+    double low_s = state->low_s;
+    for (size_t i = 0; table->window == WINDOW_OVERLAPS && i < state->profile->passes.count; i++)
+        low_s = fmin(low_s, state->profile->passes.rows[i].start_s);
+    return low_s;
+}
+
 void ifp_window_cut_table(cutter *state, ifp_row_kind kind)
 {
     const schema_table *table = &ifp_schema[kind];
     table_cut cut = {kind, table, ifp_schema_times(table),
-                     kind == IFP_ROW_THREAD ? ifp_window_find_members(state) : NULL};
+                     kind == IFP_ROW_THREAD ? ifp_window_find_members(state) : NULL,
+                     low_edge_s(state, table)};
     any_rows before = ifp_rows_of(&state->whole, kind);
     bool has_id = schema_has_id(table), has_totals = table->window == WINDOW_TOTALS;
     const char *sums = has_id && has_totals ? sum_by_id(state, kind, before) : NULL;

@@ -233,6 +233,45 @@ static void the_sample_of_pages_is_in_every_window(void **state)
     assert_int_equal(window->pages.count, 1);
 }
 
+static void add_preemption(double start_s, double end_s, double lost_s)
+{
+    ifp_disturbance_row row = {(int64_t)profile->disturbances.count,
+                               .cause = IFP_CAUSE_PREEMPTED,
+                               .start_s = start_s,
+                               .end_s = end_s,
+                               .lost_s = lost_s,
+                               .rival_load = NAN};
+    SAMPLE_ADD(profile, disturbances, row);
+}
+
+/* Passes take 1/16 s, but for two of 1/2 s. One lost its time before 4 s and ends after that. The
+ * other ends before 8 s, and the reading that showed its loss came later. */
+static void a_slow_pass_at_an_edge_keeps_its_cause(void **state)
+{
+    (void)state;
+    begin_run(10);
+    ifp_phase_row *phase = add_phase("decode", 0, 10, 0);
+    for (int tick = 0; tick < 160;) {
+        int ticks = tick == 57 || tick == 120 ? 8 : 1;
+        ifp_pass_row row = {0, phase->passes++, 1, tick / 16.0, ticks / 16.0, NAN, NAN};
+        SAMPLE_ADD(profile, passes, row);
+        tick += ticks;
+    }
+    phase->tokens = phase->passes;
+    for (int at_s = 0; at_s < 10; at_s++)
+        gain(at_s, 0, 1, at_s == 3 || at_s == 7 ? 9 : 16);
+    add_preemption(1, 1.5, 0.001);
+    add_preemption(57 / 16.0, 3.99, 0.42);
+    add_preemption(7.5, 8.01, 0.44);
+    add_preemption(9, 9.5, 0.001);
+    report(4, 8);
+    const ifp_table *slow = table_of(analysis, "slow_passes");
+    assert_int_equal(slow->row_count, 2);
+    assert_text(slow, 0, "cause", "preempted");
+    assert_text(slow, 1, "cause", "preempted");
+    assert_int_equal(window->disturbances.count, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -242,6 +281,7 @@ int main(void)
         cmocka_unit_test_teardown(the_history_has_no_rates_of_a_draft_model, end_test),
         cmocka_unit_test_teardown(our_own_load_is_not_that_of_others, end_test),
         cmocka_unit_test_teardown(the_sample_of_pages_is_in_every_window, end_test),
+        cmocka_unit_test_teardown(a_slow_pass_at_an_edge_keeps_its_cause, end_test),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,7 @@ IFP_TABLE(disturbances, IFP_ROW_DISTURBANCE, ifp_disturbance_row,
           "Time that a thread lost, somewhere between two moments, in a program that reports "
           "passes. A long run keeps its first rows, its latest, and the heaviest of the others, so "
           "the ids are not in the order of time.",
-          .max_rows = MANY_ROWS, .window = WINDOW_EVENTS)
+          .max_rows = MANY_ROWS, .window = WINDOW_OVERLAPS)
 IFP_ID(ifp_disturbance_row, id, "")
 IFP_REFERENCE(ifp_disturbance_row, process, IFP_ROW_PROCESS, "")
 IFP_LINK(ifp_disturbance_row, thread, IFP_ROW_THREAD, "-1 for the process as a whole")
