@@ -50,6 +50,14 @@ bool ifp_run_setting_is(const ifp_facts *facts, const char *scope, const char *k
     return found && strcmp(found, value) == 0;
 }
 
+const char *ifp_omission_rule(const ifp_facts *facts, const char *subject)
+{
+    for (size_t i = 0; i < facts->profile->omissions.count; i++)
+        if (ifp_same_text(facts->profile->omissions.rows[i].subject, subject))
+            return facts->profile->omissions.rows[i].rule;
+    return NULL;
+}
+
 const char *ifp_why_no_kernels(const ifp_facts *facts)
 {
     if (facts->profile->run.probes == IFP_PROBES_OPERATORS)

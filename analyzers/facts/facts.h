@@ -35,6 +35,8 @@ bool ifp_run_setting_is(const ifp_facts *facts, const char *scope, const char *k
 /** Slices that lie partly outside count in proportion. */
 ifp_states ifp_states_within(const ifp_facts *facts, const ifp_thread_facts *thread, double start_s,
                              double end_s);
+/** The sentence that says what the profile left out of a subject; NULL if nothing. */
+const char *ifp_omission_rule(const ifp_facts *facts, const char *subject);
 /** For a run that has no kernel rows. */
 const char *ifp_why_no_kernels(const ifp_facts *facts);
 bool ifp_is_gpu_kernel(const ifp_facts *facts, int64_t phase, const char *kernel);

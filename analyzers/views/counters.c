@@ -176,6 +176,7 @@ static void add_events(const ifp_facts *facts, ifp_layout *layout)
         ifp_put_flag(&draft, "multiplexed", row->running_share < 1 && !is_partial(row));
         ifp_put_number(&draft, "running_pct", ifp_percent(row->running_share, 1));
     }
+    draft.table.note = ifp_omission_rule(facts, "events");
     ifp_layout_table(layout, ifp_draft_finish(&draft));
 }
 
@@ -236,7 +237,7 @@ static void add_kernels(const ifp_facts *facts, const event_list *events, ifp_la
     const ifp_selection *groups = IFP_GROUP(facts->builder, profile->kernel_counts,
                                             ifp_kernel_count_row, phase, profile->phases.count);
     ifp_draft draft = ifp_draft_begin(facts->builder, &plan);
-    for (size_t i = 0; groups && i < facts->phases.recorded; i++) {
+    for (size_t i = 0; groups && events->count > 0 && i < facts->phases.recorded; i++) {
         const ifp_phase_facts *phase = &facts->phases.all[i];
         ifp_selection rows = {0};
         for (size_t j = 0; !phase->gpus && j < phase->part_count; j++)
@@ -245,7 +246,7 @@ static void add_kernels(const ifp_facts *facts, const event_list *events, ifp_la
     }
     if (facts->gpus.only && events->count > 0)
         draft.table.note = "The CPU's counters see only the host, so a GPU's kernels have none.";
-    else if (profile->kernel_counts.count > 0)
+    else if (profile->kernel_counts.count > 0 && events->count > 0)
         draft.table.note =
             "Reading the counters took a system call for each event after every "
             "kernel, on every thread. The run's times and these counts include that.";

@@ -130,6 +130,10 @@ void ifp_add_experts(const ifp_facts *facts, ifp_layout *layout)
         if (rows.count > 0)
             add_phase(facts, phase, rows, &phases, &layers);
     }
-    ifp_layout_top(layout, ifp_draft_finish(&phases), SHOWN_PHASES);
+    phases.table.note = ifp_omission_rule(facts, "routing");
+    const ifp_table *table = ifp_draft_finish(&phases);
+    ifp_layout_top(layout, table, SHOWN_PHASES);
+    if (table->row_count == 0)
+        ifp_layout_show(layout, table);
     ifp_layout_export(layout, ifp_draft_finish(&layers));
 }

@@ -232,9 +232,7 @@ void ifp_add_kernels(const ifp_facts *facts, ifp_layout *layout)
         ifp_layout_export(layout, ifp_draft_finish(&flat));
     if (facts->phases.layers_summed)
         tree.table.note = IFP_LAYERS_ESTIMATED;
-    for (size_t i = 0; i < facts->profile->omissions.count; i++)
-        if (ifp_same_text(facts->profile->omissions.rows[i].subject, IFP_CUT_LAYERS))
-            tree.table.note = facts->profile->omissions.rows[i].rule;
+    tree.table.note = ifp_text_or(ifp_omission_rule(facts, IFP_CUT_LAYERS), tree.table.note);
     ifp_layout_table(layout, ifp_draft_finish(&tree));
     if (facts->phases.focus)
         add_focus(facts, layout);

@@ -76,9 +76,9 @@ static const ifp_table *fault_table(const ifp_facts *facts)
 static const char *why_no_pages(const ifp_facts *facts)
 {
     const ifp_profile *profile = facts->profile;
-    for (size_t i = 0; i < profile->omissions.count; i++)
-        if (ifp_same_text(profile->omissions.rows[i].subject, "pages"))
-            return profile->omissions.rows[i].rule;
+    const char *rule = ifp_omission_rule(facts, "pages");
+    if (rule)
+        return rule;
     const ifp_topology *topology = profile->nodes.count > 0 ? facts->nodes[0].topology : NULL;
     if (profile->pages.count == 0 && topology && topology->numa_node_count > 1)
         return "No pages were sampled. That takes a mapping of 32 MiB, and half a second.";

@@ -109,15 +109,6 @@ static void add_thread(const ifp_facts *facts, ifp_draft *draft, const ifp_cpuse
     ifp_put_number(draft, "samples", reads.samples);
 }
 
-static const char *why_no_reads(const ifp_facts *facts)
-{
-    const ifp_profile *profile = facts->profile;
-    for (size_t i = 0; i < profile->omissions.count; i++)
-        if (ifp_same_text(profile->omissions.rows[i].subject, "weight_reads"))
-            return profile->omissions.rows[i].rule;
-    return NULL;
-}
-
 void ifp_add_weight_reads(const ifp_facts *facts, ifp_layout *layout)
 {
     const ifp_profile *profile = facts->profile;
@@ -139,7 +130,7 @@ void ifp_add_weight_reads(const ifp_facts *facts, ifp_layout *layout)
         for (size_t j = 0; j < own.count; j++)
             add_thread(facts, &threads, &with_cpus, own.rows[j]);
     }
-    processes.table.note = why_no_reads(facts);
+    processes.table.note = ifp_omission_rule(facts, "weight_reads");
     ifp_layout_folded(layout, ifp_draft_finish(&processes), IFP_UNFOLDED_MEMBERS,
                       (ifp_likeness){.same = {"name", "policy"}});
     ifp_layout_folded(layout, ifp_draft_finish(&nodes), IFP_UNFOLDED_MEMBERS,

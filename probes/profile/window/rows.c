@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#define WHY_OF_THE_RUN "These cannot be told apart by time, so a window has none."
+#define WHY_OF_THE_RUN "These cannot be told apart by time, so this window has none."
 #define WHY_NO_BUCKETS "This profile does not keep them by time, so a window has none."
 
 typedef enum {

@@ -272,6 +272,41 @@ static void a_slow_pass_at_an_edge_keeps_its_cause(void **state)
     assert_int_equal(window->disturbances.count, 2);
 }
 
+static bool is_shown(const char *key)
+{
+    for (size_t i = 0; i < analysis->section_count; i++)
+        for (size_t j = 0; j < analysis->sections[i].table_count; j++)
+            if (strcmp(analysis->sections[i].tables[j]->key, key) == 0)
+                return true;
+    return false;
+}
+
+static void a_window_says_where_experts_and_counters_are_left_out(void **state)
+{
+    (void)state;
+    begin_run(10);
+    ifp_event_row event = {0, "cycles", 5, 1};
+    SAMPLE_ADD(profile, events, event);
+    for (int64_t phase = 0; phase < 2; phase++) {
+        add_phase(phase ? "decode" : "prefill", 5 * (double)phase, 5, 50);
+        ifp_routing_row routing = {phase, 0, 8, 50, 50, 100, 100, 8, 20, 7};
+        ifp_kernel_row kernel = {phase, 0, "down", .calls = 50, .work_s = 5};
+        ifp_kernel_count_row count = {phase, 0, "down", "cycles", 2, 1};
+        SAMPLE_ADD(profile, routing, routing);
+        SAMPLE_ADD(profile, kernels, kernel);
+        SAMPLE_ADD(profile, kernel_counts, count);
+    }
+    report(0, 5);
+    assert_int_equal(table_of(analysis, "experts")->row_count, 1);
+    assert_int_equal(table_of(analysis, "kernel_counters")->row_count, 0);
+    assert_true(is_shown("events") && !is_shown("kernel_counters"));
+    assert_contains(table_of(analysis, "events")->note, "this window has none");
+    report(0, 7);
+    assert_int_equal(table_of(analysis, "experts")->row_count, 0);
+    assert_true(is_shown("experts"));
+    assert_contains(table_of(analysis, "experts")->note, "this window has none");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -282,6 +317,7 @@ int main(void)
         cmocka_unit_test_teardown(our_own_load_is_not_that_of_others, end_test),
         cmocka_unit_test_teardown(the_sample_of_pages_is_in_every_window, end_test),
         cmocka_unit_test_teardown(a_slow_pass_at_an_edge_keeps_its_cause, end_test),
+        cmocka_unit_test_teardown(a_window_says_where_experts_and_counters_are_left_out, end_test),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
