@@ -89,8 +89,10 @@ static void lay_out_live(const ifp_profile *profile, ifp_layout *layout)
 {
     ifp_facts facts;
     ifp_layout_section(layout, "findings", "Findings", "Of the latest seconds.");
-    if (ifp_facts_open(profile, layout->builder, &facts) == IFP_OK)
+    if (ifp_facts_open(profile, layout->builder, &facts) == IFP_OK) {
+        facts.is_live = true;
         ifp_add_findings(&facts, layout);
+    }
     if (layout->builder->status == IFP_OK)
         ifp_add_live(&facts, layout);
     ifp_facts_release(&facts);

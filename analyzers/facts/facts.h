@@ -19,6 +19,7 @@ typedef struct {
     ifp_run_job job;
     ifp_run_gpus gpus;
     ifp_run_slow_passes slow;
+    bool is_live; /* they are for a frame of a live view */
 } ifp_facts;
 
 /** Call ifp_facts_release() whatever the outcome. */

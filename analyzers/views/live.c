@@ -219,23 +219,6 @@ static const ifp_table *list_functions(const ifp_facts *facts)
     return ifp_draft_finish(&draft);
 }
 
-/* Any window is short. */
-static const ifp_table *current_findings(ifp_layout *layout)
-{
-    const ifp_table *all = ifp_analysis_table(layout->analysis, "findings");
-    ifp_table *kept = ifp_build_array(layout->builder, 1, sizeof *kept);
-    if (!all || !kept)
-        return NULL;
-    *kept = *all;
-    kept->rows = NULL;
-    kept->row_count = 0;
-    for (size_t i = 0; i < all->row_count; i++)
-        if (!ifp_same_text(ifp_table_cell(all, i, "id")->text, "short-run"))
-            ifp_build_append(layout->builder, &kept->rows, &kept->row_count, &all->rows[i],
-                             sizeof all->rows[i]);
-    return kept;
-}
-
 static const char *say_when(const ifp_facts *facts)
 {
     const ifp_run_row *run = &facts->profile->run;
@@ -268,7 +251,8 @@ void ifp_add_live(const ifp_facts *facts, ifp_layout *layout)
     analysis->subtitle = say_when(facts);
     add_notices(facts, layout);
     add_figures(facts, layout);
-    const ifp_table *findings = current_findings(layout), *kernels = list_kernels(facts);
+    const ifp_table *findings = ifp_analysis_table(analysis, "findings");
+    const ifp_table *kernels = list_kernels(facts);
     analysis->brief = NULL;
     analysis->brief_count = 0;
     ifp_layout_brief(layout, list_threads(facts));

@@ -24,7 +24,7 @@ static const char *how_to_lengthen(const ifp_facts *facts)
 ifp_finding ifp_find_short_run(const ifp_facts *facts)
 {
     double wall_s = ifp_known(facts->profile->run.wall_s);
-    if (!(wall_s < SHORT_RUN_S))
+    if (facts->is_live || !(wall_s < SHORT_RUN_S)) /* a frame is short by design */
         return (ifp_finding){0};
     if (facts->profile->run.whole_s >= SHORT_RUN_S)
         return (ifp_finding){

@@ -307,6 +307,25 @@ static void a_window_says_where_experts_and_counters_are_left_out(void **state)
     assert_contains(table_of(analysis, "experts")->note, "this window has none");
 }
 
+static bool finds_short_run(void)
+{
+    const ifp_table *found = table_of(analysis, "findings");
+    for (size_t row = 0; row < found->row_count; row++)
+        if (strcmp(text_at(found, row, "id"), "short-run") == 0)
+            return true;
+    return false;
+}
+
+static void a_frame_is_not_a_short_run(void **state)
+{
+    (void)state;
+    begin_run(20);
+    report(15, INFINITY);
+    assert_true(finds_short_run());
+    show_frame(5);
+    assert_false(finds_short_run());
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -318,6 +337,7 @@ int main(void)
         cmocka_unit_test_teardown(the_sample_of_pages_is_in_every_window, end_test),
         cmocka_unit_test_teardown(a_slow_pass_at_an_edge_keeps_its_cause, end_test),
         cmocka_unit_test_teardown(a_window_says_where_experts_and_counters_are_left_out, end_test),
+        cmocka_unit_test_teardown(a_frame_is_not_a_short_run, end_test),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
