@@ -24,7 +24,7 @@ void ifp_steps_add(ifp_steps *sum, const ifp_steps *steps)
 ifp_phase_unit ifp_phase_unit_of(const ifp_phase_facts *phase)
 {
     if (phase->passes > 0)
-        return (ifp_phase_unit){phase->passes / (double)phase->part_count,
+        return (ifp_phase_unit){(phase->passes + phase->cut_passes) / (double)phase->part_count,
                                 phase->passes == phase->tokens ? "token" : "pass"};
     return (ifp_phase_unit){1, "phase"};
 }

@@ -34,7 +34,8 @@ typedef struct ifp_phase_facts {
     const char *name;
     const char *label; /* the name, and whatever tells it from others of that name */
     double time_s, end_s, tokens, passes, tokens_per_s;
-    double busy_s;                        /* the mean replica's time; time_s is the last one's */
+    double cut_passes; /* what `passes` lacks, or has too many, where the time holds part of one */
+    double busy_s;     /* the mean replica's time; time_s is the last one's */
     double cpu_s, useful_s, spin_s;       /* summed over the threads; probes give only the last */
     size_t team;                          /* the threads that did the work; 0 if unknown */
     ifp_selection threads;                /* those, or else all of the process's; none in a job's */

@@ -217,6 +217,19 @@ void ifp_finish_phase(const ifp_facts *facts, ifp_phase_facts *phase)
     ifp_sort_kernels(phase);
 }
 
+/* A window counts the passes that end in it, but spreads a long one's tokens over its time. */
+static double count_cut_passes(const ifp_profile *profile, const ifp_phase_facts *phase)
+{
+    if (!ifp_run_is_window(&profile->run) && !(phase->row->unfinished_s > 0))
+        return 0;
+    double ended_tokens = 0;
+    for (size_t i = 0; i < phase->pass_rows.count; i++)
+        ended_tokens += (double)profile->passes.rows[phase->pass_rows.rows[i]].tokens;
+    double share = phase->tokens_per_s * phase->time_s / ended_tokens;
+    bool has_all = (double)phase->pass_rows.count == phase->passes;
+    return has_all && share > 0 && isfinite(share) ? phase->passes * (share - 1) : 0;
+}
+
 void ifp_read_probed_phases(ifp_facts *facts)
 {
     const ifp_profile *profile = facts->profile;
@@ -253,6 +266,7 @@ void ifp_read_probed_phases(ifp_facts *facts)
             take_arithmetic(facts, &phase->kernels[k], operators[i]);
         phase->covered_s = covered_time(facts, phase, kernels[i]);
         ifp_finish_phase(facts, phase);
+        phase->cut_passes = count_cut_passes(profile, phase);
         own[i] = phase;
     }
     if (joins)

@@ -114,6 +114,7 @@ static void add_part(const ifp_facts *facts, ifp_phase_facts *whole, const ifp_p
     if (strcmp(part->name, whole->name) == 0)
         whole->tokens += part->tokens;
     whole->passes += part->passes;
+    whole->cut_passes += part->cut_passes;
     whole->spin_s += part->spin_s;
     add_mean(&whole->all, part->all, weight);
     add_mean(&whole->parallel, part->parallel, weight);

@@ -98,10 +98,11 @@ ifp_finding ifp_find_queueing(const ifp_facts *facts)
         advise(facts, &batches, fmin(load.most_in_flight, MOST_SLOT_GROWTH * slots));
     found.message = ifp_build_text(
         facts->builder,
-        "Requests spent %s of their time waiting for a slot, %s each on average. Up to %.0f were "
+        "Requests spent %s of their time waiting for a slot, %s each on average. %s %.0f were "
         "in flight, and the server worked on %.0f at a time.",
         ifp_say_share(waits_s, load.latency_s).text,
-        ifp_say_seconds(3 * waits_s / (double)load.count).text, load.most_in_flight, slots);
+        ifp_say_seconds(3 * waits_s / (double)load.count).text,
+        requests.may_go_on ? "At times at least" : "Up to", load.most_in_flight, slots);
     found.cost_s = cost_s;
     return found;
 }

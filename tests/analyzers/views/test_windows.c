@@ -52,13 +52,18 @@ static ifp_phase_row *add_phase(const char *name, double start_s, double time_s,
     return (ifp_phase_row *)&profile->phases.rows[row.id];
 }
 
+static void add_gain(ifp_row_kind kind, const void *row, size_t bytes)
+{
+    sample_append(profile, &profile->history.gains[kind].rows, &profile->history.gains[kind].count,
+                  row, bytes);
+}
+
 /* In the bucket that begins then. */
 static void gain(int at_s, int64_t phase, double time_s, int64_t tokens)
 {
     IFP_GAIN(ifp_phase_row)
     row = {at_s, {.id = phase, .time_s = time_s, .tokens = tokens, .passes = tokens}};
-    sample_append(profile, &profile->history.gains[IFP_ROW_PHASE].rows,
-                  &profile->history.gains[IFP_ROW_PHASE].count, &row, sizeof row);
+    add_gain(IFP_ROW_PHASE, &row, sizeof row);
 }
 
 static const char *save(const ifp_profile *saved)
@@ -110,6 +115,30 @@ static void a_pass_under_way_lowers_no_speed(void **state)
     for (size_t i = 0; i < IFP_COUNT(edges_s); i++) {
         report(edges_s[i][0], edges_s[i][1]);
         assert_near(figure("Prefill"), 128, 1e-9);
+    }
+}
+
+static void a_cut_pass_counts_in_part(void **state)
+{
+    (void)state;
+    begin_run(12);
+    add_phase("prefill", 0, 12, 1536)->passes = 3;
+    ifp_kernel_row kernel = {0, 0, "down", .calls = 12, .work_s = 12};
+    SAMPLE_ADD(profile, kernels, kernel);
+    for (int at_s = 0; at_s < 12; at_s++) {
+        IFP_GAIN(ifp_phase_row)
+        phase = {at_s, {.time_s = 1, .tokens = 128, .passes = at_s % 4 == 3}};
+        IFP_GAIN(ifp_kernel_row) work = {at_s, {0, 0, "down", .calls = 1, .work_s = 1}};
+        add_gain(IFP_ROW_PHASE, &phase, sizeof phase);
+        add_gain(IFP_ROW_KERNEL, &work, sizeof work);
+        ifp_pass_row pass = {.number = at_s / 4, .tokens = 512, .start_s = at_s, .time_s = 4};
+        if (at_s % 4 == 0)
+            SAMPLE_ADD(profile, passes, pass);
+    }
+    static const double edges_s[][2] = {{0, 12}, {3, 9}, {1, 7}, {3, 5}};
+    for (size_t i = 0; i < IFP_COUNT(edges_s); i++) {
+        report(edges_s[i][0], edges_s[i][1]);
+        assert_contains(analysis->verdicts[2], "A prefill pass takes 4.00 s");
     }
 }
 
@@ -330,6 +359,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_pass_under_way_lowers_no_speed, end_test),
+        cmocka_unit_test_teardown(a_cut_pass_counts_in_part, end_test),
         cmocka_unit_test_teardown(requests_count_over_the_window, end_test),
         cmocka_unit_test_teardown(a_draft_model_does_not_pass_for_the_program, end_test),
         cmocka_unit_test_teardown(the_history_has_no_rates_of_a_draft_model, end_test),
