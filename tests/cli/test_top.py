@@ -193,9 +193,11 @@ class Pipe(Top):
         return top
 
     def test_children_get_time_to_end_after_their_parent_and_no_more(self):
-        script = '"$@" child 1 & setsid "$@" daemon 1 & "$@" stubborn 100 & wait'
-        self.assertEqual(self.leave(script, "child", "daemon", "stubborn").wait(60), 0)
-        self.assertCountEqual([p.stem for p in self.folder.glob("*.done")], ["child", "daemon"])
+        script = """"$@" child 1 & setsid "$@" leader 0.2 & "$@" stubborn 100 &
+                    setsid sh -c '"$@" daemon 0.2 &' sh "$@"; wait"""
+        polite = ["child", "leader", "daemon"]
+        self.assertEqual(self.leave(script, *polite, "stubborn").wait(60), 0)
+        self.assertCountEqual([p.stem for p in self.folder.glob("*.done")], polite)
         self.assertFalse(any(map(is_alive, self.pids)))
 
     def test_an_earlier_profile_does_not_end_the_view_of_a_recording_yet_to_save(self):

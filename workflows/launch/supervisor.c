@@ -103,17 +103,16 @@ static bool await_end_or_order(int program)
     return was_asked;
 }
 
-/* An orphan that leads a group has missed the signal for the program's. */
-static void ask_group_of_child(void *context, int pid)
+/* An orphan in another group has missed the signal for the program's. */
+static void ask_child(void *program, int pid)
 {
-    (void)context;
-    if (is_child(pid))
-        kill(-pid, SIGTERM);
+    if (is_child(pid) && kill(-pid, SIGTERM) != 0 && getpgid(pid) != *(int *)program)
+        kill(pid, SIGTERM);
 }
 
-static void await_descendants_or_order(void)
+static void await_descendants_or_order(int program)
 {
-    ifp_visit_pids("/proc", ask_group_of_child, NULL);
+    ifp_visit_pids("/proc", ask_child, &program);
     for (int pid; (pid = waitpid(-1, NULL, WNOHANG)) >= 0;)
         if (pid == 0 && await_signal() == SIGTERM)
             return;
@@ -140,7 +139,7 @@ static _Noreturn void supervise(const ifp_supervisor *work, int pipes[PIPES][2],
     int status = ifp_reap(program);
     bool told = write(pipes[ENDED][1], &status, sizeof status) == sizeof status;
     if (has_grace)
-        await_descendants_or_order();
+        await_descendants_or_order(program);
     kill_descendants();
     _exit(!told);
 }
