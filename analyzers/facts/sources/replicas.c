@@ -138,7 +138,7 @@ static void spread_idle_time(ifp_phase_facts *whole)
 }
 
 /* From the first start to the last end, among the replicas whose clocks are known to agree. */
-static double job_time(const ifp_facts *facts, const ifp_phase_facts *whole)
+static double job_time(const ifp_facts *facts, const ifp_phase_facts *whole, bool of_ended_passes)
 {
     const ifp_profile *profile = facts->profile;
     bool aligned = true;
@@ -150,8 +150,9 @@ static double job_time(const ifp_facts *facts, const ifp_phase_facts *whole)
         if (i > 0 && !aligned && part->process->node != whole->parts[i - 1]->process->node)
             start_s = end_s = NAN;
         start_s = fmin(start_s, part->row->start_s);
-        end_s = fmax(end_s, part->row->start_s + part->time_s);
-        time_s = fmax(time_s, fmax(part->time_s, ifp_between(start_s, end_s)));
+        double own_s = of_ended_passes ? ifp_phase_token_time_s(part) : part->time_s;
+        end_s = fmax(end_s, part->row->start_s + own_s);
+        time_s = fmax(time_s, fmax(own_s, ifp_between(start_s, end_s)));
     }
     return time_s;
 }
@@ -179,7 +180,8 @@ static ifp_phase_facts join(const ifp_facts *facts, const member *members, size_
         return *members->phase;
     *row = *whole.parts[0]->row;
     row->start_s = start_s;
-    whole.time_s = job_time(facts, &whole);
+    whole.time_s = job_time(facts, &whole, false);
+    row->unfinished_s = whole.time_s - job_time(facts, &whole, true);
     whole.process = whole.parts[0]->process;
     whole.end_s = start_s + whole.time_s;
     whole.label = whole.name = whole.parts[0]->name;

@@ -69,7 +69,12 @@ bool ifp_window_fit_phase(const cutter *state, ifp_phase_row *row)
     double end_s = fmin(whole_end_s, state->to_s);
     row->start_s = fmax(whole->start_s, state->from_s);
     double length_s = fmax(0, end_s - row->start_s);
-    if (whole->unfinished_s > 0)
+    /* A decoded token counts whole where its pass ends. The time that the window's first one then
+     * lacks is made up for by that of the pass under way. */
+    bool counts_whole = whole->tokens == whole->passes || whole->tokens == whole->decoded_tokens;
+    if (counts_whole && row->start_s > whole->start_s)
+        row->unfinished_s = NAN;
+    else if (whole->unfinished_s > 0)
         row->unfinished_s = fmin(length_s, fmax(0, whole->unfinished_s - (whole_end_s - end_s)));
     if (!state->has_buckets)
         total_passes(state, row);

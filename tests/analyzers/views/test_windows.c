@@ -106,7 +106,9 @@ static void a_pass_under_way_lowers_no_speed(void **state)
     (void)state;
     begin_run(11);
     profile->run.complete = 0;
-    add_phase("prefill", 0, 11, 1024)->unfinished_s = 3;
+    ifp_phase_row *prefill = add_phase("prefill", 0, 11, 1024);
+    prefill->passes = 2;
+    prefill->unfinished_s = 3;
     for (int at_s = 0; at_s < 11; at_s++)
         gain(at_s, 0, 1, at_s < 8 ? 128 : 0);
     show_frame(5);
@@ -116,6 +118,35 @@ static void a_pass_under_way_lowers_no_speed(void **state)
         report(edges_s[i][0], edges_s[i][1]);
         assert_near(figure("Prefill"), 128, 1e-9);
     }
+}
+
+/* Tokens take 5 s. The frame has the last second of one, and 4 s of the next. */
+static void a_slow_token_under_way_raises_no_speed(void **state)
+{
+    (void)state;
+    begin_run(14);
+    profile->run.complete = 0;
+    add_phase("decode", 0, 14, 2)->unfinished_s = 4;
+    for (int at_s = 0; at_s < 14; at_s++)
+        gain(at_s, 0, 1, at_s % 5 == 4);
+    show_frame(5);
+    assert_near(figure("Decode"), 0.2, 1e-9);
+    show_frame(14);
+    assert_near(figure("Decode"), 0.2, 1e-9);
+}
+
+static void a_job_runs_until_its_last_pass_has_ended(void **state)
+{
+    (void)state;
+    begin_run(8);
+    add_process("solver", "solver");
+    ifp_phase_row *behind = add_phase("prefill", 0, 7.9, 512);
+    behind->replica = 0;
+    behind->unfinished_s = 3.9;
+    ifp_phase_row *ahead = add_phase("prefill", 0, 8, 1024);
+    ahead->process = ahead->replica = 1;
+    analysis = analyze(profile);
+    assert_near(figure("Prefill"), 1536 / 8.0, 1e-9);
 }
 
 static void a_cut_pass_counts_in_part(void **state)
@@ -359,6 +390,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_pass_under_way_lowers_no_speed, end_test),
+        cmocka_unit_test_teardown(a_slow_token_under_way_raises_no_speed, end_test),
+        cmocka_unit_test_teardown(a_job_runs_until_its_last_pass_has_ended, end_test),
         cmocka_unit_test_teardown(a_cut_pass_counts_in_part, end_test),
         cmocka_unit_test_teardown(requests_count_over_the_window, end_test),
         cmocka_unit_test_teardown(a_draft_model_does_not_pass_for_the_program, end_test),
