@@ -80,12 +80,12 @@ static double memory_left_in(const ifp_cgroup *group)
     return limit - fmax(used, 0);
 }
 
-/* The least value on the way from our group to the root; NAN if no group has one. */
-static double tightest(const char *root, const char *controller,
+/* The least value on the way from a process's group to the root; NAN if no group has one. */
+static double tightest(const char *root, int pid, const char *controller,
                        double (*value_of)(const ifp_cgroup *))
 {
     ifp_cgroup group;
-    if (!ifp_cgroup_find(root, 0, controller, &group))
+    if (!ifp_cgroup_find(root, pid, controller, &group))
         return NAN;
     double least = value_of(&group);
     while (ifp_cgroup_ascend(&group))
@@ -94,9 +94,9 @@ static double tightest(const char *root, const char *controller,
     return least;
 }
 
-static double read_quota(const char *root)
+double ifp_cpu_quota_read(const char *root, int pid)
 {
-    double quota = tightest(root, "cpu", quota_of);
+    double quota = tightest(root, pid, "cpu", quota_of);
     return quota > 0 && isfinite(quota) ? quota : NAN;
 }
 
@@ -135,6 +135,28 @@ static void narrow_to(const char *text, ifp_cpuset *nodes)
     if (list && *list && ifp_cpuset_parse(list, &listed, NULL) == IFP_OK)
         *nodes = ifp_cpuset_common(nodes, &listed);
     free(list);
+}
+
+bool ifp_cgroup_cpus_read(const char *root, int pid, ifp_cpuset *out)
+{
+    ifp_cgroup group;
+    if (!ifp_cgroup_find(root, pid, "cpuset", &group))
+        return false;
+    const char *name = group.version == 1 ? "cpuset.effective_cpus" : "cpuset.cpus.effective";
+    ifp_text list = {0};
+    /* In version 2, a group without the controller has the CPUs of the nearest that has it. */
+    do
+        ifp_read_system_file(group.folder.data, name, &list);
+    while (list.length == 0 && ifp_cgroup_ascend(&group));
+    ifp_cpuset cpus;
+    memset(&cpus, 0xff, sizeof cpus);
+    narrow_to(ifp_text_string(&list), &cpus);
+    ifp_text_release(&list);
+    ifp_text_release(&group.folder);
+    if (ifp_cpuset_count(&cpus) == IFP_MAX_CPUS)
+        return false;
+    *out = cpus;
+    return true;
 }
 
 /* Containers deny get_mempolicy, but each line of numa_maps begins as "ADDRESS bind=FLAGS:NODES".
@@ -201,12 +223,12 @@ static void bound_memory(ifp_limits *limits, double bytes, const char *bound)
 
 ifp_limits ifp_limits_read(const char *root)
 {
-    ifp_limits limits = {.cpu_quota = read_quota(root),
+    ifp_limits limits = {.cpu_quota = ifp_cpu_quota_read(root, 0),
                          .memory_available_bytes = UINT64_MAX,
                          .memory_bound = "no known limit"};
     bound_memory(&limits, 1024 * read_count(root, "proc/meminfo", "MemAvailable:"),
                  "the machine's available memory");
-    bound_memory(&limits, tightest(root, "memory", memory_left_in), "the cgroup's limit");
+    bound_memory(&limits, tightest(root, 0, "memory", memory_left_in), "the cgroup's limit");
     limits.memory_shared_bytes = limits.memory_available_bytes;
     bound_memory(&limits, memory_left_on_allowed_nodes(root),
                  "the memory of the allowed NUMA nodes (numactl --membind, cpuset.mems)");
@@ -234,5 +256,5 @@ unsigned ifp_default_thread_count(const unsigned *cpus, size_t cpu_count)
         cores = ifp_topology_count_cores(machine, &set);
         ifp_topology_free(machine);
     }
-    return ifp_threads_within_quota(cores, read_quota(""));
+    return ifp_threads_within_quota(cores, ifp_cpu_quota_read("", 0));
 }

@@ -23,6 +23,7 @@ typedef struct {
     ifp_cpu_ticks *first, *latest; /* [IFP_MAX_CPUS] each */
     ifp_throttling groups[8];      /* at the start */
     size_t group_count;
+    ifp_throttling gain; /* since then, of the group that was throttled most */
     uint64_t next_put_ns, next_listing_ns, latest_listing_ns;
     uint64_t checked_ns, checked_wait_ns; /* the latest look at our threads' waits */
     ifp_neighbours neighbours;
@@ -108,7 +109,9 @@ static void start_load(void *state, ifp_recording *recording)
     load->start_ns = load->checked_ns = recording->now_ns;
     load->next_put_ns = load->start_ns + CHECK_INTERVAL_NS;
     load->recorder_start_ns = recorder_ns() + helper_ns(load);
-    load->group_count = ifp_throttling_read(load->root, 0, load->groups, IFP_COUNT(load->groups));
+    load->group_count = ifp_throttling_read(load->root, recording->options->pid, load->groups,
+                                            IFP_COUNT(load->groups));
+    load->gain = (ifp_throttling){NAN, NAN, NAN};
     ifp_read_cpu_ticks(load->root, load->first);
     ifp_disturbances_start(&load->disturbances, recording);
 }
@@ -210,20 +213,22 @@ static int64_t count_or_unknown(double count)
     return count >= 0 && count < 0x1p62 ? (int64_t)count : IFP_UNKNOWN;
 }
 
-static void find_throttling(const ifp_load *load, ifp_node_load_row *row)
+/* Once the process has gone, the last known gain stands. */
+static void read_throttling(ifp_load *load, int pid)
 {
     ifp_throttling now[IFP_COUNT(load->groups)];
     if (load->group_count == 0 ||
-        ifp_throttling_read(load->root, 0, now, IFP_COUNT(now)) != load->group_count)
+        ifp_throttling_read(load->root, pid, now, IFP_COUNT(now)) != load->group_count)
         return;
+    double most = -1;
     for (size_t i = 0; i < load->group_count; i++) {
         const ifp_throttling *first = &load->groups[i];
-        int64_t throttled = count_or_unknown(now[i].throttled_periods - first->throttled_periods);
-        if (throttled <= row->throttled_periods)
+        double throttled = now[i].throttled_periods - first->throttled_periods;
+        if (!(throttled > most))
             continue;
-        row->throttled_periods = throttled;
-        row->periods = count_or_unknown(now[i].periods - first->periods);
-        row->throttled_s = now[i].throttled_s - first->throttled_s;
+        most = throttled;
+        load->gain = (ifp_throttling){now[i].periods - first->periods, throttled,
+                                      now[i].throttled_s - first->throttled_s};
     }
 }
 
@@ -254,13 +259,13 @@ static void put_load(void *state, ifp_recording *recording)
     if (!load->first || (!final && now_ns < load->next_put_ns))
         return;
     uint64_t before_ns = recorder_ns();
+    read_throttling(load, recording->options->pid);
     ifp_node_load_row row = {
         .time_s = ifp_seconds(ifp_gain(load->start_ns, now_ns)),
         .recorder_s = ifp_seconds(recorder_ns() + helper_ns(load) - load->recorder_start_ns),
-        .periods = IFP_UNKNOWN,
-        .throttled_periods = IFP_UNKNOWN,
-        .throttled_s = NAN};
-    find_throttling(load, &row);
+        .periods = count_or_unknown(load->gain.periods),
+        .throttled_periods = count_or_unknown(load->gain.throttled_periods),
+        .throttled_s = load->gain.throttled_s};
     ifp_profile_writer_put(recording->writer, IFP_ROW_NODE_LOAD, &row);
     put_cpus(load, recording->writer);
     ifp_neighbours_put(&load->neighbours, recording->writer);

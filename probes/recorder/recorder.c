@@ -331,7 +331,7 @@ static ifp_status record(recorder *state, ifp_record_result *out, ifp_error *err
                                     err));
     ifp_profile_writer_keep_history(shared->writer);
     IFP_TRY(ifp_probe_set_open(&state->probes, shared, err));
-    ifp_put_node(shared->writer, options->rank != NULL);
+    ifp_put_node(shared);
     state->directory = find_directory(options->pid);
     IFP_TRY(ifp_collector_open(&state->collector, options, err));
     state->collector.tasks.redactor = options->redactor;

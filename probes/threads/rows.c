@@ -53,16 +53,37 @@ ifp_node_row ifp_describe_node(ifp_arena *memory)
     return row;
 }
 
-void ifp_put_node(ifp_profile_writer *writer, bool is_rank)
+/* A process that runs already may have pinned its first thread, so that mask is not its limit. */
+static void take_limits(ifp_node_row *row, const char *root, int pid, ifp_arena *memory)
 {
+    ifp_cpuset cpus = {0}, ours = {0};
+    if (!ifp_cgroup_cpus_read(root, pid, &cpus)) {
+        ifp_cpuset_of_thread(pid, &cpus, NULL);
+        ifp_cpuset_of_thread(0, &ours, NULL);
+        ifp_cpuset_add_all(&cpus, &ours);
+    }
+    ifp_text allowed = {0};
+    ifp_cpuset_format(&cpus, &allowed);
+    row->allowed_cpus = or_unknown(ifp_arena_keep(memory, &allowed));
+    row->cpu_quota = ifp_cpu_quota_read(root, pid);
+}
+
+void ifp_put_node(const ifp_recording *recording)
+{
+    ifp_profile_writer *writer = recording->writer;
     ifp_node_row row;
     ifp_profile known = {.nodes = {&row, 1}};
     row = ifp_describe_node(&known.memory);
+    int pid = recording->options->pid;
+    if (pid)
+        take_limits(&row, recording->root, pid, &known.memory);
     ifp_profile_writer_put(writer, IFP_ROW_NODE, &row);
-    if (is_rank)
+    if (recording->options->rank) {
         ifp_ceilings_recall_widest(&known);
-    else
+    } else if (!ifp_ceilings_recall(&known) && pid && !isnan(row.cpu_quota)) {
+        row.cpu_quota = NAN; /* the host's serve, since the analysis applies the quota to them */
         ifp_ceilings_recall(&known);
+    }
     for (size_t i = 0; i < known.ceilings.count; i++)
         ifp_profile_writer_put(writer, IFP_ROW_CEILING, &known.ceilings.rows[i]);
     ifp_arena_release(&known.memory);

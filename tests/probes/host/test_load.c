@@ -3,7 +3,9 @@
 
 #include "host/load.h"
 #include "recorder/probe_set.h"
+#include "threads/rows.h"
 
+#include <inferprof/ceilings.h>
 #include <unistd.h>
 
 #define SECOND_NS UINT64_C(1000000000)
@@ -158,6 +160,93 @@ static void counts_throttling_in_both_versions(void **state)
                            "nr_periods 20\nnr_throttled 15\nthrottled_time 1500000000\n"));
 }
 
+/* The recorder has a quota of its own, and the server is in a container with another. */
+static ifp_recording attach(void)
+{
+    static const ifp_record_options options = {.pid = OURS};
+    test_write_text("host/proc/self/mountinfo", "3 2 0:6 / /v2 rw - cgroup2 none rw\n"
+                                                "4 2 0:7 / /v1 rw - cgroup none rw,cpuset\n");
+    test_write_text("host/proc/self/cgroup", "0::/user\n");
+    test_write_text("host/v2/user/cpu.max", "100000 100000\n");
+    test_write_text("host/v2/user/cpu.stat", "nr_periods 1\nnr_throttled 1\nthrottled_usec 1\n");
+    test_write_text("host/proc/4100004/cgroup", "0::/docker/app\n");
+    test_write_text("host/v2/cpuset.cpus.effective", "0-95\n");
+    test_write_text("host/v2/docker/cpuset.cpus.effective", "0-47\n");
+    test_write_text("host/v2/docker/app/cpu.max", "400000 100000\n");
+    ifp_recording recording = {.options = &options, .root = test_path("host")};
+    assert_ok(ifp_profile_writer_open(test_path("load.ifp"), IFP_OUTPUT_REPLACE, &recording.writer,
+                                      &test_error));
+    ifp_profile_writer_put(recording.writer, IFP_ROW_RUN, &(ifp_run_row){0});
+    setenv("INFERPROF_CACHE", test_path("cache"), 1);
+    return recording;
+}
+
+static ifp_profile *detach(const ifp_recording *recording)
+{
+    ifp_put_node(recording);
+    assert_ok(ifp_profile_writer_commit(recording->writer, &test_error));
+    ifp_profile_writer_close(recording->writer);
+    ifp_profile *profile;
+    assert_ok(ifp_profile_load(test_path("load.ifp"), &profile, &test_error));
+    return profile;
+}
+
+static void an_attached_process_has_its_own_quota_and_cpus(void **state)
+{
+    (void)state;
+    ifp_recording recording = attach();
+    ifp_profile *profile = detach(&recording);
+    assert_near(profile->nodes.rows[0].cpu_quota, 4, 0);
+    assert_string_equal(profile->nodes.rows[0].allowed_cpus, "0-47");
+
+    /* What was measured without a quota serves under one. */
+    ifp_node_row host = profile->nodes.rows[0];
+    host.cpu_quota = NAN;
+    ifp_ceiling_row row = {.kind = "read", .threads = 1, .value = 45e9, .source = "inferprof"};
+    ifp_profile stored = {.run.complete = 1, .nodes = {&host, 1}, .ceilings = {&row, 1}};
+    assert_ok(ifp_ceilings_store(&stored, &test_error));
+    ifp_profile_free(profile);
+    recording = attach();
+    profile = detach(&recording);
+    assert_int_equal(profile->ceilings.count, 1);
+    assert_near(profile->nodes.rows[0].cpu_quota, 4, 0);
+    ifp_profile_free(profile);
+
+    recording = attach();
+    test_write_text("host/proc/4100004/cgroup", "5:cpuset:/job\n0::/\n");
+    test_write_text("host/v1/job/cpuset.effective_cpus", "8-15,24\n");
+    profile = detach(&recording);
+    assert_true(isnan(profile->nodes.rows[0].cpu_quota));
+    assert_string_equal(profile->nodes.rows[0].allowed_cpus, "8-15,24");
+    ifp_profile_free(profile);
+}
+
+static void an_attached_process_keeps_its_throttling_when_it_has_gone(void **state)
+{
+    (void)state;
+    ifp_tasks tasks = {0};
+    assert_ok(ifp_tasks_init(&tasks, &test_error));
+    require(ifp_tasks_add(&tasks, OURS, OURS, 0), "out of memory");
+    ifp_recording recording = attach();
+    recording.tasks = &tasks;
+    void *load = calloc(1, ifp_load_probe.state_bytes);
+    require(load, "out of memory");
+    const char *counts = "host/v2/docker/app/cpu.stat";
+    test_write_text(counts, "nr_periods 100\nnr_throttled 5\nthrottled_usec 1000000\n");
+    ifp_load_probe.on[IFP_ON_START](load, &recording);
+    test_write_text(counts, "nr_periods 120\nnr_throttled 20\nthrottled_usec 2500000\n");
+    recording.now_ns = 2 * SECOND_NS;
+    ifp_load_probe.on[IFP_ON_SAVE](load, &recording);
+    assert_int_equal(unlink(test_path("host/proc/4100004/cgroup")), 0);
+    recording.now_ns = 3 * SECOND_NS;
+    recording.run.complete = 1;
+    ifp_load_probe.on[IFP_ON_SAVE](load, &recording);
+    ifp_load_probe.close(load);
+    free(load);
+    ifp_tasks_release(&tasks);
+    check_throttling(detach(&recording));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,6 +254,8 @@ int main(void)
         cmocka_unit_test(another_users_process_has_only_its_load),
         cmocka_unit_test(a_namesake_of_our_helper_is_no_neighbour),
         cmocka_unit_test(counts_throttling_in_both_versions),
+        cmocka_unit_test(an_attached_process_has_its_own_quota_and_cpus),
+        cmocka_unit_test(an_attached_process_keeps_its_throttling_when_it_has_gone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #ifndef INFERPROF_LIMITS_H
 #define INFERPROF_LIMITS_H
 
+#include <inferprof/cpuset.h>
 #include <inferprof/status.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,6 +16,12 @@ typedef struct {
 
 /** Reads /proc and /sys under `root`: "" for this machine. A file that is absent sets no limit. */
 ifp_limits ifp_limits_read(const char *root);
+
+/** The `cpu_quota` of any process, or ours for 0. */
+double ifp_cpu_quota_read(const char *root, int pid);
+
+/** The CPUs of a process's cpuset cgroup, which bound its threads' masks. False if none is seen. */
+bool ifp_cgroup_cpus_read(const char *root, int pid, ifp_cpuset *out);
 
 /** A cgroup's counts since it was made. Each is NAN if unknown. */
 typedef struct {

@@ -50,7 +50,8 @@ IFP_TEXT(ifp_node_row, host, "the host name")
 IFP_TEXT(ifp_node_row, system, "such as `Linux 6.1.0 x86_64`", .join = JOIN_FIRST)
 IFP_TEXT(ifp_node_row, cpu_model, "the processor's name", .join = JOIN_FIRST)
 IFP_TEXT(ifp_node_row, topology_xml, "the machine, as hwloc exports it", .join = JOIN_FIRST)
-IFP_TEXT(ifp_node_row, allowed_cpus, "of the command when it started", .join = JOIN_CPUS)
+IFP_TEXT(ifp_node_row, allowed_cpus,
+         "of the command when it started; with `--pid`, of its cpuset cgroup", .join = JOIN_CPUS)
 IFP_REAL(ifp_node_row, cpu_quota, "the cgroup's quota in CPUs; NULL when there is none",
          .join = JOIN_MOST)
 IFP_INTEGER(ifp_node_row, memory_bytes, "the node's memory", .join = JOIN_FIRST)
