@@ -136,12 +136,14 @@ static uint64_t read_throttling(ifp_disturbances *all, const char *root, int pid
 {
     ifp_throttling groups[8];
     size_t count = ifp_throttling_read(root, pid, groups, IFP_COUNT(groups));
-    double before_s = isnan(all->throttled_s) ? 0 : all->throttled_s;
-    all->throttled_s = count > 0 ? 0 : NAN;
+    double total_s = count > 0 ? 0 : NAN;
     for (size_t i = 0; i < count; i++)
-        all->throttled_s += groups[i].throttled_s;
+        total_s += groups[i].throttled_s;
     all->throttling_ns = now_ns;
-    double gain_s = all->throttled_s - before_s;
+    if (isnan(total_s))
+        return 0;
+    double gain_s = total_s - (isnan(all->throttled_s) ? 0 : all->throttled_s);
+    all->throttled_s = total_s;
     return gain_s > 0 ? (uint64_t)(fmin(gain_s, IFP_PROFILE_MAX_SECONDS) * 1e9) : 0;
 }
 
@@ -171,6 +173,12 @@ static void tell_throttling(const look *at, const ifp_process *process, double t
     all->unexplained_ns = ifp_earlier(left_ns, gain_ns);
 }
 
+/* The cgroup of a thread that has ended may be unreadable. */
+static bool is_better_witness(const ifp_thread *thread, const ifp_thread *other)
+{
+    return thread->ended == other->ended ? thread->cpu_ns > other->cpu_ns : other->ended;
+}
+
 static void look_at_waits(const look *at)
 {
     const ifp_tasks *tasks = at->tasks;
@@ -180,7 +188,7 @@ static void look_at_waits(const look *at)
     for (size_t i = 0; i < tasks->active_count; i++) {
         const ifp_thread *thread = tasks->active[i];
         waits += thread->detail->losses.wait_count;
-        if (!busiest || thread->cpu_ns > busiest->cpu_ns)
+        if (!busiest || is_better_witness(thread, busiest))
             busiest = thread;
         if ((double)waited_ns(thread) >= LEAST_SHARE * (double)(at->now_ns - at->since_ns)) {
             waiters++;
@@ -283,6 +291,7 @@ void ifp_disturbances_start(ifp_disturbances *all, const ifp_recording *recordin
         !(all->ticks = calloc(IFP_MAX_CPUS, sizeof *all->ticks)))
         return;
     all->looked_ns = recording->now_ns;
+    all->throttled_s = NAN;
     read_steal(all, recording->root, all->looked_ns);
     read_throttling(all, recording->root, recording->tasks->processes[0]->pid, all->looked_ns);
 }

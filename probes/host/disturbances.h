@@ -19,7 +19,7 @@ typedef struct {
     ifp_cpu_ticks *ticks, *earlier_ticks; /* [IFP_MAX_CPUS] each */
     uint64_t ticks_ns;                    /* when the first were read */
     bool has_steal;
-    double throttled_s;      /* the kernel's total; NAN without a quota */
+    double throttled_s;      /* the kernel's last known total; NAN until a quota is seen */
     uint64_t throttling_ns;  /* when it was read */
     uint64_t unexplained_ns; /* of its latest gain, what no wait had shown by then */
 } ifp_disturbances;

@@ -164,6 +164,36 @@ static void old_throttling_explains_nothing(void **state)
     assert_int_equal(profile->disturbances.rows[0].cause, IFP_CAUSE_PREEMPTED);
 }
 
+static void a_failed_reading_makes_no_old_throttling_new(void **state)
+{
+    (void)state;
+    const char *const files[] = {"proc/4100001/cgroup", "v2/app/cpu.stat"};
+    for (size_t i = 0; i < IFP_COUNT(files); i++) {
+        assert_int_equal(rename(test_path("%s", files[i]), test_path("aside")), 0);
+        read_after(100);
+        assert_int_equal(rename(test_path("aside"), test_path("%s", files[i])), 0);
+        spend(0, 93000, 7000);
+        read_after(100);
+    }
+    save(2);
+    assert_int_equal(profile->disturbances.rows[0].cause, IFP_CAUSE_PREEMPTED);
+    assert_int_equal(profile->disturbances.rows[1].cause, IFP_CAUSE_PREEMPTED);
+}
+
+static void throttling_is_read_through_a_process_that_lives(void **state)
+{
+    (void)state;
+    ifp_thread *reaped = ifp_tasks_add(&tasks, OURS + 2, OURS + 2, 0);
+    require(reaped, "out of memory");
+    reaped->cpu_ns = 90000 * MS;
+    ifp_thread_end(reaped);
+    spend(0, 60000, 40000);
+    write_throttled(47000);
+    read_after(100);
+    save(1);
+    expect(0, IFP_CAUSE_THROTTLED, 0, 0, 100, 40);
+}
+
 static void steal_counts_on_the_cpu_of_a_busy_thread(void **state)
 {
     (void)state;
@@ -276,6 +306,8 @@ int main(void)
         WATCHED(perf_gives_the_moments_and_the_kernel_the_rest),
         WATCHED(throttled_time_goes_to_the_longest_waits_even_a_reading_late),
         WATCHED(old_throttling_explains_nothing),
+        WATCHED(a_failed_reading_makes_no_old_throttling_new),
+        WATCHED(throttling_is_read_through_a_process_that_lives),
         WATCHED(steal_counts_on_the_cpu_of_a_busy_thread),
         WATCHED(faults_cost_the_sleep_of_the_threads_that_had_them),
         WATCHED(a_preemption_names_the_users_own_neighbour),
