@@ -3,7 +3,8 @@
 #include "views/views.h"
 
 #define NOT_RECORDED "The profile does not hold this."
-/* The slices at a phase's edges count in proportion, so they must be a small part of it. */
+/* The slices at the edges of a phase or window count in proportion, so they must be a small part.
+ */
 #define MOST_EDGE_SHARE 0.25
 #define LEAST_COVERED_SHARE 0.9
 
@@ -135,7 +136,7 @@ static void add_stretch(const ifp_facts *facts, ifp_draft *draft, const ifp_sele
         if (!(node.covered_s >= LEAST_COVERED_SHARE * time_s))
             why = "Some node's energy was not read for all of this time.";
         else if (node.edges_s > MOST_EDGE_SHARE * time_s)
-            why = "The phase is too short for the readings of the energy.";
+            why = "This time is too short for the readings of the energy that were kept.";
         package_j += node.package_j * ifp_quotient(time_s, node.covered_s);
         memory_j += node.memory_j * ifp_quotient(time_s, node.covered_s);
     }

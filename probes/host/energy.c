@@ -15,6 +15,7 @@
 /* The smallest counters hold 65 kJ, which no package uses in less time than this. */
 #define LONGEST_INTERVAL_NS 30000000000
 #define LONGEST_PAUSE_NS 2000000000
+#define LATEST_READINGS 256 /* which the end of the recording saves singly */
 
 typedef struct {
     const char *folder, *file;
@@ -22,6 +23,10 @@ typedef struct {
     int64_t latest_uj;
     bool is_memory;
 } counter;
+
+typedef struct {
+    ifp_energy_slice_row alone, joined; /* the second is its slice, up to and with it */
+} reading;
 
 typedef struct {
     counter counters[MAX_COUNTERS];
@@ -32,6 +37,8 @@ typedef struct {
     bool changed;
     ifp_energy_slice_row *closed; /* since the last save */
     size_t closed_count, closed_capacity;
+    reading latest[LATEST_READINGS]; /* a ring */
+    size_t reading_count;
 } meter;
 
 /*
@@ -148,6 +155,7 @@ static void add_slice(meter *energy, ifp_energy_slice_row added)
         *open = added;
     }
     energy->changed = true;
+    energy->latest[energy->reading_count++ % LATEST_READINGS] = (reading){added, *open};
 }
 
 /* Time in which a counter failed, or may have come round twice, gets no slice. */
@@ -180,6 +188,17 @@ static void poll_energy(void *state, ifp_recording *recording)
         read_energy(energy, recording);
 }
 
+/* A row replaces the slice that starts with it, so the first shortens the one that it lies in. */
+static void split_latest_slices(const meter *energy, ifp_profile_writer *writer)
+{
+    size_t first = ifp_gain(LATEST_READINGS, energy->reading_count);
+    for (size_t i = first; i < energy->reading_count; i++) {
+        const reading *own = &energy->latest[i % LATEST_READINGS];
+        ifp_profile_writer_put(writer, IFP_ROW_ENERGY_SLICE,
+                               i == first ? &own->joined : &own->alone);
+    }
+}
+
 static void put_energy(void *state, ifp_recording *recording)
 {
     meter *energy = state;
@@ -189,6 +208,8 @@ static void put_energy(void *state, ifp_recording *recording)
         ifp_profile_writer_put(recording->writer, IFP_ROW_ENERGY_SLICE, &energy->closed[i]);
     if (energy->changed)
         ifp_profile_writer_put(recording->writer, IFP_ROW_ENERGY_SLICE, &energy->open);
+    if (recording->run.complete)
+        split_latest_slices(energy, recording->writer);
     energy->closed_count = 0;
     energy->changed = false;
 }

@@ -1,6 +1,8 @@
 /* Checks, frequency and energy, on constructed profiles. */
 #include "made_run.h"
 
+#include <inferprof/profile_window.h>
+
 #define GB INT64_C(1000000000)
 #define LAST(table, type) ((type *)&profile->table.rows[profile->table.count - 1])
 
@@ -255,6 +257,23 @@ static void a_node_s_energy_counts_once(void **state)
     assert_number(table_now("energy"), 1, "j_per_token", 75);
 }
 
+static void a_window_s_energy_is_no_average_of_the_time_around_it(void **state)
+{
+    (void)state;
+    begin("solver");
+    profile->run.kind = IFP_RUN_PROGRAM;
+    ifp_energy_slice_row joined = {0, 0, 6, 6 * 200, NAN};
+    SAMPLE_ADD(profile, energy_slices, joined);
+    add_energy(6, 10, 700);
+    assert_ok(ifp_profile_cut(profile, 5.5, 9.5, &test_error));
+    assert_number(table_now("energy"), 0, "energy_j", 0.5 * 200 + 3.5 * 700);
+    assert_ok(ifp_profile_cut(profile, 5.5, 6.5, &test_error));
+    const ifp_table *table = table_now("energy");
+    assert_text(table, 0, "phase", "whole window");
+    assert_kind(table, 0, "energy_j", IFP_CELL_UNKNOWN);
+    assert_kind(table, 0, "power_w", IFP_CELL_UNKNOWN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -267,6 +286,7 @@ int main(void)
         cmocka_unit_test_teardown(modules_are_judged_by_channel_and_speed, release),
         cmocka_unit_test_teardown(a_doubtful_run_says_why, release),
         cmocka_unit_test_teardown(a_node_s_energy_counts_once, release),
+        cmocka_unit_test_teardown(a_window_s_energy_is_no_average_of_the_time_around_it, release),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

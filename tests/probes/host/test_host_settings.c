@@ -297,7 +297,8 @@ static void each_package_counts_once_and_may_wrap(void **state)
     call(IFP_ON_SAVE, 502);
     put_zones(160);
     const ifp_profile *profile = finish(504);
-    const ifp_energy_slice_row expected[] = {{0, 0, 1, 300, 10}, {0, 500, 504, 90, 3}};
+    const ifp_energy_slice_row expected[] = {
+        {0, 0, 1, 300, 10}, {0, 500, 502, 30, 1}, {0, 502, 504, 60, 2}};
     assert_int_equal(profile->energy_slices.count, IFP_COUNT(expected));
     for (size_t i = 0; i < IFP_COUNT(expected); i++) {
         const ifp_energy_slice_row *row = &profile->energy_slices.rows[i];
@@ -306,6 +307,39 @@ static void each_package_counts_once_and_may_wrap(void **state)
         assert_near(row->package_j, expected[i].package_j, 1e-6);
         assert_near(row->memory_j, expected[i].memory_j, 1e-6);
     }
+}
+
+static void only_old_readings_of_the_energy_stay_joined(void **state)
+{
+    (void)state;
+    enum {
+        START_S = 36000,
+        END_S = START_S + 1000,
+        BUSY_S = 30
+    };
+    put_zone(":0", "package-0\n", 0);
+    begin(&ifp_energy_probe);
+    call(IFP_ON_POLL, START_S);
+    int64_t joules = 0;
+    for (int at_s = START_S + 2; at_s <= END_S; at_s += 2) {
+        joules += at_s > END_S - BUSY_S ? 700 : 150;
+        put_zone(":0", "package-0\n", joules);
+        call(IFP_ON_POLL, at_s);
+        call(IFP_ON_SAVE, at_s);
+    }
+    const ifp_profile *profile = finish(END_S);
+    const ifp_energy_slice_row *rows = profile->energy_slices.rows;
+    double reached_s = START_S, all_j = 0, busy_j = 0;
+    for (size_t i = 0; i < profile->energy_slices.count; i++) {
+        assert_near(rows[i].start_s, reached_s, 1e-6);
+        reached_s = rows[i].end_s;
+        all_j += rows[i].package_j;
+        busy_j += rows[i].start_s > END_S - BUSY_S - 1 ? rows[i].package_j : 0;
+    }
+    assert_near(reached_s, END_S, 1e-6);
+    assert_near(all_j, (double)joules, 1e-3);
+    assert_near(busy_j, 350 * BUSY_S, 1e-3);
+    assert_true(rows[0].end_s > START_S + 300);
 }
 
 static void hwmon_serves_where_powercap_is_refused(void **state)
@@ -343,6 +377,7 @@ int main(void)
         cmocka_unit_test_teardown(a_large_process_is_bounded_by_its_machine, next_tree),
         cmocka_unit_test_teardown(clocks_are_read_where_threads_are_busy, next_tree),
         cmocka_unit_test_teardown(each_package_counts_once_and_may_wrap, next_tree),
+        cmocka_unit_test_teardown(only_old_readings_of_the_energy_stay_joined, next_tree),
         cmocka_unit_test_teardown(hwmon_serves_where_powercap_is_refused, next_tree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -76,8 +76,9 @@ IFP_TABLE_END
 IFP_PROBE(ifp_energy_probe)
 IFP_TABLE(energy_slices, IFP_ROW_ENERGY_SLICE, ifp_energy_slice_row,
           "The energy of a whole node's processors, whoever used them. A slice covers about a "
-          "hundredth of the time since the start. In a job, each rank has its own of its node.",
-          .max_rows = MANY_ROWS, .window = WINDOW_STRETCHES)
+          "hundredth of the time since the start, and at the end of a complete recording one "
+          "reading. In a job, each rank has its own of its node.",
+          .max_rows = MANY_ROWS, .window = WINDOW_OVERLAPS)
 IFP_REFERENCE(ifp_energy_slice_row, process, IFP_ROW_PROCESS, "the recording's first", .key = true)
 IFP_REAL(ifp_energy_slice_row, start_s, "", .key = true, .moment = true)
 IFP_REAL(ifp_energy_slice_row, end_s, "its last reading", .required = true, .moment = true,
