@@ -51,7 +51,8 @@ typedef enum {
     WINDOW_EVENTS, /* those that end in the window are kept whole */
     WINDOW_OVERLAPS,  /* so are those that overlap it, or one of its passes */
     WINDOW_STRETCHES, /* they are cut at its edges, and their totals in proportion */
-    WINDOW_TOTALS,    /* they are cut likewise, but the writer keeps their totals by time bucket */
+    WINDOW_MEANS, /* likewise, but one that an edge cuts is left out if it is long for the window */
+    WINDOW_TOTALS, /* they are cut at its edges, but the writer keeps their totals by time bucket */
 } schema_window;
 
 typedef struct {

@@ -75,11 +75,13 @@ static const ifp_table_plan drivers_plan = {
 
 static const char why_no_place[] = "The system does not say which CPUs are nearest to this GPU.";
 
-static void put_reading(ifp_draft *draft, const char *key, double value)
+static void put_reading(const ifp_facts *facts, ifp_draft *draft, const char *key, double value)
 {
-    ifp_put_number_or(draft, key, value,
-                      "NVML gave no reading: the GPU has none, is divided by MIG, or was not read "
-                      "in time.");
+    ifp_put_number_or(
+        draft, key, value,
+        ifp_text_or(
+            ifp_omission_rule(facts, "gpu_slices"),
+            "NVML gave no reading: the GPU has none, is divided by MIG, or was not read in time."));
 }
 
 static void start_row(const ifp_facts *facts, ifp_draft *draft, const ifp_gpu_facts *gpu)
@@ -96,8 +98,8 @@ static void start_row(const ifp_facts *facts, ifp_draft *draft, const ifp_gpu_fa
         ifp_put_cell(draft, "cpus", gpu->near);
     else
         ifp_put_unknown(draft, "cpus", why_no_place);
-    put_reading(draft, "memory_bytes", ifp_known((double)row->memory_bytes));
-    put_reading(draft, "power_limit_w", row->power_limit_w);
+    put_reading(facts, draft, "memory_bytes", ifp_known((double)row->memory_bytes));
+    put_reading(facts, draft, "power_limit_w", row->power_limit_w);
 }
 
 static void add_gpu(const ifp_facts *facts, ifp_draft *draft, const ifp_gpu_facts *gpu)
@@ -111,11 +113,11 @@ static void add_gpu(const ifp_facts *facts, ifp_draft *draft, const ifp_gpu_fact
         ifp_put_unknown(draft, "used", "Neither NVML nor /proc could say who uses it.");
     else
         ifp_put_flag(draft, "used", gpu->use == IFP_GPU_USED);
-    put_reading(draft, "utilization_pct", gpu->busy_pct);
-    put_reading(draft, "memory_utilization_pct", gpu->memory_busy_pct);
-    put_reading(draft, "peak_memory_bytes", gpu->peak_bytes);
-    put_reading(draft, "power_w", gpu->power_w);
-    put_reading(draft, "energy_j", gpu->energy_j);
+    put_reading(facts, draft, "utilization_pct", gpu->busy_pct);
+    put_reading(facts, draft, "memory_utilization_pct", gpu->memory_busy_pct);
+    put_reading(facts, draft, "peak_memory_bytes", gpu->peak_bytes);
+    put_reading(facts, draft, "power_w", gpu->power_w);
+    put_reading(facts, draft, "energy_j", gpu->energy_j);
     ifp_put_number(draft, "watched_s", gpu->watched_s);
 }
 
@@ -143,7 +145,8 @@ static const ifp_table *gpu_table(const ifp_facts *facts, const ifp_gpu_usage *a
     return ifp_draft_finish(&draft);
 }
 
-static void add_node(ifp_draft *draft, const ifp_gpu_usage *all, ifp_selection gpus)
+static void add_node(const ifp_facts *facts, ifp_draft *draft, const ifp_gpu_usage *all,
+                     ifp_selection gpus)
 {
     double used = 0, busy_pct = 0, least_pct = 100, bytes = 0, power_w = 0, energy_j = 0;
     for (size_t i = 0; i < gpus.count; i++) {
@@ -157,11 +160,11 @@ static void add_node(ifp_draft *draft, const ifp_gpu_usage *all, ifp_selection g
     }
     ifp_put_integer(draft, "gpus", (int64_t)gpus.count);
     ifp_put_number_or(draft, "used_gpus", used, "The use of some of its GPUs is not known.");
-    put_reading(draft, "utilization_pct", ifp_percent(busy_pct, 100 * (double)gpus.count));
-    put_reading(draft, "least_utilization_pct", isnan(busy_pct) ? NAN : least_pct);
-    put_reading(draft, "peak_memory_bytes", bytes);
-    put_reading(draft, "power_w", power_w);
-    put_reading(draft, "energy_j", energy_j);
+    put_reading(facts, draft, "utilization_pct", ifp_percent(busy_pct, 100 * (double)gpus.count));
+    put_reading(facts, draft, "least_utilization_pct", isnan(busy_pct) ? NAN : least_pct);
+    put_reading(facts, draft, "peak_memory_bytes", bytes);
+    put_reading(facts, draft, "power_w", power_w);
+    put_reading(facts, draft, "energy_j", energy_j);
 }
 
 static const ifp_table *node_table(const ifp_facts *facts, const ifp_gpu_usage *all)
@@ -175,7 +178,7 @@ static const ifp_table *node_table(const ifp_facts *facts, const ifp_gpu_usage *
             continue;
         ifp_draft_row(&draft, 0);
         ifp_put_text(&draft, "node", facts->nodes[i].label);
-        add_node(&draft, all, gpus[i]);
+        add_node(facts, &draft, all, gpus[i]);
     }
     return ifp_draft_finish(&draft);
 }

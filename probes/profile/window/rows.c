@@ -6,6 +6,8 @@
 
 #define WHY_OF_THE_RUN "These cannot be told apart by time, so this window has none."
 #define WHY_NO_BUCKETS "This profile does not keep them by time, so a window has none."
+#define WHY_TOO_LONG "These are means over times that reach far beyond this window. Widen it."
+#define MOST_BLURRED_SHARE 0.125 /* of a window, at each edge */
 
 typedef enum {
     PLACE_OUTSIDE,
@@ -230,6 +232,16 @@ static const char *why_uncut(const cutter *state, const schema_table *table)
     return needs_buckets && !state->has_buckets ? WHY_NO_BUCKETS : NULL;
 }
 
+/* Whether much of a row's mean is of another time than the part of the window that it stands for.
+ */
+static bool blurs(const cutter *state, const table_cut *cut, const char *row)
+{
+    ifp_bucket time = time_of(cut, row);
+    double inside_s = fmin(time.end_s, state->to_s) - fmax(time.start_s, state->from_s);
+    return fmin(inside_s, time.end_s - time.start_s - inside_s) >
+           MOST_BLURRED_SHARE * (state->to_s - state->from_s);
+}
+
 /* A pass is kept whole, so it may have begun before the window. The passes are cut by now. */
 static double low_edge_s(const cutter *state, const schema_table *table)
 {
@@ -254,12 +266,17 @@ void ifp_window_cut_table(cutter *state, ifp_row_kind kind)
     char *rows = ifp_arena_alloc(&state->profile->memory, room, table->row_bytes);
     if (!rows || !fates || state->scratch.failed)
         return;
+    bool has_blurred = false;
     for (size_t i = 0; i < before.count; i++) {
         size_t at = i * table->row_bytes;
         char *row = memcpy(rows + count * table->row_bytes, before.rows + at, table->row_bytes);
         row_place place = cut_row(state, &cut, i, sums ? sums + at : NULL, row);
         if (place == PLACE_PARTLY && why_uncut(state, table))
             state->why_out[kind] = why_uncut(state, table);
+        if (table->window == WINDOW_MEANS && blurs(state, &cut, before.rows + at)) {
+            place = PLACE_OUTSIDE;
+            has_blurred = true;
+        }
         bool is_kept =
             place != PLACE_OUTSIDE && !(has_totals && !has_id && is_summed(state, place));
         if (has_id) {
@@ -268,6 +285,8 @@ void ifp_window_cut_table(cutter *state, ifp_row_kind kind)
         }
         count += is_kept;
     }
+    if (has_blurred && count == 0)
+        state->why_out[kind] = WHY_TOO_LONG;
     if (has_totals && !has_id)
         count = sum_by_key(state, kind, rows, count);
     for (size_t i = 0; state->why_out[kind] && has_id && i < before.count; i++)

@@ -341,6 +341,29 @@ static bool is_shown(const char *key)
     return false;
 }
 
+static void a_gpu_has_no_means_of_other_times(void **state)
+{
+    (void)state;
+    begin_run(100);
+    ifp_gpu_row gpu = {.bus_id = "0000:01:00.0", .name = "GPU", .numa_node = IFP_UNKNOWN};
+    SAMPLE_ADD(profile, gpus, gpu);
+    for (int at_s = 0; at_s < 100; at_s += 20) {
+        ifp_gpu_slice_row slice = {0, at_s, at_s + 20, .power_w = 100 + at_s};
+        SAMPLE_ADD(profile, gpu_slices, slice);
+    }
+    report(21, 59);
+    const ifp_table *usage = ifp_analysis_table(analysis, "gpus");
+    assert_near(ifp_cell_number(ifp_table_cell(usage, 0, "power_w")), 130, 1e-9);
+    report(30, 60);
+    usage = ifp_analysis_table(analysis, "gpus");
+    assert_near(ifp_cell_number(ifp_table_cell(usage, 0, "power_w")), 140, 1e-9);
+    assert_near(ifp_cell_number(ifp_table_cell(usage, 0, "watched_s")), 20, 1e-9);
+    report(25, 30);
+    usage = ifp_analysis_table(analysis, "gpus");
+    assert_true(isnan(ifp_cell_number(ifp_table_cell(usage, 0, "power_w"))));
+    assert_contains(ifp_table_cell(usage, 0, "power_w")->text, "far beyond this window");
+}
+
 static void a_window_says_where_experts_and_counters_are_left_out(void **state)
 {
     (void)state;
@@ -399,6 +422,7 @@ int main(void)
         cmocka_unit_test_teardown(our_own_load_is_not_that_of_others, end_test),
         cmocka_unit_test_teardown(the_sample_of_pages_is_in_every_window, end_test),
         cmocka_unit_test_teardown(a_slow_pass_at_an_edge_keeps_its_cause, end_test),
+        cmocka_unit_test_teardown(a_gpu_has_no_means_of_other_times, end_test),
         cmocka_unit_test_teardown(a_window_says_where_experts_and_counters_are_left_out, end_test),
         cmocka_unit_test_teardown(a_frame_is_not_a_short_run, end_test),
     };

@@ -114,7 +114,7 @@ IFP_TABLE(gpu_slices, IFP_ROW_GPU_SLICE, ifp_gpu_slice_row,
           "A stretch of a whole GPU's time, whoever used it. A slice holds one reading at first, "
           "and later covers a hundredth of the time since the start, so a day's run has about 900 "
           "for each GPU.",
-          .max_rows = MANY_ROWS, .rows = ROWS_SHARED, .window = WINDOW_STRETCHES)
+          .max_rows = MANY_ROWS, .rows = ROWS_SHARED, .window = WINDOW_MEANS)
 IFP_REFERENCE(ifp_gpu_slice_row, gpu, IFP_ROW_GPU, "", .key = true)
 IFP_REAL(ifp_gpu_slice_row, start_s, "", .key = true, .moment = true)
 IFP_REAL(ifp_gpu_slice_row, end_s, "its last reading", .required = true, .moment = true,
