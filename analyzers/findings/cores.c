@@ -23,6 +23,8 @@ static void add_core(const ifp_node_team *team, const ifp_cpu_facts *cpus, size_
         for (size_t i = 0; i < count; i++)
             ifp_cpuset_add(&use->shared_cpus, (size_t)cpus[i].place.number);
     }
+    for (size_t i = 0; i < count && busy_s >= IDLE_BELOW * team->time_s; i++)
+        ifp_cpuset_add(&use->own, (size_t)cpus[i].place.number);
     if (!first)
         return;
     ifp_cpuset_add(&use->one_each, (size_t)first->number);
@@ -42,16 +44,23 @@ ifp_core_use ifp_survey_cores(const ifp_node_facts *node, const ifp_node_team *t
                 break;
         add_core(team, &node->cpus[first], end - first, &use);
     }
+    use.near = ifp_widen_to_numa_nodes(node, &use.own);
     return use;
 }
 
-ifp_finding ifp_advise_cpus(const ifp_facts *facts, const ifp_node_team *team, const char *advice,
-                            const ifp_cpuset *cpus)
+ifp_finding ifp_advise_cpus(const ifp_facts *facts, const ifp_node_team *team,
+                            const ifp_core_use *use, const char *advice, const ifp_cpuset *cpus)
 {
     ifp_cpuset chosen = {0};
     size_t count = 0;
-    for (int cpu = -1; count < team->count && (cpu = ifp_cpuset_next(cpus, cpu)) >= 0; count++)
-        ifp_cpuset_add(&chosen, (size_t)cpu);
+    const ifp_cpuset *by_distance[] = {&use->own, &use->near, cpus};
+    for (size_t i = 0; i < IFP_COUNT(by_distance); i++) {
+        ifp_cpuset offered = ifp_cpuset_common(by_distance[i], cpus);
+        for (int cpu = -1; count < team->count && (cpu = ifp_cpuset_next(&offered, cpu)) >= 0;) {
+            count += !ifp_cpuset_has(&chosen, (size_t)cpu);
+            ifp_cpuset_add(&chosen, (size_t)cpu);
+        }
+    }
     if (count == 0)
         return (ifp_finding){.fix = ifp_build_text(facts->builder, "%s.", advice)};
     ifp_launch_change change = {.old_threads = team->count,

@@ -245,6 +245,18 @@ size_t ifp_count_cores(const ifp_node_usage *usage, const ifp_cpuset *cpus)
     return topology ? ifp_topology_count_cores(topology, cpus) : ifp_cpuset_count(cpus);
 }
 
+ifp_cpuset ifp_widen_to_numa_nodes(const ifp_node_facts *node, const ifp_cpuset *cpus)
+{
+    ifp_cpuset nodes = {0}, wide = {0}; /* a node's number plus 1, since it may be -1 */
+    for (size_t i = 0; i < node->cpu_count; i++)
+        if (ifp_cpuset_has(cpus, (size_t)node->cpus[i].place.number))
+            ifp_cpuset_add(&nodes, (size_t)node->cpus[i].place.numa_node + 1);
+    for (size_t i = 0; i < node->cpu_count; i++)
+        if (ifp_cpuset_has(&nodes, (size_t)node->cpus[i].place.numa_node + 1))
+            ifp_cpuset_add(&wide, (size_t)node->cpus[i].place.number);
+    return wide;
+}
+
 size_t ifp_count_free_cores(const ifp_node_usage *usage, const ifp_cpuset *cpus)
 {
     double taken = ceil(fmax(ifp_other_load(usage, cpus) - TOLERATED_LOAD, 0));

@@ -41,6 +41,8 @@ void ifp_visit_nodes(const ifp_facts *facts,
 /** Whether the tightest group needs other CPUs rather than fewer threads. */
 bool ifp_is_misplaced(const ifp_node_usage *usage);
 size_t ifp_count_cores(const ifp_node_usage *usage, const ifp_cpuset *cpus);
+/** All the CPUs of the NUMA nodes that have one of `cpus`. Those of no known node make one. */
+ifp_cpuset ifp_widen_to_numa_nodes(const ifp_node_facts *node, const ifp_cpuset *cpus);
 /** The share of the time that other programs kept a CPU busy; 0 if unknown. */
 double ifp_other_share(const ifp_node_usage *usage, size_t cpu);
 /** Their load on these CPUs together, in CPUs; NAN if unknown. */

@@ -67,6 +67,11 @@ static ifp_launch_change give_way(const ifp_facts *facts, const ifp_node_usage *
     for (unsigned i = 0; usage->other_s && i < launch->count; i++)
         if (ifp_other_share(usage, launch->cpus[i]) < FREE_SHARE)
             ifp_cpuset_add(&quiet, launch->cpus[i]);
+    /* The run's memory is on its own NUMA nodes, so it leaves them only if no CPU there is free. */
+    ifp_cpuset near = ifp_widen_to_numa_nodes(usage->node, &all->cpus);
+    near = ifp_cpuset_common(&near, &quiet);
+    if (ifp_cpuset_count(&near) > 0)
+        quiet = near;
     size_t taken = (size_t)fmin(fmax(ceil(load - FREE_SHARE), 1), IFP_MAX_CPUS);
     size_t left = all->cpu_count > taken ? all->cpu_count - taken : 1;
     ifp_launch_change change = {.old_threads = team_size(facts, all)};

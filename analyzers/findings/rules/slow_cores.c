@@ -43,7 +43,8 @@ ifp_finding ifp_find_slow_cores(const ifp_facts *facts, const ifp_node_usage *us
     ifp_core_use use = ifp_survey_cores(usage->node, team);
     if (slow_s < LEAST_SLOW * team->time_s || ifp_cpuset_count(&use.one_each_fast) == 0)
         return (ifp_finding){0};
-    ifp_finding found = ifp_advise_cpus(facts, team, "Use only the fast cores", &use.one_each_fast);
+    ifp_finding found =
+        ifp_advise_cpus(facts, team, &use, "Use only the fast cores", &use.one_each_fast);
     found.message =
         ifp_build_text(builder, "%s of the threads' CPU time was on slow cores (CPUs %s).",
                        ifp_say_share(slow_s, all_s).text, ifp_say_set(facts, &slow));

@@ -20,7 +20,7 @@ ifp_finding ifp_find_smt_sharing(const ifp_facts *facts, const ifp_node_usage *u
         use.shared, ifp_plural(use.shared), ifp_say_set(facts, &use.shared_cpus),
         ifp_say_seconds(use.most_shared_s).text, ifp_say_seconds(team->time_s).text);
     bool fast_suffice = ifp_cpuset_count(&use.one_each_fast) >= team->count;
-    ifp_finding found = ifp_advise_cpus(facts, team, "Give each thread a core of its own",
+    ifp_finding found = ifp_advise_cpus(facts, team, &use, "Give each thread a core of its own",
                                         fast_suffice ? &use.one_each_fast : &use.one_each);
     if (use.idle_fast == 0) {
         found.severity = IFP_SEVERITY_INFO;

@@ -120,6 +120,21 @@ static void siblings_warn_only_beside_idle_cores(void **state)
     RAISES(profile, {"smt-sharing", "warning", 8, "On host1: Threads ran side by side", "core"});
 }
 
+static void the_advised_cores_are_the_nearest(void **state)
+{
+    (void)state;
+    const struct {
+        const char *machine, *cpus, *advised;
+    } cases[] = {
+        {"pack:2 numa:1 core:2 pu:2", "45", "taskset -c 4,6 "},
+        {"pack:2 numa:1 core:2 pu:2", "456", "taskset -c 0,4,6 "},
+        {"pack:1 core:5 pu:2", "689", "taskset -c 0,6,8 "},
+    };
+    for (size_t i = 0; i < IFP_COUNT(cases); i++)
+        RAISES(busy_on(cases[i].machine, "", cases[i].cpus),
+               {"smt-sharing", "warning", 8, "1 core", cases[i].advised});
+}
+
 static void slow_cores_warn_when_they_hold_others_up(void **state)
 {
     (void)state;
@@ -380,6 +395,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(siblings_warn_only_beside_idle_cores),
+        cmocka_unit_test(the_advised_cores_are_the_nearest),
         cmocka_unit_test(slow_cores_warn_when_they_hold_others_up),
         cmocka_unit_test(pages_are_remote_where_threads_are_not),
         cmocka_unit_test(reads_show_what_even_pages_hide),

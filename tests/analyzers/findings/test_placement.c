@@ -153,6 +153,28 @@ static void contention(void **state)
     expect_text("cpu-contention", "message", "0.50 CPUs' worth of CPUs 0-1");
 }
 
+/* Two threads have CPUs 3-4, of a node with 3-5. Others take half of its first `crowded` CPUs. */
+static void crowd_second_node(int crowded)
+{
+    begin_with("taskset -c 3-4 llama-bench -t 2", "0-5", NAN);
+    set_machine("pack:2 numa:1 core:3 pu:1");
+    add_threads(1, "3-4", 5);
+    add_threads(1, "3-4", crowded > 1 ? 5 : 0);
+    add_cpu_time(0, 3, 5, 10, 0);
+    add_cpu_time(1, 4, crowded > 1 ? 5 : 10, 10, 0);
+    add_cpu_time(1, 5, 0, crowded > 2 ? 5 : 0, 0);
+    add_load(0, IFP_UNKNOWN, IFP_UNKNOWN, NAN);
+}
+
+static void contention_is_avoided_within_the_numa_node(void **state)
+{
+    (void)state;
+    crowd_second_node(1);
+    expect_command("cpu-contention", "taskset -c 4-5 llama-bench -t 2");
+    crowd_second_node(3);
+    expect_command("cpu-contention", "taskset -c 0-2 llama-bench -t 2");
+}
+
 static void quota(void **state)
 {
     (void)state;
@@ -413,6 +435,7 @@ int main(void)
         cmocka_unit_test(shared_cpu),
         cmocka_unit_test(nodes_are_judged_apart),
         cmocka_unit_test(contention),
+        cmocka_unit_test(contention_is_avoided_within_the_numa_node),
         cmocka_unit_test(quota),
         cmocka_unit_test(pinning),
         cmocka_unit_test(migrations),
