@@ -31,6 +31,20 @@ ifp_cpuset ifp_numa_nodes_with_cpus(const ifp_node_facts *node)
     return nodes;
 }
 
+bool ifp_is_remote(const ifp_node_facts *node, ifp_numa_path path)
+{
+    const ifp_topology *topology = node->topology;
+    if (!topology || path.cpu_node == path.memory_node)
+        return false;
+    for (size_t i = 0; i < topology->numa_node_count; i++) {
+        const ifp_cpuset *near = &topology->numa_nodes[i].cpu_nodes;
+        if (topology->numa_nodes[i].number == path.memory_node)
+            return ifp_cpuset_has(near, path.memory_node) ||
+                   (!ifp_cpuset_has(near, path.cpu_node) && ifp_cpuset_next(near, -1) >= 0);
+    }
+    return false;
+}
+
 /* Rows of both tables start with the id that they are sorted by. */
 static int compare_ids(const void *id, const void *row)
 {
@@ -51,7 +65,7 @@ static double busiest_node_bytes(const ifp_numa_traffic *traffic)
     return most;
 }
 
-static void add_thread(const ifp_facts *facts, const ifp_cpuset *with_cpus, int64_t thread,
+static void add_thread(const ifp_facts *facts, const ifp_node_facts *host, int64_t thread,
                        ifp_weight_reads *sum)
 {
     const ifp_weight_read_row *rows = facts->profile->weight_reads.rows;
@@ -65,7 +79,7 @@ static void add_thread(const ifp_facts *facts, const ifp_cpuset *with_cpus, int6
             continue;
         ifp_numa_path path = {(size_t)row->cpu_numa_node, (size_t)row->memory_numa_node,
                               (double)row->bytes};
-        double remote_bytes = ifp_is_remote(with_cpus, path) ? path.bytes : 0;
+        double remote_bytes = ifp_is_remote(host, path) ? path.bytes : 0;
         sum->samples += (double)row->samples;
         sum->bytes += path.bytes;
         sum->remote_bytes += remote_bytes;
@@ -78,12 +92,12 @@ static void add_thread(const ifp_facts *facts, const ifp_cpuset *with_cpus, int6
     sum->strayed_bytes -= busiest_node_bytes(&own);
 }
 
-ifp_weight_reads ifp_weight_reads_of(const ifp_facts *facts, const ifp_cpuset *with_cpus,
+ifp_weight_reads ifp_weight_reads_of(const ifp_facts *facts, const ifp_node_facts *host,
                                      ifp_selection threads)
 {
     ifp_weight_reads sum = {0};
     for (size_t i = 0; facts->profile->weight_reads.count > 0 && i < threads.count; i++)
-        add_thread(facts, with_cpus, facts->threads.all[threads.rows[i]].row->id, &sum);
+        add_thread(facts, host, facts->threads.all[threads.rows[i]].row->id, &sum);
     return sum;
 }
 
@@ -141,14 +155,13 @@ ifp_traffic_time ifp_time_traffic(const ifp_facts *facts, const ifp_node_facts *
                                   ifp_numa_traffic traffic)
 {
     ifp_numa_traffic rates = measured_rates(facts, node);
-    ifp_cpuset with_cpus = ifp_numa_nodes_with_cpus(node);
     struct {
         double reading_s, serving_s, local_s;
     } nodes[IFP_NUMA_NODE_LIMIT] = {0};
     ifp_traffic_time time = {0, 0};
     for (size_t i = 0; i < traffic.count; i++) {
         ifp_numa_path path = traffic.paths[i];
-        size_t from = path.cpu_node, to = ifp_is_remote(&with_cpus, path) ? path.memory_node : from;
+        size_t from = path.cpu_node, to = ifp_is_remote(node, path) ? path.memory_node : from;
         double reading_s = nodes[from].reading_s += path.bytes / rate_between(rates, from, to);
         double serving_s = nodes[to].serving_s += path.bytes / rate_between(rates, to, to);
         double local_s = nodes[from].local_s += path.bytes / rate_between(rates, from, from);

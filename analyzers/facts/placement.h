@@ -19,13 +19,13 @@ typedef struct {
 /** Adds to the path of the same two nodes. */
 void ifp_add_traffic(ifp_builder *builder, ifp_numa_traffic *traffic, ifp_numa_path path);
 
-/** A node without CPUs, such as one of HBM, may well be the nearest, so it is never remote. */
 ifp_cpuset ifp_numa_nodes_with_cpus(const ifp_node_facts *node);
 
-static inline bool ifp_is_remote(const ifp_cpuset *with_cpus, ifp_numa_path path)
-{
-    return path.cpu_node != path.memory_node && ifp_cpuset_has(with_cpus, path.memory_node);
-}
+/**
+ * A node without CPUs, such as one of HBM, is local to the CPUs that it is attached to, and to all
+ * where the topology does not say.
+ */
+bool ifp_is_remote(const ifp_node_facts *node, ifp_numa_path path);
 
 typedef struct {
     ifp_numa_traffic traffic;
@@ -35,7 +35,7 @@ typedef struct {
 } ifp_weight_reads;
 
 /** Of threads of one host. All zero if none was sampled. */
-ifp_weight_reads ifp_weight_reads_of(const ifp_facts *facts, const ifp_cpuset *with_cpus,
+ifp_weight_reads ifp_weight_reads_of(const ifp_facts *facts, const ifp_node_facts *host,
                                      ifp_selection threads);
 
 /** NULL if the process has no such row. */

@@ -16,7 +16,7 @@ static const ifp_column columns[] = {
     {"share_pct", "Share", IFP_UNIT_PERCENT, IFP_COLUMN_BAR, "Of the process's reads of weights."},
     {"remote_pct", "Remote", IFP_UNIT_PERCENT, IFP_COLUMN_BAR,
      "The share that was read by a thread on another NUMA node than the page's. Memory without "
-     "CPUs of its own is never remote."},
+     "CPUs of its own is local to the CPUs that it is attached to."},
     {"mapped_pct", "From a mapped file", IFP_UNIT_PERCENT, 0,
      "The share that lay in the page cache, which outlasts the run. The rest was a copy."},
     {"policy", "Memory policy", IFP_UNIT_TEXT, 0,
@@ -73,7 +73,7 @@ static void add_process(const ifp_facts *facts, ifp_draft *draft, const ifp_proc
 }
 
 static void add_nodes(const ifp_facts *facts, ifp_draft *draft, const ifp_process_row *process,
-                      const ifp_cpuset *with_cpus, const ifp_weight_reads *reads)
+                      const ifp_node_facts *host, const ifp_weight_reads *reads)
 {
     const ifp_numa_path *paths = reads->traffic.paths;
     ifp_cpuset holders = {0};
@@ -84,7 +84,7 @@ static void add_nodes(const ifp_facts *facts, ifp_draft *draft, const ifp_proces
         for (size_t i = 0; i < reads->traffic.count; i++) {
             double served = paths[i].memory_node == (size_t)node ? paths[i].bytes : 0;
             bytes += served;
-            remote_bytes += ifp_is_remote(with_cpus, paths[i]) ? served : 0;
+            remote_bytes += ifp_is_remote(host, paths[i]) ? served : 0;
         }
         add_row(facts, draft, process, bytes, remote_bytes);
         ifp_put_integer(draft, "numa_node", node);
@@ -92,11 +92,11 @@ static void add_nodes(const ifp_facts *facts, ifp_draft *draft, const ifp_proces
     }
 }
 
-static void add_thread(const ifp_facts *facts, ifp_draft *draft, const ifp_cpuset *with_cpus,
+static void add_thread(const ifp_facts *facts, ifp_draft *draft, const ifp_node_facts *host,
                        size_t index)
 {
     const ifp_thread_facts *thread = &facts->threads.all[index];
-    ifp_weight_reads reads = ifp_weight_reads_of(facts, with_cpus, (ifp_selection){&index, 1});
+    ifp_weight_reads reads = ifp_weight_reads_of(facts, host, (ifp_selection){&index, 1});
     if (reads.traffic.count == 0)
         return;
     ifp_cpuset nodes = {0};
@@ -121,14 +121,14 @@ void ifp_add_weight_reads(const ifp_facts *facts, ifp_layout *layout)
     for (size_t i = 0; profile->weight_reads.count > 0 && i < profile->processes.count; i++) {
         const ifp_process_row *process = &profile->processes.rows[i];
         ifp_selection own = facts->threads.of_process[i];
-        ifp_cpuset with_cpus = ifp_numa_nodes_with_cpus(&facts->nodes[process->node]);
-        ifp_weight_reads reads = ifp_weight_reads_of(facts, &with_cpus, own);
-        if (reads.traffic.count == 0 || ifp_cpuset_count(&with_cpus) == 0)
+        const ifp_node_facts *host = &facts->nodes[process->node];
+        ifp_weight_reads reads = ifp_weight_reads_of(facts, host, own);
+        if (reads.traffic.count == 0 || !host->topology)
             continue;
         add_process(facts, &processes, process, &reads);
-        add_nodes(facts, &nodes, process, &with_cpus, &reads);
+        add_nodes(facts, &nodes, process, host, &reads);
         for (size_t j = 0; j < own.count; j++)
-            add_thread(facts, &threads, &with_cpus, own.rows[j]);
+            add_thread(facts, &threads, host, own.rows[j]);
     }
     processes.table.note = ifp_omission_rule(facts, "weight_reads");
     ifp_layout_folded(layout, ifp_draft_finish(&processes), IFP_UNFOLDED_MEMBERS,

@@ -120,9 +120,24 @@ static ifp_status list_cpus(hwloc_topology_t machine, ifp_description *descripti
         .core_count = cores.count,
         .cache_count = caches.count,
         .socket_count = sockets.count,
-        .numa_node_count = (size_t)hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_NUMANODE),
         .memory_bytes = hwloc_get_root_obj(machine)->total_memory,
     };
+    return IFP_OK;
+}
+
+static ifp_status list_numa_nodes(hwloc_topology_t machine, ifp_description *description)
+{
+    ifp_topology *counts = &description->counts;
+    for (hwloc_obj_t found = hwloc_get_obj_by_type(machine, HWLOC_OBJ_NUMANODE, 0); found;
+         found = found->next_cousin) {
+        if (counts->numa_node_count == IFP_COUNT(description->numa_nodes))
+            return IFP_ERR_LIMIT;
+        ifp_numa_node *node = &description->numa_nodes[counts->numa_node_count++];
+        node->number = found->os_index;
+        for (size_t i = 0; i < counts->cpu_count; i++)
+            if (hwloc_bitmap_isset(found->cpuset, (unsigned)description->cpus[i].number))
+                ifp_cpuset_add(&node->cpu_nodes, (size_t)description->cpus[i].numa_node);
+    }
     return IFP_OK;
 }
 
@@ -203,6 +218,8 @@ ifp_status ifp_describe(const ifp_topology_query *query, ifp_description *descri
         choose_source(machine, query->source, query->text) == 0 &&
         hwloc_topology_load(machine) == 0)
         status = list_cpus(machine, description);
+    if (status == IFP_OK)
+        status = list_numa_nodes(machine, description);
     if (status == IFP_OK) {
         ifp_topology *counts = &description->counts;
         counts->allowed_cpus =

@@ -21,6 +21,7 @@ typedef struct {
     ifp_topology counts; /* its pointers are unused */
     char cpu_model[256];
     ifp_cpu cpus[IFP_MAX_CPUS];
+    ifp_numa_node numa_nodes[IFP_MAX_CPUS];
     ifp_pci_device devices[IFP_TOPOLOGY_MAX_DEVICES];
     char xml[IFP_TOPOLOGY_MAX_XML_BYTES];
 } ifp_description;

@@ -57,6 +57,7 @@ static bool is_sound(const ifp_description *description)
     size_t total = counts->cpu_count;
     bool sound = total > 0 && total <= IFP_MAX_CPUS && counts->core_count <= total &&
                  counts->cache_count <= total && counts->socket_count <= total &&
+                 counts->numa_node_count <= IFP_COUNT(description->numa_nodes) &&
                  counts->device_count <= IFP_TOPOLOGY_MAX_DEVICES;
     for (size_t i = 0; sound && i < counts->device_count; i++) {
         const ifp_pci_device *device = &description->devices[i];
@@ -81,17 +82,21 @@ static ifp_status copy_out(const ifp_description *description, ifp_topology **ou
     ifp_topology *topology = &owned->topology;
     *topology = description->counts;
     ifp_cpu *cpus = ifp_arena_alloc(&owned->memory, topology->cpu_count, sizeof *cpus);
+    ifp_numa_node *nodes =
+        ifp_arena_alloc(&owned->memory, topology->numa_node_count, sizeof *nodes);
     ifp_pci_device *devices =
         ifp_arena_alloc(&owned->memory, topology->device_count, sizeof *devices);
     const char *model =
         ifp_arena_strndup(&owned->memory, description->cpu_model, sizeof description->cpu_model);
     topology->xml = ifp_arena_strndup(&owned->memory, description->xml,
                                       strnlen(description->xml, sizeof description->xml));
-    if (!cpus || !devices || !model || !topology->xml) {
+    if (!cpus || !nodes || !devices || !model || !topology->xml) {
         ifp_topology_free(topology);
         return ifp_fail_memory(err);
     }
     topology->cpus = memcpy(cpus, description->cpus, topology->cpu_count * sizeof *cpus);
+    topology->numa_nodes =
+        memcpy(nodes, description->numa_nodes, topology->numa_node_count * sizeof *nodes);
     topology->devices =
         memcpy(devices, description->devices, topology->device_count * sizeof *devices);
     topology->cpu_model = *model ? model : NULL;
@@ -109,10 +114,11 @@ static ifp_status read_into(answer *reply, const ifp_topology_query *query, ifp_
     else if (!ifp_call_guarded(describe_in_child, reply, INFINITY))
         return ifp_fail_errno(err, IFP_ERR_SYSTEM, "cannot start a process to read the topology");
     if (reply->status == IFP_ERR_LIMIT)
-        return ifp_fail(err, IFP_ERR_LIMIT,
-                        "the topology is past the limit of %d CPUs, %d PCI devices or %s of XML",
-                        IFP_MAX_CPUS, IFP_TOPOLOGY_MAX_DEVICES,
-                        ifp_format_bytes(IFP_TOPOLOGY_MAX_XML_BYTES).text);
+        return ifp_fail(
+            err, IFP_ERR_LIMIT,
+            "the topology is past the limit of %d CPUs or NUMA nodes, %d PCI devices or %s of XML",
+            IFP_MAX_CPUS, IFP_TOPOLOGY_MAX_DEVICES,
+            ifp_format_bytes(IFP_TOPOLOGY_MAX_XML_BYTES).text);
     if (reply->status != IFP_OK || !is_sound(&reply->description))
         return ifp_fail(err, query->source == IFP_SOURCE_MACHINE ? IFP_ERR_SYSTEM : IFP_ERR_FORMAT,
                         "%s", failures[query->source]);

@@ -12,12 +12,12 @@
 typedef struct {
     double cpu_s[IFP_NUMA_NODE_LIMIT], bytes[IFP_NUMA_NODE_LIMIT];
     double all_cpu_s, all_bytes, file_bytes, pages;
+    ifp_cpuset enlarged; /* the nodes whose bytes include those of memory without CPUs */
 } numa_use;
 
 typedef struct {
     const ifp_facts *facts;
     const ifp_node_usage *usage;
-    ifp_cpuset with_cpus;
     int numa_node_of[IFP_MAX_CPUS];
     double worst; /* the remote share that a process must beat */
     ifp_finding found;
@@ -72,15 +72,34 @@ static void judge_reads(search *job, const ifp_process_row *process, const ifp_w
                   job->usage->team.time_s * (1 - time.local_time_s / time.time_s)));
 }
 
+/* At best, a node's pages serve the threads to which it is local, in proportion to their time. */
+static void share_out(const search *job, size_t holder, double bytes, numa_use *use)
+{
+    double near_s[IFP_NUMA_NODE_LIMIT] = {0}, all_s = 0;
+    for (size_t i = 0; i < IFP_NUMA_NODE_LIMIT; i++)
+        if (use->cpu_s[i] > 0 && !ifp_is_remote(job->usage->node, (ifp_numa_path){i, holder, 0}))
+            all_s += near_s[i] = use->cpu_s[i];
+    if (all_s == 0)
+        use->bytes[holder] += bytes;
+    for (size_t i = 0; i < IFP_NUMA_NODE_LIMIT; i++) {
+        if (near_s[i] == 0)
+            continue;
+        use->bytes[i] += bytes * (near_s[i] / all_s);
+        if (i != holder)
+            ifp_cpuset_add(&use->enlarged, i);
+    }
+}
+
+/* Needs the process's time. */
 static void add_pages(const search *job, int64_t process, size_t *next, numa_use *use)
 {
     const ifp_profile *profile = job->facts->profile;
     for (; *next < profile->pages.count && profile->pages.rows[*next].process <= process; ++*next) {
         const ifp_page_row *row = &profile->pages.rows[*next];
-        if (row->process != process || !ifp_cpuset_has(&job->with_cpus, (size_t)row->numa_node) ||
+        if (row->process != process || (uint64_t)row->numa_node >= IFP_NUMA_NODE_LIMIT ||
             row->bytes <= 0)
             continue;
-        use->bytes[row->numa_node] += (double)row->bytes;
+        share_out(job, (size_t)row->numa_node, (double)row->bytes, use);
         use->all_bytes += (double)row->bytes;
         use->pages += (double)row->sampled_pages;
         if (strcmp(ifp_text_or(row->kind, ""), "model file") == 0)
@@ -142,9 +161,10 @@ static void judge_pages(search *job, const numa_use *use)
         ifp_advise_on_pages(facts, team->process, traffic, use->file_bytes > use->all_bytes / 2);
     job->found.message = ifp_build_text(
         facts->builder,
-        "NUMA node %zu holds %s of %s of weights and buffers, but gave %s of the CPU time, "
+        "NUMA node %zu%s holds %s of %s of weights and buffers, but gave %s of the CPU time, "
         "so about %s of reads or more are remote.",
-        fullest, ifp_say_share(use->bytes[fullest], use->all_bytes).text,
+        fullest, ifp_cpuset_has(&use->enlarged, fullest) ? ", with the memory attached to it," : "",
+        ifp_say_share(use->bytes[fullest], use->all_bytes).text,
         ifp_format_bytes(use->all_bytes).text,
         ifp_say_share(use->cpu_s[fullest], use->all_cpu_s).text,
         ifp_say_percent(100 * remote).text);
@@ -157,11 +177,12 @@ ifp_finding ifp_find_remote_memory(const ifp_facts *facts, const ifp_node_usage 
 {
     if (facts->profile->pages.count == 0 && facts->profile->weight_reads.count == 0)
         return (ifp_finding){0};
-    search job = {facts, usage, ifp_numa_nodes_with_cpus(usage->node), .worst = LEAST_REMOTE};
+    search job = {facts, usage, .worst = LEAST_REMOTE};
+    ifp_cpuset with_cpus = ifp_numa_nodes_with_cpus(usage->node);
     memset(job.numa_node_of, -1, sizeof job.numa_node_of);
     for (size_t i = 0; i < usage->node->cpu_count; i++) {
         const ifp_cpu *cpu = &usage->node->cpus[i].place;
-        if (ifp_cpuset_has(&job.with_cpus, (size_t)cpu->numa_node))
+        if (ifp_cpuset_has(&with_cpus, (size_t)cpu->numa_node))
             job.numa_node_of[cpu->number] = cpu->numa_node;
     }
     const ifp_node_team *team = &usage->team;
@@ -172,7 +193,7 @@ ifp_finding ifp_find_remote_memory(const ifp_facts *facts, const ifp_node_usage 
             add_time(&job, team->members[i].thread, &use);
         add_pages(&job, process->id, &page, &use);
         ifp_weight_reads reads =
-            ifp_weight_reads_of(facts, &job.with_cpus, facts->threads.of_process[process->id]);
+            ifp_weight_reads_of(facts, usage->node, facts->threads.of_process[process->id]);
         if (are_telling(facts, process, &reads))
             judge_reads(&job, process, &reads);
         else

@@ -10,6 +10,7 @@
 #define SMT "pack:1 core:4 pu:2"
 #define FOUR_CORES "pack:1 core:4 pu:1"
 #define TWO_NODES "pack:2 numa:1 core:2 pu:1"
+#define WITH_HBM "pack:2 [numa] [numa] core:2 pu:1" /* nodes 1 and 3 have no CPUs */
 
 static const char slow_2_and_3[] =
     "<cpukind cpuset=\"0x3\">\n<info name=\"CoreType\" value=\"IntelCore\"/>\n</cpukind>\n"
@@ -249,6 +250,40 @@ static void reads_show_what_even_pages_hide(void **state)
     IS_HEALTHY(profile);
 }
 
+/* One node has all the weights. The reads are `sampled`, or else only the pages are counted. */
+static ifp_profile *served_by(const char *machine, const char *cpus, int64_t node, bool sampled)
+{
+    ifp_profile *profile = busy_on(machine, "", cpus);
+    ifp_topology *topology;
+    assert_ok(ifp_topology_from_synthetic(machine, &topology, &test_error));
+    ADD(pages, ifp_page_row, 0, "anonymous", node, 512, 8 * GB, 5);
+    for (int64_t thread = 0; sampled && cpus[thread]; thread++)
+        ADD(weight_reads, ifp_weight_read_row, thread, 0,
+            ifp_topology_find(topology, cpus[thread] - '0')->numa_node, node, 0, 1000, 120 * GB);
+    ifp_topology_free(topology);
+    ADD(memory_policies, ifp_memory_policy_row, 0, "bind",
+        ifp_arena_printf(&profile->memory, "%d", (int)node), 0);
+    return profile;
+}
+
+static void memory_without_cpus_is_local_to_its_own_socket(void **state)
+{
+    (void)state;
+    for (int sampled = 0; sampled < 2; sampled++) {
+        IS_HEALTHY(served_by(WITH_HBM, "01", 1, sampled));
+        RAISES(served_by(WITH_HBM, "01", 3, sampled),
+               {"remote-memory", "warning", 0, "100% of", "numactl --cpunodebind=0"});
+        RAISES(served_by(WITH_HBM, "0123", 3, sampled),
+               {"remote-memory", "warning", 0, "50% of", "numactl --interleave=0,2"});
+        IS_HEALTHY(served_by(WITH_HBM, "01", 4, sampled)); /* the topology does not place it */
+    }
+    ifp_profile *profile = served_by(WITH_HBM, "01", 3, true);
+    ifp_analysis *analysis = analyze(profile);
+    assert_number(table_of(analysis, "weight_reads"), 0, "remote_pct", 100);
+    ifp_analysis_free(analysis);
+    ifp_profile_free(profile);
+}
+
 static void each_cause_of_remote_reads_has_its_fix(void **state)
 {
     (void)state;
@@ -399,6 +434,7 @@ int main(void)
         cmocka_unit_test(slow_cores_warn_when_they_hold_others_up),
         cmocka_unit_test(pages_are_remote_where_threads_are_not),
         cmocka_unit_test(reads_show_what_even_pages_hide),
+        cmocka_unit_test(memory_without_cpus_is_local_to_its_own_socket),
         cmocka_unit_test(each_cause_of_remote_reads_has_its_fix),
         cmocka_unit_test(a_foreign_team_waits_in_three_ways),
         cmocka_unit_test(a_probed_team_names_the_kernel),

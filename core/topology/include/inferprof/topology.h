@@ -25,6 +25,11 @@ typedef struct {
 } ifp_cpu;
 
 typedef struct {
+    unsigned number;      /* the operating system's */
+    ifp_cpuset cpu_nodes; /* the `numa_node` of each CPU that it is attached to; empty if unknown */
+} ifp_numa_node;
+
+typedef struct {
     unsigned domain, bus, slot, function;
     size_t first_cpu, cpu_count; /* the stretch of the topology's `cpus` that it is attached to */
 } ifp_pci_device;
@@ -33,10 +38,11 @@ typedef struct {
     const ifp_cpu *cpus; /* in topology order: those that share a core or a cache are neighbours */
     size_t cpu_count;    /* at least 1 */
     size_t core_count, cache_count, socket_count;
-    size_t numa_node_count; /* nodes without CPUs included */
-    uint64_t memory_bytes;  /* 0 if unknown */
-    const char *cpu_model;  /* NULL if unknown */
-    const char *xml;        /* hwloc's, without serial numbers, addresses or other identifiers */
+    const ifp_numa_node *numa_nodes; /* those without CPUs included */
+    size_t numa_node_count;
+    uint64_t memory_bytes; /* 0 if unknown */
+    const char *cpu_model; /* NULL if unknown */
+    const char *xml;       /* hwloc's, without serial numbers, addresses or other identifiers */
     /* What the cgroup allows, or allowed where the XML was made. An affinity mask, which
      * ifp_cpuset_of_thread() reads, may narrow the CPUs further. */
     ifp_cpuset allowed_cpus;
