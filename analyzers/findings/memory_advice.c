@@ -1,6 +1,7 @@
 #include "findings/memory_advice.h"
 
 #include "facts/model.h"
+#include "findings/cores.h"
 #include "findings/relaunch.h"
 
 #define LEAST_USE 0.05 /* of the reads, for a node to count as one that the threads use */
@@ -45,6 +46,81 @@ ifp_finding ifp_advise_on_pages(const ifp_facts *facts, const ifp_process_row *p
                : "",
         process ? "" : ", with ", process ? "" : numactl);
     return ifp_advise(facts, process, goal, (ifp_launch_change){.prefix = numactl});
+}
+
+/* The nodes whose CPUs have local memory among `holders`. */
+static ifp_cpuset nodes_near(const ifp_node_facts *host, const ifp_cpuset *holders)
+{
+    ifp_cpuset all = ifp_numa_nodes_with_cpus(host), near = {0};
+    for (int from = -1; (from = ifp_cpuset_next(&all, from)) >= 0;)
+        for (int to = -1; (to = ifp_cpuset_next(holders, to)) >= 0;)
+            if (!ifp_is_remote(host, (ifp_numa_path){(size_t)from, (size_t)to, 0}))
+                ifp_cpuset_add(&near, (size_t)from);
+    return near;
+}
+
+static const char *say_nodes(const ifp_facts *facts, const ifp_cpuset *nodes)
+{
+    return ifp_build_text(facts->builder, "node%s %s", ifp_plural(ifp_cpuset_count(nodes)),
+                          ifp_say_set(facts, nodes));
+}
+
+static ifp_finding advise_nodes(const ifp_facts *facts, const ifp_node_usage *usage,
+                                const ifp_cpuset *nodes)
+{
+    const ifp_node_facts *host = usage->node;
+    ifp_cpuset cpus = {0};
+    for (size_t i = 0; i < host->cpu_count; i++)
+        if (ifp_cpuset_has(nodes, (size_t)host->cpus[i].place.numa_node))
+            ifp_cpuset_add(&cpus, (size_t)host->cpus[i].place.number);
+    ifp_core_use use = ifp_survey_cores(host, &usage->team);
+    ifp_cpuset allowed = ifp_cpuset_common(&use.one_each, &cpus);
+    if (ifp_cpuset_count(&allowed) > 0)
+        return ifp_advise_cpus(facts, &usage->team, &use, "Run the threads where the memory is",
+                               &allowed);
+    return (ifp_finding){
+        .fix = ifp_build_text(facts->builder,
+                              "Give the run %s, of NUMA %s, in its cpuset.cpus or its mask.",
+                              ifp_say_cpus(facts, &cpus), say_nodes(facts, nodes))};
+}
+
+ifp_finding ifp_advise_on_barred_nodes(const ifp_facts *facts, const ifp_node_usage *usage,
+                                       ifp_numa_traffic traffic)
+{
+    const ifp_topology *topology = usage->node->topology;
+    ifp_cpuset with_memory = {0}, barred = {0}, holders = {0};
+    for (size_t i = 0; i < topology->numa_node_count; i++)
+        if (!topology->numa_nodes[i].lacks_memory)
+            ifp_cpuset_add(&with_memory, topology->numa_nodes[i].number);
+    ifp_cpuset allowed = ifp_cpuset_common(&with_memory, &topology->allowed_numa_nodes);
+    ifp_cpuset homes = nodes_near(usage->node, &allowed);
+    double remote_bytes = 0, barred_bytes = 0;
+    for (size_t i = 0; i < traffic.count; i++) {
+        ifp_numa_path path = traffic.paths[i];
+        if (ifp_cpuset_has(&allowed, path.memory_node))
+            ifp_cpuset_add(&holders, path.memory_node);
+        if (!ifp_is_remote(usage->node, path))
+            continue;
+        remote_bytes += path.bytes;
+        if (!ifp_cpuset_has(&homes, path.cpu_node)) {
+            barred_bytes += path.bytes;
+            ifp_cpuset_add(&barred, path.cpu_node);
+        }
+    }
+    if (!(barred_bytes > remote_bytes / 2) || ifp_cpuset_count(&homes) == 0)
+        return (ifp_finding){0};
+    if (ifp_cpuset_count(&holders) > 0)
+        homes = nodes_near(usage->node, &holders);
+    ifp_finding found = advise_nodes(facts, usage, &homes);
+    ifp_cpuset disallowed = ifp_cpuset_common(&barred, &with_memory);
+    const char *why = ifp_cpuset_count(&disallowed) > 0
+                          ? ifp_build_text(facts->builder, "but cpuset.mems allows only %s",
+                                           say_nodes(facts, &allowed))
+                      : ifp_cpuset_count(&barred) > 1 ? "which have no memory"
+                                                      : "which has no memory";
+    found.message = ifp_build_text(facts->builder, "Threads ran on NUMA %s, %s.",
+                                   say_nodes(facts, &barred), why);
+    return found;
 }
 
 typedef struct {

@@ -134,6 +134,7 @@ static ifp_status list_numa_nodes(hwloc_topology_t machine, ifp_description *des
             return IFP_ERR_LIMIT;
         ifp_numa_node *node = &description->numa_nodes[counts->numa_node_count++];
         node->number = found->os_index;
+        node->lacks_memory = found->attr->numanode.local_memory == 0 && counts->memory_bytes > 0;
         for (size_t i = 0; i < counts->cpu_count; i++)
             if (hwloc_bitmap_isset(found->cpuset, (unsigned)description->cpus[i].number))
                 ifp_cpuset_add(&node->cpu_nodes, (size_t)description->cpus[i].numa_node);

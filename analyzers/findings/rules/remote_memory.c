@@ -62,7 +62,9 @@ static void judge_reads(search *job, const ifp_process_row *process, const ifp_w
     if (!(reads->remote_bytes / reads->bytes > job->worst))
         return;
     job->worst = reads->remote_bytes / reads->bytes;
-    job->found = ifp_advise_on_reads(facts, process, reads);
+    job->found = ifp_advise_on_barred_nodes(facts, job->usage, reads->traffic);
+    if (!job->found.message)
+        job->found = ifp_advise_on_reads(facts, process, reads);
     job->found.message = ifp_build_text(
         facts->builder, "%s of the weights that threads read came from another NUMA node. %s",
         ifp_say_percent(100 * job->worst).text, job->found.message);
@@ -157,17 +159,20 @@ static void judge_pages(search *job, const numa_use *use)
         return;
     job->worst = remote;
     ifp_numa_traffic traffic = best_traffic(job, use, remote);
-    job->found =
-        ifp_advise_on_pages(facts, team->process, traffic, use->file_bytes > use->all_bytes / 2);
+    job->found = ifp_advise_on_barred_nodes(facts, job->usage, traffic);
+    const char *cause = job->found.message;
+    if (!cause)
+        job->found = ifp_advise_on_pages(facts, team->process, traffic,
+                                         use->file_bytes > use->all_bytes / 2);
     job->found.message = ifp_build_text(
         facts->builder,
         "NUMA node %zu%s holds %s of %s of weights and buffers, but gave %s of the CPU time, "
-        "so about %s of reads or more are remote.",
+        "so about %s of reads or more are remote.%s%s",
         fullest, ifp_cpuset_has(&use->enlarged, fullest) ? ", with the memory attached to it," : "",
         ifp_say_share(use->bytes[fullest], use->all_bytes).text,
         ifp_format_bytes(use->all_bytes).text,
-        ifp_say_share(use->cpu_s[fullest], use->all_cpu_s).text,
-        ifp_say_percent(100 * remote).text);
+        ifp_say_share(use->cpu_s[fullest], use->all_cpu_s).text, ifp_say_percent(100 * remote).text,
+        cause ? " " : "", ifp_text_or(cause, ""));
     ifp_traffic_time time = ifp_time_traffic(facts, job->usage->node, traffic);
     set_cost(facts, &job->found, time, team->time_s * (1 - time.local_time_s / time.time_s));
 }

@@ -318,6 +318,38 @@ static void each_cause_of_remote_reads_has_its_fix(void **state)
            {"remote-memory", "info", 0, "50%", "one process on each NUMA node"});
 }
 
+/** Replaces the first `old` in the topology's XML. */
+static ifp_profile *retouched(ifp_profile *profile, const char *old, const char *text)
+{
+    const char *xml = profile->nodes.rows[0].topology_xml, *at = strstr(xml, old);
+    require(at, "the topology has no %s", old);
+    EDIT(nodes, ifp_node_row, 0).topology_xml = ifp_arena_printf(
+        &profile->memory, "%.*s%s%s", (int)(at - xml), xml, text, at + strlen(old));
+    return profile;
+}
+
+static void threads_leave_a_node_that_cannot_hold_memory(void **state)
+{
+    (void)state;
+    const char *all = "allowed_nodeset=\"0x00000003\"", *second = "allowed_nodeset=\"0x00000002\"";
+    for (int sampled = 0; sampled < 2; sampled++) {
+        RAISES(retouched(served_by(TWO_NODES, "0123", 1, sampled), all, second),
+               {"remote-memory", "warning", 0, "cpuset.mems allows only node 1",
+                "taskset -c 2-3 llama-bench -m m.gguf -t 2"});
+        RAISES(
+            retouched(served_by(TWO_NODES, "01", 1, sampled), " local_memory=\"1073741824\"", ""),
+            {"remote-memory", "warning", 0, "node 0, which has no memory", "taskset -c 2-3 "});
+
+        ifp_profile *profile = retouched(served_by(TWO_NODES, "01", 1, sampled), all, second);
+        EDIT(nodes, ifp_node_row, 0).allowed_cpus = "0-1";
+        RAISES(profile, {"remote-memory", "warning", 0, "cpuset.mems", "Give the run CPUs 2-3"});
+
+        /* The threads' own node is allowed, so the cause is another. */
+        RAISES(retouched(served_by(TWO_NODES, "23", 0, sampled), all, second),
+               {"remote-memory", "warning", 0, "100%", "numactl --cpunodebind=1"});
+    }
+}
+
 static ifp_profile *spinning(double first, double others)
 {
     ifp_profile *profile = start(FOUR_CORES, "");
@@ -436,6 +468,7 @@ int main(void)
         cmocka_unit_test(reads_show_what_even_pages_hide),
         cmocka_unit_test(memory_without_cpus_is_local_to_its_own_socket),
         cmocka_unit_test(each_cause_of_remote_reads_has_its_fix),
+        cmocka_unit_test(threads_leave_a_node_that_cannot_hold_memory),
         cmocka_unit_test(a_foreign_team_waits_in_three_ways),
         cmocka_unit_test(a_probed_team_names_the_kernel),
         cmocka_unit_test(only_faults_after_loading_are_paging),

@@ -25,7 +25,8 @@ typedef struct {
 } ifp_cpu;
 
 typedef struct {
-    unsigned number;      /* the operating system's */
+    unsigned number; /* the operating system's */
+    bool lacks_memory;
     ifp_cpuset cpu_nodes; /* the `numa_node` of each CPU that it is attached to; empty if unknown */
 } ifp_numa_node;
 
