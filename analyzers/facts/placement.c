@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #define MAX_PATHS 1024 /* all between 32 nodes */
+#define LEAST_USE 0.05 /* of the reads, for a node to count as one that the threads use */
 
 void ifp_add_traffic(ifp_builder *builder, ifp_numa_traffic *traffic, ifp_numa_path path)
 {
@@ -29,6 +30,40 @@ ifp_cpuset ifp_numa_nodes_with_cpus(const ifp_node_facts *node)
         if (is_numa_node(node->cpus[i].place.numa_node))
             ifp_cpuset_add(&nodes, (size_t)node->cpus[i].place.numa_node);
     return nodes;
+}
+
+ifp_cpuset ifp_numa_nodes_in_use(ifp_numa_traffic traffic)
+{
+    double bytes[IFP_NUMA_NODE_LIMIT] = {0}, all = 0;
+    for (size_t i = 0; i < traffic.count; i++) {
+        bytes[traffic.paths[i].cpu_node] += traffic.paths[i].bytes;
+        all += traffic.paths[i].bytes;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < IFP_NUMA_NODE_LIMIT; i++)
+        count += bytes[i] > 0;
+    ifp_cpuset used = {0};
+    for (size_t i = 0; i < IFP_NUMA_NODE_LIMIT; i++)
+        if (bytes[i] > 0 && bytes[i] >= all * fmin(LEAST_USE, 0.5 / (double)count))
+            ifp_cpuset_add(&used, i);
+    return used;
+}
+
+ifp_cpuset ifp_busy_numa_nodes(const ifp_facts *facts, const ifp_node_facts *host,
+                               ifp_selection threads)
+{
+    ifp_numa_traffic time = {0}; /* threads read in proportion to it */
+    for (size_t i = 0; host->topology && i < threads.count; i++) {
+        const ifp_thread_facts *thread = &facts->threads.all[threads.rows[i]];
+        for (unsigned j = 0; j < thread->cpu_time.count; j++) {
+            const ifp_cpu *cpu = ifp_topology_find(host->topology, thread->cpu_time.cpus[j]);
+            if (cpu && is_numa_node(cpu->numa_node))
+                ifp_add_traffic(
+                    facts->builder, &time,
+                    (ifp_numa_path){(size_t)cpu->numa_node, 0, thread->cpu_time.values[j]});
+        }
+    }
+    return ifp_numa_nodes_in_use(time);
 }
 
 bool ifp_is_remote(const ifp_node_facts *node, ifp_numa_path path)

@@ -5,6 +5,7 @@
 #include "facts/facts.h"
 
 #define IFP_NUMA_NODE_LIMIT 1024 /* Linux's own */
+#define IFP_LEAST_REMOTE 0.25    /* the share of reads above which their placement is a fault */
 
 typedef struct {
     size_t cpu_node, memory_node; /* below that limit */
@@ -20,6 +21,11 @@ typedef struct {
 void ifp_add_traffic(ifp_builder *builder, ifp_numa_traffic *traffic, ifp_numa_path path);
 
 ifp_cpuset ifp_numa_nodes_with_cpus(const ifp_node_facts *node);
+/** Those whose CPUs made more than a few of the reads. */
+ifp_cpuset ifp_numa_nodes_in_use(ifp_numa_traffic traffic);
+/** Likewise, by the threads' CPU time. */
+ifp_cpuset ifp_busy_numa_nodes(const ifp_facts *facts, const ifp_node_facts *host,
+                               ifp_selection threads);
 
 /**
  * A node without CPUs, such as one of HBM, is local to the CPUs that it is attached to, and to all

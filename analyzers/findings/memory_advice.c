@@ -4,25 +4,7 @@
 #include "findings/cores.h"
 #include "findings/relaunch.h"
 
-#define LEAST_USE 0.05 /* of the reads, for a node to count as one that the threads use */
-#define NOTABLE 0.1    /* a share of the reads */
-
-static ifp_cpuset nodes_in_use(ifp_numa_traffic traffic)
-{
-    double bytes[IFP_NUMA_NODE_LIMIT] = {0}, all = 0;
-    for (size_t i = 0; i < traffic.count; i++) {
-        bytes[traffic.paths[i].cpu_node] += traffic.paths[i].bytes;
-        all += traffic.paths[i].bytes;
-    }
-    size_t count = 0;
-    for (size_t i = 0; i < IFP_NUMA_NODE_LIMIT; i++)
-        count += bytes[i] > 0;
-    ifp_cpuset used = {0};
-    for (size_t i = 0; i < IFP_NUMA_NODE_LIMIT; i++)
-        if (bytes[i] > 0 && bytes[i] >= all * fmin(LEAST_USE, 0.5 / (double)count))
-            ifp_cpuset_add(&used, i);
-    return used;
-}
+#define NOTABLE 0.1 /* a share of the reads */
 
 /* The best that a policy can do without knowing which thread reads what. */
 static const char *numactl_for(const ifp_facts *facts, const ifp_cpuset *used)
@@ -37,7 +19,7 @@ static const char *numactl_for(const ifp_facts *facts, const ifp_cpuset *used)
 ifp_finding ifp_advise_on_pages(const ifp_facts *facts, const ifp_process_row *process,
                                 ifp_numa_traffic traffic, bool mapped)
 {
-    ifp_cpuset used = nodes_in_use(traffic);
+    ifp_cpuset used = ifp_numa_nodes_in_use(traffic);
     const char *numactl = numactl_for(facts, &used);
     const char *goal = ifp_build_text(
         facts->builder, "%sPut the memory where the threads are%s%s",
@@ -299,7 +281,7 @@ ifp_finding ifp_advise_on_reads(const ifp_facts *facts, const ifp_process_row *p
                       .reads = reads,
                       .policy = ifp_memory_policy_of(facts, process->id),
                       .program = ifp_program_of(facts, process),
-                      .used = nodes_in_use(reads->traffic),
+                      .used = ifp_numa_nodes_in_use(reads->traffic),
                       .strays = reads->strayed_bytes > NOTABLE * reads->bytes};
     seen.on_one_node = ifp_cpuset_count(&seen.used) == 1;
     /* Binding to the nodes in use leaves each page with its first user. The other policies do not.

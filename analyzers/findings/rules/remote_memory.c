@@ -3,7 +3,6 @@
 
 #include "findings/memory_advice.h"
 
-#define LEAST_REMOTE 0.25
 #define LEAST_PAGES 32    /* in the sample; fewer say too little */
 #define LEAST_SAMPLES 100 /* of reads, likewise */
 #define LEAST_SEEN 0.25   /* of what the passes read: ggml has kernels that show no address */
@@ -182,7 +181,7 @@ ifp_finding ifp_find_remote_memory(const ifp_facts *facts, const ifp_node_usage 
 {
     if (facts->profile->pages.count == 0 && facts->profile->weight_reads.count == 0)
         return (ifp_finding){0};
-    search job = {facts, usage, .worst = LEAST_REMOTE};
+    search job = {facts, usage, .worst = IFP_LEAST_REMOTE};
     ifp_cpuset with_cpus = ifp_numa_nodes_with_cpus(usage->node);
     memset(job.numa_node_of, -1, sizeof job.numa_node_of);
     for (size_t i = 0; i < usage->node->cpu_count; i++) {

@@ -1,6 +1,8 @@
 /* The settings of Linux that bear on inference. */
 #include "views/checks/checks.h"
 
+#include "facts/placement.h"
+
 #define LEAST_BYTES 256e6 /* of a process whose pages matter */
 #define LEAST_HUGE_SHARE 0.5
 #define MOST_HINT_FAULTS_PER_S 1000
@@ -30,6 +32,22 @@ static ifp_judgement check_huge_page_setting(const char *mode)
                                       : "A program gets huge pages if it asks for them.");
 }
 
+/* One thread makes the copy, so it lies on one NUMA node unless a policy spreads it. */
+static const char *how_to_place_copy(const ifp_facts *facts, const ifp_checked_node *node)
+{
+    ifp_selection threads = facts->threads.of_process[node->memory->process];
+    ifp_cpuset nodes = ifp_busy_numa_nodes(facts, node->node, threads);
+    if (node->node->topology)
+        nodes = ifp_cpuset_common(&nodes, &node->node->topology->allowed_numa_nodes);
+    if (ifp_cpuset_count(&nodes) < 2)
+        return "";
+    ifp_weight_reads reads = ifp_weight_reads_of(facts, node->node, threads);
+    if (reads.mapped_remote_bytes < IFP_LEAST_REMOTE * reads.mapped_bytes)
+        return ". But its reads are local now, and many of a copy's would be remote";
+    return ifp_build_text(facts->builder, ", under numactl --interleave=%s",
+                          ifp_cpus_cell(facts->builder, &nodes).text);
+}
+
 /* The setting applies to anonymous memory only, and malloc() asks only when it is told to. */
 static const char *how_to_get_huge_pages(const ifp_facts *facts, const ifp_checked_node *node)
 {
@@ -43,7 +61,7 @@ static const char *how_to_get_huge_pages(const ifp_facts *facts, const ifp_check
                              : tool >= IFP_TOOL_LLAMA     ? "--no-mmap"
                              : tool == IFP_TOOL_OLLAMA    ? "the option use_mmap: false"
                                                           : "reading the weights into memory",
-                             count_numa_nodes(node) > 1 ? ", under numactl --interleave=all" : "");
+                             how_to_place_copy(facts, node));
     }
     if (ifp_same_text(mode, "never"))
         fix = ifp_join(builder, fix, " ", check_huge_page_setting(mode).fix);

@@ -80,8 +80,6 @@ static void the_fix_for_small_pages_suits_the_memory(void **state)
     memory->least_huge_bytes = memory->most_huge_bytes = GB;
     expect_said("huge-pages", "warn", "value", "10%");
     expect_said("huge-pages", "warn", "fix", "Try --no-mmap.");
-    set_machine("pack:2 numa:1 core:2 pu:1");
-    expect_said("huge-pages", "warn", "fix", "--interleave=all");
 
     *memory = (ifp_huge_pages_row){0, 9 * GB, GB};
     expect_said("huge-pages", "warn", "fix", "fragmented");
@@ -95,6 +93,29 @@ static void the_fix_for_small_pages_suits_the_memory(void **state)
     expect_said("huge-pages", "pass", "value", "70% to 80%");
     *memory = (ifp_huge_pages_row){0, GB / 100, GB / 100};
     expect_said("huge-pages", "pass", "message", "too small");
+}
+
+static void a_copy_is_interleaved_only_over_the_nodes_that_read_it(void **state)
+{
+    (void)state;
+    begin_program("llama-server", "llama-server -m a.gguf");
+    set_machine("pack:4 numa:1 core:1 pu:1");
+    add_system("always");
+    add_memory(GB, 9 * GB);
+    add_threads(1, "0-3", 0);
+    add_cpu_time(0, 0, 0.1, 0.1, 0);
+    add_cpu_time(0, 1, 9.9, 9.9, 0);
+    expect_said("huge-pages", "warn", "fix", "Try --no-mmap.");
+    add_threads(1, "0-3", 0);
+    add_cpu_time(1, 3, 10, 10, 0);
+    expect_said("huge-pages", "warn", "fix", "Try --no-mmap, under numactl --interleave=1,3.");
+
+    ifp_weight_read_row local = {0, 0, 1, 1, 1, 1000, GB}, remote = {1, 0, 3, 1, 1, 1000, GB};
+    SAMPLE_ADD(profile, weight_reads, local);
+    SAMPLE_ADD(profile, weight_reads, remote);
+    expect_said("huge-pages", "warn", "fix", "--interleave=1,3.");
+    LAST(weight_reads, ifp_weight_read_row)->memory_numa_node = 3;
+    expect_said("huge-pages", "warn", "fix", "Try --no-mmap. But its reads are local now");
 }
 
 static void balancing_is_judged_by_its_faults_on_several_nodes(void **state)
@@ -279,6 +300,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(an_old_profile_knows_no_settings, release),
         cmocka_unit_test_teardown(the_fix_for_small_pages_suits_the_memory, release),
+        cmocka_unit_test_teardown(a_copy_is_interleaved_only_over_the_nodes_that_read_it, release),
         cmocka_unit_test_teardown(balancing_is_judged_by_its_faults_on_several_nodes, release),
         cmocka_unit_test_teardown(powersave_depends_on_the_driver, release),
         cmocka_unit_test_teardown(the_worst_node_speaks_for_a_job, release),
