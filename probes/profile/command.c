@@ -30,6 +30,18 @@ static void split(line_reader *line, const char *at)
     }
 }
 
+static bool sets_policy(const char *const *words, size_t count)
+{
+    bool sets = false;
+    for (size_t i = 1; i < count; i++) {
+        if (ifp_word_matches("-@(b|-balancing)", words[i]))
+            return false;
+        sets |= ifp_word_matches(
+            "-@([ilmpPw]|-@(interleave|localalloc|membind|preferred|weighted))*", words[i]);
+    }
+    return sets;
+}
+
 /* Makes one row of the next `count` words. */
 static void take(line_reader *line, size_t count, ifp_word_row row)
 {
@@ -44,6 +56,8 @@ static void take(line_reader *line, size_t count, ifp_word_row row)
     row.value = ifp_arena_format(out->memory, "%s", row.value ? row.value : "");
     row.sets_mask =
         strstr(text, "taskset") || strstr(text, "numactl") || strstr(text, "likwid-pin");
+    row.sets_policy = row.role == IFP_WORD_WRAPPER && strcmp(row.name, "numactl") == 0 &&
+                      sets_policy(line->words + line->at - count, count);
     if (out->count == out->capacity) {
         ifp_word_row *more = ifp_arena_alloc(out->memory, 2 * out->count + 8, sizeof row);
         if (!more)

@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#define POLICY_MODE_MASK 0xff /* flags come above it */
+#define POLICY_MODE_MASK 0xff      /* flags come above it */
+#define POLICY_BALANCING (1 << 13) /* MPOL_F_NUMA_BALANCING, which old headers lack */
 
 static const char *policy_name(int32_t policy)
 {
@@ -23,6 +24,13 @@ static const char *policy_name(int32_t policy)
     return policy >= 0 && mode < IFP_COUNT(names) ? names[mode] : NULL;
 }
 
+static int64_t is_exempt(int32_t policy)
+{
+    if (policy < 0)
+        return IFP_UNKNOWN;
+    return (policy & POLICY_MODE_MASK) != MPOL_DEFAULT && !(policy & POLICY_BALANCING);
+}
+
 static void save_policy(const probe_source *source, const source_flush *flush,
                         const shared_reads *reads)
 {
@@ -30,9 +38,9 @@ static void save_policy(const probe_source *source, const source_flush *flush,
     memcpy(nodes.words, reads->policy_nodes, sizeof reads->policy_nodes);
     ifp_text list = {0};
     ifp_cpuset_format(&nodes, &list);
-    ifp_memory_policy_row row = {source->process, policy_name(reads->policy),
-                                 list.length > 0 ? list.data : NULL,
-                                 (int64_t)ifp_min_size(reads->storage_bytes, INT64_MAX)};
+    ifp_memory_policy_row row = {
+        source->process, policy_name(reads->policy), list.length > 0 ? list.data : NULL,
+        (int64_t)ifp_min_size(reads->storage_bytes, INT64_MAX), is_exempt(reads->policy)};
     ifp_profile_writer_put(flush->writer, IFP_ROW_MEMORY_POLICY, &row);
     ifp_text_release(&list);
 }

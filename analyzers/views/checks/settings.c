@@ -110,6 +110,28 @@ ifp_judgement ifp_check_huge_pages(const ifp_facts *facts, const ifp_checked_nod
                            how_to_get_huge_pages(facts, node)};
 }
 
+static bool line_sets_policy(const ifp_profile *profile)
+{
+    for (size_t i = 0; i < profile->words.count; i++)
+        if (profile->words.rows[i].is_own == 0 && profile->words.rows[i].sets_policy == 1)
+            return true;
+    return false;
+}
+
+/* Only a program with probes reports its policy. */
+static bool is_exempt(const ifp_facts *facts, const ifp_node_facts *node)
+{
+    size_t exempt = 0;
+    for (size_t i = 0; i < node->processes.count; i++) {
+        const ifp_memory_policy_row *row =
+            ifp_memory_policy_of(facts, (int64_t)node->processes.rows[i]);
+        if (row && row->exempt == 0)
+            return false;
+        exempt += row && row->exempt == 1;
+    }
+    return exempt > 0 || line_sets_policy(facts->profile);
+}
+
 /* Linux leaves alone a process with a memory policy of its own, and files mapped for reading. */
 ifp_judgement ifp_check_numa_balancing(const ifp_facts *facts, const ifp_checked_node *node)
 {
@@ -123,6 +145,9 @@ ifp_judgement ifp_check_numa_balancing(const ifp_facts *facts, const ifp_checked
         return ifp_check_unknown("/proc does not show kernel.numa_balancing.", NULL);
     if (node->system->numa_balancing == 0)
         return ifp_check_passes("off", "Pages stay on the NUMA node where they were put.");
+    if (is_exempt(facts, node->node))
+        return ifp_check_passes("on",
+                                "The program has a memory policy of its own, which exempts it.");
     double rate = ifp_known(node->system->hint_faults_per_s);
     if (isnan(rate))
         return (ifp_judgement){

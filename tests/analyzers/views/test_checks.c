@@ -137,6 +137,38 @@ static void balancing_is_judged_by_its_faults_on_several_nodes(void **state)
     expect_said("numa-balancing", "pass", "value", "off");
 }
 
+static void balance(const char *command)
+{
+    begin(command);
+    set_machine("pack:2 numa:1 core:2 pu:1");
+    ifp_system_row *system = add_system("always");
+    system->numa_balancing = 1;
+    system->hint_faults_per_s = 50000;
+}
+
+static void a_memory_policy_exempts_from_balancing(void **state)
+{
+    (void)state;
+    balance("numactl --cpunodebind=0 solver -i 3");
+    expect_said("numa-balancing", "warn", "fix", "--localalloc");
+    balance("numactl --balancing --membind=0-1 solver");
+    expect_said("numa-balancing", "warn", "fix", "--localalloc");
+    balance("numactl -N 0 -m 0 solver");
+    expect_said("numa-balancing", "pass", "message", "policy of its own");
+    balance("numactl --interleave=all solver");
+    expect_said("numa-balancing", "pass", "message", "policy of its own");
+    assert_int_equal(analysis->notice_count, 0);
+
+    /* What a probe saw counts for more than the line. */
+    ifp_memory_policy_row policy = {0, "local", .exempt = 0};
+    SAMPLE_ADD(profile, memory_policies, policy);
+    expect_said("numa-balancing", "warn", "fix", "--localalloc");
+    balance("solver");
+    policy.exempt = 1;
+    SAMPLE_ADD(profile, memory_policies, policy);
+    expect_said("numa-balancing", "pass", "message", "policy of its own");
+}
+
 static void powersave_depends_on_the_driver(void **state)
 {
     (void)state;
@@ -302,6 +334,7 @@ int main(void)
         cmocka_unit_test_teardown(the_fix_for_small_pages_suits_the_memory, release),
         cmocka_unit_test_teardown(a_copy_is_interleaved_only_over_the_nodes_that_read_it, release),
         cmocka_unit_test_teardown(balancing_is_judged_by_its_faults_on_several_nodes, release),
+        cmocka_unit_test_teardown(a_memory_policy_exempts_from_balancing, release),
         cmocka_unit_test_teardown(powersave_depends_on_the_driver, release),
         cmocka_unit_test_teardown(the_worst_node_speaks_for_a_job, release),
         cmocka_unit_test_teardown(swap_matters_if_the_program_is_in_it, release),

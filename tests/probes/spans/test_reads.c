@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <linux/filter.h>
+#include <linux/mempolicy.h>
 #include <linux/seccomp.h>
 #include <math.h>
 #include <pthread.h>
@@ -67,6 +68,30 @@ static void samples_stand_for_the_bytes_and_keep_no_rhythm(void **state)
     ifp_profile_free(profile);
 }
 
+static void only_a_policy_that_was_set_exempts_from_balancing(void **state)
+{
+    (void)state;
+    const int32_t asks_for_balancing = 1 << 13;
+    const struct {
+        int32_t policy;
+        int64_t exempt;
+    } cases[] = {{MPOL_DEFAULT, 0},
+                 {MPOL_LOCAL, 1},
+                 {MPOL_BIND, 1},
+                 {MPOL_BIND | asks_for_balancing, 0},
+                 {-1, IFP_UNKNOWN}};
+    for (size_t i = 0; i < IFP_COUNT(cases); i++) {
+        open_rig();
+        for (int read = 0; read < 100; read++)
+            ifp_probe_read(rig.probe, 0, weights, PIECE_BYTES);
+        shared_lane_of(&rig.probe->layout, 0)->reads.policy = cases[i].policy;
+        ifp_profile *profile = rig_finish(&rig);
+        assert_int_equal(profile->memory_policies.count, 1);
+        assert_int_equal(profile->memory_policies.rows[0].exempt, cases[i].exempt);
+        ifp_profile_free(profile);
+    }
+}
+
 /* The filter holds for this thread alone. */
 static void *read_in_a_container(void *confined)
 {
@@ -118,6 +143,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(samples_stand_for_the_bytes_and_keep_no_rhythm),
+        cmocka_unit_test(only_a_policy_that_was_set_exempts_from_balancing),
         cmocka_unit_test(a_refusal_ends_the_sampling_and_is_explained),
         cmocka_unit_test(one_numa_node_needs_no_samples),
     };

@@ -30,4 +30,7 @@ IFP_TEXT(ifp_memory_policy_row, policy,
 IFP_TEXT(ifp_memory_policy_row, numa_nodes, "that the policy names")
 IFP_INTEGER(ifp_memory_policy_row, storage_bytes,
             "that the process had read from storage, rather than from the page cache")
+IFP_INTEGER(ifp_memory_policy_row, exempt,
+            "1 if the policy was set, even to `local`, and does not ask for NUMA balancing",
+            .maximum = 1)
 IFP_TABLE_END

@@ -106,6 +106,8 @@ IFP_TEXT(ifp_word_row, value, "without quotes; may be empty", .required = true, 
 IFP_INTEGER(ifp_word_row, is_joined, "1 for `NAME=VALUE`", .maximum = 1)
 IFP_TEXT(ifp_word_row, cpus, "that an option pins threads to")
 IFP_INTEGER(ifp_word_row, sets_mask, "1 if it names taskset, numactl or likwid-pin", .maximum = 1)
+IFP_INTEGER(ifp_word_row, sets_policy,
+            "1 for a numactl that sets a memory policy, without `--balancing`", .maximum = 1)
 IFP_TABLE_END
 
 IFP_PROBE(ifp_ranks_probe)
