@@ -95,7 +95,7 @@ static uint64_t absent_ns(const look *at, const ifp_thread *thread)
 /* A wait that held our own reading, and was about as long as our work, was for us. */
 static bool was_for_us(const look *at, ifp_stretch wait)
 {
-    return wait.start_ns <= at->all->reading_ns && at->all->reading_ns < wait.end_ns &&
+    return wait.start_ns <= at->since_ns && at->since_ns < wait.end_ns &&
            wait.end_ns - wait.start_ns <= at->recorder_ns + at->recorder_ns / 2;
 }
 
@@ -298,10 +298,12 @@ void ifp_disturbances_start(ifp_disturbances *all, const ifp_recording *recordin
 
 void ifp_disturbances_look(ifp_disturbances *all, const ifp_recording *recording)
 {
-    uint64_t now_ns = recording->reading_ns;
-    if (!all->ticks || now_ns <= all->looked_ns ||
-        (now_ns < all->next_look_ns && !recording->run.complete))
+    if (!all->ticks || recording->reading_ns <= all->looked_ns ||
+        (recording->reading_ns < all->next_look_ns && !recording->run.complete))
         return;
+    /* A quota stops us too, perhaps as we read, and then the totals hold that stop already. So they
+     * count as of the reading's end. */
+    uint64_t now_ns = recording->now_ns;
     ifp_tasks *tasks = recording->tasks;
     uint64_t before_ns = ifp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     look at = {
@@ -316,7 +318,6 @@ void ifp_disturbances_look(ifp_disturbances *all, const ifp_recording *recording
     sort_losses(&at);
     all->count = ifp_min_size(all->count, at.first + MOST_PER_LOOK);
     all->looked_ns = now_ns;
-    all->reading_ns = recording->now_ns;
     all->recorder_ns = before_ns;
     uint64_t cost_ns = ifp_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     all->next_look_ns = ifp_later(all->next_look_ns, ifp_gain(LOOK_SAVINGS_NS, now_ns)) +

@@ -15,7 +15,7 @@ typedef struct {
     size_t count, capacity;
     ifp_row_places places;
     uint64_t looked_ns, next_look_ns;
-    uint64_t reading_ns, recorder_ns; /* the reading of the latest look, and our CPU time by then */
+    uint64_t recorder_ns;                 /* our CPU time by the latest look */
     ifp_cpu_ticks *ticks, *earlier_ticks; /* [IFP_MAX_CPUS] each */
     uint64_t ticks_ns;                    /* when the first were read */
     bool has_steal;

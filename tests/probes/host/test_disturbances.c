@@ -124,6 +124,20 @@ static const ifp_disturbance_row *expect(size_t id, ifp_cause cause, int64_t thr
     return row;
 }
 
+static void a_stop_during_a_reading_lies_before_its_end(void **state)
+{
+    (void)state;
+    spend(0, 10000, 90000);
+    recording.reading_ns = 10000 * MS;
+    recording.now_ns = 100000 * MS;
+    ifp_load_probe.on[IFP_ON_POLL](probe, &recording);
+    spend(0, 50000, 50000);
+    read_after(190);
+    save(2);
+    expect(0, IFP_CAUSE_PREEMPTED, 0, 0, 100, 90);
+    expect(1, IFP_CAUSE_PREEMPTED, 0, 100, 200, 50);
+}
+
 static void perf_gives_the_moments_and_the_kernel_the_rest(void **state)
 {
     (void)state;
@@ -303,6 +317,7 @@ static void a_long_run_keeps_its_first_its_latest_and_its_heaviest(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        WATCHED(a_stop_during_a_reading_lies_before_its_end),
         WATCHED(perf_gives_the_moments_and_the_kernel_the_rest),
         WATCHED(throttled_time_goes_to_the_longest_waits_even_a_reading_late),
         WATCHED(old_throttling_explains_nothing),
