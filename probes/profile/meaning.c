@@ -55,7 +55,7 @@ int ifp_compare_kernel_kinds(const void *left, const void *right)
                                      : 1;
 }
 
-static double end_of(const ifp_phase_row *phase)
+double ifp_phase_end_s(const ifp_phase_row *phase)
 {
     return phase->start_s + phase->time_s + fmax(0, phase->gaps_s);
 }
@@ -71,7 +71,7 @@ bool ifp_contexts_overlap(const ifp_profile *profile)
         const ifp_phase_row *phase = &profile->phases.rows[i], *before = phase - 1;
         if (before->process == phase->process && before->tokens > 0 && phase->tokens > 0 &&
             !(before->gaps_s > 0) && phase->start_s > before->start_s &&
-            end_of(phase) < end_of(before))
+            ifp_phase_end_s(phase) < ifp_phase_end_s(before))
             return true;
     }
     return false;

@@ -121,14 +121,6 @@ static void add_gpu(const ifp_facts *facts, ifp_draft *draft, const ifp_gpu_fact
     ifp_put_number(draft, "watched_s", gpu->watched_s);
 }
 
-static const char *omission(const ifp_profile *profile)
-{
-    for (size_t i = 0; i < profile->omissions.count; i++)
-        if (ifp_same_text(profile->omissions.rows[i].subject, "gpus"))
-            return profile->omissions.rows[i].rule;
-    return NULL;
-}
-
 static const ifp_table *gpu_table(const ifp_facts *facts, const ifp_gpu_usage *all,
                                   const ifp_table_plan *plan)
 {
@@ -141,7 +133,7 @@ static const ifp_table *gpu_table(const ifp_facts *facts, const ifp_gpu_usage *a
     }
     for (size_t i = 0; i < all->gpu_count; i++)
         add_gpu(facts, &draft, &all->gpus[i]);
-    draft.table.note = omission(facts->profile);
+    draft.table.note = ifp_omission_rule(facts, "gpus");
     return ifp_draft_finish(&draft);
 }
 

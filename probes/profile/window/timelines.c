@@ -65,7 +65,7 @@ bool ifp_window_fit_phase(const cutter *state, ifp_phase_row *row)
 {
     const ifp_phase_row *whole = &state->whole.phases.rows[row->id];
     bool gathers = whole->gaps_s > 0;
-    double whole_end_s = whole->start_s + whole->time_s + (gathers ? whole->gaps_s : 0);
+    double whole_end_s = ifp_phase_end_s(whole);
     double end_s = fmin(whole_end_s, state->to_s);
     row->start_s = fmax(whole->start_s, state->from_s);
     double length_s = fmax(0, end_s - row->start_s);

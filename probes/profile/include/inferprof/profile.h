@@ -196,6 +196,9 @@ static inline bool ifp_is_hooked(const ifp_profile *profile)
     return profile->run.probes == IFP_PROBES_GRAPHS || profile->run.probes == IFP_PROBES_OPERATORS;
 }
 
+/** With the gaps of one that gathers later phases. */
+double ifp_phase_end_s(const ifp_phase_row *phase);
+
 /**
  * Whether one context of a program on ggml ran inside another's phases, as a draft model does in
  * its target's. Then neither has the speed of the text. A window answers for its whole run.
